@@ -1,0 +1,1 @@
+//! The program that refit runs on nodes, and the protocol that it speaks.

@@ -1,0 +1,1 @@
+//! Flags become checked settings; one file a command.

@@ -1,0 +1,1 @@
+//! The narrow interface through which modules reach a node.

@@ -1,0 +1,1 @@
+//! Kubernetes mechanisms, free of playbook notions.

@@ -1,0 +1,18 @@
+//! refit runs Ansible playbooks over SSH. `docs/architecture.md` maps these folders.
+
+pub mod cli;
+pub mod config;
+pub mod engine;
+pub mod event;
+pub mod host;
+pub mod inventory;
+pub mod kube;
+pub mod modules;
+pub mod playbook;
+pub mod record;
+pub mod registry;
+pub mod source;
+pub mod template;
+pub mod value;
+pub mod vault;
+pub mod yaml;

@@ -1,0 +1,1 @@
+//! Playbooks and roles as typed values that know their file and line.

@@ -1,0 +1,1 @@
+//! Events become the run folder and console output.

@@ -1,0 +1,1 @@
+//! Copies OCI images between registries and archives.

@@ -1,0 +1,110 @@
+use std::fmt;
+
+use super::Position;
+
+/// What kind of finding a [`Diagnostic`] is. It decides the exit code, and `kind` in `refit check`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Problem {
+    /// Ansible's parser would refuse it, and exit 4.
+    Syntax,
+    /// Ansible would refuse it, and exit 1.
+    Invalid,
+    /// A role, collection or Python that is not installed.
+    Missing,
+    /// Ansible has it and refit does not.
+    Unsupported,
+    Warning,
+}
+
+/// A finding about the user's input.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub problem: Problem,
+    pub message: String,
+    pub position: Option<Position>,
+    pub help: Option<String>,
+    /// The imports and includes that led here, innermost first.
+    pub included_from: Vec<Position>,
+}
+
+impl Diagnostic {
+    pub fn new(problem: Problem, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { problem, message, position: None, help: None, included_from: Vec::new() }
+    }
+
+    pub fn syntax(message: impl Into<String>) -> Self {
+        Self::new(Problem::Syntax, message)
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Problem::Invalid, message)
+    }
+
+    pub fn missing(message: impl Into<String>) -> Self {
+        Self::new(Problem::Missing, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Problem::Unsupported, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Problem::Warning, message)
+    }
+
+    /// Sets the position, unless a more exact one is known already.
+    pub fn at(mut self, position: &Position) -> Self {
+        self.position.get_or_insert_with(|| position.clone());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.maybe_help(Some(help.into()))
+    }
+
+    pub fn maybe_help(mut self, help: Option<String>) -> Self {
+        self.help = help.or(self.help);
+        self
+    }
+
+    /// Records the import or include that reached the file at fault.
+    pub fn via(mut self, include: &Position) -> Self {
+        if self.position.is_none() {
+            return self.at(include);
+        }
+        self.included_from.push(include.clone());
+        self
+    }
+}
+
+/// `{}` is the message alone; `{:#}` adds the source line, the includes and the help.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        if !f.alternate() {
+            return Ok(());
+        }
+        if let Some(position) = &self.position {
+            write!(f, "\n  --> {position}")?;
+            quote_line(f, position)?;
+        }
+        for include in &self.included_from {
+            write!(f, "\n  included from {include}")?;
+        }
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+fn quote_line(f: &mut fmt::Formatter<'_>, position: &Position) -> fmt::Result {
+    const WIDEST_QUOTE: usize = 400;
+    let Some(text) = position.line_text().filter(|text| text.len() <= WIDEST_QUOTE) else {
+        return Ok(());
+    };
+    let number = position.line.to_string();
+    let gutter = " ".repeat(number.len());
+    let indent = " ".repeat(position.column.saturating_sub(1).min(WIDEST_QUOTE));
+    write!(f, "\n  {number} | {text}\n  {gutter} | {indent}^")
+}

@@ -1,0 +1,1 @@
+//! Jinja with Ansible's meaning.

@@ -1,0 +1,233 @@
+//! Python's `ast.literal_eval`, for INI inventories and for text that looks like a list or dict.
+
+use super::{Map, Value};
+
+const MAX_DEPTH: usize = 100;
+
+/// The value that `text` spells in Python, if it spells one. Tuples and sets become lists.
+pub fn parse(text: &str) -> Option<Value> {
+    let mut parser = Parser { rest: text };
+    let first = parser.value(0)?;
+    let value = if parser.eat(",") {
+        let mut items = vec![first];
+        while !parser.at_end() {
+            items.push(parser.value(0)?);
+            if !parser.eat(",") {
+                break;
+            }
+        }
+        items.into()
+    } else {
+        first
+    };
+    parser.at_end().then_some(value)
+}
+
+/// Like [`parse`], for text that starts as a list or dict does.
+pub fn parse_container(text: &str) -> Option<Value> {
+    text.starts_with(['[', '{']).then(|| parse(text)).flatten()
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    fn skip_blanks(&mut self) {
+        self.rest = self.rest.trim_start();
+        while self.rest.starts_with('#') {
+            self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+        }
+    }
+
+    fn at_end(&mut self) -> bool {
+        self.skip_blanks();
+        self.rest.is_empty()
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.skip_blanks();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn value(&mut self, depth: usize) -> Option<Value> {
+        if depth > MAX_DEPTH {
+            return None;
+        }
+        if self.eat("[") {
+            return self.items(Vec::new(), "]", depth);
+        }
+        if self.eat("(") {
+            return self.parenthesised(depth);
+        }
+        if self.eat("{") {
+            return self.braced(depth);
+        }
+        let mut text = None::<String>;
+        while let Some(raw) = self.string_prefix() {
+            text.get_or_insert_default().push_str(&self.string(raw)?);
+        }
+        text.map(Value::from).or_else(|| self.word())
+    }
+
+    fn items(&mut self, mut items: Vec<Value>, close: &str, depth: usize) -> Option<Value> {
+        while !self.eat(close) {
+            items.push(self.value(depth + 1)?);
+            if !self.eat(",") {
+                return self.eat(close).then(|| items.into());
+            }
+        }
+        Some(items.into())
+    }
+
+    fn parenthesised(&mut self, depth: usize) -> Option<Value> {
+        if self.eat(")") {
+            return Some(Vec::<Value>::new().into());
+        }
+        let first = self.value(depth + 1)?;
+        if self.eat(",") {
+            self.items(vec![first], ")", depth)
+        } else {
+            self.eat(")").then_some(first)
+        }
+    }
+
+    fn braced(&mut self, depth: usize) -> Option<Value> {
+        let mut map = Map::new();
+        while !self.eat("}") {
+            let key = self.value(depth + 1).filter(|key| key.as_map().is_none())?;
+            if !self.eat(":") {
+                let is_set = map.is_empty() && (self.eat(",") || self.rest.starts_with('}'));
+                return is_set.then(|| self.items(vec![key], "}", depth)).flatten();
+            }
+            map.set(key, self.value(depth + 1)?);
+            if !self.eat(",") {
+                return self.eat("}").then(|| map.into());
+            }
+        }
+        Some(map.into())
+    }
+
+    /// Steps to the opening quote of a string, and says whether the string is raw.
+    fn string_prefix(&mut self) -> Option<bool> {
+        self.skip_blanks();
+        let quoted = self.rest.strip_prefix(['u', 'U', 'r', 'R', 'b', 'B']).unwrap_or(self.rest);
+        let raw = self.rest.starts_with(['r', 'R']);
+        quoted.starts_with(['\'', '"']).then(|| {
+            self.rest = quoted;
+            raw
+        })
+    }
+
+    fn string(&mut self, raw: bool) -> Option<String> {
+        let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|quote| self.eat(quote))?;
+        let mut escaped = false;
+        let (end, _) = self.rest.char_indices().find(|&(at, c)| {
+            let closes =
+                !escaped && (self.rest[at..].starts_with(quote) || c == '\n' && quote.len() == 1);
+            escaped = !escaped && c == '\\';
+            closes
+        })?;
+        let (body, rest) = self.rest.split_at(end);
+        self.rest = rest.strip_prefix(quote)?;
+        if raw { Some(body.into()) } else { unescape(body) }
+    }
+
+    fn word(&mut self) -> Option<Value> {
+        let is_part = |c: char| c.is_ascii_alphanumeric() || "_.+-".contains(c);
+        let (word, rest) =
+            self.rest.split_at(self.rest.find(|c| !is_part(c)).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        match word {
+            "True" => Some(true.into()),
+            "False" => Some(false.into()),
+            "None" => Some(Value::Null),
+            _ => number(word),
+        }
+    }
+}
+
+fn number(word: &str) -> Option<Value> {
+    let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word);
+    let sign = if word.starts_with('-') { "-" } else { "" };
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') || unsigned.ends_with('_') {
+        return None;
+    }
+    let digits = unsigned.replace('_', "").to_ascii_lowercase();
+    for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2)] {
+        if let Some(digits) = digits.strip_prefix(prefix) {
+            return i64::from_str_radix(&format!("{sign}{digits}"), radix).ok().map(Value::Int);
+        }
+    }
+    if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        let leading_zero = digits.starts_with('0') && digits.bytes().any(|byte| byte != b'0');
+        return format!("{sign}{digits}").parse().ok().filter(|_| !leading_zero).map(Value::Int);
+    }
+    format!("{sign}{digits}").parse().ok().map(Value::Float)
+}
+
+/// Resolves the backslash escapes of a Python string. Unknown ones stay as they are.
+pub fn unescape(body: &str) -> Option<String> {
+    let mut out = String::with_capacity(body.len());
+    let mut rest = body;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        out.push_str(plain);
+        let mut chars = escape.chars();
+        let letter = chars.next();
+        rest = chars.as_str();
+        let mut code = |digits: &str, length: usize, radix: u32| {
+            rest = &escape[escape.len() - digits.len()..][digits.get(..length)?.len()..];
+            char::from_u32(u32::from_str_radix(&digits[..length], radix).ok()?)
+        };
+        match letter {
+            Some('\n') => {}
+            Some(c @ ('\\' | '\'' | '"')) => out.push(c),
+            Some('n') => out.push('\n'),
+            Some('t') => out.push('\t'),
+            Some('r') => out.push('\r'),
+            Some('a') => out.push('\x07'),
+            Some('b') => out.push('\x08'),
+            Some('f') => out.push('\x0c'),
+            Some('v') => out.push('\x0b'),
+            Some('x') => out.push(code(chars.as_str(), 2, 16)?),
+            Some('u') => out.push(code(chars.as_str(), 4, 16)?),
+            Some('U') => out.push(code(chars.as_str(), 8, 16)?),
+            Some('0'..='7') => {
+                let length =
+                    escape.bytes().take(3).take_while(|b| (b'0'..=b'7').contains(b)).count();
+                out.push(code(escape, length, 8)?);
+            }
+            other => out.extend(std::iter::once('\\').chain(other)),
+        }
+    }
+    out.push_str(rest);
+    Some(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn reads_what_python_reads() {
+        for (text, python) in [
+            ("[1, 'a', (2.5, None), {'k': True,},]", "[1, 'a', [2.5, None], {'k': True}]"),
+            (r#"u'a\x41\101\d' "b""#, r"'aAA\\db'"),
+            ("-0x1f", "-31"),
+            ("1_000 # note", "1000"),
+            ("1,2", "[1, 2]"),
+            ("00", "0"),
+        ] {
+            assert_eq!(parse(text).map(|value| value.repr()).as_deref(), Some(python), "{text}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_python_refuses() {
+        for text in
+            ["true", "007", "1.2.3", "[1 2]", "{'a': b}", "'open", "inf", "", "[a]", r"'\x4'"]
+        {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}

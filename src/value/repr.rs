@@ -1,0 +1,79 @@
+//! Python's `str()` and `repr()`.
+
+use std::fmt::{self, Write};
+
+use super::Value;
+
+/// `str()`.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("None"),
+            Self::Bool(true) => f.write_str("True"),
+            Self::Bool(false) => f.write_str("False"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => f.write_str(&float_repr(*value)),
+            Self::Str(text) => f.write_str(text),
+            Self::Template(written) | Self::Vault(written) => f.write_str(&written.text),
+            Self::Time(time) => write!(f, "{time}"),
+            Self::List(items) => write!(f, "[{}]", joined(items.iter().map(Self::repr))),
+            Self::Map(map) => {
+                let entries = map.iter().map(|(k, v)| format!("{}: {}", k.repr(), v.repr()));
+                write!(f, "{{{}}}", joined(entries))
+            }
+        }
+    }
+}
+
+fn joined(parts: impl Iterator<Item = String>) -> String {
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+impl Value {
+    pub fn repr(&self) -> String {
+        self.as_str().map_or_else(|| self.to_string(), str_repr)
+    }
+}
+
+pub fn str_repr(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let mut out = String::from(quote);
+    for c in text.chars() {
+        match c {
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ if c == quote || c == '\\' => out.extend(['\\', c]),
+            _ if c.is_control() || c == '\u{a0}' => _ = write!(out, "\\x{:02x}", u32::from(c)),
+            _ => out.push(c),
+        }
+    }
+    out.push(quote);
+    out
+}
+
+pub fn float_repr(value: f64) -> String {
+    if value.is_nan() {
+        return "nan".into();
+    }
+    // Rust switches to an exponent at the same magnitudes, but neither signs nor pads it.
+    let text = format!("{value:?}");
+    match text.split_once('e').map(|(digits, exponent)| (digits, exponent.parse::<i32>())) {
+        Some((digits, Ok(exponent))) => format!("{digits}e{exponent:+03}"),
+        _ => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_print_as_in_python() {
+        let printed =
+            [1.0, 0.1, 1e15, 1e16, 1e20, 0.0001, 0.000_012, f64::INFINITY].map(float_repr);
+        let python =
+            ["1.0", "0.1", "1000000000000000.0", "1e+16", "1e+20", "0.0001", "1.2e-05", "inf"];
+        assert_eq!(printed, python);
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
