@@ -1,1 +1,71 @@
-//! The narrow interface through which modules reach a node.
+//! The narrow interface through which modules reach a node, as one account.
+
+mod connections;
+mod error;
+mod expand;
+mod requests;
+mod target;
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use connections::Connections;
+pub use error::HostError;
+pub use expand::expand_variables;
+pub use refit_agent::protocol::{
+    Access, Account, Algorithm, Attributes, Command, Entry, ErrorKind, Exit, FileError, FileKind,
+    Group, Inspect, Metadata, Reply, Request, Session, Timestamp, Uname,
+};
+pub use requests::{Answer, Captured};
+pub use target::{Become, BecomeMethod, Route, Secret, Ssh, Target};
+
+use crate::event::Stream;
+
+/// Receives a command's output as it arrives, cut anywhere.
+pub type OnOutput<'a> = &'a mut dyn FnMut(Stream, &[u8]);
+
+/// Every call blocks, and logs in if that has not happened yet. Calls from several threads do not wait for each other.
+/// `requests.rs` adds a method for each single request.
+pub trait Host: Send + Sync {
+    /// Known from the handshake, so it costs no round trip.
+    fn session(&self) -> Result<Arc<Session>, HostError>;
+
+    /// A program that cannot be started, or a missing `cwd`, is a [`HostError::File`] with that path.
+    fn run(&self, command: &Command, output: OnOutput<'_>) -> Result<Exit, HostError>;
+
+    /// Gives a line to the account's login shell, with no agent. It cannot be attached to again.
+    fn run_raw(
+        &self,
+        line: &str,
+        timeout: Option<Duration>,
+        output: OnOutput<'_>,
+    ) -> Result<Exit, HostError>;
+
+    /// Lets the node forget a command whose result is safely kept. It travels with later traffic.
+    fn acknowledge(&self, id: &str);
+
+    /// Answers the requests in order, in one round trip. After a change fails, the rest are skipped.
+    fn batch(&self, requests: Vec<Request>) -> Result<Vec<Answer>, HostError>;
+
+    /// Streams into an empty file that `stage` or `temporary` made, and gives the number of bytes.
+    fn upload(&self, path: &str, content: &mut dyn Read) -> Result<u64, HostError>;
+
+    fn download(&self, path: &str, content: &mut dyn Write) -> Result<u64, HostError>;
+
+    /// Opens a TCP connection from the node, which also resolves the name.
+    fn connect(
+        &self,
+        host: &str,
+        port: u16,
+        timeout: Duration,
+    ) -> Result<Box<dyn Socket>, HostError>;
+
+    /// Drops the login, for all of its accounts. The next call logs in again.
+    fn reset(&self);
+}
+
+pub trait Socket: Read + Write + Send + Sync {
+    /// A read that waits longer fails with [`io::ErrorKind::TimedOut`].
+    fn set_read_timeout(&mut self, timeout: Option<Duration>) -> io::Result<()>;
+}

@@ -1,0 +1,50 @@
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+/// A program to run on a node, without a shell. `env` and `stdin` may hold secrets.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Command {
+    /// Starting a known id attaches to that command and replays its output, until the id is acknowledged.
+    /// Without an id the command still survives a dropped connection, but is forgotten once it has ended.
+    pub id: Option<String>,
+    pub argv: Vec<String>,
+    /// Added to the account's environment.
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<String>,
+    #[serde(with = "serde_bytes")]
+    pub stdin: Vec<u8>,
+    /// After this long the node sends TERM, then KILL, to the command's process group.
+    pub timeout: Option<Duration>,
+}
+
+impl Command {
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { argv: argv.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub fn shell(script: impl Into<String>) -> Self {
+        Self::new(["/bin/sh".to_owned(), "-c".to_owned(), script.into()])
+    }
+}
+
+/// How a command ended. The times are the node's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<i32>,
+    pub timed_out: bool,
+    pub started: SystemTime,
+    pub ended: SystemTime,
+}
+
+impl Exit {
+    /// The exit code, or minus the signal, as Ansible reports it.
+    pub fn rc(&self) -> i32 {
+        self.code.or(self.signal.map(i32::saturating_neg)).unwrap_or(-1)
+    }
+
+    pub fn success(&self) -> bool {
+        self.code == Some(0) && !self.timed_out
+    }
+}
