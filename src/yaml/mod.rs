@@ -1,1 +1,64 @@
-//! YAML 1.1 as Ansible reads it, with a position on every node.
+//! YAML as Ansible reads it: libyaml's grammar, YAML 1.1 scalars, and a position on every node.
+
+mod compose;
+mod explain;
+mod libyaml;
+mod node;
+mod scalar;
+
+use std::sync::Arc;
+
+use compose::Composer;
+pub use node::{Kind, Node};
+pub use scalar::is_plain_text;
+
+use crate::source::{Diagnostic, Source};
+use crate::value::Value;
+
+/// What a key that appears twice in one map causes. Unless it is an error, the last value wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DuplicateKeys {
+    #[default]
+    Warn,
+    Error,
+    Ignore,
+}
+
+/// Reads a file of the user's: one YAML or JSON document, whose strings may be templates.
+pub fn load(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Node, Diagnostic> {
+    load_with(source, DuplicateKeys::default(), warnings)
+}
+
+pub fn load_with(
+    source: &Arc<Source>,
+    duplicates: DuplicateKeys,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Node, Diagnostic> {
+    // JSON comes first, as in Ansible: YAML 1.1 reads `1e3` and surrogate pairs differently.
+    if let Ok(value) = Value::from_json(source.text()) {
+        let start = source.at(1, 1);
+        return Ok(Node::from_value(&value.trusted(Some(&start)), &start));
+    }
+    Composer::new(source, duplicates, warnings).only_document()
+}
+
+/// Reads one document as data: nothing in the result is a template.
+pub fn load_data(text: &str) -> Result<Value, Diagnostic> {
+    let source = Source::new("<yaml>", text);
+    let mut warnings = Vec::new();
+    let document = Composer::for_data(&source, &mut warnings).only_document()?;
+    Ok(document.to_value())
+}
+
+/// Like [`load_data`], for any number of documents.
+pub fn load_all_data(text: &str) -> Result<Vec<Value>, Diagnostic> {
+    let source = Source::new("<yaml>", text);
+    let mut warnings = Vec::new();
+    let mut composer = Composer::for_data(&source, &mut warnings);
+    std::iter::from_fn(|| composer.next_document().transpose())
+        .map(|document| Ok(document?.to_value()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

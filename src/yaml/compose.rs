@@ -1,0 +1,255 @@
+//! Parser events become nodes: tags, anchors, merge keys, and the limits on all of them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::libyaml::{Event, Parser, Token};
+use super::{DuplicateKeys, Kind, Node, explain, scalar};
+use crate::source::{Diagnostic, Position, Source};
+use crate::value::{Value, Written};
+
+const MAX_DEPTH: usize = 128;
+/// How many nodes the aliases of one file may stand for.
+const MAX_ALIASED_NODES: usize = 1_000_000;
+const STANDARD_TAG: &str = "tag:yaml.org,2002:";
+
+type Entries = IndexMap<Value, (Node, Node)>;
+
+pub struct Composer<'a> {
+    source: &'a Arc<Source>,
+    parser: Parser<'a>,
+    duplicates: DuplicateKeys,
+    warnings: &'a mut Vec<Diagnostic>,
+    /// Whether strings may be templates. False for data, and below `!unsafe`.
+    trusted: bool,
+    anchors: HashMap<String, Node>,
+    aliased_nodes: usize,
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(
+        source: &'a Arc<Source>,
+        duplicates: DuplicateKeys,
+        warnings: &'a mut Vec<Diagnostic>,
+    ) -> Self {
+        let parser = Parser::new(source.text());
+        let anchors = HashMap::new();
+        Self { source, parser, duplicates, warnings, trusted: true, anchors, aliased_nodes: 0 }
+    }
+
+    pub fn for_data(source: &'a Arc<Source>, warnings: &'a mut Vec<Diagnostic>) -> Self {
+        Self { trusted: false, ..Self::new(source, DuplicateKeys::Ignore, warnings) }
+    }
+
+    pub fn only_document(mut self) -> Result<Node, Diagnostic> {
+        let Some(document) = self.next_document()? else {
+            return Ok(Node::from_value(&Value::Null, &self.source.at(1, 1)));
+        };
+        match self.next_document()? {
+            None => Ok(document),
+            Some(second) => {
+                Err(Diagnostic::syntax("expected one YAML document, and found another")
+                    .at(&second.position)
+                    .help("remove the `---` before it"))
+            }
+        }
+    }
+
+    pub fn next_document(&mut self) -> Result<Option<Node>, Diagnostic> {
+        self.anchors.clear();
+        loop {
+            let event = self.next_event()?;
+            match event.token {
+                Token::Boundary => {}
+                Token::StreamEnd => return Ok(None),
+                _ => return self.node(event, 0).map(Some),
+            }
+        }
+    }
+
+    fn next_event(&mut self) -> Result<Event, Diagnostic> {
+        self.parser.next_event().map_err(|error| explain::syntax_error(self.source, &error))
+    }
+
+    /// The next event inside a list or map, until it ends.
+    fn next_child(&mut self) -> Result<Option<Event>, Diagnostic> {
+        let event = self.next_event()?;
+        Ok((!matches!(event.token, Token::End | Token::StreamEnd)).then_some(event))
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Result<Node, Diagnostic> {
+        let position = self.source.at(event.mark.line, event.mark.column);
+        check_depth(depth).map_err(|error| error.at(&position))?;
+        let tag = event.tag.as_deref().filter(|tag| *tag != "!");
+        let outer_trust = self.trusted;
+        self.trusted &= tag != Some("!unsafe");
+        let kind = match event.token {
+            Token::Alias(name) => {
+                return self.alias(&name, depth).map_err(|error| error.at(&position));
+            }
+            Token::Scalar { text, plain } => {
+                self.scalar(&text, plain, tag, &position).map(Kind::Scalar)
+            }
+            Token::ListStart => self.list(tag, depth),
+            _ => self.map(tag, depth),
+        };
+        self.trusted = outer_trust;
+        let node = Node { kind: kind.map_err(|error| error.at(&position))?, position };
+        if let Some(anchor) = event.anchor {
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn alias(&mut self, name: &str, depth: usize) -> Result<Node, Diagnostic> {
+        let node = self.anchors.get(name).ok_or_else(|| {
+            Diagnostic::syntax(format!("invalid YAML: no anchor `&{name}` ends before this alias"))
+                .help("text that starts with `*` needs quotes")
+        })?;
+        self.aliased_nodes += count_nodes(node, depth)?;
+        if self.aliased_nodes > MAX_ALIASED_NODES {
+            return Err(Diagnostic::syntax(format!(
+                "the aliases of this file expand past the limit of {MAX_ALIASED_NODES} values"
+            )));
+        }
+        Ok(node.clone())
+    }
+
+    fn scalar(
+        &self,
+        text: &str,
+        plain: bool,
+        tag: Option<&str>,
+        position: &Position,
+    ) -> Result<Value, Diagnostic> {
+        let string =
+            || if self.trusted { Value::written(text, Some(position)) } else { text.into() };
+        // Ansible 2.19 types a scalar that is tagged `!unsafe` even if it is quoted.
+        let plain = plain || tag == Some("!unsafe");
+        let Some(tag) = tag.filter(|tag| *tag != "!unsafe") else {
+            return Ok(plain.then(|| scalar::resolve(text)).flatten().unwrap_or_else(string));
+        };
+        if matches!(tag, "!vault" | "!vault-encrypted") {
+            let position = Some(position.clone());
+            return Ok(Value::Vault(Arc::new(Written { text: text.into(), position })));
+        }
+        match tag.strip_prefix(STANDARD_TAG).ok_or_else(|| unknown_tag(tag))? {
+            "str" | "python/unicode" => Ok(string()),
+            name => scalar::construct(name, text).ok_or_else(|| {
+                Diagnostic::syntax(format!("invalid YAML: this value is not a valid `!!{name}`"))
+            }),
+        }
+    }
+
+    fn list(&mut self, tag: Option<&str>, depth: usize) -> Result<Kind, Diagnostic> {
+        let tag = collection_tag(tag, &["seq", "omap", "pairs"])?;
+        let mut items = Vec::new();
+        while let Some(event) = self.next_child()? {
+            let mut item = self.node(event, depth + 1)?;
+            if let (Some("omap" | "pairs"), Kind::Map(entries)) = (tag, &mut item.kind) {
+                item.kind = Kind::List(entries.drain(..).flat_map(<[Node; 2]>::from).collect());
+            }
+            items.push(item);
+        }
+        Ok(Kind::List(items))
+    }
+
+    fn map(&mut self, tag: Option<&str>, depth: usize) -> Result<Kind, Diagnostic> {
+        let tag = collection_tag(tag, &["map", "set", "python/dict"])?;
+        let (mut merged, mut own) = (Entries::new(), Entries::new());
+        while let Some(event) = self.next_child()? {
+            let is_merge = plain_text(&event) == Some("<<");
+            let key = self.node(event, depth + 1)?;
+            let Kind::Scalar(name) = &key.kind else {
+                return Err(explain::key_is_not_scalar(&key));
+            };
+            let event = self.next_event()?;
+            let text = plain_text(&event).map(String::from);
+            let value = self.node(event, depth + 1)?;
+            if is_merge {
+                merge(&mut merged, value)?;
+                continue;
+            }
+            self.warnings.extend(text.and_then(|text| explain::doubt(name, &text, &value)));
+            if let Some((first, _)) = own.get(name) {
+                self.duplicate(name, first, &key)?;
+            }
+            own.insert(name.clone(), (key, value));
+        }
+        merged.extend(own);
+        let entries = merged.into_values();
+        Ok(match tag {
+            Some("set") => Kind::List(entries.map(|(key, _)| key).collect()),
+            _ => Kind::Map(entries.collect()),
+        })
+    }
+
+    fn duplicate(&mut self, name: &Value, first: &Node, again: &Node) -> Result<(), Diagnostic> {
+        let message = format!("the key `{name}` is already on line {}", first.position.line);
+        match self.duplicates {
+            DuplicateKeys::Error => return Err(Diagnostic::syntax(message).at(&again.position)),
+            DuplicateKeys::Warn => self.warnings.push(
+                Diagnostic::warning(format!("{message}; the last value wins")).at(&again.position),
+            ),
+            DuplicateKeys::Ignore => {}
+        }
+        Ok(())
+    }
+}
+
+fn plain_text(event: &Event) -> Option<&str> {
+    match &event.token {
+        Token::Scalar { text, plain: true } if event.tag.is_none() => Some(text),
+        _ => None,
+    }
+}
+
+/// Adds the value of a `<<` key. Of a list of maps, the earlier ones win.
+fn merge(into: &mut Entries, value: Node) -> Result<(), Diagnostic> {
+    let maps = match value.kind {
+        Kind::List(maps) => maps,
+        _ => vec![value],
+    };
+    for map in maps.into_iter().rev() {
+        let Kind::Map(entries) = map.kind else {
+            let message = "invalid YAML: `<<` takes a map or a list of maps";
+            return Err(Diagnostic::syntax(message).at(&map.position));
+        };
+        into.extend(entries.into_iter().map(|entry| (entry.0.to_value(), entry)));
+    }
+    Ok(())
+}
+
+fn collection_tag<'t>(tag: Option<&'t str>, known: &[&str]) -> Result<Option<&'t str>, Diagnostic> {
+    let name = |tag: &'t str| tag.strip_prefix(STANDARD_TAG).filter(|name| known.contains(name));
+    tag.filter(|tag| *tag != "!unsafe")
+        .map(|tag| name(tag).ok_or_else(|| unknown_tag(tag)))
+        .transpose()
+}
+
+fn unknown_tag(tag: &str) -> Diagnostic {
+    let tag = tag.replace(STANDARD_TAG, "!!");
+    Diagnostic::syntax(format!("invalid YAML: the tag `{tag}` means nothing here"))
+        .help("text that starts with `!` needs quotes")
+}
+
+fn check_depth(depth: usize) -> Result<(), Diagnostic> {
+    if depth > MAX_DEPTH {
+        let message = format!("lists and maps nest past the limit of {MAX_DEPTH} levels");
+        return Err(Diagnostic::syntax(message));
+    }
+    Ok(())
+}
+
+/// The size of `node`, which must also fit under the nesting limit when placed at `depth`.
+fn count_nodes(node: &Node, depth: usize) -> Result<usize, Diagnostic> {
+    check_depth(depth)?;
+    let below: Result<usize, _> = match &node.kind {
+        Kind::Scalar(_) => Ok(0),
+        Kind::List(items) => items.iter().map(|item| count_nodes(item, depth + 1)).sum(),
+        Kind::Map(entries) => entries.iter().map(|entry| count_nodes(&entry.1, depth + 1)).sum(),
+    };
+    Ok(below? + 1)
+}
