@@ -14,10 +14,11 @@ pub use connections::Connections;
 pub use error::HostError;
 pub use expand::expand_variables;
 pub use refit_agent::protocol::{
-    Access, Account, Algorithm, Attributes, Command, Entry, ErrorKind, Exit, FileError, FileKind,
-    Group, Inspect, Metadata, Reply, Request, Session, Timestamp, Uname,
+    Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, FileContent,
+    FileError, FileKind, Group, Inspect, Metadata, Reply, Request, Session, Space, Timestamp,
+    Uname,
 };
-pub use requests::{Answer, Captured};
+pub use requests::Answer;
 pub use target::{Become, BecomeMethod, Route, Secret, Ssh, Target};
 
 use crate::event::Stream;
@@ -33,6 +34,12 @@ pub trait Host: Send + Sync {
 
     /// A program that cannot be started, or a missing `cwd`, is a [`HostError::File`] with that path.
     fn run(&self, command: &Command, output: OnOutput<'_>) -> Result<Exit, HostError>;
+
+    /// Starts a command and leaves it to run. `job` finds it by its id, also in a later run.
+    fn start(&self, command: &Command) -> Result<(), HostError>;
+
+    /// Asks about a command without waiting for it. Only a finished one gives its output.
+    fn job(&self, id: &str, output: OnOutput<'_>) -> Result<Job, HostError>;
 
     /// Gives a line to the account's login shell, with no agent. It cannot be attached to again.
     fn run_raw(
@@ -61,8 +68,18 @@ pub trait Host: Send + Sync {
         timeout: Duration,
     ) -> Result<Box<dyn Socket>, HostError>;
 
+    fn connect_unix(&self, path: &str) -> Result<Box<dyn Socket>, HostError>;
+
     /// Drops the login, for all of its accounts. The next call logs in again.
     fn reset(&self);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Job {
+    /// Never started, or acknowledged.
+    Absent,
+    Running,
+    Finished(Exit),
 }
 
 pub trait Socket: Read + Write + Send + Sync {

@@ -3,8 +3,8 @@
 use std::io::Read;
 
 use super::{
-    Account, Attributes, Command, Entry, Exit, FileError, Group, Host, HostError, Inspect,
-    Metadata, Reply, Request,
+    Account, Attributes, Captured, Command, Entry, FileContent, FileError, Group, Host, HostError,
+    Inspect, Metadata, Reply, Request, Space,
 };
 use crate::event::Stream;
 
@@ -30,18 +30,13 @@ take_reply! {
     metadata -> Option<Metadata>: Reply::Metadata(metadata) => metadata.map(|boxed| *boxed);
     bytes -> (Vec<u8>, bool): Reply::Bytes { data, complete } => (data, complete);
     entries -> Vec<Entry>: Reply::Entries(entries) => entries;
+    files -> Vec<FileContent>: Reply::Files(files) => files;
+    space -> Space: Reply::Space(space) => space;
+    captured -> Captured: Reply::Captured(captured) => captured;
     path -> String: Reply::Path(path) => path;
     paths -> Vec<String>: Reply::Paths(paths) => paths;
     account -> Option<Account>: Reply::Account(account) => account;
     group -> Option<Group>: Reply::Group(group) => group;
-}
-
-/// A finished command with all that it printed.
-#[derive(Clone, Debug)]
-pub struct Captured {
-    pub exit: Exit,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
 }
 
 impl dyn Host + '_ {

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,22 @@ impl Command {
     pub fn shell(script: impl Into<String>) -> Self {
         Self::new(["/bin/sh".to_owned(), "-c".to_owned(), script.into()])
     }
+}
+
+impl fmt::Debug for Command {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Command").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// A finished command with all that it printed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Captured {
+    pub exit: Exit,
+    #[serde(with = "serde_bytes")]
+    pub stdout: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    pub stderr: Vec<u8>,
 }
 
 /// How a command ended. The times are the node's.

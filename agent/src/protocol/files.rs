@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Group};
+use super::{Account, Captured, Command, Group};
 
 /// One question or change about a node's files or accounts. Each names the [`Reply`] that it gets, if not `Done`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,18 @@ pub enum Request {
     /// `Paths` that match a shell pattern, sorted.
     Glob {
         pattern: String,
+    },
+    /// `Files`: the start of each readable file that matches a shell pattern, sorted.
+    ReadGlob {
+        pattern: String,
+    },
+    /// `Space` of the file system that holds `path`.
+    Space {
+        path: String,
+    },
+    /// `Captured`. For a short command that changes nothing: it has no id, and may be repeated.
+    Probe {
+        command: Command,
     },
     /// `Path`, absolute and without links. What does not exist is kept as written.
     RealPath {
@@ -108,6 +120,11 @@ pub enum Request {
 impl Request {
     pub const READ_LIMIT: usize = 4 << 20;
 
+    /// Whether doing it twice is as good as doing it once.
+    pub fn repeatable(&self) -> bool {
+        !matches!(self, Self::Commit { .. } | Self::Rename { .. })
+    }
+
     pub fn changes(&self) -> bool {
         !matches!(
             self,
@@ -115,6 +132,9 @@ impl Request {
                 | Self::Read { .. }
                 | Self::List { .. }
                 | Self::Glob { .. }
+                | Self::ReadGlob { .. }
+                | Self::Space { .. }
+                | Self::Probe { .. }
                 | Self::RealPath { .. }
                 | Self::Account { .. }
                 | Self::Group { .. }
@@ -133,6 +153,9 @@ pub enum Reply {
         complete: bool,
     },
     Entries(Vec<Entry>),
+    Files(Vec<FileContent>),
+    Space(Space),
+    Captured(Captured),
     Path(String),
     Paths(Vec<String>),
     Account(Option<Account>),
@@ -233,4 +256,24 @@ pub struct Attributes {
     pub gid: Option<u32>,
     pub accessed: Option<Timestamp>,
     pub modified: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileContent {
+    pub path: String,
+    #[serde(with = "serde_bytes")]
+    pub data: Vec<u8>,
+}
+
+/// As `statvfs` gives it. Blocks are counted in `fragment_size`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Space {
+    pub block_size: u64,
+    pub fragment_size: u64,
+    pub blocks: u64,
+    pub blocks_free: u64,
+    pub blocks_available: u64,
+    pub inodes: u64,
+    pub inodes_free: u64,
+    pub inodes_available: u64,
 }

@@ -5,9 +5,10 @@ mod failure;
 mod files;
 mod session;
 
-pub use command::{Command, Exit};
+pub use command::{Captured, Command, Exit};
 pub use failure::{ErrorKind, FileError};
 pub use files::{
-    Access, Algorithm, Attributes, Entry, FileKind, Inspect, Metadata, Reply, Request, Timestamp,
+    Access, Algorithm, Attributes, Entry, FileContent, FileKind, Inspect, Metadata, Reply, Request,
+    Space, Timestamp,
 };
 pub use session::{Account, Group, Session, Uname};
