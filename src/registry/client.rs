@@ -1,0 +1,163 @@
+//! The calls of the OCI distribution API that copying needs.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use reqwest::{Method, StatusCode};
+
+use super::http::{Http, Payload, Response};
+use super::manifest::{self, Manifest};
+use super::session::{Request, Session, State};
+use super::store::Stream;
+use super::{Descriptor, Destination, Digest, Error, Login, Observer, Reference, Source};
+
+const OCTETS: &str = "application/octet-stream";
+
+pub struct Settings {
+    /// By registry. Docker's configuration is asked for the others.
+    pub logins: HashMap<String, Login>,
+    pub docker_config: Option<PathBuf>,
+    /// Registries that are spoken to in plain HTTP.
+    pub insecure: Vec<String>,
+    /// Trusted besides the system's authorities.
+    pub ca_file: Option<PathBuf>,
+    pub proxy: Option<String>,
+    pub no_proxy: Vec<String>,
+    /// How long a connection may stay silent.
+    pub timeout: Duration,
+}
+
+impl Settings {
+    pub(super) fn is_insecure(&self, host: &str) -> bool {
+        self.insecure.iter().any(|insecure| insecure == host)
+    }
+}
+
+/// Speaks to any number of registries.
+pub struct Client<'a> {
+    http: Http,
+    settings: Settings,
+    observer: &'a dyn Observer,
+    registries: Mutex<HashMap<String, Arc<State>>>,
+}
+
+impl<'a> Client<'a> {
+    pub fn new(settings: Settings, observer: &'a dyn Observer) -> Result<Self, Error> {
+        Ok(Self { http: Http::new(&settings)?, settings, observer, registries: Mutex::default() })
+    }
+
+    fn session(&self, image: &Reference) -> Result<Session<'_>, Error> {
+        let mut registries = self.registries.lock();
+        let state = match registries.get(&image.registry) {
+            Some(state) => Arc::clone(state),
+            None => Arc::new(State::new(&image.registry, &self.settings)?),
+        };
+        registries.insert(image.registry.clone(), Arc::clone(&state));
+        Ok(Session::new(&self.http, &self.settings, self.observer, state))
+    }
+
+    fn read(&self, method: Method, image: &Reference, kind: &str) -> Result<Response<'_>, Error> {
+        let session = self.session(image)?;
+        let url = session.url(&format!("{}/{kind}/{}", image.repository, image.selector()));
+        let accept = (kind == "manifests").then_some(manifest::ACCEPTED);
+        let response = session
+            .call(Request { accept, ..Request::new(method, url) }, &[scope(image, "pull")])?;
+        if response.status() == StatusCode::NOT_FOUND {
+            let separator = if image.digest.is_some() { '@' } else { ':' };
+            let what = format!("{}{separator}{}", image.repository, image.selector());
+            return Err(Error::NotFound { what, place: image.registry.clone() });
+        }
+        response.success()
+    }
+
+    /// Opens an upload. The answer is 201 if the blob was mounted from `holder` instead.
+    fn begin_upload(
+        &self,
+        image: &Reference,
+        digest: &Digest,
+        holder: Option<&Reference>,
+    ) -> Result<Response<'_>, Error> {
+        let session = self.session(image)?;
+        let mut url = session.url(&format!("{}/blobs/uploads/", image.repository));
+        let mut scopes = vec![scope(image, "pull,push")];
+        if let Some(holder) = holder {
+            url.query_pairs_mut()
+                .append_pair("mount", &digest.to_string())
+                .append_pair("from", &holder.repository);
+            scopes.push(scope(holder, "pull"));
+        }
+        let request =
+            Request::new(Method::POST, url).carrying(OCTETS, Payload::Bytes(Bytes::new()));
+        match session.call(request, &scopes).and_then(Response::success) {
+            // Some registries refuse a mount outright instead of opening an upload.
+            Err(error) if holder.is_some() && !error.is_passing() => {
+                self.begin_upload(image, digest, None)
+            }
+            result => result,
+        }
+    }
+
+    fn put(&self, image: &Reference, request: Request<'_>) -> Result<(), Error> {
+        self.session(image)?.call(request, &[scope(image, "pull,push")])?.success().map(drop)
+    }
+}
+
+fn scope(image: &Reference, actions: &str) -> String {
+    format!("repository:{}:{actions}", image.repository)
+}
+
+impl Source for Client<'_> {
+    fn manifest(&self, image: &Reference) -> Result<Manifest, Error> {
+        let mut response = self.read(Method::GET, image, "manifests")?;
+        let announced = response.header("docker-content-digest").and_then(|text| text.parse().ok());
+        Manifest::parse(
+            response.bytes(manifest::MAX_SIZE)?,
+            image.digest.as_ref().or(announced.as_ref()),
+        )
+    }
+
+    fn has_blob(&self, image: &Reference, blob: &Descriptor) -> Result<bool, Error> {
+        match self.read(Method::HEAD, &image.at(&blob.digest), "blobs") {
+            Err(Error::NotFound { .. }) => Ok(false),
+            result => result.map(|_| true),
+        }
+    }
+
+    fn blob(&self, image: &Reference, blob: &Descriptor) -> Result<Stream<'_>, Error> {
+        Ok(Box::new(self.read(Method::GET, &image.at(&blob.digest), "blobs")?))
+    }
+}
+
+impl Destination for Client<'_> {
+    fn put_blob<'a>(
+        &self,
+        image: &Reference,
+        blob: &Descriptor,
+        holder: Option<&Reference>,
+        open: &dyn Fn() -> Result<Stream<'a>, Error>,
+    ) -> Result<(), Error> {
+        let upload = self.begin_upload(image, &blob.digest, holder)?;
+        if upload.status() == StatusCode::CREATED {
+            return Ok(());
+        }
+        let mut url = upload.location()?;
+        url.query_pairs_mut().append_pair("digest", &blob.digest.to_string());
+        let mut content = open()?;
+        let payload = Payload::Stream(&mut content, blob.size);
+        self.put(image, Request::new(Method::PUT, url).carrying(OCTETS, payload))
+    }
+
+    fn put_manifest(&self, image: &Reference, manifest: &Manifest) -> Result<(), Error> {
+        let url = self.session(image)?.url(&format!(
+            "{}/manifests/{}",
+            image.repository,
+            image.selector()
+        ));
+        let payload = Payload::Bytes(manifest.bytes.clone());
+        self.put(image, Request::new(Method::PUT, url).carrying(&manifest.media_type, payload))
+    }
+}

@@ -1,0 +1,38 @@
+//! What a registry and an archive have in common. Each call is one attempt; callers retry.
+
+use std::io::Read;
+
+use super::manifest::Manifest;
+use super::{Descriptor, Error, Reference};
+
+pub type Stream<'a> = Box<dyn Read + 'a>;
+
+pub trait Source: Sync {
+    /// Checked against the digest, if the name has one.
+    fn manifest(&self, image: &Reference) -> Result<Manifest, Error>;
+
+    fn has_blob(&self, image: &Reference, blob: &Descriptor) -> Result<bool, Error>;
+
+    /// The bytes are not yet verified.
+    fn blob(&self, image: &Reference, blob: &Descriptor) -> Result<Stream<'_>, Error>;
+}
+
+pub trait Destination: Source {
+    /// Stores a blob in the image's repository. `holder` is an image of the same registry that is
+    /// known to have it; `open` is called only if it cannot be linked from there.
+    fn put_blob<'a>(
+        &self,
+        image: &Reference,
+        blob: &Descriptor,
+        holder: Option<&Reference>,
+        open: &dyn Fn() -> Result<Stream<'a>, Error>,
+    ) -> Result<(), Error>;
+
+    /// Everything that the manifest points to must be there already.
+    fn put_manifest(&self, image: &Reference, manifest: &Manifest) -> Result<(), Error>;
+
+    /// Names an image whose content is all there.
+    fn publish(&self, image: &Reference, manifest: &Manifest) -> Result<(), Error> {
+        self.put_manifest(image, manifest)
+    }
+}
