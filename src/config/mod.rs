@@ -1,1 +1,53 @@
-//! Settings from `ansible.cfg` and the environment.
+//! `ansible.cfg` and the `ANSIBLE_*` variables that override it.
+
+mod file;
+mod origin;
+mod parse;
+mod settings;
+mod unhonoured;
+
+use file::ConfigFile;
+use origin::Origins;
+pub use parse::expand_path;
+pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch};
+
+use crate::source::Diagnostic;
+use crate::value::{Map, Value};
+
+impl Config {
+    /// Reads the environment, and the first configuration file that exists.
+    pub fn load() -> Result<Self, Diagnostic> {
+        let mut warnings = Vec::new();
+        let path = file::discover(&mut warnings);
+        let file = path.as_deref().map(ConfigFile::read).transpose()?;
+        let environment = |name: &str| std::env::var(name).ok();
+        let mut origins = Origins { file, environment: &environment, warnings };
+        let mut config = Self::read(&mut origins)?;
+        unhonoured::report(&mut origins);
+        config.values.set("CONFIG_FILE", path.clone());
+        Ok(Self { file: path, warnings: origins.warnings, ..config })
+    }
+
+    /// A setting by the name that `ansible-config` gives it, such as `DEFAULT_ROLES_PATH`.
+    pub fn setting(&self, name: &str) -> Option<Value> {
+        self.values.get(name).cloned()
+    }
+}
+
+/// Ansible's defaults, whatever the environment and the files say.
+impl Default for Config {
+    fn default() -> Self {
+        let mut origins = Origins { file: None, environment: &|_| None, warnings: Vec::new() };
+        Self::read(&mut origins).expect("every default is valid")
+    }
+}
+
+impl HashBehaviour {
+    /// Lays `higher` over `lower`.
+    pub fn combine(self, lower: &mut Map, higher: &Map) {
+        match self {
+            Self::Replace => lower.update(higher),
+            Self::Merge => lower.merge(higher),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Vault, is_encrypted};
+use crate::event::{Event, Sink};
+use crate::source::{Diagnostic, Source};
+use crate::value::{Map, Text, Value};
+use crate::yaml::{self, DuplicateKeys, Node};
+
+/// Tells one state of a file from the next, since a run may write a file and then load it again.
+type Stamp = (u64, u64, i64, i64);
+
+/// Reads the user's files, decrypts them where needed, and tells the sink the secrets in them.
+pub struct Files {
+    vault: Vault,
+    sink: Arc<dyn Sink>,
+    duplicate_keys: DuplicateKeys,
+    documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
+    /// By vault text. Deriving a key is slow by design, so each is done once.
+    decrypted: Mutex<HashMap<Vec<u8>, Arc<[u8]>>>,
+}
+
+impl Files {
+    pub fn new(vault: Vault, sink: Arc<dyn Sink>) -> Self {
+        for password in vault.passwords() {
+            sink.learn_secret(&String::from_utf8_lossy(&password.secret));
+        }
+        Self {
+            vault,
+            sink,
+            duplicate_keys: DuplicateKeys::default(),
+            documents: Mutex::default(),
+            decrypted: Mutex::default(),
+        }
+    }
+
+    pub fn with_duplicate_keys(self, duplicate_keys: DuplicateKeys) -> Self {
+        Self { duplicate_keys, ..self }
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.vault
+    }
+
+    pub fn sink(&self) -> &Arc<dyn Sink> {
+        &self.sink
+    }
+
+    /// A file's content. That of an encrypted file is a secret as a whole.
+    pub fn bytes(&self, path: &Path) -> Result<Vec<u8>, Diagnostic> {
+        let bytes = std::fs::read(path).map_err(|error| {
+            Diagnostic::invalid(format!("cannot read {}: {error}", path.display()))
+        })?;
+        if !is_encrypted(&bytes) {
+            return Ok(bytes);
+        }
+        let plain = self.decrypt(&bytes, &path.display())?;
+        if let Ok(text) = str::from_utf8(&plain) {
+            self.sink.learn_secret(text.trim());
+        }
+        Ok(plain.to_vec())
+    }
+
+    /// A text file, such as a template or an INI inventory.
+    pub fn source(&self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
+        let source = Source::read(path)?;
+        if !is_encrypted(source.text().as_bytes()) {
+            return Ok(source);
+        }
+        Source::decode(path, self.decrypt(source.text().as_bytes(), &path.display())?.to_vec())
+    }
+
+    /// A YAML or JSON file, parsed once for as long as it stays the same.
+    pub fn yaml(&self, path: &Path) -> Result<Arc<Node>, Diagnostic> {
+        let stamp =
+            path.metadata().ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        if let Some((known, document)) = self.documents.lock().get(path)
+            && Some(*known) == stamp
+        {
+            return Ok(Arc::clone(document));
+        }
+        let mut warnings = Vec::new();
+        let loaded = yaml::load_with(&self.source(path)?, self.duplicate_keys, &mut warnings);
+        let encrypted = Self::is_encrypted(path);
+        let discreet = |finding| if encrypted { without_quotation(finding) } else { finding };
+        let document = Arc::new(loaded.map_err(discreet)?);
+        for warning in warnings {
+            self.sink.emit(Event::Diagnostic(&discreet(warning)));
+        }
+        if let Some(stamp) = stamp {
+            self.documents.lock().insert(path.into(), (stamp, Arc::clone(&document)));
+        }
+        Ok(document)
+    }
+
+    /// A file of variables. If it is encrypted, each string in it is a secret.
+    pub fn variables(&self, path: &Path) -> Result<Map, Diagnostic> {
+        let document = self.yaml(path)?;
+        let value = document.to_value();
+        let encrypted = Self::is_encrypted(path);
+        if encrypted {
+            self.learn_secrets(&value);
+        }
+        match value {
+            Value::Map(variables) => Ok(Arc::unwrap_or_clone(variables)),
+            empty if !empty.is_truthy() => Ok(Map::new()),
+            other => {
+                let found = other.type_name();
+                let error =
+                    Diagnostic::syntax(format!("expected a map of variables, not a {found}"))
+                        .at(&document.position)
+                        .help("write each as `name: value`");
+                Err(if encrypted { without_quotation(error) } else { error })
+            }
+        }
+    }
+
+    /// The text of a `!vault` string.
+    pub fn decrypt_text(&self, vault_text: &str) -> Result<Text, Diagnostic> {
+        let plain = self.decrypt(vault_text.as_bytes(), &"a `!vault` value")?;
+        let text = str::from_utf8(&plain).map_err(|_| {
+            Diagnostic::invalid("a `!vault` value decrypts to bytes that are not UTF-8")
+        })?;
+        self.sink.learn_secret(text);
+        Ok(text.into())
+    }
+
+    /// Whether the file is encrypted as a whole. A pipe is not looked into: that would drain it.
+    pub fn is_encrypted(path: &Path) -> bool {
+        let mut start = Vec::new();
+        path.is_file()
+            && File::open(path).and_then(|file| file.take(32).read_to_end(&mut start)).is_ok()
+            && is_encrypted(&start)
+    }
+
+    /// Tells the sink that every string in `value` is a secret.
+    pub fn learn_secrets(&self, value: &Value) {
+        match value {
+            Value::Str(text) => self.sink.learn_secret(text),
+            Value::Template(written) => self.sink.learn_secret(&written.text),
+            Value::List(items) => items.iter().for_each(|item| self.learn_secrets(item)),
+            Value::Map(map) => map.values().for_each(|item| self.learn_secrets(item)),
+            _ => {}
+        }
+    }
+
+    fn decrypt(&self, text: &[u8], what: &dyn std::fmt::Display) -> Result<Arc<[u8]>, Diagnostic> {
+        let mut decrypted = self.decrypted.lock();
+        if let Some(plain) = decrypted.get(text) {
+            return Ok(Arc::clone(plain));
+        }
+        let plain = self
+            .vault
+            .decrypt(text)
+            .map_err(|error| Diagnostic::invalid(format!("cannot decrypt {what}: {error}")))?;
+        Ok(Arc::clone(decrypted.entry(text.into()).or_insert(plain.into())))
+    }
+}
+
+/// Keeps the place of a finding in an encrypted file, but not the line, which may hold a secret.
+fn without_quotation(mut finding: Diagnostic) -> Diagnostic {
+    if let Some(position) = &mut finding.position {
+        position.source = Source::new(position.path(), "");
+    }
+    finding
+}
