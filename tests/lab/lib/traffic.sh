@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# The client that polls the test workload. It runs on the hub, so no drain can evict it.
+
+start_traffic() {
+    [[ ! -e $STATE/traffic.pid ]] || die "the traffic is already running"
+    # shellcheck disable=SC2016 # The hub's shell expands these.
+    in_hub bash -c '"$1" "$2" >"$3/traffic.json" 2>"$3/logs/traffic.log" & echo $!' \
+        - "$LAB/hub/traffic.py" "$SERVICE_ADDRESS" "$STATE" </dev/null >"$STATE/traffic.pid"
+    await 30 "the client to start" grep polling "$STATE/logs/traffic.log"
+}
+
+# Prints the totals, and fails if any request did.
+stop_traffic() {
+    [[ -e $STATE/traffic.pid ]] || die "no traffic is running"
+    [[ -s $STATE/traffic.json ]] || in_hub kill "$(<"$STATE/traffic.pid")"
+    await 30 "the client's totals" test -s "$STATE/traffic.json"
+    rm "$STATE"/{traffic.pid,logs/traffic.log}
+    cat "$STATE/traffic.json"
+    grep -q '"failed": 0,' "$STATE/traffic.json"
+}
