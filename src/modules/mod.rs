@@ -1,1 +1,28 @@
-//! What a task can do.
+//! What a task can do. A module is typed parameters and one function: look, compare, change, report.
+
+mod catalogue;
+mod coerce;
+mod context;
+mod definition;
+mod outcome;
+mod params;
+mod process;
+mod run_state;
+
+mod commands;
+mod control;
+mod files;
+pub mod k8s;
+mod network;
+mod packages;
+mod system;
+
+pub use catalogue::{all, find};
+pub use coerce::{FromParam, ParamKind, spellings};
+pub use context::{Context, Engine, Reporter};
+pub use definition::{Definition, Effect, Module};
+pub use outcome::{Cause, Failure, ModuleResult, Outcome};
+pub use params::{Param, ParamError, Params, Signature, take_param};
+pub use process::Ran;
+pub use refit_derive::{Choice, Params};
+pub use run_state::{RunScoped, RunState};

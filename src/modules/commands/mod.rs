@@ -1,0 +1,5 @@
+//! Modules that run commands.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];

@@ -1,0 +1,133 @@
+//! What a module is given to work with.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Cause, Failure, RunScoped, RunState};
+use crate::config::Config;
+use crate::event::{Event, Sink, Step};
+use crate::host::Host;
+use crate::source::Diagnostic;
+use crate::vault::Files;
+
+/// The engine's side of one step.
+pub trait Engine {
+    /// The task's own host, or another of the inventory with the task's `become`.
+    fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure>;
+
+    /// Notes in the journal that the step is about to change something.
+    fn note_change(&self) -> Result<(), Failure>;
+
+    /// An id for the step's next command. The node keeps that command until the step's result is safe.
+    fn command_id(&self, host: &Arc<dyn Host>, argv: &[String]) -> String;
+
+    fn run_state(&self) -> &RunState;
+}
+
+pub struct Context<'a> {
+    pub step: &'a Step,
+    pub check: bool,
+    pub diff: bool,
+    pub verbosity: u8,
+    /// The task's `environment`. `run` and `query` add it to each command.
+    pub environment: &'a [(String, String)],
+    /// When the task's `timeout` runs out.
+    pub deadline: Option<Instant>,
+    /// With `async` and `poll: 0`: how long the job may run after the task has returned.
+    pub detached: Option<Duration>,
+    /// Reads the user's files on the jump host, vaulted or not.
+    pub files: &'a Files,
+    pub config: &'a Config,
+    pub engine: &'a dyn Engine,
+    pub changed: Cell<bool>,
+}
+
+impl Context<'_> {
+    /// The host that the task runs on, as the account that it runs as.
+    pub fn host(&self) -> Result<Arc<dyn Host>, Failure> {
+        self.engine.host(None)
+    }
+
+    /// Another host of the inventory, with this task's `become`. `localhost` is the jump host.
+    pub fn connect(&self, name: &str) -> Result<Arc<dyn Host>, Failure> {
+        self.engine.host(Some(name))
+    }
+
+    /// Expands `~` and `$VAR` in a path on the node.
+    pub fn path(&self, path: &str) -> Result<String, Failure> {
+        Ok(self.host()?.expand_path(path)?)
+    }
+
+    /// The gate that every change passes: the step counts as changed, and check mode skips `make`.
+    pub fn change<T>(
+        &self,
+        make: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<Option<T>, Failure> {
+        let is_first = !self.changed.replace(true);
+        if self.check {
+            return Ok(None);
+        }
+        if is_first {
+            self.engine.note_change()?;
+        }
+        make().map(Some)
+    }
+
+    /// Whether anything has passed [`Self::change`].
+    pub fn changed(&self) -> bool {
+        self.changed.get()
+    }
+
+    /// The time that is left of `wanted` and of the task's `timeout`, whichever is less.
+    pub fn time_left(&self, wanted: Option<Duration>) -> Option<Duration> {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        left.into_iter().chain(wanted).min()
+    }
+
+    /// Fails as timed out if the task's `timeout` ends first.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Failure> {
+        std::thread::sleep(self.time_left(Some(duration)).unwrap_or(duration));
+        match self.time_left(None) {
+            Some(Duration::ZERO) => Err(Failure::caused_by(Cause::TimedOut, "the task timed out")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn sink(&self) -> &Arc<dyn Sink> {
+        self.files.sink()
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        Reporter { step: self.step.clone(), sink: Arc::clone(self.sink()) }
+    }
+
+    /// Says what a long module is doing or waiting for.
+    pub fn progress(&self, message: &str) {
+        self.sink().emit(Event::Progress { step: self.step, message });
+    }
+
+    pub fn warn(&self, message: impl Into<String>) {
+        let warning = Diagnostic::warning(message);
+        let position = self.step.task.position.clone();
+        self.sink().emit(Event::Diagnostic(&Diagnostic { position, ..warning }));
+    }
+
+    /// The run's one `T`, made on first use.
+    pub fn run_state<T: RunScoped + Default>(&self) -> Arc<T> {
+        self.engine.run_state().get()
+    }
+}
+
+/// Reports a step's progress from other threads.
+#[derive(Clone)]
+pub struct Reporter {
+    step: Step,
+    sink: Arc<dyn Sink>,
+}
+
+impl Reporter {
+    pub fn progress(&self, message: &str) {
+        self.sink.emit(Event::Progress { step: &self.step, message });
+    }
+}

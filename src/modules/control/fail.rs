@@ -1,0 +1,19 @@
+use crate::modules::{Context, Effect, Failure, Module, ModuleResult, Params};
+use crate::value::Value;
+
+/// Fails the task with a message.
+#[derive(Params)]
+pub struct Fail {
+    /// Why the task fails.
+    #[param(default = "Failed as requested from task")]
+    msg: Value,
+}
+
+impl Module for Fail {
+    const NAMES: &[&str] = &["ansible.builtin.fail"];
+    const EFFECT: Effect = Effect::None;
+
+    fn run(self, _: &Context<'_>) -> ModuleResult {
+        Err(Failure::new(self.msg.to_string()).with("msg", self.msg))
+    }
+}

@@ -1,0 +1,27 @@
+use crate::map;
+use crate::modules::{Context, Effect, Module, ModuleResult, Outcome, Params};
+use crate::value::Map;
+
+/// Adds to the statistics that are shown at the end of the run.
+#[derive(Params)]
+pub struct SetStats {
+    /// The statistics, by name.
+    #[param(required)]
+    data: Map,
+    /// Keep them for this host rather than for the run.
+    per_host: bool,
+    /// Add to the earlier values rather than replace them.
+    #[param(default = true)]
+    aggregate: bool,
+}
+
+impl Module for SetStats {
+    const NAMES: &[&str] = &["ansible.builtin.set_stats"];
+    const EFFECT: Effect = Effect::SetsStats;
+
+    fn run(self, _: &Context<'_>) -> ModuleResult {
+        let Self { data, per_host, aggregate } = self;
+        let stats = map! { "data" => data, "per_host" => per_host, "aggregate" => aggregate };
+        Ok(Outcome::unchanged().with("ansible_stats", stats))
+    }
+}

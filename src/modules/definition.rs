@@ -1,0 +1,85 @@
+use super::{Context, ModuleResult, Params, Signature};
+use crate::value::Map;
+
+/// A struct of parameters that can be run. List it in its group's `MODULES`.
+pub trait Module: Params {
+    /// Full names, the usual one first.
+    const NAMES: &[&str];
+    /// Whether it can foresee its work. Otherwise check mode skips it.
+    const SUPPORTS_CHECK: bool = true;
+    /// Parameters that it renders or evaluates itself.
+    const UNRENDERED: &[&str] = &[];
+    const EFFECT: Effect = Effect::OnHost;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult;
+}
+
+/// What a module acts on, and so what the engine does with its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It may wait for a host or the network. Its `ansible_facts` become facts.
+    OnHost,
+    /// It only computes.
+    None,
+    /// It runs on one host for all the hosts of the task.
+    OncePerPlay,
+    /// Its arguments are rendered as variables, and its `ansible_facts` rank as `set_fact`.
+    SetsVariables,
+    /// Its `ansible_facts` rank as `include_vars`.
+    IncludesVariables,
+    /// Its `add_host` joins the inventory. It runs once for all the hosts of the task.
+    AddsHost,
+    /// The host joins its `add_group`.
+    GroupsHost,
+    /// Its `ansible_stats` join the run's statistics.
+    SetsStats,
+}
+
+/// A [`Module`] with its type erased.
+#[derive(Debug)]
+pub struct Definition {
+    pub names: &'static [&'static str],
+    pub supports_check: bool,
+    pub unrendered: &'static [&'static str],
+    pub effect: Effect,
+    pub signature: fn() -> Signature,
+    run: fn(Map, &Context<'_>) -> ModuleResult,
+}
+
+impl Definition {
+    pub const fn of<M: Module>() -> Self {
+        Self {
+            names: M::NAMES,
+            supports_check: M::SUPPORTS_CHECK,
+            unrendered: M::UNRENDERED,
+            effect: M::EFFECT,
+            signature: M::signature,
+            run: |mut arguments, cx| M::read(&mut arguments)?.run(cx),
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names.first().copied().unwrap_or_default()
+    }
+
+    pub fn short_name(&self) -> &'static str {
+        self.name().rsplit('.').next().unwrap_or_default()
+    }
+
+    /// Checks rendered arguments, and runs the module on them.
+    pub fn call(&self, arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        let signature = (self.signature)();
+        for (name, value) in arguments.named() {
+            if signature.find(name).is_some_and(|param| param.secret) {
+                cx.files.learn_secrets(value);
+            }
+        }
+        let arguments = signature.bind(self.short_name(), arguments)?;
+        if cx.check && !self.supports_check {
+            let message =
+                format!("remote module ({}) does not support check mode", self.short_name());
+            return Ok(super::Outcome::skipped(message));
+        }
+        (self.run)(arguments, cx)
+    }
+}

@@ -1,0 +1,5 @@
+//! Modules that look at a cluster and change it.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];

@@ -1,0 +1,4 @@
+//! The `refit.k8s` modules.
+
+pub mod cluster;
+pub mod images;

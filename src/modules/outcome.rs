@@ -1,0 +1,114 @@
+//! What a module reports.
+
+use super::ParamError;
+use crate::event::Diff;
+use crate::host::HostError;
+use crate::source::Diagnostic;
+use crate::value::{Map, Value};
+
+pub type ModuleResult = Result<Outcome, Failure>;
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub changed: bool,
+    pub skipped: bool,
+    /// The return values. Those under `ansible_facts` become facts of the host.
+    pub values: Map,
+    /// The part of the result that is shown without `-v`.
+    pub shown: Option<Map>,
+    pub diffs: Vec<Diff>,
+}
+
+impl Outcome {
+    pub fn new(changed: bool) -> Self {
+        Self { changed, ..Self::default() }
+    }
+
+    pub fn unchanged() -> Self {
+        Self::new(false)
+    }
+
+    pub fn skipped(message: impl Into<Value>) -> Self {
+        Self { skipped: true, ..Self::default() }.with("msg", message)
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.values.set(key, value);
+        self
+    }
+
+    pub fn with_all(mut self, values: Map) -> Self {
+        self.values.extend(values);
+        self
+    }
+
+    /// Returns these values, and shows them without `-v`.
+    pub fn showing(mut self, values: Map) -> Self {
+        self.values.update(&values);
+        self.shown = Some(values);
+        self
+    }
+
+    pub fn with_diff(mut self, diff: Diff) -> Self {
+        self.diffs.push(diff);
+        self
+    }
+}
+
+/// Why a module failed, and what it has to report all the same.
+#[derive(Debug)]
+pub struct Failure {
+    pub message: String,
+    pub cause: Cause,
+    /// Return values, such as `rc`, `stdout` or `changed`.
+    pub values: Box<Map>,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    Failed,
+    TimedOut,
+    Unreachable,
+    /// A mistake in the user's files, which `failed_when` and `until` do not get to judge.
+    Playbook(Box<Diagnostic>),
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::caused_by(Cause::Failed, message)
+    }
+
+    pub fn caused_by(cause: Cause, message: impl Into<String>) -> Self {
+        Self { message: message.into(), cause, values: Box::default() }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.values.set(key, value);
+        self
+    }
+
+    pub fn with_all(mut self, values: Map) -> Self {
+        self.values.extend(values);
+        self
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let message = diagnostic.message.clone();
+        Self::caused_by(Cause::Playbook(Box::new(diagnostic)), message)
+    }
+}
+
+impl From<ParamError> for Failure {
+    fn from(error: ParamError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<HostError> for Failure {
+    fn from(error: HostError) -> Self {
+        let cause = if error.is_unreachable() { Cause::Unreachable } else { Cause::Failed };
+        Self::caused_by(cause, error.to_string())
+    }
+}

@@ -1,0 +1,5 @@
+//! Modules that manage packages and their sources.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];
