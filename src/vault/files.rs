@@ -87,8 +87,7 @@ impl Files {
         }
         let mut warnings = Vec::new();
         let loaded = yaml::load_with(&self.source(path)?, self.duplicate_keys, &mut warnings);
-        let encrypted = Self::is_encrypted(path);
-        let discreet = |finding| if encrypted { without_quotation(finding) } else { finding };
+        let discreet = |finding| Self::discreet(path, finding);
         let document = Arc::new(loaded.map_err(discreet)?);
         for warning in warnings {
             self.sink.emit(Event::Diagnostic(&discreet(warning)));
@@ -103,9 +102,8 @@ impl Files {
     pub fn variables(&self, path: &Path) -> Result<Map, Diagnostic> {
         let document = self.yaml(path)?;
         let value = document.to_value();
-        let encrypted = Self::is_encrypted(path);
-        if encrypted {
-            self.learn_secrets(&value);
+        if Self::is_encrypted(path) {
+            learn_secrets(&value, &*self.sink);
         }
         match value {
             Value::Map(variables) => Ok(Arc::unwrap_or_clone(variables)),
@@ -116,7 +114,7 @@ impl Files {
                     Diagnostic::syntax(format!("expected a map of variables, not a {found}"))
                         .at(&document.position)
                         .help("write each as `name: value`");
-                Err(if encrypted { without_quotation(error) } else { error })
+                Err(Self::discreet(path, error))
             }
         }
     }
@@ -139,15 +137,12 @@ impl Files {
             && is_encrypted(&start)
     }
 
-    /// Tells the sink that every string in `value` is a secret.
-    pub fn learn_secrets(&self, value: &Value) {
-        match value {
-            Value::Str(text) => self.sink.learn_secret(text),
-            Value::Template(written) => self.sink.learn_secret(&written.text),
-            Value::List(items) => items.iter().for_each(|item| self.learn_secrets(item)),
-            Value::Map(map) => map.values().for_each(|item| self.learn_secrets(item)),
-            _ => {}
+    /// Keeps the place of a finding in an encrypted file, but not the line: it may hold a secret.
+    pub fn discreet(path: &Path, mut finding: Diagnostic) -> Diagnostic {
+        if let Some(position) = finding.position.as_mut().filter(|_| Self::is_encrypted(path)) {
+            position.source = Source::new(path, "");
         }
+        finding
     }
 
     fn decrypt(&self, text: &[u8], what: &dyn std::fmt::Display) -> Result<Arc<[u8]>, Diagnostic> {
@@ -163,10 +158,11 @@ impl Files {
     }
 }
 
-/// Keeps the place of a finding in an encrypted file, but not the line, which may hold a secret.
-fn without_quotation(mut finding: Diagnostic) -> Diagnostic {
-    if let Some(position) = &mut finding.position {
-        position.source = Source::new(position.path(), "");
+/// Tells the sink that every string in `value` is a secret.
+pub fn learn_secrets(value: &Value, sink: &dyn Sink) {
+    match value {
+        Value::List(items) => items.iter().for_each(|item| learn_secrets(item, sink)),
+        Value::Map(map) => map.values().for_each(|item| learn_secrets(item, sink)),
+        _ => value.as_str().into_iter().for_each(|text| sink.learn_secret(text)),
     }
-    finding
 }

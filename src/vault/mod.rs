@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use envelope::Envelope;
 pub use envelope::is_encrypted;
-pub use files::Files;
+pub use files::{Files, learn_secrets};
 pub use password::{DEFAULT_ID, Identity, Origin, Password, ask, read_password_file};
 
+use crate::event::{Event, Sink};
 use crate::source::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +49,7 @@ impl Vault {
     pub fn load(
         identities: &[Identity],
         match_ids: bool,
-        warnings: &mut Vec<Diagnostic>,
+        sink: &dyn Sink,
     ) -> Result<Self, Diagnostic> {
         let (mut passwords, mut failures) = (Vec::new(), Vec::new());
         for identity in identities {
@@ -58,7 +59,9 @@ impl Vault {
             }
         }
         let fatal = if passwords.is_empty() { failures.pop() } else { None };
-        warnings.extend(failures.into_iter().map(|failure| Diagnostic::warning(failure.message)));
+        for failure in failures {
+            sink.emit(Event::Diagnostic(&Diagnostic::warning(failure.message)));
+        }
         fatal.map_or(Ok(Self::new(passwords, match_ids)), Err)
     }
 

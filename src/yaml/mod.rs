@@ -1,6 +1,7 @@
 //! YAML as Ansible reads it: libyaml's grammar, YAML 1.1 scalars, and a position on every node.
 
 mod compose;
+mod dump;
 mod explain;
 mod libyaml;
 mod node;
@@ -9,11 +10,12 @@ mod scalar;
 use std::sync::Arc;
 
 use compose::Composer;
+pub use dump::dump;
 pub use node::{Kind, Node};
 pub use scalar::is_plain_text;
 
-use crate::source::{Diagnostic, Source};
-use crate::value::Value;
+use crate::source::{Diagnostic, Position, Source};
+use crate::value::{Map, Value, Written};
 
 /// What a key that appears twice in one map causes. Unless it is an error, the last value wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,9 +39,25 @@ pub fn load_with(
     // JSON comes first, as in Ansible: YAML 1.1 reads `1e3` and surrogate pairs differently.
     if let Ok(value) = Value::from_json(source.text()) {
         let start = source.at(1, 1);
-        return Ok(Node::from_value(&value.trusted(Some(&start)), &start));
+        return Ok(Node::from_value(&trust_json(&value, Some(&start)), &start));
     }
     Composer::new(source, duplicates, warnings).only_document()
+}
+
+/// Marks JSON as the user's own, but for what Ansible's JSON spelling of `!unsafe` and `!vault` holds.
+pub fn trust_json(value: &Value, position: Option<&Position>) -> Value {
+    if let Some(text @ Value::Str(_)) = value.get("__ansible_unsafe") {
+        return text.clone();
+    }
+    if let Some(Value::Str(text)) = value.get("__ansible_vault") {
+        return Value::Vault(Arc::new(Written { text: text.clone(), position: position.cloned() }));
+    }
+    let trust = |value| trust_json(value, position);
+    match value {
+        Value::List(items) => items.iter().map(trust).collect(),
+        Value::Map(map) => map.iter().map(|(k, v)| (k, trust(v))).collect::<Map>().into(),
+        scalar => scalar.trusted(position),
+    }
 }
 
 /// Reads one document as data: nothing in the result is a template.

@@ -1,0 +1,42 @@
+//! Output for the commands that run no playbook, and so have no run folder and mask nothing.
+
+use std::io::{self, Write};
+
+use crate::config::Config;
+use crate::event::{Event, Sink};
+use crate::source::Diagnostic;
+
+/// Prints warnings on standard error.
+pub struct Warnings;
+
+impl Sink for Warnings {
+    fn emit(&self, event: Event<'_>) {
+        if let Event::Diagnostic(warning) = event {
+            note(&format!("warning: {warning:#}"));
+        }
+    }
+
+    fn learn_secret(&self, _: &str) {}
+}
+
+pub fn load_config() -> Result<Config, Diagnostic> {
+    let config = Config::load()?;
+    config.warnings.iter().for_each(|warning| Warnings.emit(Event::Diagnostic(warning)));
+    Ok(config)
+}
+
+/// A line on standard error. If that is closed, there is nobody left to tell.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::invalid(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
