@@ -1,0 +1,1 @@
+nested_folder: unused

@@ -1,0 +1,1 @@
+db: {hosts: {a.example.test: {order: second}, d1: }}

@@ -1,0 +1,2 @@
+file: a
+level: db

@@ -1,0 +1,2 @@
+extension: yml
+shadowed: true
