@@ -5,7 +5,7 @@ CACHE=${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/refit-lab
 COREDNS_VERSION=1.8.4
 
 install_tools() {
-    local pair missing=()
+    local pair package missing=()
     for pair in debootstrap:debootstrap docker-registry:docker-registry gpg:gnupg haproxy:haproxy \
         ip:iproute2 python3:python3 ssh:openssh-client sysctl:procps; do
         command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
@@ -13,7 +13,11 @@ install_tools() {
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
     apt-get update -qq >&2 || say "some of apt's sources did not answer; trying with the others"
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    # The lab runs servers of its own, so those of the packages start neither now nor at boot.
+    SYSTEMD_OFFLINE=1 DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+    for package in "${missing[@]}"; do
+        rm -f "/etc/systemd/system/multi-user.target.wants/$package.service"
+    done
 }
 
 # cached RECIPE ARGUMENT...: prints the folder that recipes/RECIPE/build.* makes from the arguments.

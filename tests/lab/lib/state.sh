@@ -16,7 +16,6 @@ make_state() {
     print_hosts_file >"$STATE/hosts"
     print_inventory >"$STATE/hosts.ini"
     ln -s "${BINARIES[$VERSION]}/kubectl" "$STATE/bin"
-    ln -s "$DOWNLOADS" "$STATE/downloads"
 
     ssh-keygen -q -t ed25519 -N '' -f "$STATE/keys/ops"
     for node in "${NODES[@]}"; do

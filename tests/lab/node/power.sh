@@ -15,7 +15,7 @@ plug_in() {
         echo "link set lo up"
         echo "link set eth0 up"
         echo "address add $(address_of "$node")/24 dev eth0"
-        # kubeadm finds the node's address by this route. The hub forwards nothing.
+        # kubeadm finds the node's address by this route. It ends at the hub.
         echo "route add default via $HUB_ADDRESS"
         for peer in "${NODES[@]}"; do
             [[ $peer == "$node" ]] || echo "route add $(pod_subnet_of "$peer") via $(address_of "$peer")"
