@@ -1,1 +1,33 @@
-//! Jinja with Ansible's meaning.
+//! Jinja templates with Ansible's meaning.
+//!
+//! `syntax` turns text into a cached tree, and `eval` walks it over `object`s, which are Python's
+//! values: mutable, and rendered from the user's variables only when read. `filters`, `predicates`
+//! (Jinja's tests) and `lookups` are tables of functions; `python` has the parts of Python's
+//! library that templates can see.
+
+#[macro_use]
+mod error;
+
+mod call;
+mod context;
+mod environment;
+mod eval;
+mod files;
+mod filters;
+mod lookups;
+mod object;
+mod plugins;
+mod predicates;
+mod python;
+pub mod regex;
+mod syntax;
+mod templar;
+
+pub use environment::{Hosts, Services, Variable, Variables};
+pub use error::TemplateError;
+pub use files::FileOptions;
+pub use plugins::{Form, Uses, check, has_lookup};
+pub use syntax::Syntax;
+pub use templar::Templar;
+
+type Result<T> = std::result::Result<T, TemplateError>;

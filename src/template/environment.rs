@@ -1,0 +1,38 @@
+//! What templates need from the engine.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::value::{Text, Value};
+
+/// The variables of one host at one step.
+pub trait Variables: Send + Sync {
+    fn get(&self, name: &str) -> Option<Variable>;
+    fn names(&self) -> Vec<Text>;
+}
+
+pub enum Variable {
+    /// Templates and vault strings inside are rendered when they are read.
+    Value(Value),
+    Hosts(Arc<dyn Hosts>),
+}
+
+/// `hostvars`. A host's values are rendered with that host's own variables.
+pub trait Hosts: Send + Sync {
+    fn names(&self) -> Vec<Text>;
+    fn host(&self, name: &str) -> Option<Arc<dyn Variables>>;
+}
+
+pub trait Services: Send + Sync {
+    fn decrypt(&self, vault_text: &str) -> Result<String, String>;
+    /// Reads a file, and decrypts it if it is vaulted.
+    fn read_file(&self, path: &Path) -> Result<Vec<u8>, String>;
+    fn hosts_matching(&self, pattern: &str) -> Result<Vec<Text>, String>;
+    /// A setting by Ansible's name for it, for the `config` lookup.
+    fn setting(&self, name: &str) -> Option<Value>;
+    /// The variable or map entry `name` held a template or a vault string, which gave `value`.
+    /// Parts of `value` that nothing has read yet may still be templates.
+    fn evaluated(&self, name: &str, value: &Value);
+    fn learn_secret(&self, secret: &str);
+    fn warn(&self, message: &str);
+}

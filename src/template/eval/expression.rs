@@ -1,0 +1,143 @@
+use super::Evaluator;
+use crate::template::Result;
+use crate::template::call::{Argument, Call};
+use crate::template::object::{self, Dict, Object};
+use crate::template::plugins::Plugin;
+use crate::template::syntax::tree::{Comparison, Expression, Operator, Parameter};
+use crate::value::Text;
+
+/// The name under which a block's text waits for its filters. No template can spell it.
+pub const CAPTURED: &str = "<captured>";
+
+impl<'a> Evaluator<'a> {
+    pub fn evaluate(&self, expression: &Expression) -> Result<Object> {
+        let cx = self.cx;
+        cx.descend()?;
+        match expression {
+            Expression::Constant(value) => Ok(Object::stored(value, cx.scope, None)),
+            Expression::Variable(name) => Ok(self.variable(name)),
+            Expression::Captured => Ok(self.frame.resolve(cx, &CAPTURED.into())),
+            Expression::List(items) => self.all(items).map(Object::from),
+            Expression::Tuple(items) => self.all(items).map(Object::tuple),
+            Expression::Dict(entries) => self.dict(entries),
+            Expression::Attribute(owner, name) => Ok(self.evaluate(owner)?.attribute(cx, name)),
+            Expression::Item(owner, key) => self.evaluate(owner)?.item(cx, &self.evaluate(key)?),
+            Expression::Slice(subject, bounds) => self.slice(subject, bounds),
+            Expression::Not(operand) => self.holds(operand).map(|holds| (!holds).into()),
+            Expression::Negate(operand) => self.negate(operand),
+            Expression::And(left, right) => self.short_circuit(left, false, right),
+            Expression::Or(left, right) => self.short_circuit(left, true, right),
+            Expression::Arithmetic(operator, left, right) => {
+                object::arithmetic(cx, *operator, self.evaluate(left)?, self.evaluate(right)?)
+            }
+            Expression::Compare(first, links) => self.compare(first, links),
+            Expression::Conditional { test, then, otherwise } => {
+                self.choose(test, then, otherwise.as_deref())
+            }
+            Expression::Plugin(plugin, name, parameters) => self.plugin(*plugin, name, parameters),
+            Expression::Call(callee, parameters) => self.call(callee, parameters),
+        }
+    }
+
+    pub fn holds(&self, expression: &Expression) -> Result<bool> {
+        self.evaluate(expression)?.truth(self.cx)
+    }
+
+    fn variable(&self, name: &Text) -> Object {
+        match name.as_str() {
+            "self" => self.block_references(),
+            _ => self.frame.resolve(self.cx, name),
+        }
+    }
+
+    fn all(&self, expressions: &[Expression]) -> Result<Vec<Object>> {
+        expressions.iter().map(|expression| self.evaluate(expression)).collect()
+    }
+
+    fn dict(&self, entries: &[(Expression, Expression)]) -> Result<Object> {
+        let entries = entries
+            .iter()
+            .map(|(key, value)| Ok((self.evaluate(key)?.to_key(self.cx)?, self.evaluate(value)?)));
+        entries.collect::<Result<_>>().map(Dict::built)
+    }
+
+    fn slice(&self, subject: &Expression, bounds: &[Option<Expression>; 3]) -> Result<Object> {
+        let subject = self.evaluate(subject)?;
+        let [start, end, step] = bounds.each_ref().map(|bound| {
+            let Some(bound) = bound else { return Ok(None) };
+            Argument::new(self.cx, self.evaluate(bound)?).optional().map(Argument::int).transpose()
+        });
+        self.cx.account(object::slice(self.cx, &subject, [start?, end?, step?])?)
+    }
+
+    fn negate(&self, operand: &Expression) -> Result<Object> {
+        match self.evaluate(operand)? {
+            Object::Float(value) => Ok(Object::Float(-value)),
+            Object::Duration(duration) => Ok(Object::Duration(-duration)),
+            other => object::arithmetic(self.cx, Operator::Subtract, Object::Int(0), other),
+        }
+    }
+
+    fn short_circuit(
+        &self,
+        left: &Expression,
+        decides: bool,
+        right: &Expression,
+    ) -> Result<Object> {
+        let left = self.evaluate(left)?;
+        if left.truth(self.cx)? == decides { Ok(left) } else { self.evaluate(right) }
+    }
+
+    fn compare(&self, first: &Expression, links: &[(Comparison, Expression)]) -> Result<Object> {
+        let mut left = self.evaluate(first)?;
+        for (comparison, right) in links {
+            let right = self.evaluate(right)?;
+            if !left.compare(self.cx, *comparison, &right)? {
+                return Ok(false.into());
+            }
+            left = right;
+        }
+        Ok(true.into())
+    }
+
+    fn choose(
+        &self,
+        test: &Expression,
+        then: &Expression,
+        otherwise: Option<&Expression>,
+    ) -> Result<Object> {
+        match if self.holds(test)? { Some(then) } else { otherwise } {
+            Some(chosen) => self.evaluate(chosen),
+            None => Ok(Object::no_else()),
+        }
+    }
+
+    fn plugin(&self, plugin: Plugin, name: &str, parameters: &[Parameter]) -> Result<Object> {
+        Object::deferring_undefined(plugin.call(name, self.arguments(parameters)?))
+    }
+
+    fn call(&self, callee: &Expression, parameters: &[Parameter]) -> Result<Object> {
+        self.evaluate(callee)?.call(self.arguments(parameters)?)
+    }
+
+    pub fn arguments(&self, parameters: &[Parameter]) -> Result<Call<'a>> {
+        let mut call = Call::new(self.cx, Vec::with_capacity(parameters.len()));
+        for parameter in parameters {
+            match parameter {
+                Parameter::Positional(value) => call.positional.push(self.evaluate(value)?),
+                Parameter::Named(name, value) => {
+                    call.named.push((name.clone(), self.evaluate(value)?));
+                }
+                Parameter::Spread(items) => {
+                    call.positional.extend(self.evaluate(items)?.items(self.cx)?);
+                }
+                Parameter::SpreadNamed(entries) => {
+                    let entries = Argument::new(self.cx, self.evaluate(entries)?).entries()?;
+                    let entries = entries.into_iter();
+                    call.named.extend(entries.map(|(key, value)| (key.to_string().into(), value)));
+                }
+            }
+        }
+        Ok(call)
+    }
+}

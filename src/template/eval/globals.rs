@@ -1,0 +1,64 @@
+//! The names that every template has, unless a variable hides them.
+
+use std::cell::Cell;
+
+use super::Special;
+use super::special::Attributes;
+use crate::template::call::{Argument, Call, Function};
+use crate::template::context::{Context, check_item_count};
+use crate::template::object::{Dict, Object};
+use crate::template::python::{dicts, time};
+use crate::template::{Result, lookups};
+
+pub fn find(cx: Context<'_>, name: &str) -> Option<Object> {
+    let function: Function = match name {
+        "omit" => return Some(cx.omit()),
+        "vars" => return Some(Dict::of_variables(cx.scope)),
+        "lookup" => |call| lookups::from_template(call, false),
+        "query" | "q" => |call| lookups::from_template(call, true),
+        "range" => range,
+        "now" => time::now,
+        "dict" => |call| Ok(Object::dict(dicts::from_arguments(call)?)),
+        "namespace" => namespace,
+        "cycler" => cycler,
+        "joiner" => |call| {
+            let [separator] = call.bind(["sep"])?;
+            Ok(Special::Joiner(separator.string_or(", ")?, Cell::new(false)).into())
+        },
+        "undef" => |call| {
+            let [hint] = call.bind(["hint"])?;
+            let hint = hint.string_or("Mandatory variable has not been overridden")?;
+            Ok(Object::undefined(hint.as_str()))
+        },
+        _ => return None,
+    };
+    Some(Special::Function(function).into())
+}
+
+fn range(call: Call<'_>) -> Result<Object> {
+    let numbers = call.finish()?.iter().map(Argument::int).collect::<Result<Vec<_>>>()?;
+    let (start, end, step) = match numbers[..] {
+        [end] => (0, end, 1),
+        [start, end] => (start, end, 1),
+        [start, end, step] if step != 0 => (start, end, step),
+        _ => return Err(invalid!("range() takes one to three integers, and no step of zero")),
+    };
+    let distance = if (start < end) == (step > 0) { start.abs_diff(end) } else { 0 };
+    let length = usize::try_from(distance.div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
+    check_item_count(length)?;
+    Ok(std::iter::successors(Some(start), |number| number.checked_add(step)).take(length).collect())
+}
+
+fn namespace(call: Call<'_>) -> Result<Object> {
+    let entries = dicts::from_arguments(call)?.into_iter();
+    let attributes: Attributes =
+        entries.map(|(key, value)| (key.to_string().into(), value)).collect();
+    Ok(Special::Namespace(attributes.into()).into())
+}
+
+fn cycler(call: Call<'_>) -> Result<Object> {
+    if call.positional.is_empty() {
+        return Err(invalid!("at least one item has to be provided"));
+    }
+    Ok(Special::Cycler(call.positional, Cell::new(0)).into())
+}

@@ -1,0 +1,79 @@
+//! Finds and renders template files.
+
+use std::path::{Path, PathBuf};
+
+use super::context::Context;
+use super::python::path::{expand_user, normalise};
+use super::syntax::{self, Syntax};
+use super::{Result, eval};
+use crate::source::Source;
+use crate::value::{Map, Text, Value};
+
+/// How the `template` module or lookup wants a file rendered.
+#[derive(Clone, Debug, Default)]
+pub struct FileOptions {
+    /// A `#jinja2:` header in the file overrides these.
+    pub syntax: Syntax,
+    /// Variables for this file alone, such as `template_path` and `ansible_managed`.
+    pub variables: Map,
+}
+
+pub fn read(cx: Context<'_>, path: &Path) -> Result<String> {
+    let bytes = cx.services().read_file(path).map_err(|why| invalid!("{why}"))?;
+    String::from_utf8(bytes).map_err(|_| invalid!("{} is not UTF-8 text", path.display()))
+}
+
+/// Reads and compiles a template file.
+pub fn load(cx: Context<'_>, path: &Path, syntax: &Syntax) -> Result<eval::File> {
+    let source = Source::new(path, read(cx, path)?);
+    let template = syntax::compile_file(&source, syntax)?;
+    Ok(eval::File { template, source: Some(source) })
+}
+
+pub fn render(cx: Context<'_>, path: &Path, options: &FileOptions) -> Result<Text> {
+    let file = load(cx, path, &options.syntax)?;
+    let cx = cx.extended(options.variables.clone());
+    eval::render_file(cx, file, path.parent())
+}
+
+/// The folders in which the task's files are sought, nearest first.
+pub fn search_path(cx: Context<'_>) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for name in ["ansible_search_path", "playbook_dir"] {
+        let value = cx.variable(&name.into()).and_then(|found| found.to_value(cx).ok());
+        for folder in value.unwrap_or_default().one_or_many().iter().filter_map(Value::as_str) {
+            let folder = PathBuf::from(folder);
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+    }
+    folders
+}
+
+fn candidates(cx: Context<'_>, subfolder: &str, name: &str) -> Vec<PathBuf> {
+    if name.starts_with(['/', '~']) {
+        return vec![expand_user(name).into()];
+    }
+    let names_subfolder = name.split('/').next() == Some(subfolder);
+    let mut candidates = Vec::new();
+    for folder in search_path(cx) {
+        if !names_subfolder {
+            candidates.push(folder.join(subfolder).join(name));
+        }
+        candidates.push(folder.join(name));
+    }
+    candidates.iter().map(|path| normalise(&path.to_string_lossy()).into()).collect()
+}
+
+pub fn locate(cx: Context<'_>, subfolder: &str, name: &str) -> Option<PathBuf> {
+    candidates(cx, subfolder, name).into_iter().find(|path| !name.is_empty() && path.exists())
+}
+
+pub fn find(cx: Context<'_>, subfolder: &str, name: &str) -> Result<PathBuf> {
+    locate(cx, subfolder, name).ok_or_else(|| {
+        let tried = candidates(cx, subfolder, name);
+        let tried: Vec<_> = tried.iter().map(|path| path.to_string_lossy()).collect();
+        invalid!("Could not find or access '{name}'\nSearched in:\n\t{}", tried.join("\n\t"))
+    })
+}

@@ -1,0 +1,120 @@
+//! Python's binary operators.
+
+use super::{List, Object, Shape};
+use crate::template::context::{Context, check_item_count, check_text_size};
+use crate::template::python::{printf, time};
+use crate::template::syntax::tree::Operator;
+use crate::template::{Result, TemplateError};
+
+#[expect(clippy::cast_precision_loss, reason = "Python's float() rounds too")]
+pub fn int_to_float(value: i64) -> f64 {
+    value as f64
+}
+
+/// Drops the fraction.
+#[expect(clippy::cast_possible_truncation, reason = "the guard shows that it fits")]
+pub fn float_to_int(value: f64) -> Result<i64> {
+    if value.abs() < int_to_float(i64::MAX) { Ok(value as i64) } else { Err(overflow()) }
+}
+
+fn overflow() -> TemplateError {
+    invalid!("the result is out of range; integers have 64 bits")
+}
+
+pub fn arithmetic(
+    cx: Context<'_>,
+    operator: Operator,
+    left: Object,
+    right: Object,
+) -> Result<Object> {
+    let (left, right) = (left.defined()?, right.defined()?);
+    let result = match (operator, &left, &right) {
+        (Operator::Concatenate, ..) | (Operator::Add, Object::Str(_), Object::Str(_)) => {
+            [left.string(cx)?.as_str(), &right.string(cx)?].concat().into()
+        }
+        (Operator::Add, Object::List(first), Object::List(second))
+            if (first.shape == Shape::List) == (second.shape == Shape::List) =>
+        {
+            List::built(first.shape, first.iter(cx).chain(second.iter(cx)).collect())
+        }
+        (Operator::Remainder, Object::Str(format), _) => printf::format(cx, format, &right)?.into(),
+        (Operator::Multiply, sequence @ (Object::Str(_) | Object::List(_)), times)
+        | (Operator::Multiply, times, sequence @ (Object::Str(_) | Object::List(_)))
+            if times.as_int().is_some() =>
+        {
+            repeat(cx, sequence, times.as_int().and_then(|n| n.try_into().ok()).unwrap_or(0))?
+        }
+        _ => numeric(operator, &left, &right)
+            .or_else(|| time::arithmetic(operator, &left, &right))
+            .ok_or_else(|| unsupported(operator, &left, &right))??,
+    };
+    cx.account(result)
+}
+
+fn unsupported(operator: Operator, left: &Object, right: &Object) -> TemplateError {
+    let symbol = match operator {
+        Operator::Add => "+",
+        Operator::Subtract => "-",
+        Operator::Multiply => "*",
+        Operator::Divide => "/",
+        Operator::FloorDivide => "//",
+        Operator::Remainder => "%",
+        Operator::Power => "**",
+        Operator::Concatenate => "~",
+    };
+    let (left, right) = (left.type_name(), right.type_name());
+    invalid!("unsupported operand type(s) for {symbol}: '{left}' and '{right}'")
+}
+
+fn repeat(cx: Context<'_>, sequence: &Object, times: usize) -> Result<Object> {
+    if let Object::List(list) = sequence {
+        let length = list.len().saturating_mul(times);
+        check_item_count(length)?;
+        return Ok(List::built(
+            list.shape,
+            list.items(cx).into_iter().cycle().take(length).collect(),
+        ));
+    }
+    let text = sequence.string(cx)?;
+    check_text_size(text.len().saturating_mul(times))?;
+    Ok(text.repeat(times).into())
+}
+
+fn numeric(operator: Operator, left: &Object, right: &Object) -> Option<Result<Object>> {
+    let (x, y) = (left.as_float()?, right.as_float()?);
+    let divides =
+        [Operator::Divide, Operator::FloorDivide, Operator::Remainder].contains(&operator);
+    if divides && y == 0.0 || operator == Operator::Power && x == 0.0 && y < 0.0 {
+        return Some(Err(invalid!("division by zero")));
+    }
+    let gives_float = operator == Operator::Divide || operator == Operator::Power && y < 0.0;
+    if let (Some(x), Some(y), false) = (left.as_int(), right.as_int(), gives_float) {
+        return Some(integers(operator, x, y).map(Object::Int).ok_or_else(overflow));
+    }
+    let remainder =
+        || Some(x % y).map(|r| if r != 0.0 && (r < 0.0) != (y < 0.0) { r + y } else { r });
+    Some(Ok(Object::Float(match operator {
+        Operator::Add => x + y,
+        Operator::Subtract => x - y,
+        Operator::Multiply => x * y,
+        Operator::Divide => x / y,
+        Operator::FloorDivide => ((x - remainder()?) / y).round(),
+        Operator::Remainder => remainder()?,
+        Operator::Power => x.powf(y),
+        Operator::Concatenate => return None,
+    })))
+}
+
+fn integers(operator: Operator, x: i64, y: i64) -> Option<i64> {
+    // Python rounds a quotient down, where Rust rounds it towards zero.
+    let rounds_up = || x.checked_rem(y).is_some_and(|r| r != 0 && (r < 0) != (y < 0));
+    match operator {
+        Operator::Add => x.checked_add(y),
+        Operator::Subtract => x.checked_sub(y),
+        Operator::Multiply => x.checked_mul(y),
+        Operator::FloorDivide => Some(x.checked_div(y)? - i64::from(rounds_up())),
+        Operator::Remainder => Some(x.checked_rem(y)? + if rounds_up() { y } else { 0 }),
+        Operator::Power => x.checked_pow(y.try_into().ok()?),
+        Operator::Divide | Operator::Concatenate => None,
+    }
+}

@@ -1,0 +1,131 @@
+//! Objects into plain values and text.
+
+use super::{Dict, Object, Shape};
+use crate::template::context::{Context, check_text_size, limit};
+use crate::template::python::time::duration_text;
+use crate::template::{Result, Variable};
+use crate::value::{Map, Text, Value};
+
+const MAX_NESTING: usize = 200;
+
+impl Object {
+    /// The plain value, with everything inside rendered.
+    pub fn to_value(&self, cx: Context<'_>) -> Result<Value> {
+        self.export(cx, 0)
+    }
+
+    fn export(&self, cx: Context<'_>, depth: usize) -> Result<Value> {
+        if depth > MAX_NESTING {
+            return Err(limit("makes a value that holds itself, or nests over 200 deep"));
+        }
+        Ok(match self {
+            Self::List(list) => match list.untouched() {
+                Some(stored) if !stored.needs_rendering() => stored,
+                _ => {
+                    cx.descend().and(cx.spend(1 + list.len() / 4))?;
+                    list.iter(cx).map(|item| item.export(cx, depth + 1)).collect::<Result<_>>()?
+                }
+            },
+            Self::Dict(dict) => match dict.source() {
+                Some((stored, _)) if dict.is_unread() && !stored.needs_rendering() => stored,
+                _ => export_entries(cx, dict, depth + 1)?.into(),
+            },
+            Self::Failed(_) => self.clone().defined().map(|_| "".into())?,
+            Self::Special(special) => return Err(special.not_a_value()),
+            scalar => scalar.snapshot(cx),
+        })
+    }
+
+    /// The value as far as it is known, with nothing more rendered.
+    pub fn snapshot(&self, cx: Context<'_>) -> Value {
+        let may_descend = || cx.descend().and(cx.spend(1)).is_ok();
+        match self {
+            Self::Bool(value) => Value::Bool(*value),
+            Self::Int(value) => Value::Int(*value),
+            Self::Float(value) => Value::Float(*value),
+            Self::Str(text) => Value::Str(text.clone()),
+            Self::Time(time) => Value::Time(*time),
+            Self::Duration(duration) => duration_text(*duration).into(),
+            Self::List(list) if may_descend() => list.snapshot(cx),
+            Self::Dict(dict) if may_descend() => dict.snapshot(cx),
+            _ => Value::Null,
+        }
+    }
+
+    /// A copy that shares nothing mutable with this object.
+    pub fn detached(&self, cx: Context<'_>) -> Result<Self> {
+        let copy = |child: &Self| cx.descend().and(cx.spend(1)).and_then(|()| child.detached(cx));
+        match self {
+            Self::List(list) => list.map_known(copy),
+            Self::Dict(dict) => dict.map_known(copy),
+            other => Ok(other.clone()),
+        }
+    }
+
+    /// The object as the key of a dict.
+    pub fn to_key(&self, cx: Context<'_>) -> Result<Value> {
+        match self.type_name() {
+            name @ ("list" | "dict") => Err(invalid!("unhashable type: '{name}'")),
+            _ => self.to_value(cx),
+        }
+    }
+
+    /// Python's `str()`.
+    pub fn string(&self, cx: Context<'_>) -> Result<Text> {
+        match self {
+            Self::Str(text) => Ok(text.clone()),
+            Self::List(_) | Self::Dict(_) => Ok(self.repr(cx)?.into()),
+            other => Ok(other.to_value(cx)?.to_string().into()),
+        }
+    }
+
+    /// Python's `repr()`.
+    pub fn repr(&self, cx: Context<'_>) -> Result<String> {
+        cx.descend().and(cx.spend(1))?;
+        let parts: Result<Vec<String>> = match self {
+            Self::List(list) => list.iter(cx).map(|item| item.repr(cx)).collect(),
+            Self::Dict(dict) if dict.variables_of().is_none() => {
+                let entries = dict.entries(cx).into_iter();
+                entries
+                    .map(|(key, value)| Ok(format!("{}: {}", key.repr(), value.repr(cx)?)))
+                    .collect()
+            }
+            other => return Ok(other.to_value(cx)?.repr()),
+        };
+        let parts = parts?;
+        check_text_size(parts.iter().map(String::len).sum())?;
+        let inside = parts.join(", ");
+        Ok(match self {
+            Self::List(list) if list.shape == Shape::List => format!("[{inside}]"),
+            Self::List(_) if parts.len() == 1 => format!("({inside},)"),
+            Self::List(_) => format!("({inside})"),
+            _ => format!("{{{inside}}}"),
+        })
+    }
+}
+
+fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize) -> Result<Map> {
+    cx.descend().and(cx.spend(1))?;
+    let key_context = dict.source().map_or(cx, |(_, scope)| cx.in_scope(scope));
+    let mut map = Map::new();
+    for key in dict.keys(cx) {
+        let stored = dict.variables_of().and_then(|scope| cx.in_scope(scope).stored(key.as_str()?));
+        if matches!(stored, Some(Variable::Hosts(_))) {
+            continue;
+        }
+        let Some(entry) = dict.get(cx, &key) else { continue };
+        let value = match (entry.export(cx, depth), stored) {
+            // Some of a host's variables make sense only in a later task. 2.18 shows their source.
+            (Err(error), Some(Variable::Value(source))) if error.is_undefined() => {
+                Value::from_serde(&source).unwrap_or_default()
+            }
+            (value, _) => value?,
+        };
+        let key = match &key {
+            Value::Template(written) => key_context.render(written)?.to_key(cx)?,
+            _ => key,
+        };
+        map.insert(key, value);
+    }
+    Ok(map)
+}

@@ -1,0 +1,160 @@
+//! A compiled template. It owns its text, and is shared between threads.
+
+use std::sync::Arc;
+
+use super::Syntax;
+use crate::template::plugins::Plugin;
+use crate::value::{Text, Value};
+
+pub struct Template {
+    pub body: Body,
+    pub blocks: Vec<(Text, Arc<Body>)>,
+    pub syntax: Syntax,
+    /// Whether it has an `extends` tag.
+    pub extends: bool,
+    /// How many newlines the source ends with. Ansible gives the result at least as many.
+    pub final_newlines: usize,
+    pub references: References,
+}
+
+#[derive(Default)]
+pub struct References {
+    /// The filters, tests and lookups whose names are written out.
+    pub plugins: Vec<(Plugin, Text)>,
+    /// Whether it can call a lookup.
+    pub reaches_outside: bool,
+}
+
+pub type Body = Vec<Located>;
+
+pub struct Located {
+    pub statement: Statement,
+    pub line: usize,
+    pub column: usize,
+}
+
+pub enum Statement {
+    Text(Text),
+    Print(Expression),
+    Do(Expression),
+    If(Expression, Body, Body),
+    For(Arc<Loop>),
+    Set(Target, Expression),
+    /// Renders `body`, passes it through `filter`, and assigns it or else prints it.
+    Capture {
+        body: Body,
+        filter: Option<Expression>,
+        target: Option<Target>,
+    },
+    With(Vec<(Target, Expression)>, Body),
+    Macro(Arc<Macro>),
+    CallBlock {
+        callee: Expression,
+        arguments: Vec<Parameter>,
+        caller: Arc<Macro>,
+    },
+    Block(Text),
+    Extends(Expression),
+    Include {
+        name: Expression,
+        ignore_missing: bool,
+        with_context: bool,
+    },
+    Import {
+        name: Expression,
+        imported: Imported,
+        with_context: bool,
+    },
+    Break,
+    Continue,
+}
+
+pub struct Loop {
+    pub target: Target,
+    pub source: Expression,
+    pub filter: Option<Expression>,
+    pub recursive: bool,
+    pub body: Body,
+    pub otherwise: Body,
+}
+
+pub struct Macro {
+    pub name: Text,
+    pub parameters: Vec<(Text, Option<Expression>)>,
+    pub body: Body,
+    /// A macro takes extra arguments only if its body mentions `varargs` or `kwargs`.
+    pub takes_varargs: bool,
+    pub takes_kwargs: bool,
+}
+
+pub enum Imported {
+    Module(Text),
+    /// Names, and what each is called here.
+    Names(Vec<(Text, Text)>),
+}
+
+pub enum Target {
+    Name(Text),
+    /// An attribute of a namespace.
+    Attribute(Text, Text),
+    Unpack(Vec<Target>),
+}
+
+pub enum Expression {
+    Constant(Value),
+    Variable(Text),
+    /// The text that a `filter` or `set` block rendered.
+    Captured,
+    List(Vec<Expression>),
+    Tuple(Vec<Expression>),
+    Dict(Vec<(Expression, Expression)>),
+    Attribute(Box<Expression>, Text),
+    Item(Box<Expression>, Box<Expression>),
+    Slice(Box<Expression>, Box<[Option<Expression>; 3]>),
+    Not(Box<Expression>),
+    Negate(Box<Expression>),
+    And(Box<Expression>, Box<Expression>),
+    Or(Box<Expression>, Box<Expression>),
+    Arithmetic(Operator, Box<Expression>, Box<Expression>),
+    Compare(Box<Expression>, Vec<(Comparison, Expression)>),
+    Conditional {
+        test: Box<Expression>,
+        then: Box<Expression>,
+        otherwise: Option<Box<Expression>>,
+    },
+    /// The subject is the first argument.
+    Plugin(Plugin, Text, Vec<Parameter>),
+    Call(Box<Expression>, Vec<Parameter>),
+}
+
+/// An argument as it is written.
+pub enum Parameter {
+    Positional(Expression),
+    Named(Text, Expression),
+    Spread(Expression),
+    SpreadNamed(Expression),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Remainder,
+    Power,
+    Concatenate,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+}

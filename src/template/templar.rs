@@ -1,0 +1,138 @@
+//! The engine's entrance to templates.
+
+use std::path::{Path, PathBuf};
+
+use super::context::{Context, State, as_data, omit_text};
+use super::error::Fault;
+use super::object::Object;
+use super::syntax::{self, Mode};
+use super::{FileOptions, Result, Services, TemplateError, Variables, eval, files, lookups};
+use crate::source::did_you_mean;
+use crate::value::{Map, Text, Value, Written, has_template_syntax};
+
+/// Renders with one set of variables, which must not change while it lives.
+pub struct Templar<'a>(State<'a>);
+
+impl<'a> Templar<'a> {
+    pub fn new(variables: &'a dyn Variables, services: &'a dyn Services) -> Self {
+        Self(State::new(variables, services))
+    }
+
+    /// Renders everything inside `value`, keys too. Text that looks like a list or dict becomes
+    /// one, and entries that are `omit` are dropped; `omit` on its own gives null.
+    pub fn render(&self, value: &Value) -> Result<Value> {
+        Ok(self.render_optional(value)?.unwrap_or_default())
+    }
+
+    /// Like [`Self::render`], but nothing when the whole value is `omit`.
+    pub fn render_optional(&self, value: &Value) -> Result<Option<Value>> {
+        self.run(|cx| finish(cx, &cx.load(value, None)))
+    }
+
+    /// Renders a module parameter or a keyword: text stays text, and `omit` gives nothing.
+    pub fn render_argument(&self, value: &Value) -> Result<Option<Value>> {
+        let Value::Template(written) = value else { return self.render_optional(value) };
+        self.run(|cx| {
+            finish(cx, &cx.render(written)?).map_err(|error| error.at(written.position.as_ref()))
+        })
+    }
+
+    /// The value of a bare expression.
+    pub fn evaluate(&self, expression: &str) -> Result<Value> {
+        self.run(|cx| Ok(finish(cx, &evaluate(cx, expression)?)?.unwrap_or_default()))
+    }
+
+    /// Decides a `when`, or a list of them. Text is taken as the user's own expression.
+    pub fn condition(&self, condition: &Value) -> Result<bool> {
+        self.run(|cx| holds(cx, condition))
+    }
+
+    pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
+        self.run(|cx| Ok(files::render(cx, path, options)?.as_str().to_owned()))
+    }
+
+    /// The items of `with_NAME`, whose `terms` are not rendered yet.
+    pub fn lookup(&self, name: &str, terms: &Value) -> Result<Vec<Value>> {
+        self.run(|cx| {
+            let items = lookups::for_loop(cx, name, cx.load(terms, None))?;
+            items.iter().filter_map(|item| finish(cx, item).transpose()).collect()
+        })
+    }
+
+    /// Finds a file as Ansible does: in `subfolder` of each folder of `ansible_search_path`, or in
+    /// that folder itself, and then likewise in `playbook_dir`.
+    pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
+        self.run(|cx| files::find(cx, subfolder, name))
+    }
+
+    fn run<T>(&self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
+        let cx = self.0.begin();
+        work(cx).map_err(|error| suggest(cx, error))
+    }
+}
+
+fn suggest(cx: Context<'_>, error: TemplateError) -> TemplateError {
+    let Fault::UndefinedVariable(name) = error.fault() else { return error };
+    let help = did_you_mean(name, cx.names());
+    error.help(help)
+}
+
+fn finish(cx: Context<'_>, object: &Object) -> Result<Option<Value>> {
+    let value = object.to_value(cx)?;
+    Ok(if cx.may_hold_omit() { without_omit(&value) } else { Some(value) })
+}
+
+fn without_omit(value: &Value) -> Option<Value> {
+    Some(match value {
+        Value::Str(text) if text.as_str() == omit_text() => return None,
+        Value::List(items) => items.iter().filter_map(without_omit).collect(),
+        Value::Map(map) => {
+            let kept = map.iter().filter_map(|(key, value)| Some((key, without_omit(value)?)));
+            kept.collect::<Map>().into()
+        }
+        other => other.clone(),
+    })
+}
+
+fn evaluate(cx: Context<'_>, expression: &str) -> Result<Object> {
+    eval::render_inline(cx, &syntax::compile(expression, Mode::Expression)?)
+}
+
+fn holds(cx: Context<'_>, condition: &Value) -> Result<bool> {
+    match condition {
+        Value::Null => Ok(true),
+        Value::List(all) => {
+            all.iter().try_fold(true, |so_far, condition| Ok(so_far && holds(cx, condition)?))
+        }
+        Value::Str(text) if has_template_syntax(text) => {
+            holds_with_braces(cx, &Written { text: text.clone(), position: None })
+        }
+        Value::Str(text) => Ok(text.trim().is_empty() || evaluate(cx, text)?.truth(cx)?),
+        Value::Template(written) => {
+            holds_with_braces(cx, written).map_err(|error| error.at(written.position.as_ref()))
+        }
+        other => cx.load(other, None).truth(cx),
+    }
+}
+
+/// The older form, in which a template writes the expression. What it inserts may come from a
+/// host, so the expression that results can call no lookup and cannot be a template again.
+fn holds_with_braces(cx: Context<'_>, written: &Written) -> Result<bool> {
+    let expression: Text = match cx.render(written).map(as_data) {
+        Ok(Object::Str(text)) => text,
+        Ok(other) => return other.truth(cx),
+        // The braces may be plain text inside a string.
+        Err(error) if matches!(error.fault(), Fault::Syntax(_)) => {
+            return evaluate(cx, &written.text).map_err(|_| error)?.truth(cx);
+        }
+        Err(error) => return Err(error),
+    };
+    if expression.trim().is_empty() {
+        return Ok(false);
+    }
+    let template = syntax::compile(&expression, Mode::Expression)?;
+    if template.references.reaches_outside {
+        return Err(invalid!("a condition that a template writes cannot call a lookup"));
+    }
+    eval::render_inline(cx, &template)?.truth(cx)
+}
