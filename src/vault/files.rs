@@ -103,7 +103,7 @@ impl Files {
         let document = self.yaml(path)?;
         let value = document.to_value();
         if Self::is_encrypted(path) {
-            learn_secrets(&value, &*self.sink);
+            self.learn_secrets(&value);
         }
         match value {
             Value::Map(variables) => Ok(Arc::unwrap_or_clone(variables)),
@@ -135,6 +135,10 @@ impl Files {
         path.is_file()
             && File::open(path).and_then(|file| file.take(32).read_to_end(&mut start)).is_ok()
             && is_encrypted(&start)
+    }
+
+    pub fn learn_secrets(&self, value: &Value) {
+        learn_secrets(value, &*self.sink);
     }
 
     /// Keeps the place of a finding in an encrypted file, but not the line: it may hold a secret.
