@@ -45,6 +45,11 @@ impl FileError {
         let message = words.split(" (os error ").next().unwrap_or_default().to_owned();
         Self { path: path.into(), kind, errno: error.raw_os_error(), message }
     }
+
+    pub fn skipped() -> Self {
+        let message = "skipped after an earlier failure".to_owned();
+        Self { path: String::new(), kind: ErrorKind::Skipped, errno: None, message }
+    }
 }
 
 impl fmt::Display for FileError {

@@ -226,6 +226,21 @@ pub enum FileKind {
     Socket,
 }
 
+impl FileKind {
+    /// From the whole of `st_mode`.
+    pub fn from_mode(mode: u32) -> Self {
+        match mode >> 12 {
+            0o01 => Self::Fifo,
+            0o02 => Self::CharacterDevice,
+            0o04 => Self::Directory,
+            0o06 => Self::BlockDevice,
+            0o12 => Self::Symlink,
+            0o14 => Self::Socket,
+            _ => Self::File,
+        }
+    }
+}
+
 /// What the session's account may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Access {

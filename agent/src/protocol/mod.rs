@@ -3,6 +3,8 @@
 mod command;
 mod failure;
 mod files;
+pub mod frame;
+mod message;
 mod session;
 
 pub use command::{Captured, Command, Exit};
@@ -11,4 +13,5 @@ pub use files::{
     Access, Algorithm, Attributes, Entry, FileContent, FileKind, Inspect, Metadata, Reply, Request,
     Space, Timestamp,
 };
+pub use message::{Address, Attach, FromAgent, GRACE, Outcome, Stream, ToAgent, VERSION, WINDOW};
 pub use session::{Account, Group, Session, Uname};

@@ -13,6 +13,8 @@ pub struct Session {
     pub cwd: String,
     pub env: BTreeMap<String, String>,
     pub uname: Uname,
+    /// Changes when the node restarts.
+    pub boot_id: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,4 +41,33 @@ pub struct Group {
     pub name: String,
     pub gid: u32,
     pub members: Vec<String>,
+}
+
+impl Account {
+    /// Reads a line of `/etc/passwd`.
+    pub fn parse(line: &str) -> Option<Self> {
+        let [name, _, uid, gid, comment, home, shell] = line.split(':').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let (uid, gid) = (uid.parse().ok()?, gid.parse().ok()?);
+        Some(Self {
+            name: name.into(),
+            uid,
+            gid,
+            comment: comment.into(),
+            home: home.into(),
+            shell: shell.into(),
+        })
+    }
+}
+
+impl Group {
+    /// Reads a line of `/etc/group`.
+    pub fn parse(line: &str) -> Option<Self> {
+        let [name, _, gid, members] = line.split(':').collect::<Vec<_>>()[..] else { return None };
+        let members =
+            members.split(',').filter(|member| !member.is_empty()).map(Into::into).collect();
+        Some(Self { name: name.into(), gid: gid.parse().ok()?, members })
+    }
 }

@@ -1,0 +1,231 @@
+//! Runs a program in a process group of its own, and enforces its deadline.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, Child, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use refit_agent::protocol::{Captured, Command, Exit, FileError, GRACE, Stream};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{
+    Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, test_kill_process_group,
+};
+
+use crate::environment;
+
+/// How long output is still read after the program has exited, if something that it started holds its streams.
+const LINGER: Duration = Duration::from_millis(250);
+const TICK: Duration = Duration::from_millis(50);
+const CAPTURE_LIMIT: usize = 24 << 20;
+
+pub trait Observer {
+    fn output(&mut self, stream: Stream, data: &[u8]);
+
+    /// While this is false the program's output is not read, which holds it up.
+    fn wait_for_room(&mut self, _patience: Duration) -> bool {
+        true
+    }
+
+    fn wants_end(&self) -> bool;
+}
+
+impl Observer for [Vec<u8>; 2] {
+    fn output(&mut self, stream: Stream, data: &[u8]) {
+        if !self.wants_end() {
+            self[usize::from(stream == Stream::Stderr)].extend_from_slice(data);
+        }
+    }
+
+    fn wants_end(&self) -> bool {
+        self.iter().any(|output| output.len() > CAPTURE_LIMIT)
+    }
+}
+
+pub fn capture(command: Command) -> Result<Captured, FileError> {
+    let (program, mut output) =
+        (command.argv.first().cloned().unwrap_or_default(), [Vec::new(), Vec::new()]);
+    let exit = run(command, &mut output)?;
+    if output.wants_end() {
+        return Err(FileError::new(
+            program,
+            &io::Error::other(format!("printed more than {CAPTURE_LIMIT} bytes")),
+        ));
+    }
+    let [stdout, stderr] = output;
+    Ok(Captured { exit, stdout, stderr })
+}
+
+pub fn run(command: Command, observer: &mut impl Observer) -> Result<Exit, FileError> {
+    let (started, timeout) = (SystemTime::now(), command.timeout);
+    let mut child = spawn(command)?;
+    let streams = [
+        (Stream::Stdout, child.stdout.take().map(OwnedFd::from)),
+        (Stream::Stderr, child.stderr.take().map(OwnedFd::from)),
+    ];
+    let pipes = streams
+        .into_iter()
+        .filter_map(|(stream, pipe)| Some(Pipe { stream, file: pipe?.into(), owed: 0 }));
+    let group = Pid::from_child(&child);
+    let mut process = Process {
+        group,
+        exit_signal: pidfd_open(group, PidfdFlags::empty()).ok(),
+        child,
+        pipes: pipes.collect(),
+        exited: None,
+        deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+        timed_out: false,
+        ending: Ending::No,
+    };
+    process.supervise(observer);
+    let status = process.exited.map(|(status, _)| status);
+    let ended = SystemTime::now();
+    process.pipes.into_iter().for_each(|pipe| discard(pipe.file));
+    let (code, signal) =
+        (status.and_then(|status| status.code()), status.and_then(|status| status.signal()));
+    Ok(Exit { code, signal, timed_out: process.timed_out, started, ended })
+}
+
+fn spawn(command: Command) -> Result<Child, FileError> {
+    let Command { argv, env, cwd, stdin, .. } = command;
+    let program = argv.first().map_or("", String::as_str);
+    let mut builder = process::Command::new(program);
+    environment::apply_edits(&mut builder);
+    builder
+        .args(argv.iter().skip(1))
+        .envs(env)
+        .process_group(0)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    builder.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
+    if let Some(cwd) = &cwd {
+        // A failed start does not say whether the folder or the program was at fault.
+        std::fs::metadata(format!("{cwd}/.")).map_err(|error| FileError::new(cwd, &error))?;
+        builder.current_dir(cwd);
+    }
+    let mut child = builder.spawn().map_err(|error| FileError::new(program, &error))?;
+    if let Some(mut pipe) = child.stdin.take()
+        && let Err(error) = thread::Builder::new().spawn(move || pipe.write_all(&stdin))
+    {
+        let _ = child.kill().and_then(|()| child.wait());
+        return Err(FileError::new(program, &error));
+    }
+    Ok(child)
+}
+
+/// Keeps reading what a daemon prints, for longer than the agent lives, so that it does not die of SIGPIPE.
+fn discard(pipe: File) {
+    let reader =
+        process::Command::new("cat").current_dir("/").stdin(pipe).stdout(Stdio::null()).spawn();
+    if let Ok(mut reader) = reader {
+        let _ = thread::Builder::new().spawn(move || reader.wait());
+    }
+}
+
+struct Process {
+    child: Child,
+    group: Pid,
+    /// Linux before 5.3 has none, and is asked again and again instead.
+    exit_signal: Option<OwnedFd>,
+    pipes: Vec<Pipe>,
+    exited: Option<(ExitStatus, Instant)>,
+    deadline: Option<Instant>,
+    timed_out: bool,
+    ending: Ending,
+}
+
+struct Pipe {
+    stream: Stream,
+    file: File,
+    /// What was left to read when the program exited.
+    owed: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Ending {
+    No,
+    Terminated(Instant),
+    Killed(Instant),
+}
+
+impl Process {
+    fn supervise(&mut self, observer: &mut impl Observer) {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            if observer.wait_for_room(TICK) {
+                self.read(&mut buffer, observer);
+            }
+            if self.exited.is_none()
+                && let Ok(Some(status)) = self.child.try_wait()
+            {
+                self.exited = Some((status, Instant::now()));
+                for pipe in &mut self.pipes {
+                    pipe.owed = rustix::io::ioctl_fionread(&pipe.file).unwrap_or(0);
+                }
+            }
+            self.escalate(observer.wants_end());
+            if self.is_over() {
+                return;
+            }
+        }
+    }
+
+    fn read(&mut self, buffer: &mut [u8], observer: &mut impl Observer) {
+        let exit_signal = self.exit_signal.as_ref().filter(|_| self.exited.is_none());
+        let watched =
+            self.pipes.iter().map(|pipe| pipe.file.as_fd()).chain(exit_signal.map(AsFd::as_fd));
+        let mut watched: Vec<_> =
+            watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let patience = if watched.is_empty() { Duration::from_millis(2) } else { TICK };
+        let _ = poll(&mut watched, Timespec::try_from(patience).ok().as_ref());
+        let ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let mut ready = ready.into_iter();
+        self.pipes.retain_mut(|pipe| {
+            if ready.next() != Some(true) {
+                return true;
+            }
+            let count = pipe.file.read(buffer).unwrap_or(0);
+            if count > 0 {
+                pipe.owed = pipe.owed.saturating_sub(count as u64);
+                observer.output(pipe.stream, &buffer[..count]);
+            }
+            count > 0
+        });
+    }
+
+    fn escalate(&mut self, asked: bool) {
+        let now = Instant::now();
+        let overdue = self.deadline.is_some_and(|deadline| now >= deadline);
+        let signals: &[Signal] = match self.ending {
+            Ending::No if self.exited.is_none() && (overdue || asked) => {
+                (self.ending, self.timed_out) = (Ending::Terminated(now), overdue);
+                // A stopped process would not see TERM.
+                &[Signal::TERM, Signal::CONT]
+            }
+            Ending::Terminated(when) if now - when >= GRACE => {
+                self.ending = Ending::Killed(now);
+                &[Signal::KILL]
+            }
+            _ => &[],
+        };
+        for signal in signals {
+            let _ = kill_process_group(self.group, *signal);
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        let drained = self.exited.is_some_and(|(_, when)| {
+            self.pipes.is_empty()
+                || when.elapsed() >= LINGER && self.pipes.iter().all(|pipe| pipe.owed == 0)
+        });
+        let group_is_gone = || test_kill_process_group(self.group).is_err();
+        match self.ending {
+            Ending::No => drained,
+            // Not even KILL ends a process that is stuck in the kernel, or that has become another account.
+            Ending::Killed(when) if when.elapsed() >= GRACE => drained || self.exited.is_none(),
+            Ending::Terminated(_) | Ending::Killed(_) => drained && group_is_gone(),
+        }
+    }
+}

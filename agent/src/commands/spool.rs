@@ -1,0 +1,115 @@
+//! The record on disk of each command that is not acknowledged, named by the hash of its id.
+//!
+//! It starts as a symbolic link whose text is the owning agent's name: one atomic call that needs no free block. A
+//! file with the result may replace it. Arguments, environment and input are never written.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::job::Job;
+use crate::files::hexadecimal;
+
+const STALE_AFTER: Duration = Duration::from_hours(7 * 24);
+
+pub struct Spool {
+    folder: PathBuf,
+    owner: String,
+}
+
+pub enum Record {
+    Absent,
+    Ours,
+    Foreign(String),
+    Result(Job),
+    Damaged,
+}
+
+impl Spool {
+    pub fn open(parent: &Path, owner: String) -> io::Result<Self> {
+        Ok(Self { folder: std::path::absolute(parent)?.join("spool"), owner })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn path(&self, id: &str) -> PathBuf {
+        self.folder.join(hexadecimal(&Sha256::digest(id)[..16]))
+    }
+
+    /// Whether the id was free.
+    pub fn claim(&self, id: &str) -> io::Result<bool> {
+        let mark = || symlink(&self.owner, self.path(id));
+        let marked = mark().or_else(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).and(mark())
+            }
+            _ => Err(error),
+        });
+        match marked {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            marked => marked.map(|()| true),
+        }
+    }
+
+    pub fn read(&self, id: &str) -> Record {
+        let path = self.path(id);
+        match fs::read_link(&path) {
+            Ok(owner) if owner == Path::new(&self.owner) => Record::Ours,
+            Ok(owner) => Record::Foreign(owner.to_string_lossy().into_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Record::Absent,
+            Err(_) => fs::read(path)
+                .ok()
+                .and_then(|bytes| Job::decode(&bytes))
+                .map_or(Record::Damaged, Record::Result),
+        }
+    }
+
+    /// Writes a result out, unless it was acknowledged through another agent.
+    pub fn store(&self, id: &str, job: &Job) -> io::Result<()> {
+        if !matches!(self.read(id), Record::Ours) {
+            return Ok(());
+        }
+        let (path, bytes) = (self.path(id), job.encode()?);
+        let partial = path.with_extension("partial");
+        let file =
+            File::options().write(true).create(true).truncate(true).mode(0o600).open(&partial);
+        let written = file.and_then(|mut file| file.write_all(&bytes));
+        written
+            .and_then(|()| fs::rename(&partial, path))
+            .inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+
+    pub fn remove(&self, id: &str) {
+        let _ = fs::remove_file(self.path(id));
+    }
+
+    /// Removes old records, and old agents of other versions.
+    pub fn remove_stale(&self) {
+        let own = std::env::current_exe().unwrap_or_default();
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let agents = self.folder.parent().into_iter().flat_map(entries).filter(|entry| {
+            let name = entry.file_name();
+            name.as_encoded_bytes().starts_with(b"agent-") && own.file_name() != Some(&name)
+        });
+        for entry in entries(&self.folder).chain(agents) {
+            let age = entry
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+                .and_then(|at| at.elapsed().ok());
+            let in_use = || {
+                fs::read_link(entry.path())
+                    .is_ok_and(|owner| super::relay::is_alive(&owner.to_string_lossy()))
+            };
+            if age > Some(STALE_AFTER) && !in_use() {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}

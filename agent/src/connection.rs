@@ -1,0 +1,133 @@
+//! One peer: refit, or a newer agent that relays for it. Each channel gets a thread, so none waits for another.
+
+use std::collections::HashMap;
+use std::io::{self, BufReader, Read, Write};
+use std::sync::Arc;
+use std::thread;
+
+use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT, Frame, TO_AGENT_LIMIT};
+use refit_agent::protocol::{FileError, FromAgent, Request, ToAgent};
+
+use crate::commands::{self, Jobs};
+use crate::sync::Watched;
+use crate::{files, tunnel};
+
+/// Takes the further messages of a channel, and must not block. It gets `Close` if the peer goes away.
+type Listener = Box<dyn Fn(ToAgent) + Send>;
+
+pub struct Connection {
+    output: Watched<Option<Box<dyn Write + Send>>>,
+    /// `None` once the peer is gone.
+    listeners: Watched<Option<HashMap<u32, Listener>>>,
+    jobs: Arc<Jobs>,
+}
+
+pub struct Channel {
+    connection: Arc<Connection>,
+    number: u32,
+}
+
+impl Connection {
+    /// The agent stays until `serve` has returned.
+    pub fn new(output: impl Write + Send + 'static, jobs: &Arc<Jobs>) -> Arc<Self> {
+        jobs.peer_arrived();
+        Arc::new(Self {
+            output: Watched::new(Some(Box::new(output))),
+            listeners: Watched::new(Some(HashMap::new())),
+            jobs: Arc::clone(jobs),
+        })
+    }
+
+    pub fn send(&self, channel: u32, message: &FromAgent) -> io::Result<()> {
+        let frame = frame::encode(channel, message, FROM_AGENT_LIMIT)?;
+        self.output.lock().as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&frame)
+    }
+
+    pub fn serve(self: Arc<Self>, input: impl Read) {
+        let mut input = BufReader::new(input);
+        let mut batches = Vec::new();
+        while let Ok(Frame { channel, message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+            if self.dispatch(channel, message, &mut batches).is_err() {
+                break;
+            }
+        }
+        let listeners = self.listeners.lock().take();
+        listeners.iter().flat_map(HashMap::values).for_each(|listener| listener(ToAgent::Close));
+        // A change that has begun is finished, so that nothing is left half-written.
+        for batch in batches {
+            let _ = batch.join();
+        }
+        self.jobs.peer_left();
+        self.output.lock().take();
+    }
+
+    fn dispatch(
+        self: &Arc<Self>,
+        number: u32,
+        message: ToAgent,
+        batches: &mut Vec<thread::JoinHandle<()>>,
+    ) -> io::Result<()> {
+        let channel = || Channel { connection: Arc::clone(self), number };
+        let worker = thread::Builder::new();
+        match message {
+            ToAgent::Run(attach) => {
+                let (channel, jobs) = (channel(), Arc::clone(&self.jobs));
+                // Counted as a peer, so that the agent cannot exit between the command's marker and its start.
+                jobs.peer_arrived();
+                let spawned = worker.spawn(move || {
+                    commands::serve(&jobs, &channel, attach);
+                    jobs.peer_left();
+                });
+                spawned.inspect_err(|_| self.jobs.peer_left())?;
+            }
+            ToAgent::Batch(requests) => {
+                let (channel, changes) = (channel(), requests.iter().any(Request::changes));
+                let batch = worker.spawn(move || answer(&channel, requests))?;
+                batches.retain(|batch| !batch.is_finished());
+                batches.extend(changes.then_some(batch));
+            }
+            ToAgent::Connect(address) => {
+                let channel = channel();
+                worker.spawn(move || tunnel::serve(&channel, &address))?;
+            }
+            ToAgent::Acknowledge(ids) => ids.iter().for_each(|id| self.jobs.forget(id)),
+            message => {
+                if let Some(listener) =
+                    self.listeners.lock().as_ref().and_then(|listeners| listeners.get(&number))
+                {
+                    listener(message);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn answer(channel: &Channel, requests: Vec<Request>) {
+    let count = requests.len();
+    if let Err(error) = channel.send(&FromAgent::Replies(files::answer(requests))) {
+        let _ = channel
+            .send(&FromAgent::Replies(vec![Err(FileError::new("the answer", &error)); count]));
+    }
+}
+
+impl Channel {
+    pub fn send(&self, message: &FromAgent) -> io::Result<()> {
+        self.connection.send(self.number, message)
+    }
+
+    pub fn listen(&self, listener: impl Fn(ToAgent) + Send + 'static) {
+        match self.connection.listeners.lock().as_mut() {
+            Some(listeners) => drop(listeners.insert(self.number, Box::new(listener))),
+            None => listener(ToAgent::Close),
+        }
+    }
+}
+
+impl Drop for Channel {
+    fn drop(&mut self) {
+        if let Some(listeners) = self.connection.listeners.lock().as_mut() {
+            listeners.remove(&self.number);
+        }
+    }
+}
