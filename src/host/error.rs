@@ -14,8 +14,8 @@ pub enum HostError {
     /// The work may have been done, so it is not tried again.
     #[error("the outcome is unknown: {reason}")]
     UnknownOutcome { reason: String },
-    #[error("the agent cannot run on this host: {reason}")]
-    NoAgent { reason: String },
+    #[error("the login succeeded, but no shell can be used: {reason}")]
+    NoShell { reason: String },
     #[error("the host's answer makes no sense: {reason}")]
     Protocol { reason: String },
     /// The jump host's side of a transfer failed.

@@ -1,10 +1,20 @@
 //! The narrow interface through which modules reach a node, as one account.
 
+mod agent;
+mod backend;
 mod connections;
 mod error;
 mod expand;
+mod login;
+mod node;
+mod process;
+mod quote;
+mod reconnect;
 mod requests;
+mod ssh;
+mod start;
 mod target;
+mod transfer;
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -13,12 +23,14 @@ use std::time::Duration;
 pub use connections::Connections;
 pub use error::HostError;
 pub use expand::expand_variables;
+pub use quote::quote;
 pub use refit_agent::protocol::{
     Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, FileContent,
     FileError, FileKind, Group, Inspect, Metadata, Reply, Request, Session, Space, Timestamp,
     Uname,
 };
 pub use requests::Answer;
+pub use ssh::intercept_main;
 pub use target::{Become, BecomeMethod, Route, Secret, Ssh, Target};
 
 use crate::event::Stream;
@@ -41,9 +53,10 @@ pub trait Host: Send + Sync {
     /// Asks about a command without waiting for it. Only a finished one gives its output.
     fn job(&self, id: &str, output: OnOutput<'_>) -> Result<Job, HostError>;
 
-    /// Gives a line to the account's login shell, with no agent. It cannot be attached to again.
+    /// Gives a line to the account's login shell, even on a host where neither the agent nor `/bin/sh` runs.
     fn run_raw(
         &self,
+        id: &str,
         line: &str,
         timeout: Option<Duration>,
         output: OnOutput<'_>,

@@ -1,0 +1,170 @@
+//! The [`Host`] behind every target. It decides what may be sent again after a session is lost.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use refit_agent::protocol::{Address, Attach, Outcome};
+
+use super::backend::{Fault, Follower};
+use super::reconnect::Reconnecting;
+use super::{
+    Answer, Command, Exit, Host, HostError, Job, OnOutput, Request, Route, Session, Socket, login,
+    transfer,
+};
+
+pub struct Node {
+    pub link: Reconnecting,
+}
+
+impl Node {
+    fn attach(
+        &self,
+        id: &str,
+        command: Option<&Command>,
+        wait: bool,
+        output: OnOutput<'_>,
+    ) -> Result<Job, HostError> {
+        let began = Instant::now();
+        let wants_end =
+            || self.link.login.shared.terminated.lock().is_some_and(|when| when >= began);
+        let mut follower = Follower::new(output, &wants_end);
+        let (mut first_boot, mut restarted) = (None, false);
+        let outcome = self.link.persist(|backend| {
+            let boot = &backend.session().boot_id;
+            restarted = first_boot.get_or_insert_with(|| boot.clone()) != boot;
+            // A restart may have lost the node's record, and output proves a start whatever the record says.
+            let command = command.filter(|_| !restarted && follower.offset() == 0).cloned();
+            backend.attach(
+                Attach { id: id.to_owned(), command, offset: follower.offset(), wait },
+                &mut follower,
+            )
+        })?;
+        let reason = match outcome {
+            Outcome::Exited(exit) => return Ok(Job::Finished(exit)),
+            Outcome::NotStarted(error) => return Err(error.into()),
+            Outcome::Running => return Ok(Job::Running),
+            Outcome::Absent if command.is_none() => return Ok(Job::Absent),
+            Outcome::TakenOver => "another refit has attached to the command",
+            _ if restarted => "the node restarted during the command, which is not run again",
+            _ => {
+                "the command was started, but the process that watched it is gone; it is not run again"
+            }
+        };
+        Err(HostError::UnknownOutcome { reason: reason.into() })
+    }
+
+    fn open_socket(&self, address: &Address) -> Result<Box<dyn Socket>, HostError> {
+        self.link.persist(|backend| backend.connect(address))
+    }
+}
+
+fn id_of(command: &Command) -> String {
+    command.id.clone().unwrap_or_else(|| format!("unnamed-{:032x}", fastrand::u128(..)))
+}
+
+impl Host for Node {
+    fn session(&self) -> Result<Arc<Session>, HostError> {
+        Ok(Arc::clone(self.link.current()?.session()))
+    }
+
+    fn run(&self, command: &Command, output: OnOutput<'_>) -> Result<Exit, HostError> {
+        let id = id_of(command);
+        let job = self.attach(&id, Some(command), true, output);
+        if command.id.is_none() {
+            self.acknowledge(&id);
+        }
+        match job? {
+            Job::Finished(exit) => Ok(exit),
+            _ => Err(HostError::protocol("a command's end was expected")),
+        }
+    }
+
+    fn start(&self, command: &Command) -> Result<(), HostError> {
+        self.attach(&id_of(command), Some(command), false, &mut |_, _| {}).map(drop)
+    }
+
+    fn job(&self, id: &str, output: OnOutput<'_>) -> Result<Job, HostError> {
+        self.attach(id, None, false, output)
+    }
+
+    fn run_raw(
+        &self,
+        id: &str,
+        line: &str,
+        timeout: Option<Duration>,
+        output: OnOutput<'_>,
+    ) -> Result<Exit, HostError> {
+        let target = &self.link.target;
+        match (self.session(), &target.route) {
+            (Err(HostError::NoShell { .. }), Route::Ssh(ssh)) if target.escalation.is_none() => {
+                self.link.login.shared.ssh.run_plain(ssh, line, timeout, output)
+            }
+            (session, route) => {
+                // As with Ansible, only a login without become gets the account's own shell.
+                let has_login_shell = target.escalation.is_none() && *route != Route::Local;
+                let session = session?;
+                let shell = session
+                    .env
+                    .get("SHELL")
+                    .filter(|_| has_login_shell)
+                    .map_or("/bin/sh", String::as_str);
+                self.run(
+                    &Command {
+                        id: Some(id.to_owned()),
+                        timeout,
+                        ..Command::new([shell, "-c", line])
+                    },
+                    output,
+                )
+            }
+        }
+    }
+
+    fn acknowledge(&self, id: &str) {
+        self.link.acknowledge(id);
+    }
+
+    fn batch(&self, requests: Vec<Request>) -> Result<Vec<Answer>, HostError> {
+        let answers = self.link.persist(|backend| match backend.batch(&requests) {
+            Err(Fault::Lost(reason)) if !requests.iter().all(Request::repeatable) => {
+                Err(HostError::UnknownOutcome {
+                    reason: format!("the session was lost during a change: {reason}"),
+                }
+                .into())
+            }
+            answers => answers,
+        })?;
+        if answers.len() == requests.len() {
+            Ok(answers)
+        } else {
+            Err(HostError::protocol("a wrong number of replies"))
+        }
+    }
+
+    fn upload(&self, path: &str, content: &mut dyn Read) -> Result<u64, HostError> {
+        transfer::upload(self, path, content)
+    }
+
+    fn download(&self, path: &str, content: &mut dyn Write) -> Result<u64, HostError> {
+        transfer::download(self, path, content)
+    }
+
+    fn connect(
+        &self,
+        host: &str,
+        port: u16,
+        timeout: Duration,
+    ) -> Result<Box<dyn Socket>, HostError> {
+        self.open_socket(&Address::Tcp { host: host.to_owned(), port, timeout })
+    }
+
+    fn connect_unix(&self, path: &str) -> Result<Box<dyn Socket>, HostError> {
+        self.open_socket(&Address::Unix { path: path.to_owned() })
+    }
+
+    fn reset(&self) {
+        self.link.flush_acknowledgements();
+        login::log_out(&self.link.login.take_sessions());
+    }
+}

@@ -1,0 +1,98 @@
+//! From a login to a working session: become the account, then run the agent, uploading it if need be.
+
+mod binary;
+mod dialogue;
+mod escalate;
+mod scripts;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use dialogue::Dialogue;
+use refit_agent::protocol::VERSION;
+
+use super::agent::Agent;
+use super::backend::Backend;
+use super::login::Login;
+use super::quote::join;
+use super::{HostError, Target};
+
+/// For each step after the login.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+pub fn start(login: &Login, target: &Target) -> Result<Arc<dyn Backend>, HostError> {
+    let marker = format!("refit{:016x}", fastrand::u64(..));
+    let folders = scripts::folders(target.remote_tmp.as_deref());
+    let script = scripts::warm(&marker, &folders, binary::all()?);
+    let words = match &target.escalation {
+        Some(escalation) => escalation.wrap(&script, &marker),
+        None => vec!["/bin/sh".into(), "-c".into(), script],
+    };
+    let mut dialogue =
+        login.open(&format!("echo {marker}:login; exec {}", join(words)), &marker)?;
+    if let Some(escalation) = &target.escalation {
+        escalation.authenticate(&mut dialogue)?;
+    }
+    let mut answer = ask(&mut dialogue, "")?;
+    let mut how = "cached";
+    if let Some(system) = answer.strip_prefix("shell") {
+        answer = match install(&mut dialogue, &folders, system.trim())? {
+            Installed::Running(answer) => answer,
+            Installed::Not { reason, folder: _folder } => {
+                return Err(HostError::NoShell { reason });
+            }
+        };
+        how = "uploaded";
+    }
+    if answer != format!("agent {VERSION}") {
+        return Err(HostError::protocol(format!(
+            "expected an agent of protocol {VERSION}, and got {answer:?}"
+        )));
+    }
+    let agent = Agent::greet(dialogue.transport)?;
+    login.note(&format!("using the agent ({how}) as {}", agent.session().user));
+    Ok(Arc::new(agent))
+}
+
+enum Installed {
+    /// With the agent's first line.
+    Running(String),
+    /// With the first folder that is fit to keep a spool.
+    Not { reason: String, folder: Option<String> },
+}
+
+fn install(
+    dialogue: &mut Dialogue,
+    folders: &[String],
+    system: &str,
+) -> Result<Installed, HostError> {
+    let agent =
+        binary::all()?.iter().find(|agent| system.strip_prefix("Linux ") == Some(&agent.machine));
+    let (mut reason, mut first_private) = ("no private folder allows execution".to_owned(), None);
+    for folder in folders {
+        let state = ask(dialogue, scripts::prepare(&dialogue.marker, folder))?;
+        if state == "unusable" {
+            continue;
+        }
+        first_private.get_or_insert_with(|| folder.clone());
+        let Some(agent) = agent else {
+            reason = format!("there is no agent for {system}");
+            break;
+        };
+        if state == "ready" {
+            ask(dialogue, scripts::install(agent))?;
+            match ask(dialogue, &agent.bytes)? {
+                answer if answer == "failed" => {
+                    reason = dialogue.transport.output.get_mut().last_words();
+                }
+                answer => return Ok(Installed::Running(answer)),
+            }
+        }
+    }
+    Ok(Installed::Not { reason, folder: first_private })
+}
+
+fn ask(dialogue: &mut Dialogue, input: impl AsRef<[u8]>) -> Result<String, HostError> {
+    dialogue.send(input);
+    dialogue.next(PATIENCE).map_err(|error| dialogue.failure(&error))
+}
