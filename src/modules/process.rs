@@ -114,7 +114,7 @@ fn timed_out(exit: &Exit) -> Failure {
     )
 }
 
-fn command_line(argv: &[String]) -> String {
+pub(super) fn command_line(argv: &[String]) -> String {
     match argv {
         [shell, flag, script] if shell.ends_with("sh") && flag == "-c" => script.clone(),
         _ => shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" ")),

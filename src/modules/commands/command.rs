@@ -1,0 +1,52 @@
+use super::execution::Execution;
+use super::words;
+use crate::host::expand_variables;
+use crate::modules::{Context, Failure, Module, ModuleResult, Params};
+
+/// Runs a program, without a shell.
+#[derive(Params)]
+pub struct Command {
+    #[param(flatten)]
+    execution: Execution,
+    /// The command as a list of words.
+    argv: Vec<String>,
+    /// Expand `$VAR` and `~` in the words.
+    #[param(default = true)]
+    expand_argument_vars: bool,
+    /// Has no effect here; use `shell`.
+    executable: Option<String>,
+}
+
+impl Module for Command {
+    const NAMES: &[&str] = &["ansible.builtin.command"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if let Some(executable) = &self.executable {
+            cx.warn(format!(
+                "`command` ignores `executable`, so {executable} is not used; `shell` takes it"
+            ));
+        }
+        let words = match (self.execution.line(), self.argv.is_empty()) {
+            (Some(line), true) => words::split(line)?,
+            (None, false) => self.argv,
+            (None, true) => return Err(Failure::new("no command given").with("rc", 256)),
+            (Some(_), false) => {
+                return Err(
+                    Failure::new("only command or argv can be given, not both").with("rc", 256)
+                );
+            }
+        };
+        let argv = if self.expand_argument_vars { expand(cx, &words)? } else { words.clone() };
+        self.execution.run(cx, argv, words.into())
+    }
+}
+
+fn expand(cx: &Context<'_>, words: &[String]) -> Result<Vec<String>, Failure> {
+    let host = cx.host()?;
+    let session = host.session()?;
+    let lookup = |name: &str| {
+        let of_task = cx.environment.iter().rfind(|(key, _)| key == name).map(|(_, value)| value);
+        of_task.or(session.env.get(name)).map(String::as_str)
+    };
+    words.iter().map(|word| Ok(host.expand_home(&expand_variables(word, lookup))?)).collect()
+}

@@ -1,0 +1,35 @@
+use super::execution::{conclude, untrimmed};
+use super::guards::given;
+use crate::host::quote;
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+
+/// Gives a line to the login shell. It works on a host that has nothing else.
+#[derive(Params)]
+pub struct Raw {
+    /// The line, written after the module's name.
+    #[param(name = "_raw_params")]
+    line: String,
+    /// A shell to pass the line to.
+    executable: Option<String>,
+}
+
+impl Module for Raw {
+    const NAMES: &[&str] = &["ansible.builtin.raw"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if !cx.environment.is_empty() {
+            cx.warn("raw module does not support the environment keyword");
+        }
+        let line = match given(self.executable.as_deref()) {
+            Some(shell) => format!("{shell} -c {}", quote(&self.line)),
+            None => self.line,
+        };
+        let host = cx.host()?;
+        let id = cx.engine.command_id(&host, std::slice::from_ref(&line));
+        let ran = cx.change(|| {
+            cx.logged(&line, |output| host.run_raw(&id, &line, cx.time_left(None), output))
+        })?;
+        ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, untrimmed(&ran)))
+    }
+}

@@ -1,0 +1,35 @@
+use super::execution::Execution;
+use super::guards::given;
+use crate::host::quote;
+use crate::modules::{Context, Failure, Module, ModuleResult, Params};
+
+/// Runs a command through a shell.
+#[derive(Params)]
+pub struct Shell {
+    #[param(flatten)]
+    execution: Execution,
+    /// The command as a list of words, which are quoted for the shell.
+    argv: Vec<String>,
+    /// The shell to use instead of `/bin/sh`.
+    executable: Option<String>,
+}
+
+impl Module for Shell {
+    const NAMES: &[&str] = &["ansible.builtin.shell"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let script = match self.execution.line() {
+            Some(line) => line.to_owned(),
+            None if self.argv.is_empty() => {
+                return Err(Failure::new("no command given").with("rc", 256));
+            }
+            None => self.argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
+        };
+        let shell = given(self.executable.as_deref()).unwrap_or("/bin/sh");
+        self.execution.run(
+            cx,
+            vec![shell.to_owned(), "-c".to_owned(), script.clone()],
+            script.into(),
+        )
+    }
+}
