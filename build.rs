@@ -35,6 +35,7 @@ fn build_agent(out: &Path) -> io::Result<Vec<u8>> {
         .and_then(Path::parent)
         .unwrap_or(out);
     let folder = folder.join("agent-build");
+    let profile = if variable("PROFILE")? == "release" { "agent" } else { "agent-dev" };
     let built = Command::new(variable("CARGO")?)
         .args([
             "build",
@@ -43,7 +44,7 @@ fn build_agent(out: &Path) -> io::Result<Vec<u8>> {
             "--package",
             "refit-agent",
             "--profile",
-            "agent",
+            profile,
             "--target",
             &target,
         ])
@@ -56,7 +57,7 @@ fn build_agent(out: &Path) -> io::Result<Vec<u8>> {
     if !built.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&built.stderr)));
     }
-    fs::read(folder.join(target).join("agent/refit-agent"))
+    fs::read(folder.join(target).join(profile).join("refit-agent"))
 }
 
 fn variable(name: &str) -> io::Result<String> {
