@@ -14,6 +14,9 @@ pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
 
+/// What playbooks are told when the user chose no number.
+const ANSIBLE_FORKS: usize = 5;
+
 impl Config {
     /// Reads the environment, and the first configuration file that exists.
     pub fn load() -> Result<Self, Diagnostic> {
@@ -24,6 +27,7 @@ impl Config {
         let mut origins = Origins { file, environment: &environment, warnings };
         let mut config = Self::read(&mut origins)?;
         unhonoured::report(&mut origins);
+        config.values.set("DEFAULT_FORKS", config.forks.unwrap_or(ANSIBLE_FORKS));
         config.values.set("CONFIG_FILE", path.clone());
         Ok(Self { file: path, warnings: origins.warnings, ..config })
     }
