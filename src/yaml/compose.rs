@@ -172,7 +172,11 @@ impl<'a> Composer<'a> {
                 merge(&mut merged, value)?;
                 continue;
             }
-            self.warnings.extend(text.and_then(|text| explain::doubt(name, &text, &value)));
+            if let (Some(name), Some(text), Kind::Scalar(read)) = (name.as_str(), text, &value.kind)
+            {
+                self.warnings
+                    .extend(explain::doubt(name, &text, read).map(|it| it.at(&value.position)));
+            }
             if let Some((first, _)) = own.get(name) {
                 self.duplicate(name, first, &key)?;
             }

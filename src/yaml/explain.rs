@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use super::Node;
 use super::libyaml::Error;
-use super::{Kind, Node};
 use crate::source::{Diagnostic, Position, Source};
 use crate::value::Value;
 
 const SMART_QUOTES: [char; 4] = ['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}'];
-const USE_PLAIN_QUOTES: &str = "YAML does not take typographic quotes as quotes; use \" or '";
+const USE_PLAIN_QUOTES: &str = "typographic quotes do not quote; use \" or '";
 const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes: \"{{ name }}\"";
 
 pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
@@ -68,20 +68,14 @@ pub fn key_is_not_scalar(key: &Node) -> Diagnostic {
         .maybe_help(is_template.then(|| QUOTE_TEMPLATE.into()))
 }
 
-/// A warning for the unquoted `text` of an entry, if it is easy to misread.
-pub fn doubt(key: &Value, text: &str, value: &Node) -> Option<Diagnostic> {
-    let warning = match &value.kind {
-        Kind::Scalar(number @ Value::Float(_))
-            if key.as_str()?.ends_with("version") && number.to_string() != text =>
-        {
-            Diagnostic::warning(format!("`{key}: {text}` is read as the number {number}"))
-                .help(format!("write \"{text}\" in quotes"))
-        }
-        _ if text.starts_with(SMART_QUOTES) && text.ends_with(SMART_QUOTES) => {
-            Diagnostic::warning(format!("the quotes are part of the value of `{key}`"))
-                .help(USE_PLAIN_QUOTES)
-        }
-        _ => return None,
-    };
-    Some(warning.at(&value.position))
+/// A warning for an entry whose unquoted `text` was read as `value`, if that is easy to overlook.
+pub fn doubt(key: &str, text: &str, value: &Value) -> Option<Diagnostic> {
+    if matches!(value, Value::Float(_)) && key.ends_with("version") && value.to_string() != text {
+        let message = format!("`{key}` is read as the number {value}, not as {text}");
+        return Some(Diagnostic::warning(message).help(format!("write \"{text}\" in quotes")));
+    }
+    (text.starts_with(SMART_QUOTES) && text.ends_with(SMART_QUOTES)).then(|| {
+        Diagnostic::warning(format!("the quotes are part of the value of `{key}`"))
+            .help(USE_PLAIN_QUOTES)
+    })
 }

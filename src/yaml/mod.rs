@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use compose::Composer;
 pub use dump::dump;
+pub use explain::doubt;
 pub use node::{Kind, Node};
 pub use scalar::is_plain_text;
 

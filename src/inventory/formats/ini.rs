@@ -9,6 +9,7 @@ use crate::inventory::graph::UNGROUPED;
 use crate::map;
 use crate::source::{Diagnostic, Position, Source};
 use crate::value::{Map, Value, literal};
+use crate::yaml;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -60,7 +61,8 @@ impl Parser<'_, '_> {
             Section::Children => self.child(line, position),
             Section::Vars => {
                 let (name, text) = assignment(line)?;
-                let variables = map! { name.trim() => self.value(text.trim(), position) };
+                let variables =
+                    map! { name.trim() => self.value(name.trim(), text.trim(), position) };
                 self.builder.group_variables(self.group, variables)
             }
         }
@@ -116,20 +118,23 @@ impl Parser<'_, '_> {
         let mut variables = Map::new();
         for word in assignments {
             let (name, text) = assignment(word)?;
-            variables.set(name, self.value(text, position));
+            variables.set(name, self.value(name, text, position));
         }
         self.builder.hosts(name, self.group, &variables)
     }
 
     /// A Python literal if the text is one, so `False` is a boolean and `false` is text.
-    fn value(&self, text: &str, position: &Position) -> Value {
+    fn value(&self, name: &str, text: &str, position: &Position) -> Value {
         let before_comments = text.match_indices('#').take(16).map(|(at, _)| &text[..at]);
         let value = std::iter::once(text).chain(before_comments).find_map(literal::parse);
-        if text.starts_with(['\u{201c}', '\u{2018}']) {
-            let message = "typographic quotes are part of the value; use \" or '";
-            self.builder.warn(Diagnostic::warning(message).at(position));
+        let value = value.unwrap_or_else(|| text.into());
+        if let Some(warning) = yaml::doubt(name, text, &value) {
+            let quoting = "on a host's line, text needs two pairs of quotes: name='\"1.30\"'";
+            let help = (self.section == Section::Hosts && value.as_str().is_none())
+                .then(|| quoting.into());
+            self.builder.warn(warning.maybe_help(help).at(position));
         }
-        value.unwrap_or_else(|| text.into()).trusted(Some(position))
+        value.trusted(Some(position))
     }
 }
 
