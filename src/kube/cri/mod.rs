@@ -1,0 +1,81 @@
+//! Asks a node's container runtime for images, as the kubelet does.
+//!
+//! Pulls made this way honour the runtime's own mirrors, certificates and logins, which `ctr` does
+//! not, and need no `crictl` on the node.
+
+mod grpc;
+mod protobuf;
+
+use std::io::{self, Read, Write};
+
+use protobuf::{field, fields};
+
+#[derive(Debug, thiserror::Error)]
+pub enum CriError {
+    #[error("{message}")]
+    Refused { code: u32, message: String },
+    #[error(
+        "the runtime does not serve CRI v1; with containerd, take `cri` out of disabled_plugins"
+    )]
+    NotServed,
+    #[error("the runtime's answer makes no sense: {0}")]
+    Protocol(&'static str),
+    #[error("the connection to the runtime failed: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl CriError {
+    /// Whether trying again is pointless. Runtimes report a refused login in words only.
+    pub fn is_final(&self) -> bool {
+        const NOT_FOUND: u32 = 5;
+        const WORDS: [&str; 6] = [
+            "not found",
+            "manifest unknown",
+            "unauthorized",
+            "forbidden",
+            "denied",
+            "authorization failed",
+        ];
+        match self {
+            Self::Refused { code, message } => {
+                let message = message.to_lowercase();
+                *code == NOT_FOUND || WORDS.iter().any(|words| message.contains(words))
+            }
+            Self::NotServed | Self::Protocol(_) => true,
+            Self::Io(error) => error.kind() == io::ErrorKind::TimedOut,
+        }
+    }
+}
+
+/// A connection to the runtime's socket, good for one call.
+pub struct Cri<S>(pub S);
+
+impl<S: Read + Write> Cri<S> {
+    pub fn has_image(self, image: &str) -> Result<bool, CriError> {
+        let answer =
+            grpc::call(self.0, "/runtime.v1.ImageService/ImageStatus", &image_request(image))?;
+        Ok(!fields(&answer, 1)?.is_empty())
+    }
+
+    pub fn pull(self, image: &str) -> Result<(), CriError> {
+        grpc::call(self.0, "/runtime.v1.ImageService/PullImage", &image_request(image)).map(drop)
+    }
+
+    /// The image of each pod's first container, if the runtime tells.
+    pub fn sandbox_image(self) -> Result<Option<String>, CriError> {
+        const VERBOSE: [u8; 2] = [0x08, 1];
+        let answer = grpc::call(self.0, "/runtime.v1.RuntimeService/Status", &VERBOSE)?;
+        for entry in fields(&answer, 2)? {
+            if let ([b"config"], [json]) = (&fields(entry, 1)?[..], &fields(entry, 2)?[..]) {
+                let config: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
+                let image = config.get("sandboxImage").and_then(serde_json::Value::as_str);
+                return Ok(image.filter(|image| !image.is_empty()).map(str::to_owned));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn image_request(image: &str) -> Vec<u8> {
+    field(1, &field(1, image.as_bytes()))
+}

@@ -1,0 +1,63 @@
+//! Protocol Buffers, as far as strings and nested messages.
+
+use super::CriError;
+
+const LENGTH_DELIMITED: usize = 2;
+
+pub fn field(number: usize, content: &[u8]) -> Vec<u8> {
+    let mut encoded = Vec::new();
+    for mut value in [number << 3 | LENGTH_DELIMITED, content.len()] {
+        while value >= 0x80 {
+            encoded.push(value.to_le_bytes()[0] | 0x80);
+            value >>= 7;
+        }
+        encoded.push(value.to_le_bytes()[0]);
+    }
+    encoded.extend(content);
+    encoded
+}
+
+/// Every string or message with this field number.
+pub fn fields(mut message: &[u8], number: usize) -> Result<Vec<&[u8]>, CriError> {
+    let mut found = Vec::new();
+    while !message.is_empty() {
+        let (key, content) =
+            take_field(&mut message).ok_or(CriError::Protocol("a malformed message"))?;
+        if key == number << 3 | LENGTH_DELIMITED {
+            found.push(content);
+        }
+    }
+    Ok(found)
+}
+
+fn take_field<'a>(input: &mut &'a [u8]) -> Option<(usize, &'a [u8])> {
+    let key = take_varint(input)?;
+    let length = match key & 7 {
+        0 => take_varint(input).map(|_| 0)?,
+        1 => 8,
+        LENGTH_DELIMITED => take_varint(input)?,
+        5 => 4,
+        _ => return None,
+    };
+    Some((key, input.split_off(..length)?))
+}
+
+fn take_varint(input: &mut &[u8]) -> Option<usize> {
+    let last = input.iter().position(|byte| byte & 0x80 == 0)?;
+    let bytes = input.split_off(..=last)?;
+    Some(bytes.iter().rev().fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_a_long_field_among_others() {
+        let long = [7; 300];
+        let message = [vec![0x08, 0x96, 0x01], field(3, b"other"), field(2, &long)].concat();
+        assert_eq!(field(2, &long)[..3], [0x12, 0xac, 0x02]);
+        assert_eq!(fields(&message, 2).unwrap(), [&long]);
+        assert!(fields(&message[..100], 2).is_err());
+    }
+}
