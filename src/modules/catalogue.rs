@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use super::{Definition, commands, control, files, k8s, network, packages, system};
 
-const GROUPS: [&[Definition]; 8] = [
+const GROUPS: [&[Definition]; 9] = [
     commands::MODULES,
     control::MODULES,
     files::MODULES,
+    k8s::binaries::MODULES,
     k8s::cluster::MODULES,
     k8s::images::MODULES,
     network::MODULES,

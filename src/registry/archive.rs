@@ -30,12 +30,19 @@ pub(super) struct Extent {
 }
 
 /// One file of an archive. Several can be read at once.
+#[derive(Clone)]
 pub struct Member {
     file: Arc<File>,
     rest: Extent,
 }
 
 impl Member {
+    /// A file on its own, read in the same way.
+    pub fn whole(file: File) -> io::Result<Self> {
+        let rest = Extent { offset: 0, size: file.metadata()?.len() };
+        Ok(Self { file: Arc::new(file), rest })
+    }
+
     pub fn size(&self) -> u64 {
         self.rest.size
     }
@@ -93,15 +100,22 @@ impl Archive {
         read.map(|_| bytes).map_err(|error| Error::file(&self.path, error))
     }
 
+    /// What the `.sha256` beside a file says.
+    pub fn checksum(&self, name: &str) -> Result<Digest, Error> {
+        Digest::from_checksum(&String::from_utf8_lossy(
+            &self.small_member(&format!("{name}.sha256"))?,
+        ))
+    }
+
     /// Checks every blob against its name, and every file against the `.sha256` beside it.
     pub fn verify(&self) -> Result<(), Error> {
         for (name, extent) in &self.members {
             let digest: Digest = match name.strip_prefix("blobs/") {
                 Some(digest) => digest.replace('/', ":").parse()?,
-                None => match self.small_member(&format!("{name}.sha256")) {
-                    Ok(text) => Digest::from_checksum(&String::from_utf8_lossy(&text))?,
-                    Err(_) => continue,
-                },
+                None if self.members.contains_key(&format!("{name}.sha256")) => {
+                    self.checksum(name)?
+                }
+                None => continue,
             };
             io::copy(&mut Verified::new(self.member(name)?, &digest, extent.size), &mut io::sink())
                 .map_err(|error| Error::file(&self.path, format!("{name} is damaged: {error}")))?;

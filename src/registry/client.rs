@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
+use url::Url;
 
-use super::http::{Http, Payload, Response};
+use super::http::{Http, Payload, Response, host_of};
 use super::manifest::{self, Manifest};
 use super::session::{Request, Session, State};
 use super::store::Stream;
@@ -29,6 +30,7 @@ pub struct Settings {
     pub no_proxy: Vec<String>,
     /// How long a connection may stay silent.
     pub timeout: Duration,
+    pub deadline: Option<Instant>,
 }
 
 impl Settings {
@@ -48,6 +50,17 @@ pub struct Client<'a> {
 impl<'a> Client<'a> {
     pub fn new(settings: Settings, observer: &'a dyn Observer) -> Result<Self, Error> {
         Ok(Self { http: Http::new(&settings)?, settings, observer, registries: Mutex::default() })
+    }
+
+    /// An ordinary download, with the same proxies, authorities and care over redirects.
+    pub fn download(&self, url: &Url) -> Result<Stream<'_>, Error> {
+        let state = Arc::new(State::at(&host_of(url), url.clone()));
+        let session = Session::new(&self.http, &self.settings, self.observer, state);
+        let response = session.follow(&mut Request::new(Method::GET, url.clone()), url, None)?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Err(Error::NotFound { what: url.path().to_owned(), place: host_of(url) });
+        }
+        Ok(Box::new(response.success()?))
     }
 
     fn session(&self, image: &Reference) -> Result<Session<'_>, Error> {

@@ -45,6 +45,8 @@ pub enum Error {
     Helper { program: String, cause: String },
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+    #[error("the time is up")]
+    OutOfTime,
     #[error("cannot start the HTTP client: {0}")]
     Setup(String),
     #[error("{last} (tried {attempts} times)")]

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
 use reqwest::header::{CONTENT_LENGTH, HeaderMap};
@@ -30,6 +30,7 @@ pub struct Http {
     client: reqwest::Client,
     runtime: Runtime,
     stall: Duration,
+    deadline: Option<Instant>,
 }
 
 impl Http {
@@ -52,7 +53,12 @@ impl Http {
             .enable_all()
             .build()
             .map_err(|error| Error::Setup(error.to_string()))?;
-        Ok(Self { client: builder.build().map_err(setup)?, runtime, stall: settings.timeout })
+        Ok(Self {
+            client: builder.build().map_err(setup)?,
+            runtime,
+            stall: settings.timeout,
+            deadline: settings.deadline,
+        })
     }
 
     /// One request; redirects are the caller's to follow.
@@ -118,6 +124,11 @@ impl Http {
         limit: Duration,
         work: impl Future<Output = T>,
     ) -> Result<T, Error> {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if left == Some(Duration::ZERO) {
+            return Err(Error::OutOfTime);
+        }
+        let limit = left.map_or(limit, |left| left.min(limit));
         self.runtime.block_on(async { tokio::time::timeout(limit, work).await }).map_err(|_| {
             let cause = format!("nothing moved for {} s", limit.as_secs());
             Error::Connection { host: host.to_owned(), cause }

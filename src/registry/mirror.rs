@@ -52,7 +52,7 @@ impl Tree {
 }
 
 /// Whether the destination has a job's image, and what the image consists of.
-type Survey = Result<(State, Tree), Error>;
+type Finding = Result<(State, Tree), Error>;
 
 /// A blob, the jobs that need it, and the images of the destination that have it.
 struct Transfer<'a> {
@@ -64,18 +64,32 @@ struct Transfer<'a> {
 /// The blobs that did not arrive, by the image that needed them.
 type Failures<'a> = HashMap<&'a Reference, Error>;
 
+/// What a destination lacks. Making one changes nothing.
+pub struct Survey<'a>(Vec<(&'a Job, Finding)>);
+
+impl Survey<'_> {
+    pub fn lacks_any(&self) -> bool {
+        self.0.iter().any(|(_, found)| matches!(found, Ok((State::Missing, _))))
+    }
+
+    pub fn reports(&self) -> Vec<Report> {
+        let report = |found: &Finding| match found {
+            Ok((state, tree)) => Ok((*state, tree.root.digest.clone())),
+            Err(error) => Err(error.clone()),
+        };
+        self.0.iter().map(|(_, found)| report(found)).collect()
+    }
+}
+
 impl Mirror<'_> {
-    /// Says what [`Self::copy`] would do, and changes nothing.
-    pub fn compare(&self, jobs: &[Job], destination: &dyn Source) -> Vec<Report> {
-        let surveyed = self.survey(jobs, destination).into_iter();
-        surveyed.map(|found| found.map(|(state, tree)| (state, tree.root.digest))).collect()
+    pub fn survey<'a>(&self, jobs: &'a [Job], destination: &dyn Source) -> Survey<'a> {
+        Survey(parallel::map(jobs, self.parallel, |job| (job, self.look(job, destination))))
     }
 
     /// Gives a report for each job. One that fails does not stop the others.
-    pub fn copy(&self, jobs: &[Job], destination: &dyn Destination) -> Vec<Report> {
-        let surveyed: Vec<_> = jobs.iter().zip(self.survey(jobs, destination)).collect();
-        let failures = self.move_blobs(&transfers(&surveyed), destination);
-        parallel::map(&surveyed, self.parallel, |(job, found)| {
+    pub fn copy(&self, survey: &Survey<'_>, destination: &dyn Destination) -> Vec<Report> {
+        let failures = self.move_blobs(&transfers(&survey.0), destination);
+        parallel::map(&survey.0, self.parallel, |(job, found)| {
             let (state, tree) = found.as_ref().map_err(Error::clone)?;
             let digest = tree.root.digest.clone();
             if *state == State::Present {
@@ -90,18 +104,16 @@ impl Mirror<'_> {
         })
     }
 
-    fn survey(&self, jobs: &[Job], destination: &dyn Source) -> Vec<Survey> {
-        parallel::map(jobs, self.parallel, |job| {
-            let root = self.retry.run(|| self.source.manifest(&job.from))?;
-            // An image that is there is walked in the destination, which spares the source's quota.
-            match self.read_back(&job.to, &root.digest, destination) {
-                Ok(tree) => Ok((State::Present, tree)),
-                Err(Error::NotFound { .. } | Error::Manifest { .. }) => {
-                    Ok((State::Missing, self.tree(self.source, &job.from, root)?))
-                }
-                Err(error) => Err(error),
+    fn look(&self, job: &Job, destination: &dyn Source) -> Finding {
+        let root = self.retry.run(|| self.source.manifest(&job.from))?;
+        // An image that is there is walked in the destination, which spares the source's quota.
+        match self.read_back(&job.to, &root.digest, destination) {
+            Ok(tree) => Ok((State::Present, tree)),
+            Err(Error::NotFound { .. } | Error::Manifest { .. }) => {
+                Ok((State::Missing, self.tree(self.source, &job.from, root)?))
             }
-        })
+            Err(error) => Err(error),
+        }
     }
 
     fn tree(&self, store: &dyn Source, image: &Reference, root: Manifest) -> Result<Tree, Error> {
@@ -216,7 +228,7 @@ impl Mirror<'_> {
 }
 
 /// Each missing blob once, the largest first so that none is left to run alone at the end.
-fn transfers<'a>(surveyed: &'a [(&'a Job, Survey)]) -> Vec<Transfer<'a>> {
+fn transfers<'a>(surveyed: &'a [(&'a Job, Finding)]) -> Vec<Transfer<'a>> {
     let mut by_digest = IndexMap::new();
     for (job, found) in surveyed {
         let Ok((state, tree)) = found else { continue };

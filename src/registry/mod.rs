@@ -20,17 +20,17 @@ mod retry;
 mod session;
 mod store;
 
-pub use archive::Archive;
+pub use archive::{Archive, Member};
 pub use archive_writer::ArchiveWriter;
 pub use client::{Client, Settings};
 pub use credentials::Login;
 pub use digest::{Digest, Verified};
 pub use error::Error;
 pub use manifest::Descriptor;
-pub use mirror::{Job, Mirror, Report, State};
+pub use mirror::{Job, Mirror, Report, State, Survey};
 pub use reference::{Prefix, Reference};
 pub use retry::Retry;
-pub use store::{Destination, Source};
+pub use store::{Destination, Nothing, Source};
 
 /// Hears what a copy does, from several threads.
 pub trait Observer: Sync {

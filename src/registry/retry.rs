@@ -1,5 +1,5 @@
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 
@@ -14,6 +14,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(10);
 #[derive(Clone, Copy)]
 pub struct Retry<'a> {
     pub retries: u32,
+    pub deadline: Option<Instant>,
     pub observer: &'a dyn Observer,
 }
 
@@ -26,7 +27,11 @@ impl Retry<'_> {
                 result => return result,
             };
             let pause = pause(&error, attempts);
-            if attempts > self.retries || pause > LONGEST_RETRY_AFTER {
+            let is_late = |deadline| Instant::now() + pause > deadline;
+            if attempts > self.retries
+                || pause > LONGEST_RETRY_AFTER
+                || self.deadline.is_some_and(is_late)
+            {
                 let last = Box::new(error);
                 return Err(if attempts == 1 { *last } else { Error::GaveUp { attempts, last } });
             }

@@ -64,8 +64,12 @@ impl State {
             text: registry.to_owned(),
             reason: "its host or port is malformed",
         })?;
+        Ok(Self::at(registry, base))
+    }
+
+    pub fn at(registry: &str, base: Url) -> Self {
         let (challenge, login, tokens) = Default::default();
-        Ok(Self { registry: registry.to_owned(), base, challenge, login, tokens })
+        Self { registry: registry.to_owned(), base, challenge, login, tokens }
     }
 }
 
@@ -119,7 +123,7 @@ impl<'a> Session<'a> {
     }
 
     /// Follows redirects. `authorization` is sent only to the scheme, host and port of `home`.
-    fn follow(
+    pub fn follow(
         &self,
         request: &mut Request<'_>,
         home: &Url,

@@ -36,3 +36,26 @@ pub trait Destination: Source {
         self.put_manifest(image, manifest)
     }
 }
+
+/// Stands for a destination that does not exist yet.
+pub struct Nothing;
+
+impl Nothing {
+    fn lacks(image: &Reference) -> Error {
+        Error::NotFound { what: image.to_string(), place: "an empty store".to_owned() }
+    }
+}
+
+impl Source for Nothing {
+    fn manifest(&self, image: &Reference) -> Result<Manifest, Error> {
+        Err(Self::lacks(image))
+    }
+
+    fn has_blob(&self, _: &Reference, _: &Descriptor) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    fn blob(&self, image: &Reference, _: &Descriptor) -> Result<Stream<'_>, Error> {
+        Err(Self::lacks(image))
+    }
+}

@@ -1,0 +1,30 @@
+use super::Origin;
+use crate::modules::k8s::settings;
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+use crate::value::{Map, Value};
+
+/// Proves that a node can get kubeadm, kubelet and kubectl of each release, by downloading them.
+///
+/// It changes neither the node's repositories nor what is installed. Check mode only looks them up.
+#[derive(Params)]
+pub struct BinaryFetch {
+    /// The releases.
+    #[param(required)]
+    versions: Vec<Value>,
+    /// Where they come from: `bundle`, `binaries_from` and `ca_file`, or `package_manager`,
+    /// `repository`, `key` and `lock_timeout`; and the node's `cache_dir`.
+    source: Map,
+}
+
+impl Module for BinaryFetch {
+    const NAMES: &[&str] = &["refit.k8s.binary_fetch"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let versions = settings::versions(&self.versions)?;
+        if !versions.is_empty() {
+            let origin = Origin::require(cx, self.source)?;
+            versions.into_iter().try_for_each(|version| origin.fetch(cx, version))?;
+        }
+        Ok(Outcome::new(cx.changed()))
+    }
+}

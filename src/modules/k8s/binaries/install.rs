@@ -1,0 +1,43 @@
+use super::node::installed;
+use super::{NAMES, Origin};
+use crate::modules::k8s::settings;
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::value::{Map, Value};
+
+/// Installs binaries of a release. It restarts nothing, and never downgrades.
+///
+/// With a package manager it also points the repository at the release's minor, and holds the packages.
+#[derive(Params)]
+pub struct BinaryInstall {
+    /// Any of kubeadm, kubelet and kubectl.
+    #[param(required)]
+    names: Vec<String>,
+    /// The release.
+    version: Value,
+    /// Where they come from, as for `binary_fetch`.
+    source: Map,
+}
+
+impl Module for BinaryInstall {
+    const NAMES: &[&str] = &["refit.k8s.binary_install"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let version = settings::version(&self.version)?;
+        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
+        if let Some(name) = names.iter().find(|name| !NAMES.contains(name)) {
+            return Err(Failure::new(format!("'{name}' is not one of {}", NAMES.join(", "))));
+        }
+        Origin::require(cx, self.source)?.install(cx, &names, version)?;
+        for name in names.iter().filter(|_| !cx.check) {
+            let (path, found) = installed(cx, name)?;
+            if found < Some(version) {
+                let found =
+                    found.map_or("does not run".to_owned(), |found| format!("is still {found}"));
+                return Err(Failure::new(format!(
+                    "{name} {version} is installed, but the one in use, {path}, {found}"
+                )));
+            }
+        }
+        Ok(Outcome::new(cx.changed()).with("version", version.to_string()))
+    }
+}

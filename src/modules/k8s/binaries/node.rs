@@ -1,0 +1,95 @@
+//! What a node has already.
+
+use std::sync::Arc;
+
+use crate::host::{Attributes, Command, Host, HostError};
+use crate::kube::Version;
+use crate::modules::{Context, Failure};
+
+/// Searched after PATH, which sudo often shortens.
+const USUAL_FOLDERS: &str = "/usr/local/bin:/usr/bin:/opt/bin";
+
+pub fn executable() -> Attributes {
+    Attributes { mode: Some(0o755), ..Attributes::default() }
+}
+
+/// Every program of this name, in the order of PATH.
+pub fn locate(cx: &Context<'_>, name: &str) -> Result<Vec<String>, Failure> {
+    let host = cx.host()?;
+    let from_task =
+        cx.environment.iter().rev().find(|(key, _)| key == "PATH").map(|(_, path)| path.clone());
+    let path = from_task.or(host.session()?.env.get("PATH").cloned()).unwrap_or_default();
+    let mut found = Vec::new();
+    for folder in
+        path.split(':').chain(USUAL_FOLDERS.split(':')).filter(|folder| folder.starts_with('/'))
+    {
+        let program = format!("{folder}/{name}");
+        if !found.contains(&program) && host.stat(&program).is_ok_and(|metadata| metadata.is_some())
+        {
+            found.push(program);
+        }
+    }
+    Ok(found)
+}
+
+/// What the program at `path` says of itself; nothing if it is missing or does not run.
+pub fn reported_version(
+    cx: &Context<'_>,
+    path: &str,
+    name: &str,
+) -> Result<Option<Version>, Failure> {
+    let arguments: &[&str] = match name {
+        "kubeadm" => &["version", "--output=short"],
+        "kubectl" => &["version", "--client"],
+        _ => &["--version"],
+    };
+    match cx.host()?.capture(&cx.in_task(Command::new([path].iter().chain(arguments).copied()))) {
+        Ok(ran) => {
+            Ok(String::from_utf8_lossy(&ran.stdout).lines().next().and_then(Version::reported))
+        }
+        Err(HostError::File(_)) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The path of the binary in use, or where it should go, and its version.
+pub fn installed(cx: &Context<'_>, name: &str) -> Result<(String, Option<Version>), Failure> {
+    let from_unit = if name == "kubelet" { kubelet_of_the_unit(cx)? } else { None };
+    let path = match from_unit {
+        Some(path) => path,
+        None => {
+            locate(cx, name)?.into_iter().next().unwrap_or_else(|| format!("/usr/local/bin/{name}"))
+        }
+    };
+    let version = reported_version(cx, &path, name)?;
+    Ok((path, version))
+}
+
+fn kubelet_of_the_unit(cx: &Context<'_>) -> Result<Option<String>, Failure> {
+    let shown = cx.query(Command::shell("systemctl show --property=ExecStart kubelet"))?.stdout;
+    let mut paths = shown.split_whitespace().filter_map(|word| word.strip_prefix("path="));
+    Ok(paths.find(|path| path.ends_with("/kubelet")).map(str::to_owned))
+}
+
+/// A folder on the node that is removed when this is dropped.
+pub struct Scratch {
+    host: Arc<dyn Host>,
+    pub path: String,
+}
+
+impl Scratch {
+    pub fn new(cx: &Context<'_>) -> Result<Self, Failure> {
+        let host = cx.host()?;
+        let scratch = Self { path: host.temporary("", true)?, host };
+        // apt downloads as an account of its own.
+        scratch.host.set_attributes(&scratch.path, executable(), false)?;
+        Ok(scratch)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // If the host is gone, the task is failing for that reason already.
+        let _ = self.host.remove(&self.path, true);
+    }
+}

@@ -1,0 +1,239 @@
+//! The commands of apt, dnf and zypper.
+
+use super::repository::{SourceFile, Switched};
+use crate::host::Command;
+use crate::modules::Choice;
+use crate::modules::k8s::binaries::NAMES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Wanted {
+    Auto,
+    Apt,
+    Dnf,
+    Zypper,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manager {
+    Apt,
+    Dnf,
+    Zypper,
+}
+
+/// Which sources of a private view a command sees: its folder for them has this name.
+pub const OURS: &str = "kubernetes";
+pub const ALL: &str = "all";
+
+impl Wanted {
+    pub fn candidates(self) -> &'static [Manager] {
+        match self {
+            Self::Auto => &[Manager::Apt, Manager::Dnf, Manager::Zypper],
+            Self::Apt => &[Manager::Apt],
+            Self::Dnf => &[Manager::Dnf],
+            Self::Zypper => &[Manager::Zypper],
+            Self::None => &[],
+        }
+    }
+}
+
+fn command(words: &str, more: &[impl AsRef<str>]) -> Command {
+    let mut command = Command::new(words.split(' ').chain(more.iter().map(AsRef::as_ref)));
+    // The last two keep package scripts and needrestart from restarting a service.
+    let env = [
+        ("LC_ALL", "C"),
+        ("DEBIAN_FRONTEND", "noninteractive"),
+        ("SYSTEMD_OFFLINE", "1"),
+        ("NEEDRESTART_SUSPEND", "1"),
+    ];
+    command.env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+    command
+}
+
+impl Manager {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Apt => "apt-get",
+            Self::Dnf => "dnf",
+            Self::Zypper => "zypper",
+        }
+    }
+
+    pub fn source_patterns(self) -> &'static [&'static str] {
+        match self {
+            Self::Apt => &[
+                "/etc/apt/sources.list",
+                "/etc/apt/sources.list.d/*.list",
+                "/etc/apt/sources.list.d/*.sources",
+            ],
+            Self::Dnf => &["/etc/yum.repos.d/*.repo"],
+            Self::Zypper => &["/etc/zypp/repos.d/*.repo"],
+        }
+    }
+
+    /// For a node that has no Kubernetes repository. `key` is a file on the node.
+    pub fn new_source(self, url: &str, key: Option<&str>) -> Switched {
+        let (path, entry) = if self == Self::Apt {
+            let options = key.map(|key| format!("[signed-by={key}] ")).unwrap_or_default();
+            (
+                "/etc/apt/sources.list.d/refit-kubernetes.list".to_owned(),
+                format!("deb {options}{url} /\n"),
+            )
+        } else {
+            let folder = if self == Self::Dnf { "/etc/yum.repos.d" } else { "/etc/zypp/repos.d" };
+            let published = format!("{}/repodata/repomd.xml.key", url.trim_end_matches('/'));
+            let key = key.map_or(published, |key| format!("file://{key}"));
+            let entry = format!(
+                "[refit-kubernetes]\nname=Kubernetes\nbaseurl={url}\nenabled=1\ngpgcheck=1\ngpgkey={key}\nexclude={}\n",
+                NAMES.join(" ")
+            );
+            (format!("{folder}/refit-kubernetes.repo"), entry)
+        };
+        Switched { file: SourceFile { path, text: entry.clone() }, entry }
+    }
+
+    /// A command that sees the view's sources, lists and cache instead of the node's.
+    fn in_view(
+        self,
+        view: &str,
+        sources: &str,
+        words: &str,
+        packages: &[impl AsRef<str>],
+    ) -> Command {
+        let options = match self {
+            Self::Apt => vec![
+                "-oDir::Etc::SourceList=/dev/null".to_owned(),
+                format!("-oDir::Etc::SourceParts={view}/{sources}"),
+                format!("-oDir::State::Lists={view}/lists"),
+                format!("-oDir::Cache={view}/cache"),
+                "-oDir::Cache::pkgcache=".to_owned(),
+                "-oDir::Cache::srcpkgcache=".to_owned(),
+                "-oAcquire::Retries=3".to_owned(),
+            ],
+            Self::Dnf => vec![
+                format!("--setopt=reposdir={view}/{sources}"),
+                format!("--setopt=cachedir={view}/cache"),
+                "--setopt=keepcache=1".to_owned(),
+                "--setopt=exit_on_lock=1".to_owned(),
+                "--setopt=excludepkgs=".to_owned(),
+                "--disableplugin=versionlock".to_owned(),
+                "--assumeyes".to_owned(),
+            ],
+            Self::Zypper => vec![
+                format!("--reposd-dir={view}/{sources}"),
+                format!("--cache-dir={view}/cache"),
+                "--non-interactive".to_owned(),
+            ],
+        };
+        let mut command = command(words, packages);
+        command.argv.splice(1..1, options);
+        command
+    }
+
+    pub fn refresh(self, view: &str) -> Command {
+        let words = match self {
+            Self::Apt => {
+                "apt-get -q -oAPT::Get::List-Cleanup=0 -oAPT::Update::Error-Mode=any update"
+            }
+            Self::Dnf => "dnf --setopt=*.skip_if_unavailable=0 makecache --refresh",
+            Self::Zypper => "zypper refresh",
+        };
+        self.in_view(view, OURS, words, &[""; 0])
+    }
+
+    pub fn offered(self, view: &str) -> Command {
+        let words = match self {
+            Self::Apt => "apt-cache madison",
+            Self::Dnf => "dnf repoquery --queryformat=%{name}|%{version}-%{release}\\n",
+            Self::Zypper => "zypper --no-refresh search --details --match-exact --type=package",
+        };
+        self.in_view(view, OURS, words, &NAMES)
+    }
+
+    pub fn installed(self) -> Command {
+        match self {
+            Self::Apt => command(
+                "dpkg-query --show --showformat=${db:Status-Status}|${Package}|${Version}\\n",
+                &NAMES,
+            ),
+            _ => command("rpm --query --queryformat=installed|%{NAME}|%{VERSION}\\n", &NAMES),
+        }
+    }
+
+    pub fn package(self, name: &str, revision: &str) -> String {
+        format!("{name}{}{revision}", if self == Self::Dnf { '-' } else { '=' })
+    }
+
+    /// Into the view's cache. zypper leaves out dependencies, since it resolves none past a lock.
+    pub fn download(self, view: &str, packages: &[String]) -> Command {
+        let words = match self {
+            Self::Apt => {
+                "apt-get -qy -oDebug::NoLocking=1 --allow-change-held-packages --no-install-recommends --no-remove --download-only install"
+            }
+            Self::Dnf => "dnf install --downloadonly",
+            Self::Zypper => "zypper download",
+        };
+        self.in_view(view, ALL, words, packages)
+    }
+
+    /// Unpacks one package into `folder`, which is empty.
+    pub fn unpack(self, view: &str, package: &str, folder: &str) -> [Command; 2] {
+        let rpm = "for rpm in $(find . -name '*.rpm'); do rpmkeys --checksig $rpm && rpm2cpio $rpm | cpio -id || exit; done";
+        let (download, unpack) = match self {
+            Self::Apt => ("apt-get -q download", "dpkg-deb --extract ./*.deb ."),
+            Self::Dnf => ("dnf download --destdir=.", rpm),
+            Self::Zypper => ("zypper --pkg-cache-dir=. download", rpm),
+        };
+        [self.in_view(view, OURS, download, &[package]), Command::shell(unpack)]
+            .map(|command| Command { cwd: Some(folder.to_owned()), ..command })
+    }
+
+    pub fn install(self, view: &str, packages: &[String]) -> Command {
+        let words = match self {
+            Self::Apt => {
+                "apt-get -qy -oDpkg::Use-Pty=0 -oDpkg::Options::=--force-confdef -oDpkg::Options::=--force-confold --allow-change-held-packages --no-install-recommends --no-remove install"
+            }
+            Self::Dnf => "dnf install",
+            Self::Zypper => "zypper install",
+        };
+        self.in_view(view, ALL, words, packages)
+    }
+
+    /// Finishes what a killed dpkg left half done.
+    pub fn repair() -> Command {
+        command("dpkg --force-confdef --force-confold --configure", &["--pending"])
+    }
+
+    /// Lists the held packages. dnf's hold is the `exclude` line of the repository, which stays.
+    pub fn holds(self) -> Option<Command> {
+        match self {
+            Self::Apt => Some(command("apt-mark", &["showhold"])),
+            Self::Dnf => None,
+            Self::Zypper => Some(command("zypper", &["locks"])),
+        }
+    }
+
+    pub fn hold(self, names: &[&str]) -> Command {
+        command(
+            if self == Self::Apt { "apt-mark hold" } else { "zypper --non-interactive addlock" },
+            names,
+        )
+    }
+
+    /// Only zypper cannot install over a hold.
+    pub fn release(self, names: &[&str]) -> Option<Command> {
+        (self == Self::Zypper).then(|| command("zypper --non-interactive removelock", names))
+    }
+}
+
+/// The line in which a manager says that another one is at work.
+pub fn lock_holder(output: &str) -> Option<&str> {
+    const SIGNS: [&str; 5] = [
+        "Could not get lock",
+        "lock was locked by",
+        "is locked by",
+        "already locked by",
+        "Failed to obtain rpm transaction lock",
+    ];
+    output.lines().find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
+}
