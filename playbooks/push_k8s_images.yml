@@ -1,0 +1,8 @@
+# Mirrors a release's images to the local registry, and pulls them on the nodes. See docs/images.md.
+#
+#   refit run push_k8s_images -i INVENTORY -e kubernetes_version=1.33.4
+- name: Push the Kubernetes images
+  hosts: kube_control_plane:kube_node
+  gather_facts: false
+  roles:
+    - kubernetes_images

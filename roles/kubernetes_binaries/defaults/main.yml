@@ -1,0 +1,2 @@
+kubernetes_hop: "{{ kubernetes_version }}"
+kubernetes_minors: []

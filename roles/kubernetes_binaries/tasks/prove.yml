@@ -1,0 +1,5 @@
+- name: Download kubeadm, kubelet and kubectl for every hop
+  become: true
+  refit.k8s.binary_fetch:
+    versions: "{{ kubernetes_hops }}"
+    source: "{{ kubernetes_binary_source }}"

@@ -1,0 +1,7 @@
+- name: Stage kubeadm {{ kubernetes_hop }}
+  become: true
+  refit.k8s.kubeadm_stage:
+    version: "{{ kubernetes_hop }}"
+    staging_dir: "{{ kubernetes_staging_dir }}"
+    source: "{{ kubernetes_binary_source }}"
+  register: kubernetes_staged

@@ -1,0 +1,22 @@
+- name: Find the container runtime
+  ansible.builtin.include_tasks: inspect.yml
+  when: kubernetes_runtime is not defined
+
+- name: Pull the images through the node's runtime
+  become: true
+  refit.k8s.image_pull:
+    images: "{{ kubernetes_image_plan.images }}"
+    control_plane: "{{ 'kube_control_plane' in group_names }}"
+    additional: "{{ prepull_additional_images }}"
+    sandbox_image: "{{ kubernetes_runtime.sandbox_image }}"
+    socket: "{{ kubernetes_runtime.socket }}"
+    retries: "{{ prepull_retries }}"
+    timeout: "{{ prepull_timeout }}"
+  when: kubernetes_runtime is not skipped
+
+- name: Say why nothing is pulled
+  ansible.builtin.debug:
+    msg: >-
+      Nothing is pre-pulled here: this host has not joined a cluster
+      (it has no {{ kubernetes_config_dir }}/kubelet.conf). Set cri_socket to pull all the same.
+  when: kubernetes_runtime is skipped

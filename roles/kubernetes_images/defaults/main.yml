@@ -1,0 +1,1 @@
+prepull_images: true
