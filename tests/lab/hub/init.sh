@@ -5,9 +5,7 @@ source "$(dirname "$0")/../lib/all.sh"
 load_settings
 
 make_network() {
-    # There is no link to forward to. But a router answers "unreachable", where a host drops the
-    # packet and leaves the sender, such as a CoreDNS that beat kube-proxy, to time out.
-    sysctl -qw net.ipv4.ip_forward=1
+    sysctl -qw net.ipv4.ip_forward=0
     # Otherwise packets between nodes would also pass the hub's connection tracking.
     sysctl -qew net.bridge.bridge-nf-call-iptables=0
     ip link set lo up

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Loads every part of the lab.
-# shellcheck source-path=SCRIPTDIR
 source "${BASH_SOURCE[0]%/*}/common.sh"
 source "$LAB/lib/cache.sh"
 source "$LAB/lib/cgroups.sh"

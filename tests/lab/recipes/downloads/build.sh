@@ -37,6 +37,7 @@ add_package() {
     kubelet)
         install -D -m 644 -t "$tree/usr/lib/systemd/system" kubelet.service
         install -D -m 644 <(echo KUBELET_EXTRA_ARGS=) "$tree/etc/default/kubelet"
+        install -d "$tree/etc/kubernetes/manifests"
         install kubelet.postinst "$tree/DEBIAN/postinst"
         echo /etc/default/kubelet >"$tree/DEBIAN/conffiles"
         echo "Depends: conntrack, iptables, mount" >>"$tree/DEBIAN/control"
