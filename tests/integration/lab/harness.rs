@@ -1,0 +1,107 @@
+//! Starts and ends a lab, and runs commands in it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, thread};
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A running cluster at 1.32.3 with the test workload, ended when dropped.
+pub struct Lab {
+    /// Console logs and run folders. They outlast the test, to be read after a failure.
+    pub folder: PathBuf,
+    pub control_planes: usize,
+    pub workers: usize,
+    /// A machine holds one lab at a time.
+    _turn: File,
+}
+
+impl Lab {
+    pub fn up(name: &str, control_planes: usize, workers: usize) -> Self {
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("lab");
+        let folder = root.join(name);
+        fs::create_dir_all(&folder).expect("make the scenario's folder");
+        let turn = File::create(root.join("lock")).expect("make the lab's lock");
+        turn.lock().expect("wait for the lab");
+        fs::remove_dir_all(&folder).expect("remove the last run's files");
+        fs::create_dir(&folder).expect("make the scenario's folder");
+
+        let lab = Self { folder, control_planes, workers, _turn: turn };
+        let (control_planes, workers) = (control_planes.to_string(), workers.to_string());
+        lab.call(&[
+            "up",
+            "--version",
+            "1.32.3",
+            "--control-planes",
+            &control_planes,
+            "--workers",
+            &workers,
+        ]);
+        lab
+    }
+
+    /// `tests/lab/lab` with these arguments, in the checkout.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(Path::new(CHECKOUT).join("tests/lab/lab"));
+        command
+            .args(arguments)
+            .current_dir(CHECKOUT)
+            .env("REFIT_STATE_DIR", self.folder.join("state"))
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// The command's output, or all that it printed if it failed.
+    pub fn try_call(&self, arguments: &[&str]) -> Result<String, String> {
+        let output = self.command(arguments).output().expect("run tests/lab/lab");
+        let stdout = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        if output.status.success() {
+            Ok(stdout)
+        } else {
+            Err(format!("{stdout}\n{}", String::from_utf8_lossy(&output.stderr)))
+        }
+    }
+
+    pub fn call(&self, arguments: &[&str]) -> String {
+        self.try_call(arguments)
+            .unwrap_or_else(|output| panic!("`lab {}` failed:\n{output}", arguments.join(" ")))
+    }
+
+    /// Runs a shell command on the jump host, where `kubectl` works.
+    pub fn shell(&self, command: &str) -> String {
+        self.call(&["exec", "bash", "-eo", "pipefail", "-c", command])
+    }
+
+    pub fn ssh(&self, host: &str, command: &str) -> String {
+        self.call(&["ssh", host, command])
+    }
+
+    pub fn hosts(&self) -> Vec<String> {
+        let control_planes = (1..=self.control_planes).map(|number| format!("cp{number}"));
+        control_planes.chain((1..=self.workers).map(|number| format!("w{number}"))).collect()
+    }
+
+    /// Polls the workload's Service during `work`, which must move its pods and fail no request.
+    pub fn without_failed_requests(&self, work: impl FnOnce()) {
+        self.call(&["traffic", "start"]);
+        work();
+        let totals = self.call(&["traffic", "stop"]);
+        let totals: serde_json::Value = serde_json::from_str(&totals).expect("totals in JSON");
+        assert_eq!(totals["failed"], 0, "{totals:#}");
+        let pods = totals["pods"].as_object().expect("answers by pod");
+        assert!(pods.len() >= 4, "both replicas should have been replaced: {totals:#}");
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if !thread::panicking() {
+            self.call(&["down"]);
+        } else if env::var_os("REFIT_LAB_KEEP").is_none()
+            && let Err(output) = self.try_call(&["down"])
+        {
+            eprintln!("`lab down` failed:\n{output}");
+        }
+    }
+}

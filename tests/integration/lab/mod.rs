@@ -1,0 +1,12 @@
+//! Upgrades of a real kubeadm cluster, in the lab that `docs/lab.md` describes.
+//!
+//! Each takes minutes and the whole machine, so all are ignored by default:
+//! `scripts/test` runs `lab::quick::`, and `scripts/test --full` runs `lab::`.
+
+mod budgets;
+mod cluster;
+mod failures;
+mod harness;
+mod quick;
+mod run;
+mod shapes;

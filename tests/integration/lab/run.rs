@@ -1,0 +1,103 @@
+//! Runs of `refit` on the lab's jump host.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Child;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::harness::Lab;
+
+const LONGEST_RUN: Duration = Duration::from_mins(40);
+
+/// `refit run`, which is killed when dropped.
+pub struct Run<'lab> {
+    lab: &'lab Lab,
+    /// `lab exec` becomes its command, so this is refit itself.
+    process: Child,
+    console: PathBuf,
+}
+
+impl Lab {
+    pub fn start(&self, playbook: &str, arguments: &[&str]) -> Run<'_> {
+        let earlier = fs::read_dir(&self.folder).expect("list the scenario's folder").count();
+        let console = self.folder.join(format!("{earlier}-{playbook}.log"));
+        let file = fs::File::create(&console).expect("make the console log");
+        let process = self
+            .command(&["exec", env!("CARGO_BIN_EXE_refit"), "run", playbook, "-i", "inventory/lab"])
+            .args(arguments)
+            .stderr(file.try_clone().expect("share the console log"))
+            .stdout(file)
+            .spawn()
+            .expect("start refit");
+        Run { lab: self, process, console }
+    }
+
+    pub fn upgrade(&self, version: &str, arguments: &[&str]) -> Run<'_> {
+        let version = format!("kubernetes_version={version}");
+        self.start("upgrade_cluster", &[&["-e", &version], arguments].concat())
+    }
+}
+
+impl Run<'_> {
+    /// Waits for the run to succeed, and gives what it printed.
+    pub fn succeeds(self) -> String {
+        self.ends(true)
+    }
+
+    /// Waits for the run to fail, and gives what it printed.
+    pub fn fails(self) -> String {
+        self.ends(false)
+    }
+
+    /// Waits until this `lab` command succeeds, while the run goes on.
+    pub fn reaches(&mut self, condition: &[&str]) {
+        self.wait_until(|run| {
+            assert!(!run.has_ended(), "refit ended before {condition:?}:\n{}", run.printed());
+            run.lab.try_call(condition).is_ok()
+        });
+    }
+
+    pub fn kill(mut self) {
+        assert!(!self.has_ended(), "refit ended before it was killed:\n{}", self.printed());
+    }
+
+    fn ends(mut self, success: bool) -> String {
+        self.wait_until(Self::has_ended);
+        let status = self.process.wait().expect("wait for refit");
+        let printed = self.printed();
+        assert_eq!(status.success(), success, "refit ended with {status}:\n{printed}");
+        printed
+    }
+
+    fn wait_until(&mut self, mut condition: impl FnMut(&mut Self) -> bool) {
+        let began = Instant::now();
+        while !condition(self) {
+            assert!(began.elapsed() < LONGEST_RUN, "refit seems stuck:\n{}", self.printed());
+            sleep(Duration::from_secs(1));
+        }
+    }
+
+    fn has_ended(&mut self) -> bool {
+        self.process.try_wait().expect("poll refit").is_some()
+    }
+
+    fn printed(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.console).expect("read the console log")).into()
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.process.kill().and_then(|()| self.process.wait()) {
+            eprintln!("could not end refit: {error}");
+        }
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(printed: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(printed.contains(phrase), "{phrase:?} is not in:\n{printed}");
+    }
+}
