@@ -1,6 +1,7 @@
 //! Everything that a run shows or keeps. Events are unmasked until they pass the [`Sink`].
 
 mod result;
+pub mod secret;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -109,6 +110,12 @@ pub enum Event<'a> {
     Progress {
         step: &'a Step,
         message: &'a str,
+    },
+    /// A file for the run folder, such as the diagnostics of a failure. It is masked like a log.
+    Attachment {
+        step: &'a Step,
+        name: &'a str,
+        bytes: &'a [u8],
     },
     /// `until` is not met yet; another attempt follows.
     Retrying {

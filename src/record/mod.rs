@@ -1,1 +1,22 @@
-//! Events become the run folder and console output.
+//! Events become the run folder and console output. `docs/run-folder.md` specifies the result.
+//!
+//! An event passes the mask and becomes an [`entry::Entry`]. `events.jsonl`, the console and the
+//! report are all views of entries; only what commands print goes straight to the logs.
+
+mod activity;
+mod chore;
+mod console;
+pub mod entry;
+mod faults;
+mod folder;
+mod gate;
+pub mod journal;
+mod mask;
+mod options;
+mod recorder;
+mod state;
+mod translate;
+
+pub use options::{Colour, Format, Options};
+pub use recorder::{Recorder, RunFolder};
+pub use state::state_dir;

@@ -1,0 +1,154 @@
+//! Shows entries on standard output and standard error.
+
+mod outcome;
+mod page;
+mod recap;
+mod text;
+pub mod words;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use page::{Page, tone};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use text::TextView;
+
+use super::entry::{Entry, Line};
+use super::faults::Faults;
+use super::folder::Transcript;
+use super::options::{Colour, Format, Options};
+use super::state::appending;
+use crate::source::Diagnostic;
+
+pub struct Console {
+    format: Format,
+    verbosity: u8,
+    view: TextView,
+    stdout_coloured: bool,
+    stderr_coloured: bool,
+    copy: Option<LogFile>,
+    last_spoke: Instant,
+    faults: Arc<Faults>,
+}
+
+/// The file that `log_path` names.
+struct LogFile {
+    file: File,
+    path: PathBuf,
+    /// The length before this run; nothing for a pipe or device.
+    start: Option<u64>,
+}
+
+impl Console {
+    pub fn new(options: &Options, faults: Arc<Faults>) -> Result<Self, Diagnostic> {
+        let coloured = |choice: anstream::ColorChoice| match options.colour {
+            Colour::Auto => choice != anstream::ColorChoice::Never,
+            forced => forced == Colour::Always,
+        };
+        Ok(Self {
+            format: options.format,
+            verbosity: options.verbosity,
+            view: TextView::new(options),
+            stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
+            stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
+            copy: options.log_path.as_deref().map(LogFile::open).transpose()?,
+            last_spoke: Instant::now(),
+            faults,
+        })
+    }
+
+    pub fn set_folder(&mut self, shown_path: String) {
+        self.view.folder = shown_path;
+    }
+
+    pub fn transcript(&self) -> Option<Transcript> {
+        self.copy.as_ref().and_then(|copy| Some((copy.path.clone(), copy.start?)))
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.last_spoke.elapsed()
+    }
+
+    pub fn show(&mut self, line: &Line) {
+        let complaint = self.view.complaint(&line.entry);
+        if !complaint.is_empty() {
+            self.complain(&complaint);
+        }
+        let page = self.view.page(&line.entry);
+        self.keep_copy(&page);
+        match (self.format, &line.entry) {
+            (Format::Json, Entry::Note { verbosity, .. }) if *verbosity > self.verbosity => {}
+            (Format::Json, _) => {
+                let json = serde_json::to_string(line).unwrap_or_default();
+                self.print(&format!("{}\n", words::harmless(&json)));
+            }
+            (Format::Text, _) if page.is_empty() => {}
+            (Format::Text, _) => self.print(&page.render(self.stdout_coloured)),
+        }
+    }
+
+    pub fn finish(&mut self) {
+        let folder = std::mem::take(&mut self.view.folder);
+        if self.format == Format::Text && !folder.is_empty() {
+            let mut page = Page::default();
+            page.line(tone::PLAIN, &format!("Run folder: {folder}"));
+            self.keep_copy(&page);
+            self.print(&page.render(false));
+        }
+    }
+
+    fn complain(&mut self, page: &Page) {
+        self.keep_copy(page);
+        _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
+    }
+
+    fn print(&mut self, text: &str) {
+        self.last_spoke = Instant::now();
+        let stdout = io::stdout().lock();
+        match write_all(stdout.as_fd(), text.as_bytes()) {
+            // The reader left or the terminal closed. The run folder still gets everything.
+            Err(Errno::PIPE | Errno::IO | Errno::BADF) => {}
+            written => _ = self.faults.check(Path::new("standard output"), written.map_err(Into::into)),
+        }
+    }
+
+    fn keep_copy(&mut self, page: &Page) {
+        if let Some(LogFile { file, path, .. }) = self.copy.as_mut().filter(|_| !page.is_empty()) {
+            let stamp = chrono::Local::now().format("%F %T,%3f");
+            let text = page.render(false);
+            let line = format!("{stamp} p={} | {}", std::process::id(), text.trim_start_matches('\n'));
+            self.faults.check(path, file.write_all(line.as_bytes()));
+        }
+    }
+}
+
+impl LogFile {
+    fn open(path: &Path) -> Result<Self, Diagnostic> {
+        let open = || -> io::Result<Self> {
+            let file = appending().create(true).open(path)?;
+            let start = Some(file.metadata()?).filter(std::fs::Metadata::is_file).map(|it| it.len());
+            Ok(Self { file, path: path.to_owned(), start })
+        };
+        open().map_err(|error| {
+            Diagnostic::invalid(format!("cannot open the log_path {}: {error}", path.display()))
+        })
+    }
+}
+
+/// Waits even if the descriptor is non-blocking, as some CI runners and `ssh` leave it.
+fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> Result<(), Errno> {
+    while !bytes.is_empty() {
+        match rustix::io::write(to, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::AGAIN) => _ = poll(&mut [PollFd::new(&to, PollFlags::OUT)], None),
+            Err(Errno::INTR) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! How a task or an item ended on a host.
+
+use super::page::{Page, tone};
+use super::words::{duration, json};
+use crate::event::Status;
+use crate::record::entry::{Outcome, Place};
+use crate::value::{Map, Value};
+
+/// Failure messages are cut here; the result line above has all of it.
+const MESSAGE_LINES: usize = 40;
+
+pub fn host_label(at: &Place) -> String {
+    match &at.delegate {
+        Some(delegate) if *delegate != at.host => format!("[{} -> {delegate}]", at.host),
+        _ => format!("[{}]", at.host),
+    }
+}
+
+/// The line that scripts written for Ansible look for.
+pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, verbosity: u8) {
+    let host = host_label(&outcome.at);
+    let item = outcome.at.item.as_ref().filter(|_| is_item).map(|item| format!("(item={item})"));
+    let (style, word) = match outcome.status {
+        Status::Ok => (tone::OK, "ok"),
+        Status::Changed => (tone::CHANGED, "changed"),
+        Status::Skipped => (tone::SKIPPED, "skipping"),
+        Status::Failed | Status::TimedOut => (tone::FAILED, "FAILED!"),
+        Status::Unreachable => (tone::UNREACHABLE, "UNREACHABLE!"),
+    };
+    let head = match (outcome.went_wrong(), item) {
+        (true, Some(item)) => format!("failed: {host} {item}"),
+        (true, None) => format!("fatal: {host}: {word}"),
+        (false, Some(item)) if outcome.status == Status::Skipped => {
+            format!("{word}: {host} => {item} ")
+        }
+        (false, Some(item)) => format!("{word}: {host} => {item}"),
+        (false, None) => format!("{word}: {host}"),
+    };
+    match &outcome.shown {
+        Some(shown) => page.line(style, &format!("{head} => {}", json(shown, true))),
+        None if verbosity > 0 || outcome.went_wrong() => {
+            page.line(style, &format!("{head} => {}", result_json(&outcome.result, verbosity)));
+        }
+        None => page.line(style, &head),
+    }
+}
+
+pub fn result_json(result: &Map, verbosity: u8) -> String {
+    let mut result = result.clone();
+    let detail: &[&str] = if verbosity < 3 { &["invocation", "diff"] } else { &[] };
+    for key in ["failed", "skipped"].iter().chain(detail) {
+        result.take(key);
+    }
+    json(&result, verbosity >= 3)
+}
+
+pub fn diff(page: &mut Page, diff: &str) {
+    for line in diff.lines() {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => tone::OK,
+            Some(b'-') => tone::FAILED,
+            Some(b'@') => tone::SKIPPED,
+            _ => tone::PLAIN,
+        };
+        page.line(style, line);
+    }
+    page.line(tone::PLAIN, "");
+}
+
+/// The failure again, for a person: why, where, and what was printed last.
+pub fn explanation(page: &mut Page, outcome: &Outcome, folder: &str) {
+    if outcome.status == Status::TimedOut {
+        page.line(tone::FAILED, &format!("  timed out after {}", duration(outcome.elapsed_ms)));
+    }
+    if let Some(diagnostic) = &outcome.diagnostic {
+        page.indented(tone::FAILED, "  ", &diagnostic.text);
+    } else {
+        let message = outcome.result.get("msg").map(Value::to_string).unwrap_or_default();
+        message.lines().take(MESSAGE_LINES).for_each(|line| page.indented(tone::FAILED, "  ", line));
+        if let (Some(file), Some(line)) = (&outcome.origin.file, outcome.origin.line) {
+            page.line(tone::DETAIL, &format!("  task: {file}:{line}"));
+        }
+    }
+    if let Some(tail) = &outcome.tail {
+        page.indented(tone::PLAIN, "  | ", tail);
+    }
+    if let Some(log) = &outcome.log {
+        page.line(tone::DETAIL, &format!("  log: {folder}/{log}"));
+    }
+}

@@ -1,0 +1,290 @@
+//! The lines of `events.jsonl`. A change here that old readers cannot ignore needs a new [`VERSION`].
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::mask::Masker;
+use crate::event::{Status, Stream, Tally};
+use crate::value::Map;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub version: u32,
+    pub run: String,
+    pub time: DateTime<Utc>,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Entry {
+    RunStarted {
+        refit: String,
+        playbooks: Vec<String>,
+        check: bool,
+    },
+    PlayStarted {
+        play: String,
+        hosts: Vec<String>,
+        #[serde(flatten)]
+        origin: Origin,
+    },
+    TaskStarted {
+        play: String,
+        task: String,
+        task_number: u64,
+        module: String,
+        handler: bool,
+        #[serde(flatten)]
+        origin: Origin,
+    },
+    StepStarted {
+        #[serde(flatten)]
+        at: Place,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        timeout_ms: Option<u64>,
+    },
+    Command {
+        #[serde(flatten)]
+        at: Place,
+        command: String,
+    },
+    LogOpened {
+        #[serde(flatten)]
+        at: Place,
+        log: String,
+    },
+    /// Only on the console, with `--stream`.
+    Output {
+        #[serde(flatten)]
+        at: Place,
+        stream: Stream,
+        text: String,
+    },
+    Progress {
+        #[serde(flatten)]
+        at: Place,
+        message: String,
+    },
+    Attachment {
+        #[serde(flatten)]
+        at: Place,
+        name: String,
+        path: String,
+    },
+    Retrying {
+        #[serde(flatten)]
+        at: Place,
+        retries_left: u32,
+        result: Map,
+    },
+    ItemFinished(Box<Outcome>),
+    HostFinished(Box<Outcome>),
+    Included {
+        what: String,
+        hosts: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        item: Option<String>,
+    },
+    PlayStopped {
+        rule: String,
+        not_attempted: Vec<String>,
+    },
+    Warning(Finding),
+    Error(Finding),
+    Note {
+        verbosity: u8,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        host: Option<String>,
+        message: String,
+    },
+    /// Only on the console.
+    Heartbeat {
+        busy: Vec<Busy>,
+    },
+    Recap {
+        hosts: Vec<HostTally>,
+        stats: Map,
+    },
+    RunFinished {
+        exit_code: u8,
+    },
+    /// An event that a later refit added.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+/// Which step an entry is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub play: String,
+    pub task: String,
+    pub task_number: u64,
+    pub host: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegate: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_index: Option<usize>,
+    pub attempt: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub at: Place,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub status: Status,
+    pub ignored: bool,
+    pub elapsed_ms: u64,
+    /// How many `item_finished` entries came before this `host_finished`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub items: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    pub result: Map,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Map>,
+    /// In unified form.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnostic: Option<Finding>,
+    /// The last lines that a failed step printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tail: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub message: String,
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// The message with the source line, the includes and the help.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostTally {
+    pub host: String,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+/// A step that is running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Busy {
+    pub host: String,
+    pub task: String,
+    pub elapsed_ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// The last line that it printed.
+    pub latest: String,
+}
+
+impl Outcome {
+    pub fn went_wrong(&self) -> bool {
+        self.status.is_failure() || self.status == Status::Unreachable
+    }
+}
+
+impl Entry {
+    /// Masks all that came from the user or a host.
+    pub(super) fn mask(&mut self, masker: &Masker, mask: &str) {
+        let mut texts: Vec<&mut String> = Vec::new();
+        let mut maps: Vec<&mut Map> = Vec::new();
+        match self {
+            Self::RunStarted { refit: _, playbooks, check: _ } => texts.extend(playbooks),
+            Self::PlayStarted { play, hosts, origin } => {
+                texts.extend(hosts.iter_mut().chain([play]).chain(&mut origin.file));
+            }
+            Self::TaskStarted { play, task, task_number: _, module, handler: _, origin } => {
+                texts.extend([play, task, module].into_iter().chain(&mut origin.file));
+            }
+            Self::StepStarted { at, timeout_ms: _ } | Self::LogOpened { at, log: _ } => {
+                texts.extend(at.texts());
+            }
+            Self::Command { at, command: text }
+            | Self::Output { at, stream: _, text }
+            | Self::Progress { at, message: text }
+            | Self::Attachment { at, name: text, path: _ } => {
+                texts.extend(at.texts().chain([text]));
+            }
+            Self::Retrying { at, retries_left: _, result } => {
+                texts.extend(at.texts());
+                maps.push(result);
+            }
+            Self::ItemFinished(outcome) | Self::HostFinished(outcome) => {
+                let Outcome { at, origin, result, shown, diff, diagnostic, tail, .. } =
+                    &mut **outcome;
+                texts.extend(at.texts().chain(&mut origin.file).chain(diff).chain(tail));
+                texts.extend(diagnostic.iter_mut().flat_map(Finding::texts));
+                maps.extend(shown.iter_mut().chain([result]));
+            }
+            Self::Included { what, hosts, item } => {
+                texts.extend(hosts.iter_mut().chain([what]).chain(item));
+            }
+            Self::PlayStopped { rule, not_attempted } => {
+                texts.extend(not_attempted.iter_mut().chain([rule]));
+            }
+            Self::Warning(finding) | Self::Error(finding) => texts.extend(finding.texts()),
+            Self::Note { verbosity: _, host, message } => {
+                texts.extend(host.iter_mut().chain([message]));
+            }
+            Self::Heartbeat { busy } => {
+                texts.extend(busy.iter_mut().flat_map(|it| [&mut it.host, &mut it.task, &mut it.latest]));
+            }
+            Self::Recap { hosts, stats } => {
+                texts.extend(hosts.iter_mut().map(|it| &mut it.host));
+                maps.push(stats);
+            }
+            Self::RunFinished { exit_code: _ } | Self::Unknown => {}
+        }
+        for text in texts {
+            if let Some(masked) = masker.replaced(text, mask) {
+                *text = masked;
+            }
+        }
+        for map in maps {
+            *map = masker.map(map, mask);
+        }
+    }
+
+    /// The file in the run folder that the entry names.
+    pub(super) fn file_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::LogOpened { log: path, .. } | Self::Attachment { path, .. } => Some(path),
+            Self::ItemFinished(outcome) | Self::HostFinished(outcome) => outcome.log.as_mut(),
+            _ => None,
+        }
+    }
+}
+
+impl Place {
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { play, task, task_number: _, host, delegate, item, item_index: _, attempt: _ } =
+            self;
+        [play, task, host].into_iter().chain(delegate).chain(item)
+    }
+}
+
+impl Finding {
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { message, origin, text } = self;
+        [message, text].into_iter().chain(&mut origin.file)
+    }
+}

@@ -1,0 +1,102 @@
+//! The logs and attachments of a run, and their names.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use crate::record::mask::Masker;
+use crate::record::state::create_private_file;
+
+pub const LOGS: &str = "logs";
+const LONGEST_LABEL: usize = 48;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Log,
+    Attachment,
+}
+
+/// A file's number, which starts its name and makes it unique.
+#[derive(Clone, Copy)]
+pub struct FileId(usize);
+
+pub struct Files {
+    folder: PathBuf,
+    named: Mutex<Vec<Named>>,
+}
+
+struct Named {
+    kind: Kind,
+    /// What the name was made of, to see whether a later secret is in it.
+    labels: Vec<String>,
+    /// Relative to the run folder.
+    path: String,
+}
+
+impl Files {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), named: Mutex::default() }
+    }
+
+    pub fn create(&self, kind: Kind, labels: &[&str], masker: &Masker) -> io::Result<(FileId, File)> {
+        let labels: Vec<String> = labels.iter().map(|label| masker.text(label)).collect();
+        let mut named = self.named.lock();
+        let id = FileId(named.len());
+        let path = name(id, kind, &labels, masker);
+        let file = create_private_file(&self.folder.join(&path))?;
+        named.push(Named { kind, labels, path });
+        Ok((id, file))
+    }
+
+    pub fn path(&self, id: FileId) -> String {
+        self.named.lock()[id.0].path.clone()
+    }
+
+    /// Today's name of a file that may have been renamed.
+    pub fn current_path(&self, path: &str) -> Option<String> {
+        let index = number_of(path)?.checked_sub(1)?;
+        Some(self.named.lock().get(index)?.path.clone())
+    }
+
+    pub fn list(&self) -> Vec<(Kind, PathBuf)> {
+        self.named.lock().iter().map(|file| (file.kind, self.folder.join(&file.path))).collect()
+    }
+
+    /// Leaves only its number to a file whose name holds a secret. Returns whether any has that.
+    pub fn rename_revealing(&self, masker: &Masker) -> io::Result<bool> {
+        let reveals = |text: &String| !masker.find(text.as_bytes()).is_empty();
+        let mut named = self.named.lock();
+        for (index, file) in named.iter_mut().enumerate() {
+            if file.labels.iter().chain([&file.path]).any(reveals) {
+                let path = name(FileId(index), file.kind, &[], masker);
+                fs::rename(self.folder.join(&file.path), self.folder.join(&path))?;
+                *file = Named { kind: file.kind, labels: Vec::new(), path };
+            }
+        }
+        Ok(named.iter().any(|file| file.labels.is_empty()))
+    }
+}
+
+/// The number that a file keeps when it is renamed.
+pub fn number_of(path: &str) -> Option<usize> {
+    let name = path.strip_prefix(LOGS)?.strip_prefix('/')?;
+    name.split(['-', '.']).next()?.parse().ok()
+}
+
+fn name(id: FileId, kind: Kind, labels: &[String], masker: &Masker) -> String {
+    let words: String = labels.iter().flat_map(|label| ["-".to_owned(), slug(label)]).collect();
+    // Replacing punctuation can itself spell a secret.
+    let words = masker.replaced(&words, "_").unwrap_or(words);
+    let extension = if kind == Kind::Log { ".log" } else { "" };
+    format!("{LOGS}/{:05}{words}{extension}", id.0 + 1)
+}
+
+fn slug(label: &str) -> String {
+    let words = label.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c));
+    let words = words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("_");
+    slug.truncate(LONGEST_LABEL);
+    slug
+}

@@ -1,0 +1,143 @@
+//! Takes secrets that were learned late out of files that are already written.
+//!
+//! Files are overwritten in place and keep their length. So writers go on appending, `tail -f`
+//! keeps its position, a full disk does not matter, and no unscrubbed copy is left behind.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::files::Files;
+use super::log::{Channel, PREFIX_LENGTH};
+use crate::record::entry::Line;
+use crate::record::mask::{LONGEST_PATTERN, MASK, Masker};
+
+const BATCH: usize = 256 << 10;
+
+/// `renamed` says that lines may name a file by a name that it no longer has.
+pub fn events(path: &Path, files: &Files, renamed: bool, masker: &Masker) -> io::Result<()> {
+    let file = open(path)?;
+    let mut reader = BufReader::new((&file).take(file.metadata()?.len()));
+    let (mut text, mut offset) = (Vec::new(), 0);
+    while reader.read_until(b'\n', &mut text)? > 0 && text.pop() == Some(b'\n') {
+        // An escape may hide a spelling that shows only once the line is parsed.
+        let suspect = renamed || text.contains(&b'\\') || !masker.find(&text).is_empty();
+        if suspect && let Some(clean) = scrubbed_line(&text, files, masker)? {
+            file.write_all_at(&clean, offset)?;
+        }
+        offset += text.len() as u64 + 1;
+        text.clear();
+    }
+    Ok(())
+}
+
+fn scrubbed_line(text: &[u8], files: &Files, masker: &Masker) -> io::Result<Option<Vec<u8>>> {
+    let written: Line = serde_json::from_slice(text)?;
+    // The usual mask does not fit where a short secret stood.
+    for mask in [MASK, "*"] {
+        let mut line = written.clone();
+        line.entry.mask(masker, mask);
+        if let Some(path) = line.entry.file_mut()
+            && let Some(current) = files.current_path(path)
+        {
+            *path = current;
+        }
+        if line == written {
+            return Ok(None);
+        }
+        let mut clean = serde_json::to_vec(&line)?;
+        if clean.len() <= text.len() {
+            clean.resize(text.len(), b' ');
+            return Ok(Some(clean));
+        }
+    }
+    Err(io::Error::other("a secret could not be scrubbed from an event"))
+}
+
+/// Searches each channel as the one stream that it was, across prefixes and interruptions.
+pub fn log(path: &Path, masker: &Masker) -> io::Result<()> {
+    let file = open(path)?;
+    let mut reader = BufReader::new((&file).take(file.metadata()?.len()));
+    let mut windows = Channel::ALL.map(|_| Window::default());
+    let (mut piece, mut offset) = (Vec::new(), 0);
+    let (mut channel, mut starts_line) = (Channel::Note, true);
+    while (&mut reader).take(BATCH as u64).read_until(b'\n', &mut piece)? > 0 {
+        let mut skipped = 0;
+        if starts_line && let Some((tagged, continues)) = Channel::of_line(&piece) {
+            (channel, skipped) = (tagged, PREFIX_LENGTH);
+            if continues {
+                windows[channel as usize].bytes.pop_if(|last| *last == b'\n');
+            }
+        }
+        let window = &mut windows[channel as usize];
+        window.push(offset + skipped as u64, &piece[skipped..]);
+        if window.bytes.len() >= BATCH {
+            window.scrub(&file, masker)?;
+        }
+        starts_line = piece.ends_with(b"\n");
+        offset += piece.len() as u64;
+        piece.clear();
+    }
+    windows.iter_mut().try_for_each(|window| window.scrub(&file, masker))
+}
+
+pub fn plain(path: &Path, mut offset: u64, masker: &Masker) -> io::Result<()> {
+    let mut file = open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    let (mut window, mut piece) = (Window::default(), Vec::new());
+    while (&file).take(BATCH as u64).read_to_end(&mut piece)? > 0 {
+        window.push(offset, &piece);
+        window.scrub(&file, masker)?;
+        offset += piece.len() as u64;
+        piece.clear();
+    }
+    Ok(())
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).open(path)
+}
+
+/// A stretch of a stream that lies scattered over a file.
+#[derive(Default)]
+struct Window {
+    bytes: Vec<u8>,
+    /// Where each piece starts: in `bytes`, and in the file.
+    pieces: Vec<(usize, u64)>,
+}
+
+impl Window {
+    fn push(&mut self, offset: u64, bytes: &[u8]) {
+        self.pieces.push((self.bytes.len(), offset));
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// The piece that holds a byte, and the byte's place in the file.
+    fn locate(&self, at: usize) -> (usize, u64) {
+        let index = self.pieces.partition_point(|(start, _)| *start <= at) - 1;
+        let (start, offset) = self.pieces[index];
+        (index, offset + (at - start) as u64)
+    }
+
+    /// Overwrites the secrets, and keeps only as much as could be the start of another.
+    fn scrub(&mut self, file: &File, masker: &Masker) -> io::Result<()> {
+        for secret in masker.find(&self.bytes) {
+            let mut at = secret.start;
+            while at < secret.end {
+                let (index, offset) = self.locate(at);
+                let end = self.pieces.get(index + 1).map_or(secret.end, |it| it.0.min(secret.end));
+                let star = |byte: &u8| if *byte == b'\n' { b'\n' } else { b'*' };
+                file.write_all_at(&self.bytes[at..end].iter().map(star).collect::<Vec<_>>(), offset)?;
+                at = end;
+            }
+        }
+        if let Some(cut) = self.bytes.len().checked_sub(LONGEST_PATTERN) {
+            let (index, offset) = self.locate(cut);
+            let later = self.pieces[index + 1..].iter().map(|(at, offset)| (at - cut, *offset));
+            self.pieces = [(0, offset)].into_iter().chain(later).collect();
+            self.bytes.drain(..cut);
+        }
+        Ok(())
+    }
+}

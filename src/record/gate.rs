@@ -1,0 +1,196 @@
+//! The way of one event through the mask, to the folder and the console.
+
+use std::io::Write;
+
+use chrono::Utc;
+use parking_lot::RwLockReadGuard;
+
+use super::activity::Activity;
+use super::entry::{Entry, HostTally, Line, Outcome, Place, VERSION};
+use super::faults::Faults;
+use super::folder::Folder;
+use super::folder::files::Kind;
+use super::mask::{MASK, Masker};
+use super::recorder::Recorder;
+use super::translate::{self, millis, origin, strings};
+use crate::event::{Event, Finished, Step};
+use crate::source::Problem;
+
+/// While a gate lives, no new secret takes effect. So whatever it writes is there to be scrubbed.
+pub struct Gate<'a> {
+    recorder: &'a Recorder,
+    pub masker: RwLockReadGuard<'a, Masker>,
+}
+
+impl<'a> Gate<'a> {
+    pub fn new(recorder: &'a Recorder) -> Self {
+        Self { recorder, masker: recorder.secrets.masker() }
+    }
+
+    pub fn pass(&self, event: Event<'_>) {
+        match event {
+            Event::Command { step, .. }
+            | Event::Output { step, .. }
+            | Event::Progress { step, .. }
+            | Event::Attachment { step, .. }
+                if step.no_log => {}
+            Event::RunStarted { playbooks, check } => {
+                let refit = env!("CARGO_PKG_VERSION").to_owned();
+                self.publish(Entry::RunStarted { refit, playbooks: playbooks.to_vec(), check });
+            }
+            Event::PlayStarted { name, position, hosts } => {
+                name.clone_into(&mut self.recorder.play.write());
+                let (play, hosts) = (name.to_owned(), strings(hosts));
+                self.publish(Entry::PlayStarted { play, hosts, origin: origin(position) });
+            }
+            Event::TaskStarted(task) => self.publish(Entry::TaskStarted {
+                play: self.play(),
+                task: task.name.clone(),
+                task_number: task.number,
+                module: task.module.clone(),
+                handler: task.is_handler,
+                origin: origin(task.position.as_ref()),
+            }),
+            Event::StepStarted { step, timeout } => {
+                self.with(step, |activity| activity.begin_step(self, step, timeout));
+                let timeout_ms = timeout.map(millis);
+                self.publish(Entry::StepStarted { at: self.place(step), timeout_ms });
+            }
+            Event::Command { step, line } => {
+                self.with(step, |activity| activity.begin_command(self, line));
+                self.publish(Entry::Command { at: self.place(step), command: line.to_owned() });
+            }
+            Event::Output { step, stream, bytes } => {
+                self.with(step, |activity| activity.output(self, stream, bytes));
+            }
+            Event::Progress { step, message } => {
+                self.with(step, |activity| activity.progress(self, message));
+                self.publish(Entry::Progress { at: self.place(step), message: message.to_owned() });
+            }
+            Event::Attachment { step, name, bytes } => self.attach(step, name, bytes),
+            Event::Retrying { step, retries_left, result } => {
+                self.with(step, |activity| activity.end_step(self));
+                let result = translate::result(result, step.no_log);
+                self.publish(Entry::Retrying { at: self.place(step), retries_left, result });
+            }
+            Event::ItemFinished(finished) => self.finish_item(&finished),
+            Event::HostFinished(finished) => self.finish_host(&finished),
+            Event::Included { what, hosts, label } => {
+                let item = label.map(ToString::to_string);
+                self.publish(Entry::Included { what: what.into(), hosts: strings(hosts), item });
+            }
+            Event::PlayStopped { rule, not_attempted } => {
+                let not_attempted = strings(not_attempted);
+                self.publish(Entry::PlayStopped { rule: rule.to_owned(), not_attempted });
+            }
+            Event::Diagnostic(found) if found.problem == Problem::Warning => {
+                self.publish(Entry::Warning(translate::finding(found)));
+            }
+            Event::Diagnostic(found) => self.publish(Entry::Error(translate::finding(found))),
+            Event::Note { verbosity, host, message } => {
+                let host = host.map(str::to_owned);
+                self.publish(Entry::Note { verbosity, host, message: message.to_owned() });
+            }
+            Event::RunFinished { recap, stats, exit_code } => {
+                if let Some(recap) = recap {
+                    let hosts = recap
+                        .iter()
+                        .map(|(host, tally)| HostTally { host: host.to_string(), tally: *tally });
+                    self.publish(Entry::Recap { hosts: hosts.collect(), stats: stats.clone() });
+                }
+                self.publish(Entry::RunFinished { exit_code });
+            }
+        }
+    }
+
+    /// Keeps and shows an entry.
+    pub fn publish(&self, entry: Entry) {
+        let line = self.masked(entry);
+        self.recorder.keep(&line);
+        self.recorder.console.lock().show(&line);
+    }
+
+    /// Shows an entry without keeping it.
+    pub fn show(&self, entry: Entry) {
+        let line = self.masked(entry);
+        self.recorder.console.lock().show(&line);
+    }
+
+    pub fn place(&self, step: &Step) -> Place {
+        translate::place(self.play(), step)
+    }
+
+    pub fn folder(&self) -> Option<&'a Folder> {
+        self.recorder.folder.get()
+    }
+
+    pub fn faults(&self) -> &Faults {
+        &self.recorder.faults
+    }
+
+    pub fn streams(&self) -> bool {
+        self.recorder.options.stream
+    }
+
+    fn play(&self) -> String {
+        self.recorder.play.read().clone()
+    }
+
+    fn masked(&self, mut entry: Entry) -> Line {
+        entry.mask(&self.masker, MASK);
+        Line { version: VERSION, run: self.recorder.id.clone(), time: Utc::now(), entry }
+    }
+
+    fn with<T>(&self, step: &Step, work: impl FnOnce(&mut Activity) -> T) -> T {
+        let activity = self.recorder.activities.of(self, step);
+        let mut activity = activity.lock();
+        activity.hidden |= step.no_log;
+        work(&mut activity)
+    }
+
+    fn finish_item(&self, finished: &Finished<'_>) {
+        let outcome = self.with(finished.step, |activity| {
+            activity.items += 1;
+            self.outcome(activity, finished, finished.step.no_log)
+        });
+        self.publish(Entry::ItemFinished(outcome));
+    }
+
+    fn finish_host(&self, finished: &Finished<'_>) {
+        let outcome = self.with(finished.step, |activity| {
+            let hidden = activity.hidden;
+            let mut outcome = self.outcome(activity, finished, hidden);
+            outcome.items = Some(activity.items).filter(|items| *items > 0);
+            activity.close(self);
+            outcome
+        });
+        self.recorder.activities.remove(finished.step);
+        self.publish(Entry::HostFinished(outcome));
+    }
+
+    fn outcome(&self, activity: &mut Activity, finished: &Finished<'_>, hidden: bool) -> Box<Outcome> {
+        activity.end_step(self);
+        let mut outcome = translate::outcome(self.place(finished.step), finished, hidden, &self.masker);
+        outcome.log = activity.log_path(self);
+        outcome.tail = activity.take_tail().filter(|_| outcome.went_wrong());
+        Box::new(outcome)
+    }
+
+    fn attach(&self, step: &Step, name: &str, bytes: &[u8]) {
+        let Some(folder) = self.folder() else { return };
+        let labels = [step.task.name.as_str(), &step.host, name];
+        let written = folder.files.create(Kind::Attachment, &labels, &self.masker).and_then(
+            |(id, mut file)| file.write_all(&self.masker.bytes(bytes)).map(|()| id),
+        );
+        if let Some(id) = self.faults().check(&folder.path, written) {
+            let (name, path) = (name.to_owned(), folder.files.path(id));
+            self.publish(Entry::Attachment { at: self.place(step), name, path });
+        }
+    }
+}
+
+impl Drop for Gate<'_> {
+    fn drop(&mut self) {
+        self.faults().announce(|fault| self.masker.text(fault));
+    }
+}

@@ -1,0 +1,71 @@
+use std::io::{self, Write};
+use std::path::Path;
+use std::{env, fs};
+
+use ring::aead::{CHACHA20_POLY1305, LessSafeKey};
+use ring::hkdf::{HKDF_SHA256, Salt};
+use ring::rand::{SecureRandom, SystemRandom};
+use tempfile::NamedTempFile;
+
+use super::JournalError;
+
+pub const KEY_VARIABLE: &str = "REFIT_JOURNAL_KEY";
+pub const SHORTEST_KEY: usize = 32;
+const KEY_FILE: &str = "journal.key";
+
+/// The text that each journal's own key is derived from.
+pub struct Key(String);
+
+impl Key {
+    /// `origin` says where the text came from.
+    pub fn new(text: &str, origin: &str) -> Result<Self, JournalError> {
+        let text = text.trim();
+        if text.len() < SHORTEST_KEY {
+            return Err(JournalError::ShortKey { origin: origin.to_owned() });
+        }
+        Ok(Self(text.to_owned()))
+    }
+
+    /// The key in the environment, or else the one in the state folder, which is made on first use.
+    pub fn find(state: &Path) -> Result<Self, JournalError> {
+        if let Some(text) = env::var_os(KEY_VARIABLE).filter(|text| !text.is_empty()) {
+            return Self::new(&text.to_string_lossy(), KEY_VARIABLE);
+        }
+        let path = state.join(KEY_FILE);
+        let read = || {
+            if !path.try_exists()? {
+                generate(state, &path)?;
+            }
+            fs::read_to_string(&path)
+        };
+        let text = read().map_err(|error| JournalError::KeyFile { path: path.clone(), error })?;
+        Self::new(&text, &path.display().to_string())
+    }
+
+    pub(super) fn derive(&self, salt: &[u8]) -> io::Result<LessSafeKey> {
+        let secret = Salt::new(HKDF_SHA256, salt).extract(self.0.as_bytes());
+        let key = secret.expand(&[b"refit journal"], &CHACHA20_POLY1305).map_err(crypto_failed)?;
+        Ok(LessSafeKey::new(key.into()))
+    }
+}
+
+/// Two first runs may race. The file appears whole, and the loser uses the winner's.
+fn generate(state: &Path, path: &Path) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(state)?;
+    writeln!(file, "{}", hex::encode(random::<32>()?))?;
+    file.as_file().sync_all()?;
+    match file.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+        _ => Ok(()),
+    }
+}
+
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map_err(crypto_failed)?;
+    Ok(bytes)
+}
+
+pub fn crypto_failed(_: ring::error::Unspecified) -> io::Error {
+    io::Error::other("encryption failed")
+}

@@ -1,0 +1,115 @@
+use std::fs;
+
+use chrono::{DateTime, FixedOffset};
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use super::*;
+use crate::map;
+use crate::source::Source;
+use crate::value::{Text, Time, Value};
+
+fn key(letter: &str) -> Key {
+    Key::new(&letter.repeat(SHORTEST_KEY), "a test").unwrap()
+}
+
+/// A journal of three results, and its length after each.
+fn three_results() -> (TempDir, PathBuf, Vec<usize>) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("journal");
+    let journal = JournalFile::create(&path, &key("a")).unwrap();
+    let mut ends = vec![fs::read(&path).unwrap().len()];
+    for step in ["0", "1", "2"] {
+        journal.record(step, &map! { "stdout" => "in clear" }).unwrap();
+        ends.push(fs::read(&path).unwrap().len());
+    }
+    (folder, path, ends)
+}
+
+fn recalled(journal: &JournalFile) -> usize {
+    ["0", "1", "2"].iter().filter(|step| journal.recall(step) != Recalled::Nothing).count()
+}
+
+fn random_value(rng: &mut Rng, depth: u8) -> Value {
+    let time = DateTime::from_timestamp(rng.i64(0..1 << 32), rng.u32(..1_000_000_000)).unwrap();
+    let zone = FixedOffset::east_opt(rng.i32(-40_000..40_000)).unwrap();
+    match rng.u8(..if depth == 0 { 10 } else { 14 }) {
+        0 => Value::Null,
+        1 => rng.bool().into(),
+        2 => rng.i64(..).into(),
+        3 => f64::from_bits(rng.u64(..)).into(),
+        4 => rng.char(..).to_string().into(),
+        5 => Text::verbatim("[1]").into(),
+        6 => Value::Time(Time::Date(time.date_naive())),
+        7 => Value::Time(Time::Naive(time.naive_utc())),
+        8 => Value::Time(Time::Zoned(time.with_timezone(&zone))),
+        9 => Value::written("{{ x }}", Some(&Source::new("vars.yml", "").at(3, 7))),
+        10 | 11 => (0..rng.u8(..4)).map(|_| random_value(rng, depth - 1)).collect(),
+        _ => Value::from(
+            (0..3).map(|_| (random_value(rng, 0), random_value(rng, depth - 1))).collect::<Map>(),
+        ),
+    }
+}
+
+#[test]
+fn values_come_back_exactly() {
+    let (_folder, path, _) = three_results();
+    let mut rng = Rng::with_seed(1);
+    let results: Vec<Map> = (0..300).map(|_| map! { 1 => random_value(&mut rng, 3) }).collect();
+    let journal = JournalFile::reopen(&path, &key("a")).unwrap();
+    for (index, result) in results.iter().enumerate() {
+        journal.note_change(&format!("step {index}")).unwrap();
+        journal.record(&format!("step {index}"), result).unwrap();
+    }
+    journal.record("json", &map! { "text" => Text::verbatim("[1]") }).unwrap();
+    journal.note_change("cut short").unwrap();
+    journal.close().unwrap();
+
+    let journal = JournalFile::reopen(&path, &key("a")).unwrap();
+    for (index, result) in results.into_iter().enumerate() {
+        // `==` would take 1, 1.0 and true for the same.
+        let recalled = journal.recall(&format!("step {index}"));
+        assert_eq!(format!("{recalled:?}"), format!("{:?}", Recalled::Finished(result)));
+    }
+    let Recalled::Finished(json) = journal.recall("json") else { panic!("not recalled") };
+    assert!(matches!(json.get("text"), Some(Value::Str(text)) if text.is_verbatim()));
+    assert_eq!(journal.recall("cut short"), Recalled::ChangeBegun);
+    assert_eq!(journal.recall("never run"), Recalled::Nothing);
+}
+
+#[test]
+fn a_tail_torn_anywhere_loses_only_its_own_record() {
+    let (_folder, path, ends) = three_results();
+    let whole = fs::read(&path).unwrap();
+    for (cut, zeros) in (ends[0]..whole.len()).flat_map(|cut| [(cut, 0), (cut, 200)]) {
+        let torn = [&whole[..cut], &vec![0; zeros]].concat();
+        fs::write(&path, &torn).unwrap();
+        let intact = ends[1..].iter().filter(|end| torn.starts_with(&whole[..**end])).count();
+        assert_eq!(recalled(&JournalFile::reopen(&path, &key("a")).unwrap()), intact, "at {cut}");
+        assert_eq!(fs::read(&path).unwrap(), whole[..ends[intact]]);
+    }
+}
+
+#[test]
+fn damage_before_the_tail_is_refused() {
+    let (_folder, path, ends) = three_results();
+    let whole = fs::read(&path).unwrap();
+    let flipped = (ends[0]..ends[2]).map(|at| {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 0x10;
+        bytes
+    });
+    for damaged in flipped.chain([[&whole[..ends[0]], &whole[ends[1]..]].concat()]) {
+        fs::write(&path, damaged).unwrap();
+        let outcome = JournalFile::reopen(&path, &key("a"));
+        assert!(matches!(outcome, Err(JournalError::Damaged { .. })));
+    }
+}
+
+#[test]
+fn it_is_unreadable_without_its_key() {
+    let (_folder, path, _) = three_results();
+    assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("in clear"));
+    assert!(JournalFile::reopen(&path, &key("b")).is_err());
+    assert!(matches!(Key::new("short", "a test"), Err(JournalError::ShortKey { .. })));
+}

@@ -1,0 +1,57 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// What a [`Recorder`](super::Recorder) shows, and where it writes.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The number of `-v` flags.
+    pub verbosity: u8,
+    pub format: Format,
+    /// Prints the output of commands as it arrives.
+    pub stream: bool,
+    pub colour: Colour,
+    pub display_skipped_hosts: bool,
+    pub display_ok_hosts: bool,
+    pub show_custom_stats: bool,
+    /// A file that gets a copy of the console, as with Ansible's setting of this name.
+    pub log_path: Option<PathBuf>,
+    /// How long the console may be silent while a task runs.
+    pub heartbeat: Duration,
+    /// Overrides [`state_dir`](super::state_dir).
+    pub state_dir: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            verbosity: 0,
+            format: Format::Text,
+            stream: false,
+            colour: Colour::Auto,
+            display_skipped_hosts: true,
+            display_ok_hosts: true,
+            show_custom_stats: false,
+            log_path: None,
+            heartbeat: Duration::from_secs(30),
+            state_dir: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Lines for people
+    #[default]
+    Text,
+    /// JSON for programs
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Colour {
+    /// On a terminal, unless NO_COLOR is set
+    #[default]
+    Auto,
+    Always,
+    Never,
+}

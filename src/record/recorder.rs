@@ -1,0 +1,166 @@
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread;
+use std::time::Duration;
+
+use chrono::Utc;
+use parking_lot::{Mutex, RwLock};
+
+use super::activity::Activities;
+use super::console::Console;
+use super::entry::{Entry, Line};
+use super::faults::Faults;
+use super::folder::Folder;
+use super::gate::Gate;
+use super::journal::{JournalFile, KEY_VARIABLE, Key};
+use super::mask::{MASK, Secrets};
+use super::options::Options;
+use super::state::{RUNS, create_private_folders, state_dir};
+use crate::engine::Journal;
+use crate::event::{Event, Sink};
+use crate::source::Diagnostic;
+
+const JOURNAL: &str = "journal";
+const TICK: Duration = Duration::from_millis(200);
+
+/// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
+pub struct Recorder {
+    pub(super) id: String,
+    pub(super) options: Options,
+    pub(super) secrets: Arc<Secrets>,
+    pub(super) faults: Arc<Faults>,
+    pub(super) console: Mutex<Console>,
+    pub(super) play: RwLock<String>,
+    pub(super) activities: Activities,
+    pub(super) folder: OnceLock<Folder>,
+    journal: OnceLock<Arc<JournalFile>>,
+    /// What was published before there was a folder.
+    early: Mutex<Vec<Line>>,
+}
+
+pub struct RunFolder {
+    /// Unique across jump hosts, and sorts by time.
+    pub id: String,
+    pub path: PathBuf,
+    pub journal: Arc<dyn Journal>,
+}
+
+impl Recorder {
+    pub fn start(options: Options) -> Result<Arc<Self>, Diagnostic> {
+        let faults = Arc::<Faults>::default();
+        let time = Utc::now().format("%Y%m%d-%H%M%S-%3f");
+        let recorder = Arc::new(Self {
+            id: format!("{time}-{:06x}", fastrand::u32(..1 << 24)),
+            console: Mutex::new(Console::new(&options, Arc::clone(&faults))?),
+            options,
+            secrets: Arc::default(),
+            faults,
+            play: RwLock::default(),
+            activities: Activities::default(),
+            folder: OnceLock::new(),
+            journal: OnceLock::new(),
+            early: Mutex::default(),
+        });
+        let watched = Arc::downgrade(&recorder);
+        thread::Builder::new()
+            .name("heartbeat".into())
+            .spawn(move || watch(&watched))
+            .map_err(|error| Diagnostic::invalid(format!("cannot start a thread: {error}")))?;
+        Ok(recorder)
+    }
+
+    /// Creates the run's folder, and writes into it what was emitted so far.
+    pub fn open_folder(&self) -> Result<RunFolder, Diagnostic> {
+        let state = self.options.state_dir.clone().map_or_else(state_dir, Ok)?;
+        let path = state.join(RUNS).join(&self.id);
+        create_private_folders(&state).map_err(|error| cannot_create(&state, error))?;
+        let key = Key::find(&state).map_err(|error| Diagnostic::invalid(error.to_string()))?;
+        // Local commands inherit the environment, and may print it.
+        if let Ok(key) = std::env::var(KEY_VARIABLE) {
+            self.learn_secret(&key);
+        }
+        let transcript = self.console.lock().transcript();
+        let folder = Folder::create(&path, transcript, self.secrets.clone(), self.faults.clone())
+            .map_err(|error| cannot_create(&path, error))?;
+        let journal = JournalFile::create(&path.join(JOURNAL), &key)
+            .map_err(|error| cannot_create(&path, error))?;
+        let journal = Arc::clone(self.journal.get_or_init(|| Arc::new(journal)));
+
+        let masker = self.secrets.pause();
+        let folder = self.folder.get_or_init(|| folder);
+        for mut line in self.early.lock().drain(..) {
+            line.entry.mask(&masker, MASK);
+            folder.append(&line);
+        }
+        if self.options.log_path.is_some() {
+            folder.scrubber.request();
+        }
+        self.console.lock().set_folder(masker.text(&path.to_string_lossy()));
+        Ok(RunFolder { id: self.id.clone(), path, journal })
+    }
+
+    /// Writes and scrubs all that is pending. An error means that part of the record was lost.
+    pub fn finish(&self) -> Result<(), Diagnostic> {
+        let gate = Gate::new(self);
+        self.activities.all().iter().for_each(|activity| activity.lock().close(&gate));
+        drop(gate);
+        if let (Some(folder), Some(journal)) = (self.folder.get(), self.journal.get()) {
+            folder.scrubber.finish();
+            self.faults.check(&folder.path.join(JOURNAL), journal.close());
+        }
+        self.console.lock().finish();
+        self.faults.verdict().map_err(|lost| Diagnostic::invalid(self.mask(&lost.message)))
+    }
+
+    /// Masks text that reaches the user some other way than as an event.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.masker().text(text)
+    }
+
+    pub(super) fn keep(&self, line: &Line) {
+        match self.folder.get() {
+            Some(folder) => folder.append(line),
+            None => self.early.lock().push(line.clone()),
+        }
+    }
+
+    fn beat(&self) {
+        if self.console.lock().silence() >= self.options.heartbeat {
+            let gate = Gate::new(self);
+            let busy = self.activities.busy();
+            if !busy.is_empty() {
+                gate.show(Entry::Heartbeat { busy });
+            }
+        }
+    }
+}
+
+impl Sink for Recorder {
+    fn emit(&self, event: Event<'_>) {
+        Gate::new(self).pass(event);
+    }
+
+    fn learn_secret(&self, secret: &str) {
+        let learned = self.secrets.learn(secret).map_err(io::Error::other);
+        if self.faults.check(Path::new("the table of secrets"), learned) == Some(true)
+            && let Some(folder) = self.folder.get()
+        {
+            folder.scrubber.request();
+        }
+    }
+}
+
+fn watch(recorder: &Weak<Recorder>) {
+    loop {
+        thread::sleep(TICK);
+        let Some(recorder) = recorder.upgrade() else { return };
+        recorder.beat();
+    }
+}
+
+fn cannot_create(path: &Path, error: impl Display) -> Diagnostic {
+    Diagnostic::invalid(format!("cannot keep the run in {}: {error}", path.display()))
+        .help("set REFIT_STATE_DIR to a folder that you can write to")
+}
