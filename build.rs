@@ -6,7 +6,8 @@ use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    for input in ["agent/src", "agent/Cargo.toml", "Cargo.lock"] {
+    // The bundled content is listed so that a file that is added to it is embedded too.
+    for input in ["agent/src", "agent/Cargo.toml", "Cargo.lock", "playbooks", "roles"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let out = PathBuf::from(variable("OUT_DIR")?);

@@ -1,6 +1,74 @@
 //! Flags become checked settings; one file a command.
 
-pub mod flags;
-pub mod inventory;
+mod bundled;
+mod exec;
+mod flags;
+mod inventory;
+mod launch;
+mod listing;
 mod plain;
-pub mod vault;
+mod run;
+mod vault;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::engine::Ending;
+use crate::source::Diagnostic;
+
+/// Runs Ansible playbooks over SSH, and upgrades kubeadm clusters
+#[derive(Parser)]
+#[command(name = "refit", version, propagate_version = true)]
+#[command(infer_long_args = true, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run playbooks, as ansible-playbook does
+    Run(run::Args),
+    /// Run one module on some hosts, as ansible does
+    Exec(exec::Args),
+    /// Show an inventory, as ansible-inventory does
+    Inventory(inventory::Args),
+    /// Encrypt and decrypt files and strings, as ansible-vault does
+    Vault(vault::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode, Diagnostic> {
+        match self {
+            Self::Run(args) => args.run(),
+            Self::Exec(args) => args.run(),
+            Self::Inventory(args) => args.run(),
+            Self::Vault(args) => args.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    Cli::parse_from(arguments()).command.run().unwrap_or_else(|error| {
+        plain::note(&format!("error: {error:#}"));
+        Ending::exit_code_for(&error).into()
+    })
+}
+
+/// The command line. Called by the name of one of Ansible's commands, refit acts as that command.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let program = arguments.first().and_then(|program| Path::new(program).file_name()?.to_str());
+    let command = match program {
+        Some("ansible-playbook") => "run",
+        Some("ansible") => "exec",
+        Some("ansible-inventory") => "inventory",
+        Some("ansible-vault") => "vault",
+        _ => return arguments,
+    };
+    arguments.insert(1, command.into());
+    arguments
+}

@@ -1,5 +1,19 @@
 //! Runs plays: batches, loops, handlers and variable scopes.
+//!
+//! `flow` walks a play's tasks with a set of hosts, `step` runs one task on one host, and
+//! `variables` says what that task sees. Hosts run on plain threads, and modules block.
 
+mod flow;
+mod interrupt;
 mod journal;
+mod run;
+mod services;
+mod settings;
+mod step;
+mod variables;
 
+pub use flow::{hosts_of, tags_of};
+pub use interrupt::Interrupt;
 pub use journal::{Journal, Recalled};
+pub use run::{Ending, Record, Run};
+pub use settings::Settings;

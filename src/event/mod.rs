@@ -45,6 +45,13 @@ pub struct Step {
     pub no_log: bool,
 }
 
+impl Step {
+    pub fn first(task: &Arc<TaskInfo>, host: &Text) -> Self {
+        let (task, host) = (Arc::clone(task), host.clone());
+        Self { task, host, delegate: None, item: None, attempt: 1, no_log: false }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Item {
     pub index: usize,

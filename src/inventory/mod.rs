@@ -16,6 +16,7 @@ pub use address::split_port;
 use graph::Graph;
 pub use listing::Listing;
 pub use pattern::Selection;
+pub use variables::implicit as implicit_localhost;
 use vars_folder::VarsFolder;
 
 use crate::config::{Config, PatternMismatch};

@@ -9,6 +9,8 @@ use crate::config::Config;
 use crate::event::{Event, Sink, Step};
 use crate::host::Host;
 use crate::source::Diagnostic;
+use crate::template::Templar;
+use crate::value::Value;
 use crate::vault::Files;
 
 /// The engine's side of one step.
@@ -36,6 +38,7 @@ pub struct Context<'a> {
     pub deadline: Option<Instant>,
     /// With `async` and `poll: 0`: how long the job may run after the task has returned.
     pub detached: Option<Duration>,
+    pub templar: Templar<'a>,
     /// Reads the user's files on the jump host, vaulted or not.
     pub files: &'a Files,
     pub config: &'a Config,
@@ -77,6 +80,14 @@ impl Context<'_> {
     /// Whether anything has passed [`Self::change`].
     pub fn changed(&self) -> bool {
         self.changed.get()
+    }
+
+    /// A variable or fact of the task's host, such as `ansible_facts.pkg_mgr`, if it is defined.
+    pub fn variable(&self, expression: &str) -> Result<Option<Value>, Failure> {
+        match self.templar.evaluate(expression) {
+            Err(error) if error.is_undefined() => Ok(None),
+            result => Ok(Some(result?)),
+        }
     }
 
     /// The time that is left of `wanted` and of the task's `timeout`, whichever is less.

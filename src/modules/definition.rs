@@ -7,6 +7,8 @@ pub trait Module: Params {
     const NAMES: &[&str];
     /// Whether it can foresee its work. Otherwise check mode skips it.
     const SUPPORTS_CHECK: bool = true;
+    /// Whether it honours [`Context::detached`].
+    const CAN_DETACH: bool = false;
     /// Parameters that it renders or evaluates itself.
     const UNRENDERED: &[&str] = &[];
     const EFFECT: Effect = Effect::OnHost;
@@ -40,6 +42,7 @@ pub enum Effect {
 pub struct Definition {
     pub names: &'static [&'static str],
     pub supports_check: bool,
+    pub can_detach: bool,
     pub unrendered: &'static [&'static str],
     pub effect: Effect,
     pub signature: fn() -> Signature,
@@ -51,6 +54,7 @@ impl Definition {
         Self {
             names: M::NAMES,
             supports_check: M::SUPPORTS_CHECK,
+            can_detach: M::CAN_DETACH,
             unrendered: M::UNRENDERED,
             effect: M::EFFECT,
             signature: M::signature,

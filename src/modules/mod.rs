@@ -7,6 +7,7 @@ mod definition;
 mod outcome;
 mod params;
 mod process;
+mod resolve;
 mod run_state;
 
 mod commands;
@@ -25,4 +26,5 @@ pub use outcome::{Cause, Failure, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};
 pub use process::Ran;
 pub use refit_derive::{Choice, Params};
+pub use resolve::Modules;
 pub use run_state::{RunScoped, RunState};

@@ -4,6 +4,7 @@ use super::ParamError;
 use crate::event::Diff;
 use crate::host::HostError;
 use crate::source::Diagnostic;
+use crate::template::TemplateError;
 use crate::value::{Map, Value};
 
 pub type ModuleResult = Result<Outcome, Failure>;
@@ -97,6 +98,12 @@ impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
         let message = diagnostic.message.clone();
         Self::caused_by(Cause::Playbook(Box::new(diagnostic)), message)
+    }
+}
+
+impl From<TemplateError> for Failure {
+    fn from(error: TemplateError) -> Self {
+        error.diagnostic().into()
     }
 }
 

@@ -246,7 +246,9 @@ impl Entry {
                 texts.extend(host.iter_mut().chain([message]));
             }
             Self::Heartbeat { busy } => {
-                texts.extend(busy.iter_mut().flat_map(|it| [&mut it.host, &mut it.task, &mut it.latest]));
+                texts.extend(
+                    busy.iter_mut().flat_map(|it| [&mut it.host, &mut it.task, &mut it.latest]),
+                );
             }
             Self::Recap { hosts, stats } => {
                 texts.extend(hosts.iter_mut().map(|it| &mut it.host));

@@ -168,9 +168,15 @@ impl<'a> Gate<'a> {
         self.publish(Entry::HostFinished(outcome));
     }
 
-    fn outcome(&self, activity: &mut Activity, finished: &Finished<'_>, hidden: bool) -> Box<Outcome> {
+    fn outcome(
+        &self,
+        activity: &mut Activity,
+        finished: &Finished<'_>,
+        hidden: bool,
+    ) -> Box<Outcome> {
         activity.end_step(self);
-        let mut outcome = translate::outcome(self.place(finished.step), finished, hidden, &self.masker);
+        let mut outcome =
+            translate::outcome(self.place(finished.step), finished, hidden, &self.masker);
         outcome.log = activity.log_path(self);
         outcome.tail = activity.take_tail().filter(|_| outcome.went_wrong());
         Box::new(outcome)
@@ -179,9 +185,10 @@ impl<'a> Gate<'a> {
     fn attach(&self, step: &Step, name: &str, bytes: &[u8]) {
         let Some(folder) = self.folder() else { return };
         let labels = [step.task.name.as_str(), &step.host, name];
-        let written = folder.files.create(Kind::Attachment, &labels, &self.masker).and_then(
-            |(id, mut file)| file.write_all(&self.masker.bytes(bytes)).map(|()| id),
-        );
+        let written = folder
+            .files
+            .create(Kind::Attachment, &labels, &self.masker)
+            .and_then(|(id, mut file)| file.write_all(&self.masker.bytes(bytes)).map(|()| id));
         if let Some(id) = self.faults().check(&folder.path, written) {
             let (name, path) = (name.to_owned(), folder.files.path(id));
             self.publish(Entry::Attachment { at: self.place(step), name, path });

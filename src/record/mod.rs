@@ -19,4 +19,4 @@ mod translate;
 
 pub use options::{Colour, Format, Options};
 pub use recorder::{Recorder, RunFolder};
-pub use state::state_dir;
+pub use state::{create_private_folders, state_dir};

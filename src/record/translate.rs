@@ -89,7 +89,11 @@ fn unified(diff: &Diff, masker: &Masker) -> String {
     };
     let (before, after) = (masker.text(&diff.before), masker.text(&diff.after));
     if before == after && diff.before != diff.after {
-        return format!("--- {}\n+++ {}\nOnly secrets differ.\n", header("before"), header("after"));
+        return format!(
+            "--- {}\n+++ {}\nOnly secrets differ.\n",
+            header("before"),
+            header("after")
+        );
     }
     TextDiff::configure()
         .timeout(DIFF_EFFORT)

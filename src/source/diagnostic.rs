@@ -9,8 +9,10 @@ pub enum Problem {
     Syntax,
     /// Ansible would refuse it, and exit 1.
     Invalid,
-    /// A role, collection or Python that is not installed.
+    /// A role that is not installed.
     Missing,
+    /// A module whose collection, or the Python to run it, is not installed.
+    MissingModule,
     /// Ansible has it and refit does not.
     Unsupported,
     Warning,

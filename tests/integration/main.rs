@@ -1,3 +1,6 @@
 //! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
 
 mod lab;
+
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+pub mod support;

@@ -19,6 +19,7 @@ pub struct Command {
 
 impl Module for Command {
     const NAMES: &[&str] = &["ansible.builtin.command"];
+    const CAN_DETACH: bool = true;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if let Some(executable) = &self.executable {

@@ -16,6 +16,7 @@ pub struct Shell {
 
 impl Module for Shell {
     const NAMES: &[&str] = &["ansible.builtin.shell"];
+    const CAN_DETACH: bool = true;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let script = match self.execution.line() {

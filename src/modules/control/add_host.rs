@@ -1,3 +1,4 @@
+use crate::inventory::split_port;
 use crate::map;
 use crate::modules::{Context, Effect, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
@@ -20,14 +21,8 @@ impl Module for AddHost {
     const EFFECT: Effect = Effect::AddsHost;
 
     fn run(mut self, _: &Context<'_>) -> ModuleResult {
-        let mut name = self.name.as_str();
-        if let Some((address, port)) = name.rsplit_once(':')
-            && let Ok(port) = port.parse::<u16>()
-            && (address.ends_with(']') || !address.contains(':'))
-        {
-            name = address.trim_matches(['[', ']']);
-            self.variables.set("ansible_ssh_port", port);
-        }
+        let (name, port) = split_port(&self.name).unwrap_or((&self.name, None));
+        self.variables.extend(port.map(|port| ("ansible_ssh_port".into(), port.into())));
         let groups: Value = self.groups.iter().map(|group| group.trim()).collect();
         let host = map! { "host_name" => name, "groups" => groups, "host_vars" => self.variables };
         Ok(Outcome::unchanged().with("add_host", host))

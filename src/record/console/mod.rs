@@ -113,7 +113,9 @@ impl Console {
         match write_all(stdout.as_fd(), text.as_bytes()) {
             // The reader left or the terminal closed. The run folder still gets everything.
             Err(Errno::PIPE | Errno::IO | Errno::BADF) => {}
-            written => _ = self.faults.check(Path::new("standard output"), written.map_err(Into::into)),
+            written => {
+                _ = self.faults.check(Path::new("standard output"), written.map_err(Into::into))
+            }
         }
     }
 
@@ -121,7 +123,8 @@ impl Console {
         if let Some(LogFile { file, path, .. }) = self.copy.as_mut().filter(|_| !page.is_empty()) {
             let stamp = chrono::Local::now().format("%F %T,%3f");
             let text = page.render(false);
-            let line = format!("{stamp} p={} | {}", std::process::id(), text.trim_start_matches('\n'));
+            let line =
+                format!("{stamp} p={} | {}", std::process::id(), text.trim_start_matches('\n'));
             self.faults.check(path, file.write_all(line.as_bytes()));
         }
     }
@@ -131,7 +134,8 @@ impl LogFile {
     fn open(path: &Path) -> Result<Self, Diagnostic> {
         let open = || -> io::Result<Self> {
             let file = appending().create(true).open(path)?;
-            let start = Some(file.metadata()?).filter(std::fs::Metadata::is_file).map(|it| it.len());
+            let start =
+                Some(file.metadata()?).filter(std::fs::Metadata::is_file).map(|it| it.len());
             Ok(Self { file, path: path.to_owned(), start })
         };
         open().map_err(|error| {

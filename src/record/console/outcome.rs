@@ -76,7 +76,10 @@ pub fn explanation(page: &mut Page, outcome: &Outcome, folder: &str) {
         page.indented(tone::FAILED, "  ", &diagnostic.text);
     } else {
         let message = outcome.result.get("msg").map(Value::to_string).unwrap_or_default();
-        message.lines().take(MESSAGE_LINES).for_each(|line| page.indented(tone::FAILED, "  ", line));
+        message
+            .lines()
+            .take(MESSAGE_LINES)
+            .for_each(|line| page.indented(tone::FAILED, "  ", line));
         if let (Some(file), Some(line)) = (&outcome.origin.file, outcome.origin.line) {
             page.line(tone::DETAIL, &format!("  task: {file}:{line}"));
         }

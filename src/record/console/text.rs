@@ -59,7 +59,11 @@ impl TextView {
         match entry {
             Entry::PlayStarted { play, hosts, .. } => {
                 self.tasks.clear();
-                page.banner(&if play.is_empty() { "PLAY".into() } else { format!("PLAY [{play}]") });
+                page.banner(&if play.is_empty() {
+                    "PLAY".into()
+                } else {
+                    format!("PLAY [{play}]")
+                });
                 if hosts.is_empty() {
                     page.line(tone::SKIPPED, "skipping: no hosts matched");
                 }
@@ -77,7 +81,13 @@ impl TextView {
             }
             Entry::Output { at, stream, text } => {
                 let style = if *stream == Stream::Stderr { tone::WARNING } else { tone::PLAIN };
-                self.about(&mut page, at, style, &format!("{} ", host_label(at)), &format!("{text}\n"));
+                self.about(
+                    &mut page,
+                    at,
+                    style,
+                    &format!("{} ", host_label(at)),
+                    &format!("{text}\n"),
+                );
             }
             Entry::Progress { at, message } => {
                 self.about(&mut page, at, tone::PLAIN, &format!("{} ", host_label(at)), message);
@@ -108,13 +118,19 @@ impl TextView {
             }
             Entry::Included { what, hosts, item } if self.options.display_ok_hosts => {
                 let item = item.as_ref().map(|it| format!(" => (item={it})")).unwrap_or_default();
-                page.line(tone::SKIPPED, &format!("included: {what} for {}{item}", hosts.join(", ")));
+                page.line(
+                    tone::SKIPPED,
+                    &format!("included: {what} for {}{item}", hosts.join(", ")),
+                );
             }
             Entry::PlayStopped { rule, not_attempted } => {
                 page.banner("NO MORE HOSTS LEFT");
                 page.line(tone::FAILED, &format!("stopped: {rule}"));
                 if !not_attempted.is_empty() {
-                    page.line(tone::FAILED, &format!("not attempted: {}", not_attempted.join(", ")));
+                    page.line(
+                        tone::FAILED,
+                        &format!("not attempted: {}", not_attempted.join(", ")),
+                    );
                 }
             }
             Entry::Note { verbosity: needed, host, message } if verbosity >= *needed => {
@@ -139,13 +155,22 @@ impl TextView {
             && let Some(Banner { title, origin }) = self.tasks.get(&number)
         {
             page.banner(title);
-            if let (Some(file), Some(line), 2..) = (&origin.file, origin.line, self.options.verbosity) {
+            if let (Some(file), Some(line), 2..) =
+                (&origin.file, origin.line, self.options.verbosity)
+            {
                 page.line(tone::DETAIL, &format!("task path: {file}:{line}"));
             }
         }
     }
 
-    fn about(&mut self, page: &mut Page, at: &Place, style: anstyle::Style, prefix: &str, text: &str) {
+    fn about(
+        &mut self,
+        page: &mut Page,
+        at: &Place,
+        style: anstyle::Style,
+        prefix: &str,
+        text: &str,
+    ) {
         self.banner(page, at.task_number);
         page.indented(style, prefix, text);
     }

@@ -44,7 +44,8 @@ pub fn json(map: &Map, indented: bool) -> String {
 }
 
 fn write_map(out: &mut String, map: &Map, depth: Option<usize>) {
-    let mut entries: Vec<_> = map.iter().map(|(key, value)| (Some(key.json_key()), value)).collect();
+    let mut entries: Vec<_> =
+        map.iter().map(|(key, value)| (Some(key.json_key()), value)).collect();
     entries.sort_by(|left, right| left.0.cmp(&right.0));
     write_entries(out, ['{', '}'], entries, depth);
 }

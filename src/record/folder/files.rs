@@ -40,7 +40,12 @@ impl Files {
         Self { folder: folder.to_owned(), named: Mutex::default() }
     }
 
-    pub fn create(&self, kind: Kind, labels: &[&str], masker: &Masker) -> io::Result<(FileId, File)> {
+    pub fn create(
+        &self,
+        kind: Kind,
+        labels: &[&str],
+        masker: &Masker,
+    ) -> io::Result<(FileId, File)> {
         let labels: Vec<String> = labels.iter().map(|label| masker.text(label)).collect();
         let mut named = self.named.lock();
         let id = FileId(named.len());

@@ -70,7 +70,8 @@ impl Log {
         let mut rest = bytes;
         while !rest.is_empty() {
             let line;
-            (line, rest) = rest.split_at(memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1));
+            (line, rest) =
+                rest.split_at(memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1));
             if self.open != Some(channel) {
                 if let Some(other) = self.open {
                     self.interrupted[other as usize] = true;

@@ -128,7 +128,10 @@ impl Window {
                 let (index, offset) = self.locate(at);
                 let end = self.pieces.get(index + 1).map_or(secret.end, |it| it.0.min(secret.end));
                 let star = |byte: &u8| if *byte == b'\n' { b'\n' } else { b'*' };
-                file.write_all_at(&self.bytes[at..end].iter().map(star).collect::<Vec<_>>(), offset)?;
+                file.write_all_at(
+                    &self.bytes[at..end].iter().map(star).collect::<Vec<_>>(),
+                    offset,
+                )?;
                 at = end;
             }
         }

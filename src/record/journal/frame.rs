@@ -22,7 +22,10 @@ pub fn seal(key: &LessSafeKey, offset: u64, mut plain: Vec<u8>) -> io::Result<Ve
 }
 
 pub enum Opened {
-    Record { plain: Vec<u8>, size: usize },
+    Record {
+        plain: Vec<u8>,
+        size: usize,
+    },
     /// Nothing whole is left.
     End,
     Damaged,

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use frame::Opened;
-pub use key::{KEY_VARIABLE, Key};
 use key::SHORTEST_KEY;
+pub use key::{KEY_VARIABLE, Key};
 use parking_lot::Mutex;
 use ring::aead::LessSafeKey;
 use serde::{Deserialize, Serialize};

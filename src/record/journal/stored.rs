@@ -97,7 +97,8 @@ impl StoredWritten {
     }
 
     fn restore(self) -> Arc<Written> {
-        let position = self.position.map(|(path, line, column)| Source::new(path, "").at(line, column));
+        let position =
+            self.position.map(|(path, line, column)| Source::new(path, "").at(line, column));
         Arc::new(Written { text: self.text.into(), position })
     }
 }

@@ -18,14 +18,14 @@ const KEYWORDS: [&str; 8] =
 /// The punctuation that each common URL encoder leaves as it is.
 const URL_SAFE: [&str; 9] = [
     "",
-    "-._~",                // RFC 3986
-    "-._~/",               // Python's quote, Jinja's urlencode
-    "-._*",                // HTML forms
-    "-._~!*'()",           // encodeURIComponent
+    "-._~",                 // RFC 3986
+    "-._~/",                // Python's quote, Jinja's urlencode
+    "-._*",                 // HTML forms
+    "-._~!*'()",            // encodeURIComponent
     "-._~!*'();/?:@&=+$,#", // encodeURI
-    "-._~!*'()$&+,%",      // the login of a WHATWG URL
-    "-._~$&+,;=",          // the login of a Go URL
-    "-._~$&+=:@",          // a path segment in Go
+    "-._~!*'()$&+,%",       // the login of a WHATWG URL
+    "-._~$&+,;=",           // the login of a Go URL
+    "-._~$&+=:@",           // a path segment in Go
 ];
 
 const ESCAPES: [fn(&str) -> String; 11] = [

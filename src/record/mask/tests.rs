@@ -64,7 +64,10 @@ fn trivial_values_are_not_secrets_but_short_passwords_are() {
 #[test]
 fn lines_of_a_key_are_masked_alone() {
     let masker = knowing(&["-----BEGIN KEY-----\nMIIEvQIBADAN\nBgkqhkiG9w0B\n-----END KEY-----\n"]);
-    assert_eq!(masker.text("-----BEGIN KEY-----\n  BgkqhkiG9w0B"), "-----BEGIN KEY-----\n  ********");
+    assert_eq!(
+        masker.text("-----BEGIN KEY-----\n  BgkqhkiG9w0B"),
+        "-----BEGIN KEY-----\n  ********"
+    );
 }
 
 #[test]
@@ -88,7 +91,8 @@ fn only_the_start_of_a_secret_is_held_back() {
 fn any_cutting_of_a_stream_equals_a_naive_search() {
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
-        let secrets: Vec<_> = (0..rng.usize(1..6)).map(|_| random_text(&mut rng, "ab", 4..9)).collect();
+        let secrets: Vec<_> =
+            (0..rng.usize(1..6)).map(|_| random_text(&mut rng, "ab", 4..9)).collect();
         let masker = knowing(&secrets.iter().map(String::as_str).collect::<Vec<_>>());
         let text = random_text(&mut rng, "aaabbb\n", 0..200);
 

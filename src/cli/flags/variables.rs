@@ -1,0 +1,60 @@
+use std::path::Path;
+
+use crate::config::Config;
+use crate::event::Event;
+use crate::playbook::parse_key_values;
+use crate::source::{Diagnostic, Source};
+use crate::value::{Map, Value};
+use crate::vault::Files;
+use crate::yaml;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct VariableFlags {
+    /// Variables that outrank all others: key=value, YAML or JSON, or @FILE. May be repeated
+    #[arg(short, long, value_name = "VARS")]
+    pub extra_vars: Vec<String>,
+}
+
+impl VariableFlags {
+    pub fn load(&self, files: &Files, config: &Config) -> Result<Map, Diagnostic> {
+        let mut all = Map::new();
+        for (index, text) in self.extra_vars.iter().enumerate() {
+            let variables = match text.strip_prefix('@') {
+                Some(path) => files.variables(Path::new(path))?,
+                None => inline(text, files).map_err(|error| {
+                    // The text may hold a secret that the masker cannot know yet, so it is not quoted.
+                    Diagnostic::invalid(format!(
+                        "cannot read --extra-vars number {}: {error}",
+                        index + 1
+                    ))
+                })?,
+            };
+            config.hash_behaviour.combine(&mut all, &variables);
+        }
+        Ok(all)
+    }
+}
+
+fn inline(text: &str, files: &Files) -> Result<Map, Diagnostic> {
+    if text.starts_with(['/', '.']) {
+        return Err(Diagnostic::invalid("the name of a file needs `@` in front"));
+    }
+    if !text.starts_with(['{', '[']) {
+        let variables = parse_key_values(text, false, None)?;
+        if variables.contains_key(crate::playbook::FREE_FORM) {
+            let warning = Diagnostic::warning(
+                "--extra-vars has words that are no key=value pair, and they are left out",
+            );
+            files.sink().emit(Event::Diagnostic(
+                &warning.help("quote a value that has spaces: -e \"key='a b'\""),
+            ));
+        }
+        return Ok(variables);
+    }
+    match yaml::load(&Source::new("<extra-vars>", text), &mut Vec::new())?.to_value() {
+        Value::Map(variables) => Ok(Map::clone(&variables)),
+        other => {
+            Err(Diagnostic::invalid(format!("it must be a mapping, not a {}", other.type_name())))
+        }
+    }
+}

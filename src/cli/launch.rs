@@ -1,0 +1,187 @@
+//! What the commands that run plays share: their flags, and a run's start and end.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::bundled;
+use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags, read_passwords};
+use crate::config::Config;
+use crate::engine::{Ending, Record, Run, Settings};
+use crate::event::{Event, Sink};
+use crate::playbook::{Entry, Loaded};
+use crate::record::{Colour, Format, Options, Recorder};
+use crate::source::{Diagnostic, Problem};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct LaunchFlags {
+    /// Show more; may be repeated
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+    /// Change nothing, and report what would change
+    #[arg(short = 'C', long)]
+    pub check: bool,
+    /// Show how files change
+    #[arg(short = 'D', long)]
+    pub diff: bool,
+    /// How many hosts work at once [default: 200]
+    #[arg(short, long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
+    pub forks: Option<u16>,
+    /// More folders of modules, separated by colons
+    #[arg(short = 'M', long, value_name = "FOLDERS", value_delimiter = ':')]
+    pub module_path: Vec<PathBuf>,
+    /// Forget the cached facts
+    #[arg(long)]
+    pub flush_cache: bool,
+    /// Print the output of commands as it arrives
+    #[arg(long)]
+    pub stream: bool,
+    /// How to print the run
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    #[command(flatten)]
+    pub inventory: InventoryFlags,
+    #[command(flatten)]
+    pub connection: ConnectionFlags,
+    #[command(flatten)]
+    pub vault: VaultFlags,
+}
+
+/// The errors that stop a run before it starts.
+pub struct Refusal(pub Vec<Diagnostic>);
+
+impl From<Diagnostic> for Refusal {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
+    }
+}
+
+pub struct Launch {
+    pub run: Arc<Run>,
+    recorder: Arc<Recorder>,
+}
+
+impl LaunchFlags {
+    /// Sets a run up and hands it to `work`. From here on, all that is printed is masked.
+    pub fn launch(
+        self,
+        mut config: Config,
+        settings: Settings,
+        work: impl FnOnce(&Launch) -> Result<u8, Refusal>,
+    ) -> Result<ExitCode, Diagnostic> {
+        config.verbosity = config.verbosity.max(self.verbose);
+        config.diff_always |= self.diff;
+        config.forks = self.forks.map(usize::from).or(config.forks);
+        config.library.splice(..0, self.module_path.iter().cloned());
+        self.connection.clone().apply(&mut config);
+        let recorder = Recorder::start(self.console(&config))?;
+        config.warnings.iter().for_each(|warning| recorder.emit(Event::Diagnostic(warning)));
+
+        let launch = self.set_up(config, settings, &recorder).map_err(Refusal::from);
+        let exit_code =
+            launch.and_then(|launch| work(&launch)).unwrap_or_else(|Refusal(errors)| {
+                errors.iter().for_each(|error| recorder.emit(Event::Diagnostic(error)));
+                errors.first().map_or(1, Ending::exit_code_for)
+            });
+        recorder.finish()?;
+        Ok(exit_code.into())
+    }
+
+    fn console(&self, config: &Config) -> Options {
+        Options {
+            verbosity: config.verbosity,
+            format: self.format,
+            stream: self.stream,
+            colour: match (config.force_color, config.nocolor) {
+                (true, _) => Colour::Always,
+                (_, true) => Colour::Never,
+                _ => Colour::Auto,
+            },
+            display_skipped_hosts: config.display_skipped_hosts,
+            display_ok_hosts: config.display_ok_hosts,
+            show_custom_stats: config.show_custom_stats,
+            log_path: config.log_path.clone(),
+            ..Options::default()
+        }
+    }
+
+    fn set_up(
+        self,
+        mut config: Config,
+        settings: Settings,
+        recorder: &Arc<Recorder>,
+    ) -> Result<Launch, Diagnostic> {
+        let connection_password = read_passwords(&mut config)?;
+        let files = self.vault.files(&config, recorder.clone())?;
+        let inventory = self.inventory.load(&files, &config)?;
+        let is_limited = self.inventory.allowed(&inventory)?.is_some();
+        let settings = Settings {
+            extra_vars: Arc::new(self.variables.load(&files, &config)?),
+            limit: self.inventory.limit.filter(|_| is_limited),
+            check: self.check,
+            flush_cache: self.flush_cache,
+            connection_password,
+            bundled: bundled::folder()?,
+            ..settings
+        };
+        Ok(Launch {
+            run: Run::new(settings, config, files, inventory)?,
+            recorder: Arc::clone(recorder),
+        })
+    }
+}
+
+impl Launch {
+    /// Shows the warnings of a load, and refuses it if it has errors.
+    pub fn accept<T>(&self, loaded: Loaded<T>) -> Result<T, Refusal> {
+        let (warnings, errors): (Vec<_>, Vec<_>) =
+            loaded.findings.into_iter().partition(|finding| finding.problem == Problem::Warning);
+        warnings.iter().for_each(|warning| self.recorder.emit(Event::Diagnostic(warning)));
+        if errors.is_empty() { Ok(loaded.value) } else { Err(Refusal(errors)) }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.recorder.mask(text)
+    }
+
+    pub fn play(&self, names: &[String], playbooks: &[Vec<Entry>]) -> Result<Ending, Diagnostic> {
+        let folder = self.recorder.open_folder()?;
+        self.watch_signals()?;
+        self.recorder.emit(Event::RunStarted { playbooks: names, check: self.run.settings.check });
+        let ending =
+            self.run.play(playbooks, Record { run_id: folder.id, journal: folder.journal });
+        let Ending { recap, stats, exit_code, .. } = &ending;
+        self.recorder.emit(Event::RunFinished {
+            recap: recap.as_deref(),
+            stats,
+            exit_code: *exit_code,
+        });
+        Ok(ending)
+    }
+
+    /// The first signal starts nothing new, the second ends the running commands, the third ends refit.
+    fn watch_signals(&self) -> Result<(), Diagnostic> {
+        let mut signals = Signals::new([SIGINT, SIGTERM])
+            .map_err(|error| Diagnostic::invalid(format!("cannot watch for signals: {error}")))?;
+        let (run, recorder) = (Arc::clone(&self.run), Arc::clone(&self.recorder));
+        std::thread::spawn(move || {
+            let warn = |message| recorder.emit(Event::Diagnostic(&Diagnostic::warning(message)));
+            let mut signals = signals.forever();
+            signals.next();
+            run.interrupt.request();
+            warn("interrupted: waiting for the running tasks; interrupt again to end them");
+            signals.next();
+            warn("ending the running commands; interrupt again to leave at once");
+            run.connections.terminate_commands();
+            signals.next();
+            drop(recorder.finish());
+            std::process::exit(Ending::INTERRUPTED.into());
+        });
+        Ok(())
+    }
+}

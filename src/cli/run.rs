@@ -1,0 +1,108 @@
+//! `refit run`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::launch::{Launch, LaunchFlags, Refusal};
+use super::listing::ListingFlags;
+use super::plain;
+use crate::config::Config;
+use crate::engine::Settings;
+use crate::playbook::TagFilter;
+use crate::source::Diagnostic;
+use crate::value::Text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Playbook files, or names of bundled playbooks such as push_k8s_images
+    #[arg(required = true, value_name = "PLAYBOOK")]
+    playbooks: Vec<PathBuf>,
+    /// Run only tasks with these tags
+    #[arg(short, long, value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Leave out tasks with these tags
+    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    skip_tags: Vec<String>,
+    /// Start at the first task with this name
+    #[arg(long, value_name = "NAME")]
+    start_at_task: Option<String>,
+    /// Ask before each task
+    #[arg(long)]
+    step: bool,
+    /// Run handlers even on hosts that have failed
+    #[arg(long)]
+    force_handlers: bool,
+    /// Load the playbooks, and run nothing
+    #[arg(long)]
+    syntax_check: bool,
+    #[command(flatten)]
+    listing: ListingFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        if self.step && !io::stdin().is_terminal() {
+            return Err(Diagnostic::invalid("--step needs a terminal")
+                .help("use --start-at-task or --tags"));
+        }
+        let mut config = Config::load()?;
+        config.force_handlers |= self.force_handlers;
+        let tags = |configured: &[String], given: &[String]| {
+            configured.iter().chain(given).map(|tag| tag.trim().to_owned()).collect()
+        };
+        let settings = Settings {
+            tags: TagFilter {
+                only: tags(&config.tags_run, &self.tags),
+                skip: tags(&config.tags_skip, &self.skip_tags),
+            },
+            start_at_task: self.start_at_task.clone(),
+            step: self.step,
+            ..Settings::default()
+        };
+        self.launch.clone().launch(config, settings, |launch| self.play(launch))
+    }
+
+    fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
+        let load = |path: &PathBuf| launch.accept(launch.run.library().playbook(path));
+        let playbooks = self.playbooks.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+        let names: Vec<_> = self.playbooks.iter().map(|path| path.display().to_string()).collect();
+        if self.syntax_check || self.listing.is_wanted() {
+            for (name, entries) in names.iter().zip(&playbooks) {
+                let listing = self.listing.describe(&launch.run, entries)?;
+                plain::print(launch.mask(&format!("\nplaybook: {name}\n{listing}")).as_bytes())?;
+            }
+            return Ok(0);
+        }
+        let ending = launch.play(&names, &playbooks)?;
+        if let Some(playbook) = self.playbooks.last().filter(|_| !ending.lost.is_empty()) {
+            write_retry_file(&launch.run.config, playbook, &ending.lost)?;
+        }
+        Ok(ending.exit_code)
+    }
+}
+
+/// Lists the hosts that were lost, for `--limit @FILE`.
+fn write_retry_file(config: &Config, playbook: &Path, lost: &[Text]) -> Result<(), Diagnostic> {
+    if !config.retry_files_enabled {
+        return Ok(());
+    }
+    let beside = playbook.with_extension("retry");
+    let path = match (&config.retry_files_save_path, beside.file_name()) {
+        (Some(folder), Some(name)) => folder.join(name),
+        _ => beside,
+    };
+    let mut lines: Vec<_> = lost.iter().map(|host| format!("{host}\n")).collect();
+    lines.sort();
+    let written = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(&path, lines.concat()));
+    plain::note(&match written {
+        Ok(()) => format!("to retry, use: --limit @{}", path.display()),
+        Err(error) => format!("warning: cannot write {}: {error}", path.display()),
+    });
+    Ok(())
+}

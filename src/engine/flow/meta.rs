@@ -1,0 +1,97 @@
+//! `meta` tasks, which act on the run itself and count for nothing in the recap.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::batch::{Batch, Shelter};
+use super::member::{Member, Standing};
+use super::{Flow, Halt};
+use crate::engine::step::{Resolver, StepReport, target};
+use crate::event::{Event, Step, TaskInfo};
+use crate::map;
+use crate::playbook::{Meta, Task};
+use crate::source::Diagnostic;
+
+impl Batch<'_> {
+    pub(super) fn meta(
+        &self,
+        meta: Meta,
+        task: &Arc<Task>,
+        info: &Arc<TaskInfo>,
+        members: &[&Member],
+        shelter: Shelter,
+    ) -> Flow {
+        let is_per_host = matches!(
+            meta,
+            Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::ResetConnection
+        );
+        let deciders = members.iter().take(if is_per_host { usize::MAX } else { 1 });
+        let mut chosen = Vec::new();
+        for member in deciders {
+            if self.condition_holds(task, info, member)? {
+                chosen.push(*member);
+            }
+        }
+        if chosen.is_empty() {
+            return Ok(());
+        }
+        match meta {
+            Meta::Noop => {}
+            Meta::EndPlay => return Err(Halt::EndPlay),
+            Meta::EndBatch => return Err(Halt::EndBatch),
+            Meta::EndHost => chosen.iter().for_each(|member| member.stand(Standing::Gone)),
+            Meta::EndRole => chosen.iter().for_each(|member| member.stand(Standing::LeavingRole)),
+            Meta::FlushHandlers => return self.flush_handlers(&chosen, shelter),
+            Meta::ClearFacts => self.clear_facts()?,
+            Meta::ClearHostErrors => self.clear_host_errors(),
+            Meta::RefreshInventory => self.run.reload_inventory()?,
+            Meta::ResetConnection => {
+                for member in chosen {
+                    self.run
+                        .connections
+                        .host(&target::of(&self.scope(task, Some(member))?, None)?)
+                        .reset();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn condition_holds(
+        &self,
+        task: &Arc<Task>,
+        info: &Arc<TaskInfo>,
+        member: &Member,
+    ) -> Result<bool, Diagnostic> {
+        let scope = self.scope(task, Some(member))?;
+        let holds = Resolver::new(&scope, &task.keywords).all_hold(&task.keywords.when)?;
+        if !holds {
+            let report =
+                StepReport::new(Step::first(info, &member.host.name), map! { "skipped" => true });
+            self.run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
+        }
+        Ok(holds)
+    }
+
+    fn clear_facts(&self) -> Result<(), Diagnostic> {
+        for host in self.hosts {
+            host.clear_facts();
+            let cleared = self.run.fact_cache.clear(&host.name);
+            cleared.map_err(|error| {
+                Diagnostic::invalid(format!("cannot clear the fact cache: {error}"))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The hosts take part again from the next play on.
+    fn clear_host_errors(&self) {
+        for member in self.members.iter().filter(|member| member.standing() == Standing::Failed) {
+            member.stand(Standing::Gone);
+        }
+        for host in self.hosts {
+            let mut progress = host.progress.lock();
+            (progress.failed, progress.unreachable) = (false, false);
+        }
+    }
+}

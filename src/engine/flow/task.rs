@@ -1,0 +1,254 @@
+//! One task on many hosts, and what its results mean for them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::batch::{Batch, Shelter};
+use super::member::{Member, Standing, standing};
+use super::{Flow, Halt, parallel};
+use crate::engine::step::{Execution, Report, Resolver, StepReport};
+use crate::event::{Event, Status, TaskInfo};
+use crate::map;
+use crate::modules::{self, Effect};
+use crate::playbook::{Action, Keyword, Strategy, Task};
+use crate::source::Diagnostic;
+use crate::value::Value;
+
+/// How a task is spread over its hosts. The first host's variables decide.
+struct Spread {
+    once: bool,
+    is_fatal: bool,
+    threads: usize,
+    throttle: Option<usize>,
+}
+
+impl Batch<'_> {
+    pub(super) fn task(&self, task: &Arc<Task>, members: &[&Member], shelter: Shelter) -> Flow {
+        if self.run.interrupt.is_requested() {
+            return Err(Halt::Interrupted);
+        }
+        self.halt.lock().clone().map_or(Ok(()), Err)?;
+        let Some(first) = members.first() else { return Ok(()) };
+        if !self.selects(task)? {
+            return Ok(());
+        }
+        let (info, spread) = {
+            let scope = self.scope(task, Some(first))?;
+            let resolver = Resolver::new(&scope, &task.keywords);
+            (
+                self.announce(task, &resolver),
+                self.spread(task, &resolver).map_err(|error| task.blame(error))?,
+            )
+        };
+        if let Action::Meta(meta) = task.action {
+            return self.meta(meta, task, &info, members, shelter);
+        }
+
+        let runners = if spread.once { std::slice::from_ref(first) } else { members };
+        let reports = parallel::map(runners, spread.threads, |member| {
+            self.execute(task, &info, member, &spread)
+        });
+        let mut finished = Vec::with_capacity(reports.len());
+        for (member, report) in runners.iter().zip(reports) {
+            finished.extend(report?.map(|report| (*member, report)));
+        }
+        let everyone: Vec<_> = if spread.once { self.members.iter().collect() } else { Vec::new() };
+        for (member, report) in &finished {
+            let audience = if spread.once { &everyone[..] } else { std::slice::from_ref(member) };
+            self.absorb(task, member, audience, report, shelter)?;
+        }
+        let includes = self.load_includes(task, &finished, shelter)?;
+
+        let is_trouble = |(member, _): &(&Member, Report)| member.standing() != Standing::Active;
+        if finished.iter().any(is_trouble) {
+            self.spread_failure(members, &spread, shelter)?;
+        }
+        drop(finished);
+        includes
+            .iter()
+            .try_for_each(|include| self.items(&include.content.items, &include.members, shelter))
+    }
+
+    fn announce(&self, task: &Task, resolver: &Resolver<'_>) -> Arc<TaskInfo> {
+        // A name that uses the loop's item cannot be rendered, and is shown as written.
+        let name = resolver.read::<String>("name", task.name.as_ref()).ok().flatten();
+        let info = Arc::new(TaskInfo {
+            number: self.run.tasks_started.fetch_add(1, Ordering::Relaxed) + 1,
+            name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
+            module: task.action_name.to_string(),
+            position: Some(task.position.clone()),
+            is_handler: task.is_handler,
+        });
+        self.run.sink().emit(Event::TaskStarted(&info));
+        info
+    }
+
+    fn spread(&self, task: &Task, resolver: &Resolver<'_>) -> Result<Spread, Diagnostic> {
+        let effect = match &task.action {
+            Action::Module(Value::Str(name)) => {
+                modules::find(name).map_or(Effect::OnHost, |module| module.effect)
+            }
+            Action::Module(_) => Effect::OnHost,
+            Action::Include(_) | Action::Meta(_) => Effect::None,
+        };
+        let in_lockstep = self.strategy == Strategy::Linear;
+        let once = resolver.flag(Keyword::RunOnce, false)?
+            || matches!(effect, Effect::OncePerPlay | Effect::AddsHost);
+        let is_fatal = resolver.flag(Keyword::AnyErrorsFatal, self.run.config.any_errors_fatal)?;
+        if (once || is_fatal) && !in_lockstep {
+            let warning =
+                "the free strategy ignores `run_once` and `any_errors_fatal`, as in Ansible";
+            self.run.warn(Diagnostic::warning(warning).at(&task.position));
+        }
+        let throttle = resolver.get::<usize>(Keyword::Throttle)?.filter(|limit| *limit > 0);
+        let may_wait = effect == Effect::OnHost
+            || task.retry.retries.is_some()
+            || !task.retry.until.is_empty();
+        // Work that only computes gains nothing from a thread a host, and keeps its order without.
+        let useful = if may_wait { usize::MAX } else { self.members.len().div_ceil(64).min(16) };
+        Ok(Spread {
+            once: once && in_lockstep,
+            is_fatal: (once || is_fatal) && in_lockstep,
+            threads: self.run.forks().min(useful).min(throttle.unwrap_or(usize::MAX)),
+            throttle: throttle.filter(|_| !in_lockstep),
+        })
+    }
+
+    /// Gives nothing for a host that an interrupt reached first.
+    fn execute(
+        &self,
+        task: &Arc<Task>,
+        info: &Arc<TaskInfo>,
+        member: &Member,
+        spread: &Spread,
+    ) -> Result<Option<Report>, Diagnostic> {
+        let run = || {
+            if self.run.interrupt.is_requested() {
+                return Ok(None);
+            }
+            let ordinal = {
+                let mut progress = member.host.progress.lock();
+                progress.tasks_begun += 1;
+                progress.tasks_begun
+            };
+            Ok(Some(
+                Execution { task, info, host: &member.host, ordinal }
+                    .run(self.scope(task, Some(member))?),
+            ))
+        };
+        match spread.throttle {
+            Some(limit) => self.throttles.hold(task.position.to_string(), limit, run),
+            None => run(),
+        }
+    }
+
+    /// Counts a result, and acts on it. `audience` gets its variables: with `run_once`, every host.
+    fn absorb(
+        &self,
+        task: &Task,
+        member: &Member,
+        audience: &[&Member],
+        report: &Report,
+        shelter: Shelter,
+    ) -> Flow {
+        let summary = &report.summary;
+        let (status, mut changed) = (summary.status(), summary.says("changed"));
+        if matches!(status, Status::Ok | Status::Changed) {
+            for step in report.steps().iter().filter(|step| !step.says("skipped")) {
+                changed |= self.apply_effect(step, member, audience)?;
+            }
+            if changed {
+                let names = report.steps().iter().flat_map(|step| &step.notify);
+                self.notify(member, names).map_err(|error| task.blame(error))?;
+            }
+        }
+        if let Some(name) = &task.register {
+            let registered = map! { name => summary.result.clone().with("changed", changed) };
+            audience.iter().for_each(|member| member.host.set(&registered));
+        }
+        if let Some(role) = task.keywords.role.as_ref().filter(|_| status != Status::Skipped) {
+            member.state.lock().roles_begun.insert(role.identity.clone());
+        }
+
+        let mut progress = member.host.progress.lock();
+        match status {
+            Status::Skipped => progress.tally.skipped += 1,
+            // An include counts once for each file that it loads.
+            Status::Ok | Status::Changed if matches!(task.action, Action::Include(_)) => {}
+            _ if summary.ignored || matches!(status, Status::Ok | Status::Changed) => {
+                progress.tally.ok += 1;
+                progress.tally.ignored += u64::from(summary.ignored);
+                progress.tally.changed += u64::from(changed);
+            }
+            Status::Unreachable => {
+                progress.tally.unreachable += 1;
+                progress.unreachable = true;
+                drop(progress);
+                member.stand(Standing::Gone);
+            }
+            _ => {
+                drop(progress);
+                Self::fail(task, member, audience, summary, shelter);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn fail(
+        task: &Task,
+        member: &Member,
+        audience: &[&Member],
+        report: &StepReport,
+        shelter: Shelter,
+    ) {
+        member.stand(Standing::Failed);
+        let tally = &mut member.host.progress.lock().tally;
+        if !shelter.rescue {
+            tally.failed += 1;
+            return;
+        }
+        tally.rescued += 1;
+        let data = |value: &Value| value.as_str().map_or_else(|| value.clone(), Value::from);
+        let name = task
+            .name
+            .as_ref()
+            .map(|_| report.step.task.name.trim_start_matches(&task.qualified("")));
+        let failed_task = map! {
+            "name" => name.unwrap_or_default(),
+            "action" => &task.action_name,
+            "args" => task.arguments.given.iter().map(|(key, value)| (data(key), data(value))).collect::<crate::value::Map>(),
+            "register" => task.register.as_ref(),
+            "tags" => task.keywords.tags.iter().collect::<Value>(),
+        };
+        let variables = map! { "ansible_failed_task" => failed_task, "ansible_failed_result" => report.result.clone() };
+        audience.iter().for_each(|member| member.host.set(&variables));
+    }
+
+    /// Applies `any_errors_fatal` and `max_fail_percentage` after a task that some host failed.
+    fn spread_failure(&self, members: &[&Member], spread: &Spread, shelter: Shelter) -> Flow {
+        let everyone: Vec<_> = self.members.iter().collect();
+        let fail_all = |members: &[&Member]| {
+            standing(members, Standing::Active)
+                .iter()
+                .for_each(|member| member.stand(Standing::Failed));
+        };
+        if spread.is_fatal {
+            self.met_fatal_error.store(true, Ordering::Relaxed);
+            // Hosts that are elsewhere in the play cannot join this task's rescue.
+            fail_all(if shelter.rescue { members } else { &everyone });
+        }
+        self.settle(members, shelter);
+        self.count_hosts();
+
+        let failed = everyone.iter().filter(|member| member.host.progress.lock().failed).count();
+        #[expect(clippy::cast_precision_loss, reason = "host counts are small")]
+        let share = 100.0 * failed as f64 / self.hosts.len() as f64;
+        if self.strategy == Strategy::Linear
+            && self.max_fail_percentage.is_some_and(|most| share > most)
+        {
+            fail_all(&everyone);
+            return Err(Halt::TooManyFailed);
+        }
+        Ok(())
+    }
+}

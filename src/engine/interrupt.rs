@@ -1,0 +1,28 @@
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+/// The user's request to stop: tasks that are running finish, and nothing new starts.
+#[derive(Default)]
+pub struct Interrupt {
+    requested: Mutex<bool>,
+    changed: Condvar,
+}
+
+impl Interrupt {
+    pub fn request(&self) {
+        *self.requested.lock() = true;
+        self.changed.notify_all();
+    }
+
+    pub fn is_requested(&self) -> bool {
+        *self.requested.lock()
+    }
+
+    /// Waits for `duration`, and says whether the run should go on.
+    pub fn sleep(&self, duration: Duration) -> bool {
+        let mut requested = self.requested.lock();
+        self.changed.wait_while_until(&mut requested, |it| !*it, Instant::now() + duration);
+        !*requested
+    }
+}

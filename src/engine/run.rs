@@ -1,0 +1,247 @@
+//! What all the plays of a run share.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use parking_lot::{Mutex, RwLock};
+
+use super::flow::{self, Addition, Halt};
+use super::variables::{FactCache, HostState};
+use super::{Interrupt, Journal, Settings};
+use crate::config::Config;
+use crate::event::{Event, Sink, Tally};
+use crate::host::Connections;
+use crate::inventory::Inventory;
+use crate::modules::{Modules, RunState};
+use crate::playbook::{Entry, Library};
+use crate::source::{Diagnostic, Problem};
+use crate::value::{Map, Text};
+use crate::vault::Files;
+
+/// How many hosts work at once, unless `forks` says otherwise.
+const DEFAULT_FORKS: usize = 200;
+
+pub struct Run {
+    pub settings: Settings,
+    pub config: Config,
+    pub files: Files,
+    pub modules: Modules,
+    pub interrupt: Interrupt,
+    pub connections: Connections,
+    pub(super) inventory: RwLock<Inventory>,
+    /// What tasks added to the inventory, to be added again when it is read again.
+    pub(super) additions: Mutex<Vec<Addition>>,
+    /// The folder of the play that is running.
+    pub(super) playbook_dir: RwLock<PathBuf>,
+    /// The hosts that `--limit` allows.
+    limit: RwLock<Option<HashSet<Text>>>,
+    hosts: RwLock<IndexMap<Text, Arc<HostState>>>,
+    pub(super) fact_cache: FactCache,
+    pub(super) record: OnceLock<Record>,
+    pub(super) module_state: RunState,
+    pub(super) tasks_started: AtomicU64,
+    /// `--start-at-task` has not found its task yet.
+    pub(super) seeking_start: AtomicBool,
+    pub(super) stepping: AtomicBool,
+    /// What `set_stats` gave, by host, and for the run under `_run`.
+    pub(super) stats: Mutex<Map>,
+}
+
+/// Where a run's results are kept.
+pub struct Record {
+    pub run_id: String,
+    pub journal: Arc<dyn Journal>,
+}
+
+pub struct Ending {
+    /// Absent when an error ended the run.
+    pub recap: Option<Vec<(Text, Tally)>>,
+    /// The hosts that failed or could not be reached.
+    pub lost: Vec<Text>,
+    pub stats: Map,
+    pub exit_code: u8,
+}
+
+impl Ending {
+    const HOSTS_FAILED: u8 = 2;
+    const HOSTS_UNREACHABLE: u8 = 4;
+    pub const INTERRUPTED: u8 = 99;
+
+    /// Ansible's exit code for an error that ends the run.
+    pub fn exit_code_for(error: &Diagnostic) -> u8 {
+        match error.problem {
+            Problem::Syntax | Problem::Unsupported | Problem::MissingModule => 4,
+            Problem::Invalid | Problem::Missing | Problem::Warning => 1,
+        }
+    }
+}
+
+impl Run {
+    pub fn new(
+        settings: Settings,
+        config: Config,
+        files: Files,
+        inventory: Inventory,
+    ) -> Result<Arc<Self>, Diagnostic> {
+        let sink = Arc::clone(files.sink());
+        let note = move |host: &str, message: &str| {
+            sink.emit(Event::Note { verbosity: 1, host: Some(host), message });
+        };
+        let run = Self {
+            modules: Modules::new(&config),
+            interrupt: Interrupt::default(),
+            connections: Connections::new(note),
+            inventory: RwLock::new(inventory),
+            additions: Mutex::default(),
+            playbook_dir: RwLock::default(),
+            limit: RwLock::default(),
+            hosts: RwLock::default(),
+            fact_cache: FactCache::new(&config, settings.flush_cache)?,
+            record: OnceLock::new(),
+            module_state: RunState::default(),
+            tasks_started: AtomicU64::new(0),
+            seeking_start: settings.start_at_task.is_some().into(),
+            stepping: settings.step.into(),
+            stats: Mutex::default(),
+            settings,
+            config,
+            files,
+        };
+        run.learn_starting_secrets();
+        run.apply_limit()?;
+        Ok(Arc::new(run))
+    }
+
+    pub fn library(&self) -> Library<'_> {
+        Library {
+            files: &self.files,
+            config: &self.config,
+            catalogue: &self.modules,
+            services: self,
+            extra_vars: &self.settings.extra_vars,
+            bundled: &self.settings.bundled,
+        }
+    }
+
+    /// Runs the playbooks in turn, until one leaves a host failed.
+    pub fn play(self: &Arc<Self>, playbooks: &[Vec<Entry>], record: Record) -> Ending {
+        self.record.get_or_init(|| record);
+        playbooks
+            .iter()
+            .flat_map(|entries| Entry::plays(entries))
+            .for_each(|play| self.learn_play_secrets(play));
+        let mut halt = None;
+        for entries in playbooks {
+            halt = flow::run_entries(self, entries).err();
+            if halt.is_some() || self.hosts.read().values().any(|host| host.is_lost()) {
+                break;
+            }
+        }
+        let ending = self.ending(halt);
+        self.module_state.finish(ending.exit_code == 0, self.sink());
+        self.connections.close();
+        ending
+    }
+
+    fn ending(&self, halt: Option<Halt>) -> Ending {
+        let hosts = self.hosts.read();
+        let lost: Vec<_> = hosts.values().filter(|host| host.is_lost()).collect();
+        let mut recap: Vec<_> =
+            hosts.values().map(|host| (host.name.clone(), host.tally())).collect();
+        recap.retain(|(_, tally)| *tally != Tally::default());
+        recap.sort_by(|(left, _), (right, _)| left.cmp(right));
+        let (recap, exit_code) = match halt {
+            Some(Halt::Error(error)) => {
+                self.sink().emit(Event::Diagnostic(&error));
+                (None, Ending::exit_code_for(&error))
+            }
+            _ if self.interrupt.is_requested() => (Some(recap), Ending::INTERRUPTED),
+            Some(Halt::TooManyFailed) => (Some(recap), Ending::HOSTS_FAILED),
+            _ if lost.iter().any(|host| host.is_unreachable()) => {
+                (Some(recap), Ending::HOSTS_UNREACHABLE)
+            }
+            _ => (Some(recap), if lost.is_empty() { 0 } else { Ending::HOSTS_FAILED }),
+        };
+        if let Some(name) = self.settings.start_at_task.as_ref().filter(|_| self.is_seeking_start())
+        {
+            self.warn(Diagnostic::warning(format!("--start-at-task: no task is named \"{name}\"")));
+        }
+        let lost = lost.iter().map(|host| host.name.clone()).collect();
+        Ending { recap, lost, stats: self.stats.lock().clone(), exit_code }
+    }
+
+    pub(super) fn is_seeking_start(&self) -> bool {
+        self.seeking_start.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    pub(super) fn sink(&self) -> &dyn Sink {
+        &**self.files.sink()
+    }
+
+    pub(super) fn warn(&self, warning: Diagnostic) {
+        self.sink().emit(Event::Diagnostic(&warning));
+    }
+
+    /// What the run knows about a host. It need not be in the inventory.
+    pub(super) fn host(&self, name: &str) -> Arc<HostState> {
+        if let Some(host) = self.hosts.read().get(name) {
+            return Arc::clone(host);
+        }
+        let host = HostState::new(name.into());
+        if let Some(facts) = self.fact_cache.read(name) {
+            host.add_facts(&facts, &self.config);
+        }
+        Arc::clone(self.hosts.write().entry(name.into()).or_insert_with(|| Arc::new(host)))
+    }
+
+    pub(super) fn forks(&self) -> usize {
+        self.config.forks.unwrap_or(DEFAULT_FORKS)
+    }
+
+    /// Makes `dir` the folder of the playbook, whose `group_vars` and `host_vars` then apply.
+    pub(super) fn enter_folder(&self, dir: &Path) -> Result<(), Diagnostic> {
+        if *self.playbook_dir.read() != dir {
+            dir.clone_into(&mut self.playbook_dir.write());
+            self.inventory.write().add_playbook_dir(dir, &self.files)?;
+            self.learn_inventory_secrets();
+            // A bundled playbook has no folder that means anything to the user.
+            let is_bundled = dir.starts_with(&self.settings.bundled);
+            self.connections.set_local_directory(if is_bundled { Path::new(".") } else { dir });
+        }
+        Ok(())
+    }
+
+    pub(super) fn reload_inventory(&self) -> Result<(), Diagnostic> {
+        let sources = self.inventory.read().sources().to_vec();
+        let mut inventory = Inventory::load(&sources, &self.files, &self.config, self.sink())?;
+        inventory.add_playbook_dir(&self.playbook_dir.read(), &self.files)?;
+        self.additions.lock().iter().for_each(|addition| _ = addition.apply(&mut inventory));
+        *self.inventory.write() = inventory;
+        self.learn_inventory_secrets();
+        self.apply_limit()
+    }
+
+    /// Works out `--limit` again, as a change to the inventory requires.
+    pub(super) fn apply_limit(&self) -> Result<(), Diagnostic> {
+        let limit = self.settings.limit.as_deref().map(|limit| self.inventory.read().limit(limit));
+        *self.limit.write() = limit.transpose()?;
+        Ok(())
+    }
+
+    /// The hosts that the patterns name and `--limit` allows.
+    pub(super) fn select(&self, patterns: &[String]) -> Result<Vec<Text>, Diagnostic> {
+        let mut selection = self.inventory.read().select_any(patterns)?;
+        for pattern in &selection.unmatched {
+            self.warn(Diagnostic::warning(format!(
+                "Could not match supplied host pattern, ignoring: {pattern}"
+            )));
+        }
+        if let Some(allowed) = &*self.limit.read() {
+            selection.hosts.retain(|host| allowed.contains(host));
+        }
+        Ok(selection.hosts)
+    }
+}

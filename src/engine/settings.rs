@@ -1,0 +1,21 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::playbook::TagFilter;
+use crate::value::Map;
+
+/// What the command line says about a run, beyond the settings of `ansible.cfg` that it overrides.
+#[derive(Default)]
+pub struct Settings {
+    pub extra_vars: Arc<Map>,
+    pub tags: TagFilter,
+    pub limit: Option<String>,
+    pub check: bool,
+    pub start_at_task: Option<String>,
+    /// Ask before each task.
+    pub step: bool,
+    pub flush_cache: bool,
+    pub connection_password: Option<String>,
+    /// The folder that holds the bundled `playbooks/` and `roles/`.
+    pub bundled: PathBuf,
+}

@@ -1,0 +1,126 @@
+//! What a task did on a host, for the flow to act on.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::event::{Diff, Finished, Status, Step};
+use crate::map;
+use crate::modules::{Cause, Effect, Failure, ModuleResult};
+use crate::playbook::RoleRequest;
+use crate::source::Diagnostic;
+use crate::value::{Map, Value};
+
+pub struct Report {
+    pub summary: StepReport,
+    /// Present after a loop.
+    pub items: Option<Vec<StepReport>>,
+}
+
+impl Report {
+    /// The loop's items, or the task itself if it has no loop.
+    pub fn steps(&self) -> &[StepReport] {
+        self.items.as_deref().unwrap_or(std::slice::from_ref(&self.summary))
+    }
+}
+
+pub struct StepReport {
+    pub step: Step,
+    /// What `register` holds.
+    pub result: Map,
+    pub shown: Option<Map>,
+    pub diffs: Vec<Diff>,
+    /// Set when the playbook is at fault.
+    pub diagnostic: Option<Diagnostic>,
+    /// Whether `ignore_errors` or `ignore_unreachable` covers the result.
+    pub ignored: bool,
+    pub effect: Effect,
+    pub facts_go_to_delegate: bool,
+    pub notify: Vec<String>,
+    pub include: Option<IncludeRequest>,
+    /// The loop's variables, as this item saw them.
+    pub loop_variables: Map,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum IncludeRequest {
+    Tasks(PathBuf),
+    Role(Box<RoleRequest>),
+}
+
+impl StepReport {
+    pub fn new(step: Step, result: Map) -> Self {
+        Self {
+            step,
+            result,
+            shown: None,
+            diffs: Vec::new(),
+            diagnostic: None,
+            ignored: false,
+            effect: Effect::None,
+            facts_go_to_delegate: false,
+            notify: Vec::new(),
+            include: None,
+            loop_variables: Map::new(),
+        }
+    }
+
+    pub fn from_module(step: Step, result: ModuleResult) -> Self {
+        match result {
+            Ok(outcome) => {
+                let mut result = map! { "changed" => outcome.changed };
+                result.extend(outcome.values);
+                result.extend(outcome.skipped.then(|| ("skipped".into(), true.into())));
+                result.set("failed", false);
+                Self { shown: outcome.shown, diffs: outcome.diffs, ..Self::new(step, result) }
+            }
+            Err(failure) => Self::from_failure(step, failure),
+        }
+    }
+
+    pub fn from_failure(step: Step, failure: Failure) -> Self {
+        let mut result = map! { "changed" => false, "msg" => failure.message };
+        result.extend(*failure.values);
+        let mut diagnostic = None;
+        match failure.cause {
+            Cause::Unreachable => return Self::new(step, result.with("unreachable", true)),
+            Cause::TimedOut => result.set("timedout", map! { "period" => Value::Null }),
+            Cause::Playbook(fault) => diagnostic = Some(*fault),
+            Cause::Failed => {}
+        }
+        Self { diagnostic, ..Self::new(step, result.with("failed", true)) }
+    }
+
+    pub fn says(&self, flag: &str) -> bool {
+        self.result.get(flag).is_some_and(Value::is_truthy)
+    }
+
+    pub fn status(&self) -> Status {
+        match () {
+            () if self.says("unreachable") => Status::Unreachable,
+            () if self.says("failed") && self.says("timedout") => Status::TimedOut,
+            () if self.says("failed") => Status::Failed,
+            () if self.says("skipped") => Status::Skipped,
+            () if self.says("changed") => Status::Changed,
+            () => Status::Ok,
+        }
+    }
+
+    /// Whether `changed_when`, `failed_when` and `until` get to judge the result.
+    pub fn is_open_to_judgement(&self) -> bool {
+        self.diagnostic.is_none()
+            && !matches!(self.status(), Status::Unreachable | Status::TimedOut)
+    }
+
+    pub fn finished(&self, elapsed: Duration) -> Finished<'_> {
+        Finished {
+            step: &self.step,
+            status: self.status(),
+            result: &self.result,
+            ignored: self.ignored,
+            shown: self.shown.as_ref(),
+            diffs: &self.diffs,
+            diagnostic: self.diagnostic.as_ref(),
+            elapsed,
+        }
+    }
+}
