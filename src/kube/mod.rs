@@ -1,6 +1,35 @@
 //! Kubernetes mechanisms, free of playbook notions.
 
+mod api;
+pub mod backup;
+mod cluster;
+pub mod control_plane;
+pub mod cordon;
 pub mod cri;
+pub mod diagnostics;
+pub mod drain;
+mod error;
+pub mod etcd;
+pub mod health;
+pub mod kubeadm;
+mod kubectl;
+pub mod lease;
+mod machine;
+pub mod manifest_edits;
+pub mod marks;
+mod members;
+pub mod node_checks;
+pub mod objects;
+mod program;
+pub mod selector;
+pub mod status;
+pub mod upgrade;
 mod version;
+mod wait;
 
+pub use api::Api;
+pub use cluster::{Cluster, Member, Survey};
+pub use error::{KubeError, Refusal};
+pub use machine::Machine;
 pub use version::{Version, VersionError};
+pub use wait::{Observer, Unobserved, Wait};

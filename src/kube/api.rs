@@ -1,0 +1,162 @@
+//! Calls to the API server that ride out its restarts. Each may reach the server more than once.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::kubectl::{Call, Kubectl};
+use super::objects::{Budget, ConfigMap, Node, Pod};
+use super::wait::{Observer, Wait};
+use super::{KubeError, Refusal};
+use crate::host::Captured;
+
+const SHORT_CALL: Duration = Duration::from_secs(20);
+const LONG_CALL: Duration = Duration::from_secs(90);
+
+#[derive(Clone, Copy)]
+pub struct Api<'a> {
+    pub kubectl: &'a Kubectl,
+    pub observer: &'a dyn Observer,
+    /// How long the API may be away.
+    pub patience: Duration,
+}
+
+#[derive(Deserialize)]
+struct List<T> {
+    items: Vec<T>,
+}
+
+impl<'a> Api<'a> {
+    /// For callers that retry by themselves, or can do without an answer.
+    pub fn impatient(self) -> Self {
+        Self { patience: Duration::ZERO, ..self }
+    }
+
+    pub fn wait(self, what: impl Into<String>, timeout: Duration) -> Wait<'a> {
+        Wait::new(self.observer, what, timeout)
+    }
+
+    fn call(self, call: &Call<'_>) -> Result<Captured, KubeError> {
+        let mut answer = Err(KubeError::Stopped);
+        let waited = self.wait("the API server", self.patience).until(|| {
+            match self.kubectl.attempt(call) {
+                Ok(given) => answer = given,
+                Err(outage) if outage.is_permanent || self.patience.is_zero() => {
+                    answer = Err(KubeError::Unavailable(outage.causes));
+                }
+                Err(outage) => return Ok(outage.causes),
+            }
+            Ok(Vec::new())
+        });
+        waited.and(answer)
+    }
+
+    /// Any kubectl command that is safe to repeat.
+    pub fn run(self, arguments: &[&str], timeout: Duration) -> Result<Captured, KubeError> {
+        self.call(&Call { arguments, stdin: &[], timeout })
+    }
+
+    fn read<T: DeserializeOwned>(self, path: &str, timeout: Duration) -> Result<T, KubeError> {
+        let answer = self.run(&["get", "--raw", path], timeout)?;
+        serde_json::from_slice(&answer.stdout).map_err(|error| KubeError::unreadable(path, error))
+    }
+
+    pub fn get<T: DeserializeOwned>(self, path: &str) -> Result<Option<T>, KubeError> {
+        unless_absent(self.read(path, SHORT_CALL))
+    }
+
+    pub fn list<T: DeserializeOwned>(self, path: &str) -> Result<Vec<T>, KubeError> {
+        Ok(self.read::<List<T>>(path, LONG_CALL)?.items)
+    }
+
+    pub fn create(self, collection: &str, object: &Value) -> Result<(), KubeError> {
+        self.send("create", collection, object)
+    }
+
+    pub fn replace(self, path: &str, object: &Value) -> Result<(), KubeError> {
+        self.send("replace", path, object)
+    }
+
+    fn send(self, verb: &str, path: &str, object: &Value) -> Result<(), KubeError> {
+        let (arguments, body) = (&[verb, "--raw", path, "-f", "-"], object.to_string());
+        self.call(&Call { arguments, stdin: body.as_bytes(), timeout: SHORT_CALL }).map(drop)
+    }
+
+    /// Deleting what is absent succeeds.
+    pub fn delete(self, path: &str) -> Result<(), KubeError> {
+        unless_absent(self.run(&["delete", "--raw", path], SHORT_CALL)).map(drop)
+    }
+
+    /// Applies the merge patch that `decide` makes of the Node, deciding again if the Node changed
+    /// in between. Tells whether there was a patch.
+    pub fn patch_node(
+        self,
+        name: &str,
+        mut decide: impl FnMut(&Node) -> Option<Value>,
+    ) -> Result<bool, KubeError> {
+        let mut was_sent = false;
+        loop {
+            let node = self.node(name)?;
+            let Some(mut patch) = decide(&node) else { return Ok(was_sent) };
+            patch["metadata"]["resourceVersion"] = node.metadata.resource_version.into();
+            let patch = patch.to_string();
+            let arguments =
+                ["patch", "node", name, "--type=merge", "--field-manager=refit", "-p", &patch];
+            match self.run(&arguments, SHORT_CALL) {
+                Err(error) if error.refusal() == Some(Refusal::Conflict) => was_sent = true,
+                other => return other.map(|_| true),
+            }
+            self.observer.sleep(Duration::from_millis(100))?;
+        }
+    }
+
+    pub fn node(self, name: &str) -> Result<Node, KubeError> {
+        self.get(&format!("/api/v1/nodes/{name}"))?
+            .ok_or_else(|| KubeError::UnknownNode(name.to_owned()))
+    }
+
+    pub fn nodes(self) -> Result<Vec<Node>, KubeError> {
+        self.list("/api/v1/nodes")
+    }
+
+    pub fn pods_on(self, node: &str) -> Result<Vec<Pod>, KubeError> {
+        self.list(&format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{node}"))
+    }
+
+    pub fn pods_in(self, namespace: &str) -> Result<Vec<Pod>, KubeError> {
+        self.list(&format!("/api/v1/namespaces/{namespace}/pods"))
+    }
+
+    /// kubeadm's static pods, of every node.
+    pub fn control_plane_pods(self) -> Result<Vec<Pod>, KubeError> {
+        self.list("/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane")
+    }
+
+    pub fn budgets(self) -> Result<Vec<Budget>, KubeError> {
+        self.list("/apis/policy/v1/poddisruptionbudgets")
+    }
+
+    /// A YAML document that kubeadm keeps in kube-system; null if it is not there.
+    pub fn stored_configuration(self, name: &str, key: &str) -> Result<Value, KubeError> {
+        let path = format!("/api/v1/namespaces/kube-system/configmaps/{name}");
+        let stored: ConfigMap = self.get(&path)?.unwrap_or_default();
+        stored.data.get(key).map_or(Ok(Value::Null), |text| from_yaml(&path, text))
+    }
+}
+
+fn unless_absent<T>(result: Result<T, KubeError>) -> Result<Option<T>, KubeError> {
+    match result {
+        Err(error) if error.refusal() == Some(Refusal::NotFound) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(super) fn from_yaml<T: DeserializeOwned>(what: &str, text: &str) -> Result<T, KubeError> {
+    let document =
+        crate::yaml::load_data(text).map_err(|error| KubeError::unreadable(what, error.message))?;
+    serde_json::to_value(document)
+        .and_then(serde_json::from_value)
+        .map_err(|error| KubeError::unreadable(what, error))
+}

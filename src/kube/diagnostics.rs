@@ -1,0 +1,64 @@
+//! What an engineer asks for after a failed step. Nothing here fails: what is missing says why.
+
+use std::time::Duration;
+
+use super::program::{output, text};
+use super::{Api, KubeError, Machine};
+
+const JOURNALS: [(&str, &[&str]); 2] = [
+    ("kubelet.log", &["-u", "kubelet"]),
+    ("runtime.log", &["-u", "containerd", "-u", "crio", "-u", "cri-docker"]),
+];
+const STATIC_PODS: [&str; 4] =
+    ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+/// Tables only: whole objects would show the environment of pods.
+const TABLES: [(&str, &[&str]); 5] = [
+    ("nodes.txt", &["nodes"]),
+    ("events.txt", &["events", "-A", "--sort-by=.lastTimestamp"]),
+    ("pending-pods.txt", &["pods", "-A", "--field-selector=status.phase=Pending"]),
+    ("system-pods.txt", &["pods", "-n", "kube-system"]),
+    ("budgets.txt", &["poddisruptionbudgets", "-A"]),
+];
+
+pub type Document = (&'static str, String);
+
+pub fn of_machine(machine: &Machine) -> Vec<Document> {
+    let journal = |units: &[&str]| {
+        let options = ["journalctl", "--no-pager", "-o", "short-iso-precise", "-n", "3000"];
+        output(&*machine.host, &[&options, units].concat())
+    };
+    let journals = JOURNALS.map(|(name, units)| (name, journal(units)));
+    (journals.into_iter().chain([("static-pods.log", static_pod_logs(machine))]))
+        .map(|(name, content)| (name, or_why(content)))
+        .collect()
+}
+
+/// From the kubelet's files, which can be read while the API is down.
+fn static_pod_logs(machine: &Machine) -> Result<String, KubeError> {
+    let mut files = Vec::new();
+    for name in STATIC_PODS {
+        files.extend(
+            machine.host.glob(&format!("/var/log/pods/kube-system_{name}-*/{name}/*.log"))?,
+        );
+    }
+    if files.is_empty() {
+        return Ok("This node has no logs of static pods.".to_owned());
+    }
+    let argv = ["tail", "-v", "-n", "300"].into_iter().chain(files.iter().map(String::as_str));
+    output(&*machine.host, &argv.collect::<Vec<_>>())
+}
+
+pub fn of_cluster(api: Api<'_>) -> Vec<Document> {
+    // Only the first question waits for an API server that is coming back.
+    let mut api = Api { patience: Duration::from_secs(30), ..api };
+    let mut table = |what: &[&str]| {
+        let answer = api.run(&[&["get", "-o", "wide"], what].concat(), Duration::from_secs(30));
+        api = api.impatient();
+        answer.map(|ran| text(&[ran.stdout, ran.stderr].concat()))
+    };
+    TABLES.map(|(name, what)| (name, or_why(table(what)))).into()
+}
+
+fn or_why(content: Result<String, KubeError>) -> String {
+    content.unwrap_or_else(|error| format!("Not available: {error}")) + "\n"
+}

@@ -1,0 +1,137 @@
+//! What a node says about itself over SSH, with no help from the API server.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::api::from_yaml;
+use super::control_plane::COMPONENTS;
+use super::objects::Pod;
+use super::program::{output, text};
+use super::{KubeError, Version};
+use crate::host::{ErrorKind, Host, HostError, Inspect};
+
+pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
+const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+
+pub struct Machine {
+    /// The name by which the user knows it.
+    pub name: String,
+    pub host: Arc<dyn Host>,
+}
+
+/// What ties a machine to a cluster and to a Node.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub hostname: String,
+    /// The Node that the kubelet's client certificate was issued for.
+    pub certified_name: Option<String>,
+    /// The certificates of the authority that the machine trusts.
+    pub authority: Vec<Vec<u8>>,
+    /// Where the machine's own API server listens, if it is a control plane.
+    pub api_server: Option<String>,
+}
+
+impl Machine {
+    /// A file's text, if it exists.
+    pub fn read(&self, path: &str) -> Result<Option<String>, HostError> {
+        match self.host.read(path) {
+            Err(error) if error.kind() == Some(ErrorKind::NotFound) => Ok(None),
+            other => other.map(|bytes| Some(text(&bytes))),
+        }
+    }
+
+    pub fn manifest(&self, component: &str) -> Result<Option<Pod>, KubeError> {
+        let path = format!("{MANIFESTS}/{component}.yaml");
+        self.read(&path)?.map(|text| from_yaml(&path, &text)).transpose()
+    }
+
+    /// The version that each component's manifest names.
+    pub fn control_plane_versions(&self) -> Result<Vec<(&'static str, Version)>, KubeError> {
+        let version = |name| Ok(self.manifest(name)?.and_then(|pod| Some((name, pod.version()?))));
+        COMPONENTS.into_iter().map(version).filter_map(Result::transpose).collect()
+    }
+
+    pub fn identity(&self) -> Result<Identity, KubeError> {
+        let read = |path| Ok::<_, HostError>(certificates(&self.read(path)?.unwrap_or_default()));
+        Ok(Identity {
+            hostname: self.host.session()?.uname.node.to_lowercase(),
+            certified_name: read(KUBELET_CERTIFICATE)?.first().and_then(|der| node_name(der)),
+            authority: read("/etc/kubernetes/pki/ca.crt")?,
+            api_server: self.manifest("kube-apiserver")?.as_ref().map(endpoint),
+        })
+    }
+
+    pub fn kubeadm_version(&self) -> Option<Version> {
+        Version::reported(&output(&*self.host, &["kubeadm", "version", "-o", "short"]).ok()?)
+    }
+
+    pub fn kubelet_version(&self) -> Option<Version> {
+        Version::reported(&output(&*self.host, &["kubelet", "--version"]).ok()?)
+    }
+
+    pub fn kubelet_is_running(&self) -> bool {
+        output(&*self.host, &["systemctl", "is-active", "kubelet"]).is_ok()
+    }
+
+    /// Of the file system that holds `path`, or will.
+    pub fn free_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        let mut existing = path;
+        while self.host.stat(existing)?.is_none() {
+            existing = existing
+                .rsplit_once('/')
+                .map(|(up, _)| up)
+                .filter(|up| !up.is_empty())
+                .unwrap_or("/");
+        }
+        let table = output(&*self.host, &["df", "-Pk", existing])?;
+        let free = table.lines().last().and_then(|row| row.split_whitespace().nth(3));
+        (free.and_then(|kibibytes| kibibytes.parse::<u64>().ok()))
+            .map(|kibibytes| kibibytes.saturating_mul(1024))
+            .ok_or_else(|| KubeError::unreadable("the output of df", &table))
+    }
+
+    /// Of all files under `path`.
+    pub fn used_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        let entries = self.host.list(path, 8, Inspect::default())?;
+        Ok(entries.iter().map(|entry| entry.metadata.size).sum())
+    }
+}
+
+fn endpoint(api_server: &Pod) -> String {
+    let address = api_server.flag("advertise-address").unwrap_or("127.0.0.1");
+    let port = api_server.flag("secure-port").unwrap_or("6443");
+    if address.contains(':') {
+        format!("https://[{address}]:{port}")
+    } else {
+        format!("https://{address}:{port}")
+    }
+}
+
+fn certificates(pem: &str) -> Vec<Vec<u8>> {
+    (pem.split("-----BEGIN CERTIFICATE-----").skip(1))
+        .filter_map(|block| Some(block.split_once("-----")?.0.split_whitespace().collect()))
+        .filter_map(|encoded: String| BASE64_STANDARD.decode(encoded).ok())
+        .collect()
+}
+
+/// The subject's common name is `system:node:NAME`, and in DER its length comes just before it.
+fn node_name(certificate: &[u8]) -> Option<String> {
+    const PREFIX: &[u8] = b"system:node:";
+    let start = memchr::memmem::find(certificate, PREFIX)?;
+    let length = usize::from(*certificate.get(start.checked_sub(1)?)?);
+    String::from_utf8(certificate.get(start + PREFIX.len()..start + length)?.to_vec()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_node_in_a_subject() {
+        let subject = b"\x13\x0csystem:nodes1\x1a\x13\x10system:node:ip-10Y0\x13";
+        assert_eq!(node_name(subject).as_deref(), Some("ip-1"));
+        assert_eq!(node_name(b"\x13\x0csystem:nodes"), None);
+    }
+}

@@ -1,0 +1,96 @@
+//! A Node's labels and taints, kept so that what an upgrade drops can be put back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::objects::{Labels, Node, Taint};
+
+/// Controllers set and clear these to follow the node's state, so a missing one is not lost.
+const PASSING: [&str; 9] = [
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/",
+    "node.cilium.io/agent-not-ready",
+    "feature.node.kubernetes.io/",
+    "DeletionCandidateOfClusterAutoscaler",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marks {
+    labels: Labels,
+    taints: Vec<Taint>,
+}
+
+fn is_lasting(key: &str) -> bool {
+    !PASSING.iter().any(|prefix| key.starts_with(prefix))
+        && !(key.starts_with("node.kubernetes.io/") && key.ends_with("-pressure"))
+}
+
+impl Marks {
+    pub fn of(node: &Node) -> Self {
+        let mut marks =
+            Self { labels: node.metadata.labels.clone(), taints: node.spec.taints.clone() };
+        marks.labels.retain(|key, _| is_lasting(key));
+        marks.taints.retain(|taint| is_lasting(&taint.key));
+        marks
+    }
+
+    /// Those that the node no longer has. A changed value was meant, and stays.
+    pub fn lost_from(&self, node: &Node) -> Self {
+        let mut lost = self.clone();
+        lost.labels.retain(|key, _| !node.metadata.labels.contains_key(key));
+        lost.taints.retain(|taint| {
+            !node
+                .spec
+                .taints
+                .iter()
+                .any(|kept| kept.key == taint.key && kept.effect == taint.effect)
+        });
+        lost
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let labels = self.labels.iter().map(|(key, value)| format!("label {key}={value}"));
+        let taints =
+            self.taints.iter().map(|t| format!("taint {}={}:{}", t.key, t.value, t.effect));
+        labels.chain(taints).collect()
+    }
+
+    /// The merge patch that adds these to the node, unless there are none.
+    pub fn patch(&self, node: &Node) -> Option<Value> {
+        let taints = [node.spec.taints.as_slice(), &self.taints].concat();
+        (*self != Self::default())
+            .then(|| json!({"metadata": {"labels": self.labels}, "spec": {"taints": taints}}))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::objects::saved;
+    use super::*;
+
+    #[test]
+    fn restores_what_is_gone_and_no_more() {
+        let before = Marks::of(&saved(json!({
+            "metadata": {"labels": {"node-role.kubernetes.io/master": "", "rack": "1"}},
+            "spec": {"taints": [
+                {"key": "gpu", "value": "yes", "effect": "NoSchedule"},
+                {"key": "node.kubernetes.io/disk-pressure", "effect": "NoSchedule"},
+            ]},
+        })));
+        let after: Node = saved(json!({
+            "metadata": {"labels": {"rack": "2"}},
+            "spec": {"taints": [{"key": "new", "effect": "NoExecute"}]},
+        }));
+        let lost = before.lost_from(&after);
+        assert_eq!(
+            lost.names(),
+            ["label node-role.kubernetes.io/master=", "taint gpu=yes:NoSchedule"]
+        );
+        assert_eq!(lost.patch(&after).unwrap()["spec"]["taints"][0]["key"], "new");
+        assert_eq!(Marks::of(&after).lost_from(&after).patch(&after), None);
+    }
+}

@@ -1,0 +1,88 @@
+//! Waiting for the cluster, and saying what for.
+
+use std::time::{Duration, Instant};
+
+use super::KubeError;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
+const REMINDER: Duration = Duration::from_secs(30);
+const MOST_SHOWN: usize = 8;
+
+/// Whoever follows a long operation.
+pub trait Observer {
+    fn say(&self, line: &str);
+
+    /// Fails if the operation is no longer wanted.
+    fn sleep(&self, duration: Duration) -> Result<(), KubeError>;
+}
+
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    fn say(&self, _: &str) {}
+
+    fn sleep(&self, duration: Duration) -> Result<(), KubeError> {
+        std::thread::sleep(duration);
+        Ok(())
+    }
+}
+
+pub struct Wait<'a> {
+    observer: &'a dyn Observer,
+    what: String,
+    timeout: Duration,
+    steady: Duration,
+}
+
+impl<'a> Wait<'a> {
+    pub fn new(observer: &'a dyn Observer, what: impl Into<String>, timeout: Duration) -> Self {
+        Self { observer, what: what.into(), timeout, steady: Duration::ZERO }
+    }
+
+    /// Nothing may be missing for this long at a stretch. The timeout grows by as much.
+    pub fn steady_for(self, steady: Duration) -> Self {
+        Self { steady, timeout: self.timeout + steady, ..self }
+    }
+
+    /// Calls `look` until it lists nothing as missing.
+    pub fn until(
+        self,
+        mut look: impl FnMut() -> Result<Vec<String>, KubeError>,
+    ) -> Result<(), KubeError> {
+        let began = Instant::now();
+        let mut calm_since = None;
+        let mut said = (String::new(), began);
+        loop {
+            let looked = Instant::now();
+            let missing = look()?;
+            let line = if missing.is_empty() {
+                if calm_since.get_or_insert(looked).elapsed() >= self.steady {
+                    return Ok(());
+                }
+                format!("waiting for {} to stay so for {} s", self.what, self.steady.as_secs())
+            } else if began.elapsed() >= self.timeout {
+                let seconds = began.elapsed().as_secs();
+                return Err(KubeError::GaveUp { what: self.what, seconds, missing });
+            } else {
+                calm_since = None;
+                format!("waiting for {}: {}", self.what, abridged(&missing))
+            };
+            if line != said.0 || said.1.elapsed() >= REMINDER {
+                self.observer.say(&line);
+                said = (line, Instant::now());
+            }
+            // A large cluster is slow to list, and is asked less often.
+            self.observer.sleep(looked.elapsed().clamp(INTERVAL, LONGEST_INTERVAL))?;
+        }
+    }
+}
+
+fn abridged(lines: &[String]) -> String {
+    match lines.split_at_checked(MOST_SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{}; and {} more", shown.join("; "), rest.len())
+        }
+        _ => lines.join("; "),
+    }
+}

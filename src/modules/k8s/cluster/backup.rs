@@ -1,0 +1,72 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::session::Session;
+use crate::kube::{Api, Version, backup};
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+
+/// A member that cannot give a snapshot is not waited for as an API server is.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Backs up every control plane: an etcd snapshot, the PKI, the manifests and the encryption
+/// configuration, on the node and on the jump host. A backup that exists is never written again.
+/// Returns its `name` and its `path` on the jump host.
+#[derive(Params)]
+pub struct Backup {
+    /// The hop that the backup precedes.
+    before: Version,
+    /// Where the jump host keeps backups.
+    dir: PathBuf,
+    /// Encrypts the copies on the jump host.
+    #[param(secret)]
+    password: Option<String>,
+}
+
+impl Module for Backup {
+    const NAMES: &[&str] = &["refit.k8s.backup"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        session.confirm_lease()?;
+        let began = session.upgrade().map_or_else(|_| chrono::Utc::now(), |upgrade| upgrade.record.started);
+        let name = format!("before-{}-{}", self.before.tag(), began.format("%Y%m%dT%H%M%SZ"));
+        let folder = match (self.dir.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.dir,
+        };
+        let password = self.password.as_deref().filter(|password| !password.is_empty());
+        let wanted = backup::Backup { name: &name, folder: &folder, password };
+
+        let mut changed = false;
+        for member in session.cluster.reachable().filter(|member| member.is_control_plane) {
+            let (contents, is_new) = wanted.ensure(Api { patience: PATIENCE, ..session.api() }, member)?;
+            changed |= is_new;
+            if !contents.covers_etcd() {
+                cx.warn(format!("{} uses an external etcd, which this backup does not cover", member.machine.name));
+            }
+        }
+        let path = folder.join(&name);
+        cx.progress(&format!("the backup is in {}, and in {}/{name} on each control plane", path.display(), backup::NODE_FOLDER));
+        Ok(Outcome::new(changed).with("name", name).with("path", path))
+    }
+}
+
+/// Removes old backups from the node, refit's and kubeadm's, and keeps the newest of each kind.
+/// Returns `removed`.
+#[derive(Params)]
+pub struct PruneBackups {}
+
+impl Module for PruneBackups {
+    const NAMES: &[&str] = &["refit.k8s.prune_backups"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let machine = &session.member()?.machine;
+        let old = backup::superseded(machine)?;
+        for folder in &old {
+            session.change(|| Ok(machine.host.remove(folder, true)?))?;
+        }
+        Ok(Outcome::new(cx.changed()).with("removed", old))
+    }
+}

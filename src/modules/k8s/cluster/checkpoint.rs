@@ -1,0 +1,41 @@
+use super::session::Session;
+use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
+
+/// Asks or notes that a step of the hop under way is finished, so that a re-run skips it.
+/// Returns `done`.
+#[derive(Params)]
+pub struct Checkpoint {
+    /// Any name.
+    step: String,
+    /// Whether the step is the task's host's, or the whole hop's.
+    #[param(default = "node")]
+    of: Owner,
+    /// Note it as finished.
+    done: bool,
+}
+
+#[derive(Choice, Clone, Copy)]
+enum Owner {
+    Node,
+    Hop,
+}
+
+impl Module for Checkpoint {
+    const NAMES: &[&str] = &["refit.k8s.checkpoint"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        session.confirm_lease()?;
+        let node = match self.of {
+            Owner::Node => Some(session.member()?.node.as_str()),
+            Owner::Hop => None,
+        };
+        let mut upgrade = session.upgrade()?;
+        let was_done = upgrade.has_step(node, &self.step)?;
+        if self.done && !was_done {
+            upgrade.note_step(session.api(), node, &self.step)?;
+        }
+        Ok(Outcome::unchanged().with("done", was_done || self.done))
+    }
+}

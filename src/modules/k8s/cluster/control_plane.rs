@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+use super::session::Session;
+use crate::kube::Version;
+use crate::kube::control_plane::Watch;
+use crate::kube::etcd::{self, Quorum};
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+
+/// Waits until the node's API server, controller manager, scheduler and etcd are ready, and a
+/// controller manager and a scheduler lead.
+#[derive(Params)]
+pub struct ControlPlaneWait {
+    /// The version that the images of the running pods must have.
+    version: Option<Version>,
+    /// How long to wait.
+    #[param(default = 600)]
+    timeout: Duration,
+    /// How long all that must hold, with no restart.
+    #[param(default = 0)]
+    steady: Duration,
+}
+
+impl Module for ControlPlaneWait {
+    const NAMES: &[&str] = &["refit.k8s.control_plane_wait"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (api, node) = (session.api(), &session.member()?.node);
+        let mut watch = Watch::new(node, self.version);
+        let wait = api.wait(format!("the control plane of {node}"), self.timeout);
+        wait.steady_for(self.steady).until(|| watch.missing(api))?;
+        Ok(Outcome::unchanged())
+    }
+}
+
+/// Fails unless etcd's other members hold a quorum without this node's. Fewer than three members
+/// never do, and pass; so does external etcd.
+#[derive(Params)]
+pub struct EtcdQuorum {
+    /// How long the other members may take to recover.
+    #[param(default = 60)]
+    timeout: Duration,
+}
+
+impl Module for EtcdQuorum {
+    const NAMES: &[&str] = &["refit.k8s.etcd_quorum"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (api, node) = (session.api(), &session.member()?.node);
+        api.wait(format!("an etcd quorum without {node}"), self.timeout).until(|| {
+            Ok(match etcd::quorum_without(api, node)? {
+                Quorum::AtRisk(why) => vec![why],
+                Quorum::External | Quorum::TooFewMembers | Quorum::HeldByOthers => Vec::new(),
+            })
+        })?;
+        Ok(Outcome::unchanged())
+    }
+}

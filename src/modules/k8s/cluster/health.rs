@@ -1,0 +1,91 @@
+use std::time::Duration;
+
+use super::session::Session;
+use crate::kube::selector::Selection;
+use crate::kube::{KubeError, health};
+use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
+
+/// A pod that is just restarting is no reason to refuse.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// Decides whether the cluster is healthy enough to begin, and what the run will tolerate. When an
+/// upgrade is resumed, its recorded baseline stands and nothing is refused.
+#[derive(Params)]
+pub struct HealthBaseline {
+    /// `strict` refuses an unhealthy cluster; `relaxed` tolerates what is unhealthy now.
+    #[param(default = "strict")]
+    gate: Gate,
+    /// The nodes and workloads that do not count.
+    ignore: Selection,
+}
+
+#[derive(Choice, Clone, Copy)]
+enum Gate {
+    Strict,
+    Relaxed,
+}
+
+impl Module for HealthBaseline {
+    const NAMES: &[&str] = &["refit.k8s.health_baseline"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let resumed = session.upgrade().ok().filter(|upgrade| upgrade.is_resumed);
+        if let Some(upgrade) = resumed {
+            session.shared.baseline.lock().clone_from(&upgrade.record.baseline);
+            return Ok(Outcome::unchanged());
+        }
+        match self.gate {
+            Gate::Strict => {
+                let grace = if cx.check { Duration::ZERO } else { GRACE };
+                session.verdict(match wait(&session, &self.ignore, grace, Duration::ZERO) {
+                    Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => Err(KubeError::Unhealthy(missing)),
+                    other => other,
+                })
+            }
+            Gate::Relaxed => {
+                let ailments = health::examine(session.api(), &self.ignore)?;
+                for ailment in &ailments {
+                    cx.warn(format!("tolerating that {ailment}"));
+                }
+                *session.shared.baseline.lock() = health::baseline(&ailments);
+                Ok(Outcome::unchanged())
+            }
+        }
+    }
+}
+
+/// Waits until nodes are Ready and control planes, Deployments, StatefulSets and DaemonSets are
+/// available, as far as they were at the baseline.
+#[derive(Params)]
+pub struct HealthWait {
+    /// The nodes and workloads that do not count.
+    ignore: Selection,
+    /// How long to wait.
+    #[param(default = 600)]
+    timeout: Duration,
+    /// How long the cluster must stay healthy at a stretch.
+    #[param(default = 0)]
+    steady: Duration,
+}
+
+impl Module for HealthWait {
+    const NAMES: &[&str] = &["refit.k8s.health_wait"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        wait(&Session::of(cx)?, &self.ignore, self.timeout, self.steady)?;
+        Ok(Outcome::unchanged())
+    }
+}
+
+const WHAT: &str = "a healthy cluster";
+
+fn wait(session: &Session<'_>, ignored: &Selection, timeout: Duration, steady: Duration) -> Result<(), KubeError> {
+    let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
+    api.wait(WHAT, timeout).steady_for(steady).until(|| {
+        let mut ailments = health::examine(api, ignored)?;
+        ailments.retain(|ailment| !ailment.is_tolerated(&baseline));
+        Ok(ailments.iter().map(ToString::to_string).collect())
+    })
+}

@@ -1,0 +1,97 @@
+use std::time::Duration;
+
+use super::session::Session;
+use crate::kube::Version;
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+
+/// Returns the Node's `name`, `kubelet_version`, `ready`, `cordoned`, `boot_id`, and whether it is
+/// a `control_plane`.
+#[derive(Params)]
+pub struct NodeInfo {}
+
+impl Module for NodeInfo {
+    const NAMES: &[&str] = &["refit.k8s.node_info"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let member = session.member()?;
+        let node = session.api().node(&member.node)?;
+        Ok(Outcome::unchanged()
+            .with("name", node.name())
+            .with("kubelet_version", node.kubelet().map(|version| version.to_string()))
+            .with("ready", node.is_ready())
+            .with("cordoned", node.spec.unschedulable)
+            .with("boot_id", &node.status.node_info.boot_id)
+            .with("control_plane", member.is_control_plane))
+    }
+}
+
+/// Waits until the Node is Ready. The kubelet reports its version and boot id with its readiness,
+/// so asking for either rules out a Ready from before a restart.
+#[derive(Params)]
+pub struct NodeWait {
+    /// The kubelet version that it must report, at least.
+    version: Option<Version>,
+    /// A boot id that it must no longer report.
+    previous_boot_id: Option<String>,
+    /// How long to wait.
+    #[param(default = 600)]
+    timeout: Duration,
+}
+
+impl Module for NodeWait {
+    const NAMES: &[&str] = &["refit.k8s.node_wait"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (api, member) = (session.api(), session.member()?);
+        api.wait(format!("Node {}", member.node), self.timeout).until(|| {
+            let node = api.node(&member.node)?;
+            let info = &node.status.node_info;
+            let mut missing = Vec::new();
+            if node.kubelet() < self.version {
+                missing.push(format!("it still reports kubelet {}", info.kubelet_version));
+            } else if self.previous_boot_id.as_ref() == Some(&info.boot_id) {
+                missing.push("it has not reported since the reboot".to_owned());
+            } else if !node.is_ready() {
+                missing.push("it is not Ready".to_owned());
+            }
+            if !missing.is_empty() && !member.machine.kubelet_is_running() {
+                missing.push("its kubelet is not running".to_owned());
+            }
+            Ok(missing)
+        })?;
+        Ok(Outcome::unchanged())
+    }
+}
+
+/// Puts back the labels and taints that the upgrade's record has and the Nodes have lost.
+/// Returns `restored`.
+#[derive(Params)]
+pub struct RestoreLabels {}
+
+impl Module for RestoreLabels {
+    const NAMES: &[&str] = &["refit.k8s.restore_labels"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (api, member) = (session.api(), session.member()?);
+        let recorded = session.upgrade()?.record.marks.clone();
+        let mut restored = Vec::new();
+        for node in api.nodes()? {
+            // `kubeadm upgrade apply` edits the Nodes of the other control planes too.
+            let is_affected = node.name() == member.node
+                || (session.cluster.members.iter())
+                    .any(|other| member.is_control_plane && other.is_control_plane && other.node == node.name());
+            let Some(marks) = recorded.get(node.name()).filter(|_| is_affected) else { continue };
+            let lost = marks.lost_from(&node).names();
+            if !lost.is_empty() {
+                session.change(|| api.patch_node(node.name(), |node| marks.lost_from(node).patch(node)))?;
+                cx.warn(format!("{} had lost {}; restored", node.name(), lost.join(", ")));
+                restored.extend(lost);
+            }
+        }
+        Ok(Outcome::new(cx.changed()).with("restored", restored))
+    }
+}

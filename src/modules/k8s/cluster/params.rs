@@ -1,0 +1,141 @@
+//! Parameters that several cluster modules take.
+
+use std::path::PathBuf;
+
+use crate::kube::drain::Consent;
+use crate::kube::kubeadm::Settings;
+use crate::kube::selector::{Choice, LabelSelector, Selection};
+use crate::kube::upgrade::Pace;
+use crate::kube::{Machine, Survey, Version};
+use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
+use crate::value::Value;
+
+macro_rules! parsed_params {
+    ($($ty:ty: $words:literal;)*) => {$(
+        impl FromParam for $ty {
+            const KIND: ParamKind = ParamKind::Other($words);
+
+            fn from_param(value: &Value) -> Option<Self> {
+                value.to_string().parse().ok()
+            }
+        }
+    )*};
+}
+
+parsed_params! {
+    Version: "a Kubernetes release with all three numbers, such as 1.33.4";
+    Pace: "a number above zero, or a percentage such as 20%";
+    LabelSelector: "a label selector, such as tier=batch,zone in (a,b)";
+}
+
+impl FromParam for Selection {
+    const KIND: ParamKind = ParamKind::Other(
+        "true, false, or a list whose entries are a namespace, a label selector with `=`, or a \
+         dict of any of kind, namespace, name and selector",
+    );
+
+    fn from_param(value: &Value) -> Option<Self> {
+        match value.to_bool() {
+            Some(true) => Some(Self::everything()),
+            Some(false) => Some(Self::default()),
+            None => {
+                // `-e NAME=[...]` gives text.
+                let written = value.as_str().and_then(|text| Value::from_json(text).ok());
+                written.as_ref().unwrap_or(value).one_or_many().iter().map(choice).collect::<Option<_>>().map(Self)
+            }
+        }
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self::default())
+    }
+}
+
+fn choice(entry: &Value) -> Option<Choice> {
+    let mut choice = Choice::default();
+    match entry {
+        Value::Str(text) if text.contains('=') => choice.labels = Some(text.parse().ok()?),
+        Value::Str(text) if text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => {
+            choice.namespace = Some(text.to_string());
+        }
+        Value::Map(fields) if !fields.is_empty() => {
+            for (key, value) in fields.iter() {
+                let text = value.to_string();
+                match key.as_str()? {
+                    "kind" => choice.kind = Some(text),
+                    "namespace" => choice.namespace = Some(text),
+                    "name" => choice.name = Some(text),
+                    "selector" => choice.labels = Some(text.parse().ok()?),
+                    _ => return None,
+                }
+            }
+        }
+        _ => return None,
+    }
+    Some(choice)
+}
+
+#[derive(Params)]
+pub struct Hosts {
+    /// The inventory's control planes.
+    #[param(required)]
+    control_planes: Vec<String>,
+    /// The inventory's other nodes. A host that is in both lists is a control plane.
+    workers: Vec<String>,
+    /// What kubectl uses on the control planes.
+    #[param(default = "/etc/kubernetes/admin.conf")]
+    kubeconfig: String,
+}
+
+impl Hosts {
+    pub fn survey(mut self, cx: &Context<'_>) -> Result<Survey, Failure> {
+        if self.control_planes.is_empty() {
+            return Err(Failure::new("the inventory has no host in the group kube_control_plane"));
+        }
+        self.workers.retain(|name| !self.control_planes.contains(name));
+        let machines = |names: Vec<String>| -> Result<Vec<_>, Failure> {
+            names.into_iter().map(|name| Ok(Machine { host: cx.connect(&name)?, name })).collect()
+        };
+        Ok(Survey::take(machines(self.control_planes)?, machines(self.workers)?, self.kubeconfig))
+    }
+}
+
+#[derive(Params)]
+pub struct Permissions {
+    /// The pods that may be evicted although no controller will start them again.
+    force: Selection,
+    /// The pods whose emptyDir data may be lost.
+    delete_emptydir_data: Selection,
+    /// The pods that are deleted when their budget refuses the eviction.
+    bypass_budgets: Selection,
+    /// The budgets that an operator relaxes on cordon, besides Longhorn's and CloudNativePG's.
+    relaxed_budgets: Selection,
+}
+
+impl From<Permissions> for Consent {
+    fn from(given: Permissions) -> Self {
+        Self {
+            unmanaged: given.force,
+            local_data: given.delete_emptydir_data,
+            bypass_budgets: given.bypass_budgets,
+            relaxed_budgets: given.relaxed_budgets,
+        }
+    }
+}
+
+#[derive(Params)]
+pub struct KubeadmFiles {
+    /// A file on the jump host that holds an UpgradeConfiguration.
+    config: Option<PathBuf>,
+    /// A folder on the node that holds kubeadm patches.
+    patches: Option<String>,
+}
+
+impl KubeadmFiles {
+    pub fn settings(self, cx: &Context<'_>) -> Result<Settings, Failure> {
+        let path = self.config.filter(|path| !path.as_os_str().is_empty());
+        let source = path.map(|path| cx.files.source(&path)).transpose()?;
+        let patches = self.patches.filter(|folder| !folder.is_empty());
+        Ok(Settings::new(source.as_ref().map(|source| source.text()), patches)?)
+    }
+}

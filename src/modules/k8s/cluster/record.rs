@@ -1,0 +1,57 @@
+use super::session::Session;
+use crate::kube::upgrade::Work;
+use crate::map;
+use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
+use crate::value::{Map, Value};
+
+/// Notes the progress of the planned upgrade in the cluster, where the next run finds it.
+#[derive(Params)]
+pub struct Record {
+    /// `upgrade_started` writes the hops, the health baseline, and the labels and taints.
+    /// `hop_started` returns the next `hop` and the number of `hops_left` after it.
+    /// `upgrade_finished` confirms versions and cordons, and removes the record once every node is done.
+    event: Milestone,
+}
+
+#[derive(Choice, Clone, Copy)]
+enum Milestone {
+    UpgradeStarted,
+    HopStarted,
+    NodeStarted,
+    NodeFinished,
+    UpgradeFinished,
+}
+
+impl Module for Record {
+    const NAMES: &[&str] = &["refit.k8s.record"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        session.confirm_lease()?;
+        let (api, mut upgrade) = (session.api(), session.upgrade()?);
+        match self.event {
+            Milestone::UpgradeStarted => upgrade.start(api, &session.shared.baseline.lock())?,
+            Milestone::HopStarted => {
+                let hop = describe(upgrade.begin_hop()?);
+                return Ok(Outcome::unchanged().with("hop", hop).with("hops_left", upgrade.plan.len()));
+            }
+            Milestone::NodeStarted => upgrade.begin_node(api, &session.member()?.node)?,
+            Milestone::NodeFinished => upgrade.finish_node(api, &session.member()?.node)?,
+            Milestone::UpgradeFinished => return Ok(Outcome::new(upgrade.finish(api)?)),
+        }
+        Ok(Outcome::new(true))
+    }
+}
+
+fn describe(work: Work) -> Map {
+    map! {
+        "version" => work.version.to_string(),
+        "control_planes" => work.control_planes,
+        "workers" => work.batches.concat(),
+        "batch_sizes" => work.batches.iter().map(Vec::len).collect::<Value>(),
+        "first_worker" => work.first_worker,
+        "interrupted" => work.interrupted,
+        "steps" => work.steps,
+    }
+}
