@@ -22,15 +22,15 @@ pub fn find(machine: &Machine, patches: Option<&str>) -> Result<Option<Edits>, K
         return Ok(None);
     };
     let diff = output(&*machine.host, &["kubeadm", "upgrade", "diff", &running.tag()])?;
-    let mut patched = String::new();
+    let mut mentioned = String::new();
     if let Some(folder) = patches {
         for path in machine.host.glob(&format!("{folder}/*"))? {
-            patched.extend(machine.read(&path).ok().flatten());
+            mentioned.extend(machine.read(&path).ok().flatten());
         }
     }
     let diff =
         diff.lines().skip_while(|line| !line.starts_with("--- ")).collect::<Vec<_>>().join("\n");
-    Ok(Some(Edits { lost_flags: lost_flags(&diff, &patched), diff }))
+    Ok(Some(Edits { lost_flags: lost_flags(&diff, &mentioned), diff }))
 }
 
 /// `kubeadm upgrade diff` applies no patches, so a flag that a patch mentions counts as kept.

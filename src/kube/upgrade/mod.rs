@@ -180,7 +180,7 @@ impl Upgrade {
         if self.is_stored && is_complete {
             Record::delete(api)?;
         } else if self.hop.is_some() {
-            self.record.is_paused = self.interrupted().next().is_none();
+            self.record.is_paused = !self.nodes.iter().any(|node| node.is_interrupted);
             self.record.save(api)?;
         }
         Ok(self.hop.is_some() || (self.is_stored && is_complete))

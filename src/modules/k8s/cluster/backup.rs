@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use super::session::Session;
 use crate::kube::{Api, Version, backup};
+use crate::modules::k8s::settings::given;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 
 /// A member that cannot give a snapshot is not waited for as an API server is.
@@ -29,25 +30,46 @@ impl Module for Backup {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         session.confirm_lease()?;
-        let began = session.upgrade().map_or_else(|_| chrono::Utc::now(), |upgrade| upgrade.record.started);
+        let began =
+            session.upgrade().map_or_else(|_| chrono::Utc::now(), |upgrade| upgrade.record.started);
         let name = format!("before-{}-{}", self.before.tag(), began.format("%Y%m%dT%H%M%SZ"));
         let folder = match (self.dir.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.dir,
         };
-        let password = self.password.as_deref().filter(|password| !password.is_empty());
+        let password = given(self.password.as_ref());
         let wanted = backup::Backup { name: &name, folder: &folder, password };
 
         let mut changed = false;
         for member in session.cluster.reachable().filter(|member| member.is_control_plane) {
-            let (contents, is_new) = wanted.ensure(Api { patience: PATIENCE, ..session.api() }, member)?;
+            let is_left_out = session.upgrade().is_ok_and(|upgrade| {
+                upgrade.nodes.iter().any(|node| node.node == member.node && !node.is_chosen)
+            });
+            let (contents, is_new) =
+                match wanted.ensure(Api { patience: PATIENCE, ..session.api() }, member) {
+                    Err(error) if is_left_out => {
+                        cx.warn(format!(
+                            "{}, which this run leaves out, is not backed up: {error}",
+                            member.machine.name
+                        ));
+                        continue;
+                    }
+                    other => other?,
+                };
             changed |= is_new;
             if !contents.covers_etcd() {
-                cx.warn(format!("{} uses an external etcd, which this backup does not cover", member.machine.name));
+                cx.warn(format!(
+                    "{} uses an external etcd, which this backup does not cover",
+                    member.machine.name
+                ));
             }
         }
         let path = folder.join(&name);
-        cx.progress(&format!("the backup is in {}, and in {}/{name} on each control plane", path.display(), backup::NODE_FOLDER));
+        cx.progress(&format!(
+            "the backup is in {}, and in {}/{name} on each control plane",
+            path.display(),
+            backup::NODE_FOLDER
+        ));
         Ok(Outcome::new(changed).with("name", name).with("path", path))
     }
 }

@@ -40,7 +40,9 @@ impl Module for Uncordon {
         let purpose = self.purpose.as_deref();
         match State::of(&api.node(node)?) {
             State::None => {}
-            state if state.is_ours(purpose) => drop(session.change(|| cordon::uncordon(api, node, purpose))?),
+            state if state.is_ours(purpose) => {
+                drop(session.change(|| cordon::uncordon(api, node, purpose))?)
+            }
             state => cx.warn(format!("{node} stays cordoned: that was done by {state}")),
         }
         Ok(Outcome::new(cx.changed()))

@@ -2,9 +2,9 @@ use std::time::{Duration, Instant};
 
 use super::params::Permissions;
 use super::session::Session;
+use crate::kube::KubeError;
 use crate::kube::cordon::Cordon;
 use crate::kube::drain::{self, Consent, Obstacle, Outlook};
-use crate::kube::KubeError;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
 /// Names what would block a drain, before anything is cordoned: budgets, pods with no controller,
@@ -27,18 +27,26 @@ impl Module for DrainCheck {
         let session = Session::of(cx)?;
         let (api, consent) = (session.api(), Consent::from(self.permissions));
         let members = match &self.hosts {
-            Some(hosts) => hosts.iter().map(|host| session.cluster.member(host)).collect::<Result<_, _>>()?,
+            Some(hosts) => {
+                hosts.iter().map(|host| session.cluster.member(host)).collect::<Result<_, _>>()?
+            }
             None => vec![session.member()?],
         };
         let names: Vec<_> = members.iter().map(|member| member.node.as_str()).collect();
 
         let nodes = api.nodes()?;
-        if let [only] = names[..] && !nodes.iter().any(|node| node.name() != only && node.takes_pods()) {
+        if let [only] = names[..]
+            && !nodes.iter().any(|node| node.name() != only && node.takes_pods())
+        {
             cx.warn(format!("no other node takes ordinary pods, so those of {only} stay Pending until it is back"));
         }
         // An interrupted drain leaves budgets spent, which must not keep it from being finished.
-        let is_repair = session.upgrade().is_ok_and(|upgrade| upgrade.hop.is_none() && upgrade.interrupted().next().is_some())
-            || nodes.iter().any(|node| names.contains(&node.name()) && Cordon::of(node).is_ours(None));
+        let is_repair = session
+            .upgrade()
+            .is_ok_and(|upgrade| upgrade.hop.is_none() && upgrade.interrupted().next().is_some())
+            || nodes
+                .iter()
+                .any(|node| names.contains(&node.name()) && Cordon::of(node).is_ours(None));
         let blocks = |obstacle: &Obstacle| match obstacle.cause.outlook() {
             Outlook::Blocks => true,
             Outlook::MayPass => !is_repair,
@@ -51,7 +59,11 @@ impl Module for DrainCheck {
             let is_settled = cx.check
                 || began.elapsed() >= self.patience
                 || obstacles.iter().any(|obstacle| obstacle.cause.outlook() == Outlook::Blocks);
-            Ok(obstacles.iter().filter(|obstacle| !is_settled && blocks(obstacle)).map(Obstacle::to_string).collect())
+            Ok(obstacles
+                .iter()
+                .filter(|obstacle| !is_settled && blocks(obstacle))
+                .map(Obstacle::to_string)
+                .collect())
         })?;
         let (blockers, warnings): (Vec<_>, Vec<_>) = obstacles.into_iter().partition(blocks);
         for warning in warnings {
@@ -80,7 +92,9 @@ impl Module for Drain {
         let session = Session::of(cx)?;
         let (api, node) = (session.api(), &session.member()?.node);
         if !cx.check && !api.node(node)?.spec.unschedulable {
-            return Err(Failure::new(format!("{node} is not cordoned, so its pods would come back")));
+            return Err(Failure::new(format!(
+                "{node} is not cordoned, so its pods would come back"
+            )));
         }
         let pods: Vec<_> = drain::tenants(api, node)?.iter().map(|pod| pod.metadata.id()).collect();
         if !pods.is_empty() {

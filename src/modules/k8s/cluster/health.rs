@@ -39,7 +39,9 @@ impl Module for HealthBaseline {
             Gate::Strict => {
                 let grace = if cx.check { Duration::ZERO } else { GRACE };
                 session.verdict(match wait(&session, &self.ignore, grace, Duration::ZERO) {
-                    Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => Err(KubeError::Unhealthy(missing)),
+                    Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
+                        Err(KubeError::Unhealthy(missing))
+                    }
                     other => other,
                 })
             }
@@ -81,7 +83,12 @@ impl Module for HealthWait {
 
 const WHAT: &str = "a healthy cluster";
 
-fn wait(session: &Session<'_>, ignored: &Selection, timeout: Duration, steady: Duration) -> Result<(), KubeError> {
+fn wait(
+    session: &Session<'_>,
+    ignored: &Selection,
+    timeout: Duration,
+    steady: Duration,
+) -> Result<(), KubeError> {
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     api.wait(WHAT, timeout).steady_for(steady).until(|| {
         let mut ailments = health::examine(api, ignored)?;

@@ -34,8 +34,11 @@ impl Module for KubeadmUpgrade {
 
         let installed = machine.kubeadm_version();
         if !installed.is_some_and(|installed| installed >= hop && installed.minor == hop.minor) {
-            let installed = installed.map_or_else(|| "none".to_owned(), |version| version.to_string());
-            return Err(Failure::new(format!("the hop to {hop} needs its own kubeadm, but the one on PATH is {installed}")));
+            let installed =
+                installed.map_or_else(|| "none".to_owned(), |version| version.to_string());
+            return Err(Failure::new(format!(
+                "the hop to {hop} needs its own kubeadm, but the one on PATH is {installed}"
+            )));
         }
         kubeadm::wait_until_idle(&[machine], cx)?;
         let action = Action::choose(session.api(), member, hop)?;
@@ -55,8 +58,11 @@ impl Module for KubeadmUpgrade {
 /// All of kubeadm's output is in the task's log. The failure quotes its verdict.
 fn explain(ran: &Ran, machine: &Machine) -> Failure {
     let mut lines = vec![format!("kubeadm failed: {}", kubeadm::verdict(&ran.stderr))];
-    if let Ok(versions) = machine.control_plane_versions() && !versions.is_empty() {
-        let versions: Vec<_> = versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
+    if let Ok(versions) = machine.control_plane_versions()
+        && !versions.is_empty()
+    {
+        let versions: Vec<_> =
+            versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
         lines.push(format!("The manifests of {} now name {}.", machine.name, versions.join(", ")));
     }
     Failure::new(lines.join("\n")).with("rc", ran.exit.rc()).with("changed", true)

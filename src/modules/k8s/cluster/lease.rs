@@ -22,7 +22,8 @@ impl Module for Lease {
             }
         } else {
             *held = Some(Held::take(&session.cluster, cx)?);
-            let machines: Vec<_> = session.cluster.reachable().map(|member| &member.machine).collect();
+            let machines: Vec<_> =
+                session.cluster.reachable().map(|member| &member.machine).collect();
             kubeadm::wait_until_idle(&machines, cx)?;
         }
         Ok(Outcome::unchanged())

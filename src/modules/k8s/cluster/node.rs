@@ -77,17 +77,21 @@ impl Module for RestoreLabels {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let (api, member) = (session.api(), session.member()?);
-        let recorded = session.upgrade()?.record.marks.clone();
+        let recorded =
+            session.upgrade().map(|upgrade| upgrade.record.marks.clone()).unwrap_or_default();
         let mut restored = Vec::new();
         for node in api.nodes()? {
             // `kubeadm upgrade apply` edits the Nodes of the other control planes too.
             let is_affected = node.name() == member.node
-                || (session.cluster.members.iter())
-                    .any(|other| member.is_control_plane && other.is_control_plane && other.node == node.name());
+                || (session.cluster.members.iter()).any(|other| {
+                    member.is_control_plane && other.is_control_plane && other.node == node.name()
+                });
             let Some(marks) = recorded.get(node.name()).filter(|_| is_affected) else { continue };
             let lost = marks.lost_from(&node).names();
             if !lost.is_empty() {
-                session.change(|| api.patch_node(node.name(), |node| marks.lost_from(node).patch(node)))?;
+                session.change(|| {
+                    api.patch_node(node.name(), |node| marks.lost_from(node).patch(node))
+                })?;
                 cx.warn(format!("{} had lost {}; restored", node.name(), lost.join(", ")));
                 restored.extend(lost);
             }

@@ -28,7 +28,10 @@ impl Module for NodeCheck {
             problems.extend(node_checks::kubelet_flags(machine, target)?);
             problems.extend(node_checks::cgroups(session.api(), machine, target)?);
         }
-        if let Some(folder) = settings.patches() && !cx.check && machine.host.stat(folder)?.is_none() {
+        if let Some(folder) = settings.patches()
+            && !cx.check
+            && machine.host.stat(folder)?.is_none()
+        {
             problems.push(format!("the folder of kubeadm patches, {folder}, does not exist"));
         }
         // Halfway through kubeadm's work, the manifests and the configuration differ by design.
@@ -38,11 +41,18 @@ impl Module for NodeCheck {
             let lost = lost_flags(cx, machine, settings.patches())?;
             problems.extend(lost.filter(|_| !self.discard_manifest_edits));
         }
-        session.verdict(KubeError::unless_blocked(format!("{} is not fit to upgrade", machine.name), problems))
+        session.verdict(KubeError::unless_blocked(
+            format!("{} is not fit to upgrade", machine.name),
+            problems,
+        ))
     }
 }
 
-fn lost_flags(cx: &Context<'_>, machine: &Machine, patches: Option<&str>) -> Result<Option<String>, KubeError> {
+fn lost_flags(
+    cx: &Context<'_>,
+    machine: &Machine,
+    patches: Option<&str>,
+) -> Result<Option<String>, KubeError> {
     let Some(edits) = manifest_edits::find(machine, patches)? else {
         cx.warn(format!("{}: hand edits to the manifests are not looked for, because kubeadm is of another minor version than the control plane", machine.name));
         return Ok(None);

@@ -8,6 +8,7 @@ use crate::kube::selector::{Choice, LabelSelector, Selection};
 use crate::kube::upgrade::Pace;
 use crate::kube::{Machine, Survey, Version};
 use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
+use crate::modules::k8s::settings::given;
 use crate::value::Value;
 
 macro_rules! parsed_params {
@@ -41,7 +42,14 @@ impl FromParam for Selection {
             None => {
                 // `-e NAME=[...]` gives text.
                 let written = value.as_str().and_then(|text| Value::from_json(text).ok());
-                written.as_ref().unwrap_or(value).one_or_many().iter().map(choice).collect::<Option<_>>().map(Self)
+                written
+                    .as_ref()
+                    .unwrap_or(value)
+                    .one_or_many()
+                    .iter()
+                    .map(choice)
+                    .collect::<Option<_>>()
+                    .map(Self)
             }
         }
     }
@@ -135,7 +143,7 @@ impl KubeadmFiles {
     pub fn settings(self, cx: &Context<'_>) -> Result<Settings, Failure> {
         let path = self.config.filter(|path| !path.as_os_str().is_empty());
         let source = path.map(|path| cx.files.source(&path)).transpose()?;
-        let patches = self.patches.filter(|folder| !folder.is_empty());
+        let patches = given(self.patches.as_ref()).map(str::to_owned);
         Ok(Settings::new(source.as_ref().map(|source| source.text()), patches)?)
     }
 }

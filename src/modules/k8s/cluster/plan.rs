@@ -3,6 +3,7 @@ use crate::event::Event;
 use crate::kube::upgrade::{Pace, PlanError, Request, Standing, Upgrade, Work};
 use crate::kube::{KubeError, Version};
 use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
+use crate::modules::k8s::settings;
 use crate::value::Value;
 
 /// Works out what is left of an upgrade, from the running cluster and its record, and shows it.
@@ -11,7 +12,7 @@ use crate::value::Value;
 #[derive(Params)]
 pub struct Plan {
     /// The target. By default the version that the control plane runs.
-    version: Option<Version>,
+    version: Option<Value>,
     /// The hops on the way.
     path: Vec<Version>,
     /// The releases that the package source has.
@@ -47,7 +48,7 @@ impl Module for Plan {
             })
         });
         let request = Request {
-            target: self.version,
+            target: self.version.as_ref().map(settings::version).transpose()?,
             path: &self.path,
             on_offer: self.on_offer.as_deref().unwrap_or_default(),
             chosen: &self.hosts,
@@ -60,15 +61,22 @@ impl Module for Plan {
             other => other?,
         };
         for node in upgrade.interrupted().filter(|node| !node.is_chosen) {
-            cx.warn(format!("an earlier run left {} unfinished, and this run leaves it out", node.name));
+            cx.warn(format!(
+                "an earlier run left {} unfinished, and this run leaves it out",
+                node.name
+            ));
         }
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message: &describe(&upgrade) });
 
-        self.hosts.retain(|host| upgrade.plan.iter().flat_map(Work::nodes).any(|node| node == host));
+        self.hosts
+            .retain(|host| upgrade.plan.iter().flat_map(Work::nodes).any(|node| node == host));
         let outcome = Outcome::unchanged()
             .with("open_minors", Vec::<Value>::new())
             .with("target", upgrade.record.target.to_string())
-            .with("hops", upgrade.plan.iter().map(|work| work.version.to_string()).collect::<Value>())
+            .with(
+                "hops",
+                upgrade.plan.iter().map(|work| work.version.to_string()).collect::<Value>(),
+            )
             .with("hosts", self.hosts);
         *session.shared.upgrade.lock() = Some(upgrade);
         Ok(outcome)
@@ -94,7 +102,8 @@ fn describe(upgrade: &Upgrade) -> String {
             ("control planes", &work.control_planes, ", then "),
             ("workers", &batches, ", then "),
         ] {
-            lines.extend((!order.is_empty()).then(|| format!("    {title}: {}", order.join(joint))));
+            lines
+                .extend((!order.is_empty()).then(|| format!("    {title}: {}", order.join(joint))));
         }
         if work.nodes().next().is_none() {
             lines.push(format!("    hooks: {}", work.steps.join(", ")));

@@ -34,7 +34,9 @@ impl Module for Record {
             Milestone::UpgradeStarted => upgrade.start(api, &session.shared.baseline.lock())?,
             Milestone::HopStarted => {
                 let hop = describe(upgrade.begin_hop()?);
-                return Ok(Outcome::unchanged().with("hop", hop).with("hops_left", upgrade.plan.len()));
+                return Ok(Outcome::unchanged()
+                    .with("hop", hop)
+                    .with("hops_left", upgrade.plan.len()));
             }
             Milestone::NodeStarted => upgrade.begin_node(api, &session.member()?.node)?,
             Milestone::NodeFinished => upgrade.finish_node(api, &session.member()?.node)?,

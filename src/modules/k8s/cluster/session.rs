@@ -26,7 +26,8 @@ impl RunScoped for Shared {
     fn finish(&self, _: bool, sink: &dyn Sink) {
         drop(self.lease.lock().take());
         let Some(summary) = self.upgrade.lock().as_ref().and_then(Upgrade::summary) else { return };
-        let list = |hosts: &[String]| if hosts.is_empty() { "none".to_owned() } else { hosts.join(", ") };
+        let list =
+            |hosts: &[String]| if hosts.is_empty() { "none".to_owned() } else { hosts.join(", ") };
         let advice = if summary.stuck.is_empty() {
             ""
         } else {
@@ -70,7 +71,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn upgrade(&self) -> Result<MappedMutexGuard<'_, Upgrade>, KubeError> {
-        MutexGuard::try_map(self.shared.upgrade.lock(), Option::as_mut).map_err(|_| KubeError::NoRecord)
+        MutexGuard::try_map(self.shared.upgrade.lock(), Option::as_mut)
+            .map_err(|_| KubeError::NoRecord)
     }
 
     /// A run that took the Lease starts nothing once it has lost it.
@@ -79,14 +81,19 @@ impl<'a> Session<'a> {
     }
 
     /// [`Context::change`], under the Lease.
-    pub fn change<T>(&self, make: impl FnOnce() -> Result<T, KubeError>) -> Result<Option<T>, Failure> {
+    pub fn change<T>(
+        &self,
+        make: impl FnOnce() -> Result<T, KubeError>,
+    ) -> Result<Option<T>, Failure> {
         self.cx.change(|| Ok(self.confirm_lease().and_then(|()| make())?))
     }
 
     /// Check mode shows the whole plan, so there a refusal is only announced.
     pub fn verdict(&self, result: Result<(), KubeError>) -> ModuleResult {
         match result {
-            Err(refusal @ (KubeError::Blocked { .. } | KubeError::Unhealthy(_))) if self.cx.check => {
+            Err(refusal @ (KubeError::Blocked { .. } | KubeError::Unhealthy(_)))
+                if self.cx.check =>
+            {
                 self.cx.warn(format!("a real run would stop here: {refusal}"));
                 Ok(Outcome::unchanged().with("blocked", true))
             }

@@ -16,6 +16,7 @@ impl Module for ClusterStatus {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let status = Value::from_serde(&Status::of(&self.hosts.survey(cx)?));
-        Ok(Outcome::unchanged().with("status", status.map_err(|error| Failure::new(error.to_string()))?))
+        Ok(Outcome::unchanged()
+            .with("status", status.map_err(|error| Failure::new(error.to_string()))?))
     }
 }

@@ -1,0 +1,4 @@
+health_gate: strict
+health_ignore: []
+health_timeout: 600
+health_steady: 0

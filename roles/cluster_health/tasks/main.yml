@@ -1,0 +1,6 @@
+- name: Wait for nodes and workloads to be healthy
+  refit.k8s.health_wait:
+    ignore: "{{ health_ignore }}"
+    timeout: "{{ health_timeout }}"
+    steady: "{{ health_steady }}"
+  run_once: true

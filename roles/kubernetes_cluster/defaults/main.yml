@@ -1,0 +1,3 @@
+kubernetes_kubeconfig: /etc/kubernetes/admin.conf
+kubernetes_api_timeout: 420
+node_selector: ""

@@ -1,0 +1,15 @@
+- name: Match the inventory to the cluster's Nodes
+  become: true
+  refit.k8s.connect:
+    control_planes: "{{ groups.kube_control_plane | default([]) }}"
+    workers: "{{ groups.kube_node | default([]) }}"
+    needed: "{{ ansible_play_hosts_all }}"
+    selector: "{{ node_selector or omit }}"
+    kubeconfig: "{{ kubernetes_kubeconfig }}"
+    api_timeout: "{{ kubernetes_api_timeout }}"
+  register: kubernetes_cluster
+  run_once: true
+
+- name: Take the Lease
+  refit.k8s.lease:
+  run_once: true

@@ -1,0 +1,1 @@
+collect_diagnostics: true

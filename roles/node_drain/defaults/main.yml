@@ -1,0 +1,7 @@
+drain_timeout: 600
+drain_force: false
+drain_delete_emptydir_data: false
+drain_bypass_budgets: false
+drain_relaxed_budgets: []
+drain_purpose: maintenance
+drain_hosts: ["{{ inventory_hostname }}"]

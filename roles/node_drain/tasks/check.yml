@@ -1,0 +1,7 @@
+- name: Look for what would block the drain
+  refit.k8s.drain_check:
+    hosts: "{{ drain_hosts }}"
+    force: "{{ drain_force }}"
+    delete_emptydir_data: "{{ drain_delete_emptydir_data }}"
+    bypass_budgets: "{{ drain_bypass_budgets }}"
+    relaxed_budgets: "{{ drain_relaxed_budgets }}"

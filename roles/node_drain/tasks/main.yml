@@ -1,0 +1,25 @@
+- name: Check before cordoning
+  ansible.builtin.import_tasks: check.yml
+
+- name: Empty the node
+  block:
+    # Every host finishes a task before the next begins, so no pod moves to a node of the same batch.
+    - name: Cordon
+      refit.k8s.cordon:
+        purpose: "{{ drain_purpose }}"
+
+    - name: Drain
+      refit.k8s.drain:
+        timeout: "{{ drain_timeout }}"
+        force: "{{ drain_force }}"
+        delete_emptydir_data: "{{ drain_delete_emptydir_data }}"
+        bypass_budgets: "{{ drain_bypass_budgets }}"
+        relaxed_budgets: "{{ drain_relaxed_budgets }}"
+  rescue:
+    - name: Uncordon after the failed drain
+      refit.k8s.uncordon:
+        purpose: "{{ drain_purpose }}"
+
+    - name: Stop after the failed drain
+      ansible.builtin.fail:
+        msg: "{{ ansible_failed_result.msg | default('The drain of another node failed.') }}"

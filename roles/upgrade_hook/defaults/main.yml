@@ -1,0 +1,5 @@
+before_hop_hook: []
+before_node_hook: []
+after_node_hook: []
+after_control_plane_hook: []
+after_hop_hook: []

@@ -1,0 +1,18 @@
+- name: Ask whether an earlier run finished the hook {{ hook }}
+  refit.k8s.checkpoint:
+    step: "{{ hook }}"
+    of: "{{ hook_owner }}"
+  register: hook_checkpoint
+
+- name: Run the hook {{ hook }}
+  ansible.builtin.include_tasks: "{{ hook_file }}"
+  loop: "{{ hook_files[hook] }}"
+  loop_control:
+    loop_var: hook_file
+  when: not hook_checkpoint.done
+
+- name: Record the end of the hook {{ hook }}
+  refit.k8s.checkpoint:
+    step: "{{ hook }}"
+    of: "{{ hook_owner }}"
+    done: true

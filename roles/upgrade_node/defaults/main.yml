@@ -1,0 +1,1 @@
+first_worker_soak: 0

@@ -1,0 +1,63 @@
+- name: Upgrade the node
+  block:
+    # An interrupted node is the damage that this run came to repair.
+    - name: Begin only on a healthy cluster
+      ansible.builtin.import_role:
+        name: cluster_health
+      when: inventory_hostname not in upgrade_hop.interrupted
+
+    - name: Record that the node is begun
+      refit.k8s.record:
+        event: node_started
+
+    - name: Run the hook before the node
+      ansible.builtin.include_role:
+        name: upgrade_hook
+      vars:
+        hook: before_node
+      when: before_node_hook | default('', true) | length > 0
+
+    - name: Ask whether an earlier run finished kubeadm's part
+      refit.k8s.checkpoint:
+        step: kubeadm
+      register: upgrade_kubeadm_part
+
+    - name: Do kubeadm's part
+      when: not upgrade_kubeadm_part.done
+      block:
+        - name: Upgrade with kubeadm
+          ansible.builtin.import_role:
+            name: kubeadm_upgrade
+
+        - name: Restore lost labels and taints
+          refit.k8s.restore_labels:
+
+        - name: Record the end of kubeadm's part
+          refit.k8s.checkpoint:
+            step: kubeadm
+            done: true
+
+    - name: Replace the kubelet
+      ansible.builtin.import_role:
+        name: kubelet_upgrade
+
+    - name: Run the hook after the node
+      ansible.builtin.include_role:
+        name: upgrade_hook
+      vars:
+        hook: after_node
+      when: after_node_hook | default('', true) | length > 0
+
+    - name: Wait for the displaced workloads, and let the first worker soak
+      ansible.builtin.import_role:
+        name: cluster_health
+      vars:
+        health_steady: "{{ first_worker_soak if inventory_hostname == upgrade_hop.first_worker else 0 }}"
+
+    - name: Record that the node is done
+      refit.k8s.record:
+        event: node_finished
+  rescue:
+    - name: Collect diagnostics and stop
+      ansible.builtin.import_role:
+        name: node_diagnostics

@@ -1,0 +1,2 @@
+upgrade_scope: cluster
+max_parallel_workers: 1

@@ -1,0 +1,20 @@
+argument_specs:
+  main:
+    short_description: Work out the hops and the order of the nodes
+    description: Changes nothing. Sets upgrade_plan, with `target`, `hops`, and the `hosts` that have work left.
+    options:
+      kubernetes_version:
+        type: raw
+        description: The target, such as 1.34.3. For workers alone it defaults to the control plane's version.
+      kubernetes_upgrade_path:
+        type: list
+        description: The hops on the way. By default the newest patch on offer of each minor version.
+      upgrade_scope:
+        type: str
+        choices: [cluster, control_plane, workers]
+        description: Which nodes to upgrade.
+      max_parallel_workers:
+        type: raw
+        description: How many workers go at a time, as a number or a percentage of all workers.
+  next_hop:
+    short_description: Set upgrade_next_hop and upgrade_hops_left on localhost

@@ -1,0 +1,1 @@
+prune_backups: false
