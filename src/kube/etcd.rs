@@ -10,7 +10,7 @@ use super::{Api, KubeError};
 use crate::host::Captured;
 
 const QUESTION: Duration = Duration::from_secs(30);
-const SNAPSHOT: Duration = Duration::from_secs(1800);
+const SNAPSHOT: Duration = Duration::from_mins(30);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]

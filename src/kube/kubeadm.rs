@@ -15,7 +15,7 @@ const CONFIGURATION: &str = "/run/refit-kubeadm.json";
 /// Where kubeadm leaves a copy of etcd's data and of the manifests at each upgrade.
 pub const LEFTOVERS: &str = "/etc/kubernetes/tmp";
 /// How long kubeadm waits for a static pod, unless it is configured otherwise.
-const COMPONENT_WAIT: Duration = Duration::from_secs(300);
+const COMPONENT_WAIT: Duration = Duration::from_mins(5);
 /// Four components are each awaited twice, and a rollback waits again.
 const COMPONENT_WAITS: u32 = 12;
 

@@ -25,8 +25,8 @@ pub struct Marks {
 }
 
 fn is_lasting(key: &str) -> bool {
-    !PASSING.iter().any(|prefix| key.starts_with(prefix))
-        && !(key.starts_with("node.kubernetes.io/") && key.ends_with("-pressure"))
+    let is_pressure = key.starts_with("node.kubernetes.io/") && key.ends_with("-pressure");
+    !is_pressure && !PASSING.iter().any(|prefix| key.starts_with(prefix))
 }
 
 impl Marks {

@@ -24,7 +24,7 @@ pub fn command(
 
 /// What a program printed, if it succeeded.
 pub fn output(host: &dyn Host, argv: &[&str]) -> Result<String, KubeError> {
-    let ran = host.capture(&command(host, argv.iter().copied(), Duration::from_secs(300))?)?;
+    let ran = host.capture(&command(host, argv.iter().copied(), Duration::from_mins(5))?)?;
     if ran.exit.success() {
         Ok(text(&ran.stdout))
     } else {

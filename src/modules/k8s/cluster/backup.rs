@@ -7,7 +7,7 @@ use crate::modules::k8s::settings::given;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 
 /// A member that cannot give a snapshot is not waited for as an API server is.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Backs up every control plane: an etcd snapshot, the PKI, the manifests and the encryption
 /// configuration, on the node and on the jump host. A backup that exists is never written again.

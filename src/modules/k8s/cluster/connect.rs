@@ -44,7 +44,7 @@ impl Module for Connect {
         for member in &cluster.members {
             match &member.fault {
                 Some(fault) if selected.contains(&member.machine.name) => {
-                    causes.push(fault.clone())
+                    causes.push(fault.clone());
                 }
                 Some(fault) => cx.warn(format!("going on without {fault}")),
                 None => {}

@@ -41,7 +41,7 @@ impl Module for Uncordon {
         match State::of(&api.node(node)?) {
             State::None => {}
             state if state.is_ours(purpose) => {
-                drop(session.change(|| cordon::uncordon(api, node, purpose))?)
+                session.change(|| cordon::uncordon(api, node, purpose))?;
             }
             state => cx.warn(format!("{node} stays cordoned: that was done by {state}")),
         }
