@@ -7,8 +7,8 @@ use crate::kube::kubeadm::Settings;
 use crate::kube::selector::{Choice, LabelSelector, Selection};
 use crate::kube::upgrade::Pace;
 use crate::kube::{Machine, Survey, Version};
-use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
 use crate::modules::k8s::settings::given;
+use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
 use crate::value::Value;
 
 macro_rules! parsed_params {

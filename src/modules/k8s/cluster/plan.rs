@@ -2,8 +2,8 @@ use super::session::Session;
 use crate::event::Event;
 use crate::kube::upgrade::{Pace, PlanError, Request, Standing, Upgrade, Work};
 use crate::kube::{KubeError, Version};
-use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
 use crate::modules::k8s::settings;
+use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
 use crate::value::Value;
 
 /// Works out what is left of an upgrade, from the running cluster and its record, and shows it.
