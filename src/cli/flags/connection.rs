@@ -36,7 +36,7 @@ pub struct ConnectionFlags {
     connection_password_file: Option<PathBuf>,
 
     /// Run tasks as another account
-    #[arg(short, long = "become", help_heading = "Become")]
+    #[arg(short = 'b', long = "become", help_heading = "Become")]
     escalate: bool,
     /// The account to become [default: root]
     #[arg(long, value_name = "USER", help_heading = "Become")]
