@@ -1,6 +1,7 @@
 //! Flags become checked settings; one file a command.
 
 mod bundled;
+mod check;
 mod exec;
 mod flags;
 mod inventory;
@@ -32,6 +33,8 @@ struct Cli {
 enum Command {
     /// Run playbooks, as ansible-playbook does
     Run(run::Args),
+    /// Find the mistakes in playbooks or roles, without connecting
+    Check(check::Args),
     /// Run one module on some hosts, as ansible does
     Exec(exec::Args),
     /// Show an inventory, as ansible-inventory does
@@ -44,6 +47,7 @@ impl Command {
     fn run(self) -> Result<ExitCode, Diagnostic> {
         match self {
             Self::Run(args) => args.run(),
+            Self::Check(args) => args.run(),
             Self::Exec(args) => args.run(),
             Self::Inventory(args) => args.run(),
             Self::Vault(args) => args.run(),

@@ -8,7 +8,7 @@ use super::launch::{Launch, LaunchFlags, Refusal};
 use super::listing::ListingFlags;
 use super::plain;
 use crate::config::Config;
-use crate::engine::Settings;
+use crate::engine::{Settings, Survey};
 use crate::playbook::TagFilter;
 use crate::source::Diagnostic;
 use crate::value::Text;
@@ -75,6 +75,11 @@ impl Args {
                 plain::print(launch.mask(&format!("\nplaybook: {name}\n{listing}")).as_bytes())?;
             }
             return Ok(0);
+        }
+        let refusals: Vec<_> =
+            playbooks.iter().flat_map(|entries| Survey::refusals(&launch.run, entries)).collect();
+        if !refusals.is_empty() {
+            return Err(Refusal(refusals));
         }
         let ending = launch.play(&names, &playbooks)?;
         if let Some(playbook) = self.playbooks.last().filter(|_| !ending.lost.is_empty()) {

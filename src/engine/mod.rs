@@ -10,6 +10,7 @@ mod run;
 mod services;
 mod settings;
 mod step;
+mod survey;
 mod variables;
 
 pub use flow::{hosts_of, tags_of};
@@ -17,3 +18,4 @@ pub use interrupt::Interrupt;
 pub use journal::{Journal, Recalled};
 pub use run::{Ending, Record, Run};
 pub use settings::Settings;
+pub use survey::{Survey, Surveyed};

@@ -1,4 +1,5 @@
 use super::{Context, ModuleResult, Params, Signature};
+use crate::source::Diagnostic;
 use crate::value::Map;
 
 /// A struct of parameters that can be run. List it in its group's `MODULES`.
@@ -42,7 +43,7 @@ pub enum Effect {
 pub struct Definition {
     pub names: &'static [&'static str],
     pub supports_check: bool,
-    pub can_detach: bool,
+    can_detach: bool,
     pub unrendered: &'static [&'static str],
     pub effect: Effect,
     pub signature: fn() -> Signature,
@@ -68,6 +69,15 @@ impl Definition {
 
     pub fn short_name(&self) -> &'static str {
         self.name().rsplit('.').next().unwrap_or_default()
+    }
+
+    /// Refuses `async` with `poll: 0`, unless the module honours it.
+    pub fn check_detach(&self) -> Result<(), Diagnostic> {
+        if self.can_detach {
+            return Ok(());
+        }
+        let message = format!("refit cannot leave `{}` running with `poll: 0`", self.short_name());
+        Err(Diagnostic::unsupported(message).help("only command and shell can be left running"))
     }
 
     /// Checks rendered arguments, and runs the module on them.

@@ -26,7 +26,7 @@ mod templar;
 pub use environment::{Hosts, Services, Variable, Variables};
 pub use error::TemplateError;
 pub use files::FileOptions;
-pub use plugins::{Form, Uses, check, has_lookup};
+pub use plugins::{Form, Plugin, Uses, check, has_lookup};
 pub use syntax::Syntax;
 pub use templar::Templar;
 

@@ -73,7 +73,7 @@ impl Plugin {
         cx.account(function(call).map_err(|error| error.within(self, name))?)
     }
 
-    fn unknown(self, name: &str) -> TemplateError {
+    pub fn unknown(self, name: &str) -> TemplateError {
         let mut known: Vec<_> = self.index().keys().collect();
         known.sort();
         TemplateError::from(Fault::Unknown(self, name.to_owned())).help(did_you_mean(name, known))

@@ -54,12 +54,8 @@ impl Execution<'_> {
         if job.is_some() && check {
             return Err(Diagnostic::invalid("check mode and async cannot be used on same task."));
         }
-        if job.is_some_and(|job| job.is_detached) && !module.can_detach {
-            let message =
-                format!("refit cannot leave `{}` running with `poll: 0`", module.short_name());
-            return Err(
-                Diagnostic::unsupported(message).help("only command and shell can be left running")
-            );
+        if job.is_some_and(|job| job.is_detached) {
+            module.check_detach()?;
         }
         let timeout =
             resolver.get(Keyword::Timeout)?.unwrap_or(Duration::from_secs(run.config.task_timeout));

@@ -136,14 +136,7 @@ impl Options<'_> {
         let method = self.option::<String>(&["ansible_become_method"], Keyword::BecomeMethod)?;
         let name =
             method.as_ref().unwrap_or(&config.become_method).trim_start_matches("ansible.builtin.");
-        let method = match name {
-            "sudo" => BecomeMethod::Sudo,
-            "su" => BecomeMethod::Su,
-            other => {
-                let message = format!("refit does not have the become method `{other}`");
-                return Err(Diagnostic::unsupported(message).help("the methods are sudo and su"));
-            }
-        };
+        let method = become_method(name)?;
         let text = |option: &str, keyword| {
             let names = [format!("ansible_{name}_{option}"), format!("ansible_become_{option}")];
             self.option::<String>(&names.each_ref().map(String::as_str), keyword)
@@ -168,6 +161,28 @@ impl Options<'_> {
                 text("flags", Keyword::BecomeFlags)?.or_else(|| config.become_flags.clone()),
             )?,
         }))
+    }
+}
+
+pub fn is_local(connection: &str) -> Result<bool, Diagnostic> {
+    match connection.trim_start_matches("ansible.builtin.") {
+        "local" => Ok(true),
+        "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(false),
+        other => {
+            Err(Diagnostic::unsupported(format!("refit does not have the connection `{other}`"))
+                .help("the connections are ssh and local"))
+        }
+    }
+}
+
+pub fn become_method(name: &str) -> Result<BecomeMethod, Diagnostic> {
+    match name.trim_start_matches("ansible.builtin.") {
+        "sudo" => Ok(BecomeMethod::Sudo),
+        "su" => Ok(BecomeMethod::Su),
+        other => {
+            Err(Diagnostic::unsupported(format!("refit does not have the become method `{other}`"))
+                .help("the methods are sudo and su"))
+        }
     }
 }
 

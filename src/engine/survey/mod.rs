@@ -1,0 +1,216 @@
+//! Reads all that a play can reach without running it: the work behind `refit check`.
+
+mod templates;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Run;
+use super::step::target;
+use crate::modules::{self, Definition, ParamError};
+use crate::playbook::{
+    Action, Entry, Include, IncludeKind, Item, Keyword, Library, Loaded, Play, Role, RoleRequest,
+    Task,
+};
+use crate::source::{Diagnostic, Position, Problem};
+use crate::value::{Map, Value};
+
+pub struct Survey<'a> {
+    run: &'a Run,
+    /// Only what is sure to be reached and that refit lacks, as `refit run` asks before it starts.
+    refusals_only: bool,
+    findings: IndexMap<String, Diagnostic>,
+    /// Whether each task, by its position, runs natively.
+    tasks: HashMap<String, bool>,
+    /// The includes, roles and template files that have been read.
+    visited: HashSet<Value>,
+    /// The folders that may hold Python plugins.
+    folders: HashSet<PathBuf>,
+}
+
+pub struct Surveyed {
+    pub findings: Vec<Diagnostic>,
+    pub native_tasks: usize,
+    pub python_tasks: usize,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self {
+            run,
+            refusals_only: false,
+            findings: IndexMap::new(),
+            tasks: HashMap::new(),
+            visited: HashSet::new(),
+            folders: HashSet::new(),
+        }
+    }
+
+    /// The features that the plays are known to need, and that refit lacks.
+    pub fn refusals(run: &'a Run, entries: &[Entry]) -> Vec<Diagnostic> {
+        let mut survey = Self { refusals_only: true, ..Self::new(run) };
+        survey.plays(entries);
+        survey
+            .findings
+            .into_values()
+            .filter(|finding| finding.problem == Problem::Unsupported)
+            .collect()
+    }
+
+    pub fn playbook(&mut self, loaded: Loaded<Vec<Entry>>) {
+        let entries = self.accept(loaded);
+        self.plays(&entries);
+    }
+
+    pub fn finish(self) -> Surveyed {
+        let native_tasks = self.tasks.values().filter(|is_native| **is_native).count();
+        let python_tasks = self.tasks.len() - native_tasks;
+        Surveyed { findings: self.findings.into_values().collect(), native_tasks, python_tasks }
+    }
+
+    fn report(&mut self, finding: Diagnostic) {
+        let place = finding.position.as_ref().map(Position::to_string).unwrap_or_default();
+        self.findings.entry(format!("{place} {}", finding.message)).or_insert(finding);
+    }
+
+    fn accept<T>(&mut self, loaded: Loaded<T>) -> T {
+        for finding in loaded.findings {
+            if let (Problem::MissingModule, Some(position)) = (finding.problem, &finding.position) {
+                self.tasks.insert(position.to_string(), false);
+            }
+            self.report(finding);
+        }
+        loaded.value
+    }
+
+    fn plays(&mut self, entries: &[Entry]) {
+        for play in Entry::plays(entries) {
+            self.folders.insert(play.dir.clone());
+            self.folders.extend(play.roles.iter().map(|role| role.path.clone()));
+            self.variables(&play.vars);
+            self.value(&play.hosts);
+            play.sections.iter().for_each(|section| self.items(play, section));
+            play.handlers.iter().for_each(|handler| self.task(play, handler));
+        }
+    }
+
+    fn items(&mut self, play: &Play, items: &[Item]) {
+        for item in items {
+            match item {
+                Item::Task(task) => self.task(play, task),
+                Item::Block(block) => {
+                    [&block.body, &block.rescue, &block.always]
+                        .into_iter()
+                        .for_each(|items| self.items(play, items));
+                }
+                Item::Role(role, body) => {
+                    self.role(role);
+                    self.items(play, body);
+                }
+            }
+        }
+    }
+
+    fn role(&mut self, role: &Role) {
+        self.folders.insert(role.path.clone());
+        if self.visited.insert(role.identity.clone()) {
+            self.variables(&role.exported_defaults);
+            self.variables(&role.exported_vars);
+            self.variables(&role.params);
+            self.template_folder(&role.path.join("templates"));
+        }
+    }
+
+    fn task(&mut self, play: &Play, task: &Arc<Task>) {
+        let module = match &task.action {
+            Action::Module(Value::Str(name)) => Some(modules::find(name)),
+            _ => None,
+        };
+        let is_native = module.is_none_or(|module| module.is_some());
+        if self.tasks.insert(task.position.to_string(), is_native).is_none() {
+            self.task_templates(task, play);
+            self.keywords(task);
+            if let Some(module) = module.flatten() {
+                self.parameters(task, module);
+            }
+        }
+        if let Action::Include(include) = &task.action {
+            self.include(play, task, include);
+        }
+    }
+
+    fn keywords(&mut self, task: &Task) {
+        let literal =
+            |keyword| task.keywords.get(keyword).next().filter(|value| !value.needs_rendering());
+        let connection =
+            literal(Keyword::Connection).map(|name| target::is_local(&name.to_string()).map(drop));
+        let method = literal(Keyword::BecomeMethod)
+            .map(|name| target::become_method(&name.to_string()).map(drop));
+        for error in connection.into_iter().chain(method).filter_map(Result::err) {
+            self.report(task.blame(error));
+        }
+    }
+
+    fn parameters(&mut self, task: &Task, module: &Definition) {
+        let signature = (module.signature)();
+        let names = task.arguments.given.keys().filter(|name| !name.needs_rendering());
+        for error in names
+            .filter_map(|name| signature.check_name(module.short_name(), &name.to_string()).err())
+        {
+            let problem = if matches!(error, ParamError::Refused { .. }) {
+                Problem::Unsupported
+            } else {
+                Problem::Invalid
+            };
+            self.report(task.blame(Diagnostic::new(problem, error.to_string())));
+        }
+        let is_zero = |value: &Option<Value>| value.as_ref().and_then(Value::to_int) == Some(0);
+        if task.async_limit.is_some() && !is_zero(&task.async_limit) && is_zero(&task.poll) {
+            module
+                .check_detach()
+                .err()
+                .into_iter()
+                .for_each(|error| self.report(task.blame(error)));
+        }
+    }
+
+    /// Follows an include whose name is written out.
+    fn include(&mut self, play: &Play, task: &Task, include: &Include) {
+        let given = &task.arguments.given;
+        let is_literal = !given.values().any(Value::needs_rendering);
+        if !is_literal || (self.refusals_only && !task.keywords.when.is_empty()) {
+            return;
+        }
+        let role = task.keywords.role.as_ref().map(|role| role.path.as_path());
+        let key = [Value::from(given.clone()), task.position.path().parent().into(), role.into()];
+        if !self.visited.insert(key.into_iter().collect()) {
+            return;
+        }
+        let library = self.run.library();
+        let loaded = match include.kind {
+            IncludeKind::Role => RoleRequest::from_arguments(given, false)
+                .map(|request| library.include_role(play, (task, include), request, Map::new())),
+            IncludeKind::Tasks => {
+                let name = given.get("file").map(Value::to_string).unwrap_or_default();
+                Library::locate_tasks(
+                    name.trim_end(),
+                    task.position.path(),
+                    &task.keywords,
+                    &play.dir,
+                )
+                .map(|path| library.include_tasks(play, (task, include), &path, Map::new()))
+            }
+        };
+        match loaded {
+            Err(error) => self.report(task.blame(error)),
+            Ok(loaded) => {
+                let included = self.accept(loaded);
+                self.items(play, &included.items);
+                included.handlers.iter().for_each(|handler| self.task(play, handler));
+            }
+        }
+    }
+}
