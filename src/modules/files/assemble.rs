@@ -1,0 +1,97 @@
+use super::copy::find_source;
+use super::shared::path::join;
+use super::shared::{Content, NodeFile, Pattern, Writing, md5};
+use crate::host::{FileKind, HostError, Request};
+use crate::modules::{Context, Failure, Module, ModuleResult, Params};
+use crate::value::literal::unescape;
+
+/// Joins the files of a folder, in the order of their names, into one file.
+#[derive(Params)]
+pub struct Assemble {
+    /// The folder of fragments.
+    src: String,
+    /// The file to write.
+    dest: String,
+    /// `src` is on the node.
+    #[param(default = true)]
+    remote_src: bool,
+    /// Take only the files whose name matches.
+    regexp: Option<Pattern>,
+    /// A line to put between fragments.
+    delimiter: Option<String>,
+    /// Leave out files whose name starts with a dot.
+    ignore_hidden: bool,
+    /// Decrypt fragments that are vaulted.
+    #[param(default = true)]
+    decrypt: bool,
+    #[param(flatten)]
+    writing: Writing,
+}
+
+impl Module for Assemble {
+    const NAMES: &[&str] = &["ansible.builtin.assemble"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let fragments = if self.remote_src { self.remote(cx) } else { self.local(cx) }?;
+        let delimiter = self.delimiter.as_deref().filter(|delimiter| !delimiter.is_empty());
+        let delimiter = delimiter.map(|text| unescape(text).unwrap_or_else(|| text.into()));
+        let mut joined = Vec::new();
+        let mut fragments = fragments.into_iter().peekable();
+        while let Some(fragment) = fragments.next() {
+            joined.extend(&fragment);
+            if fragments.peek().is_some() {
+                joined.extend((!fragment.ends_with(b"\n")).then_some(b'\n'));
+                if let Some(delimiter) = &delimiter {
+                    joined.extend(delimiter.bytes().chain((!delimiter.ends_with('\n')).then_some(b'\n')));
+                }
+            }
+        }
+        let md5sum = md5(&joined);
+        let mut file = NodeFile::inspect(cx, &cx.path(&self.dest)?, NodeFile::WITH_CHECKSUM)?;
+        let installed = file.install(cx, &Content::Bytes(joined), &self.writing)?;
+        let mut outcome = file.outcome(cx, "dest").with("src", self.src).with("md5sum", md5sum);
+        outcome.values.extend(installed.backup.map(|path| ("backup_file".into(), path.into())));
+        outcome.values.extend(self.remote_src.then(|| ("msg".into(), "OK".into())));
+        Ok(outcome.with("checksum", installed.checksum))
+    }
+}
+
+impl Assemble {
+    fn takes(&self, name: &str) -> Result<bool, Failure> {
+        let matches = self.regexp.as_ref().map_or(Ok(true), |pattern| pattern.is_match(name))?;
+        Ok(matches && !(self.ignore_hidden && name.starts_with('.')))
+    }
+
+    fn remote(&self, cx: &Context<'_>) -> Result<Vec<Vec<u8>>, Failure> {
+        let (host, src) = (cx.host()?, cx.path(&self.src)?);
+        match host.stat(&src)?.map(|folder| folder.kind) {
+            None => return Err(Failure::new(format!("Source ({src}) does not exist"))),
+            Some(FileKind::Directory) => {}
+            Some(_) => return Err(Failure::new(format!("Source ({src}) is not a directory"))),
+        }
+        let mut paths = Vec::new();
+        for entry in host.list(&src, 1, NodeFile::FOLLOWING)? {
+            if entry.metadata.kind == FileKind::File && self.takes(&entry.path)? {
+                paths.push(join(&src, &entry.path));
+            }
+        }
+        let reads = paths.iter().map(|path| Request::Read { path: path.clone(), offset: 0 });
+        let starts = paths.iter().zip(host.batch(reads.collect())?);
+        starts.map(|(path, start)| Ok(host.finish_read(path, start)?)).collect()
+    }
+
+    fn local(&self, cx: &Context<'_>) -> Result<Vec<Vec<u8>>, Failure> {
+        let src = find_source(cx, "files", &self.src)?;
+        let not_a_folder = |_| Failure::new(format!("Source ({}) is not a directory", src.display()));
+        let mut paths: Vec<_> = src.read_dir().map_err(not_a_folder)?.flatten().map(|it| it.path()).collect();
+        paths.sort();
+        let mut fragments = Vec::new();
+        for path in paths {
+            if path.is_file() && self.takes(&path.file_name().unwrap_or_default().to_string_lossy())? {
+                let plain = || std::fs::read(&path).map_err(HostError::from);
+                fragments.push(if self.decrypt { cx.files.bytes(&path)? } else { plain()? });
+            }
+        }
+        Ok(fragments)
+    }
+}

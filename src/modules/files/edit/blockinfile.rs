@@ -1,0 +1,110 @@
+use super::{Anchor, Placement, Presence, insert};
+use crate::modules::files::shared::{TextFile, Writing, end_line, split_lines};
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+
+/// Keeps a block of lines in a file, between two marker lines.
+#[derive(Params)]
+pub struct BlockInFile {
+    /// The file to edit.
+    #[param(alias = "dest", alias = "destfile", alias = "name")]
+    path: String,
+    /// Whether the block should be there.
+    #[param(default = "present")]
+    state: Presence,
+    /// The lines. If there are none, the block is removed.
+    #[param(default = "", alias = "content")]
+    block: String,
+    /// The marker line, in which `{mark}` stands for `marker_begin` or `marker_end`.
+    #[param(default = "# {mark} ANSIBLE MANAGED BLOCK")]
+    marker: String,
+    /// The mark of the first marker.
+    #[param(default = "BEGIN")]
+    marker_begin: String,
+    /// The mark of the last marker.
+    #[param(default = "END")]
+    marker_end: String,
+    /// Keep a blank line before the block.
+    prepend_newline: bool,
+    /// Keep a blank line after the block.
+    append_newline: bool,
+    /// Make the file if it is missing.
+    create: bool,
+    #[param(flatten)]
+    placement: Placement,
+    #[param(flatten)]
+    writing: Writing,
+}
+
+impl Module for BlockInFile {
+    const NAMES: &[&str] = &["ansible.builtin.blockinfile"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let path = cx.path(&self.path)?;
+        let mut file = TextFile::open(cx, &path)?;
+        if !self.create {
+            file.require(format!("Path {path} does not exist !"))?;
+        }
+        if !file.file.exists() && self.state == Presence::Absent {
+            return Ok(Outcome::unchanged().with("msg", format!("File {path} not present")));
+        }
+        let text = self.edit(&file.text)?;
+        let message = match (file.file.exists(), self.is_wanted()) {
+            (false, _) => "File created",
+            _ if text == file.text => "",
+            (_, true) => "Block inserted",
+            (_, false) => "Block removed",
+        };
+        let saved = file.save(cx, &text, &self.writing)?;
+        let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(message));
+        outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
+        Ok(outcome)
+    }
+}
+
+impl BlockInFile {
+    fn is_wanted(&self) -> bool {
+        self.state == Presence::Present && !self.block.is_empty()
+    }
+
+    fn edit(&self, text: &str) -> Result<String, Failure> {
+        let anchor = self.placement.anchor()?;
+        let [begin, end] = [&self.marker_begin, &self.marker_end]
+            .map(|mark| self.marker.replace("{mark}", mark) + "\n");
+        let mut lines = split_lines(text);
+        let [first, last] = [&begin, &end].map(|marker| lines.iter().rposition(|line| line == marker));
+        let at = match first.zip(last) {
+            Some((first, last)) => {
+                lines.drain(first.min(last)..=first.max(last));
+                first.min(last)
+            }
+            None => insertion_point(&anchor, text, &lines)?,
+        };
+        let mut block = Vec::new();
+        if self.is_wanted() {
+            let is_text = |line: Option<&String>| line.is_some_and(|line| line != "\n");
+            let previous = at.checked_sub(1).and_then(|previous| lines.get(previous));
+            block.extend((self.prepend_newline && is_text(previous)).then(|| "\n".into()));
+            let mut body = self.block.clone();
+            end_line(&mut body);
+            block.extend([begin, body, end]);
+            block.extend((self.append_newline && is_text(lines.get(at))).then(|| "\n".into()));
+        }
+        insert(&mut lines, at, block);
+        Ok(lines.concat())
+    }
+}
+
+/// A pattern with `(?m)` is sought in the whole text, so that it can span lines.
+fn insertion_point(anchor: &Anchor, text: &str, lines: &[String]) -> Result<usize, Failure> {
+    let line_of = |offset: usize| text[..offset].matches('\n').count();
+    let found = match anchor {
+        Anchor::After(pattern) if pattern.is_multiline() => {
+            pattern.find(text)?.map(|span| line_of(span.end) + 1)
+        }
+        Anchor::Before(pattern) if pattern.is_multiline() => {
+            pattern.find(text)?.map(|span| line_of(span.start))
+        }
+        _ => Some(anchor.index(lines, false)?),
+    };
+    Ok(found.unwrap_or(lines.len()).min(lines.len()))
+}

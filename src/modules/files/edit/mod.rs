@@ -1,0 +1,89 @@
+//! Modules that edit a text file where it is.
+
+mod blockinfile;
+mod ini;
+mod ini_file;
+mod lineinfile;
+mod replace;
+
+pub use blockinfile::BlockInFile;
+pub use ini::Ini;
+pub use ini_file::IniFile;
+pub use lineinfile::LineInFile;
+pub use replace::Replace;
+
+use super::shared::Pattern;
+use crate::modules::{Choice, Failure, Params};
+
+#[derive(Choice, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Absent,
+    Present,
+}
+
+/// Where new lines go.
+#[derive(Params)]
+struct Placement {
+    /// Insert after the last line that matches this, or at `EOF`. With no match, at the end.
+    insertafter: Option<String>,
+    /// Insert before the last line that matches this, or at `BOF`. With no match, at the end.
+    insertbefore: Option<String>,
+}
+
+enum Anchor {
+    Start,
+    End,
+    After(Pattern),
+    Before(Pattern),
+}
+
+impl Placement {
+    fn anchor(&self) -> Result<Anchor, Failure> {
+        Ok(match (self.insertafter.as_deref(), self.insertbefore.as_deref()) {
+            (Some(_), Some(_)) => {
+                return Err(Failure::new("parameters are mutually exclusive: insertbefore|insertafter"));
+            }
+            (Some("BOF"), _) | (_, Some("BOF")) => Anchor::Start,
+            (None | Some("EOF" | ""), None) => Anchor::End,
+            (Some(pattern), _) => Anchor::After(Pattern::new(pattern)?),
+            (_, Some(pattern)) => Anchor::Before(Pattern::new(pattern)?),
+        })
+    }
+}
+
+impl Anchor {
+    /// The index that the first new line gets.
+    fn index(&self, lines: &[String], first_match: bool) -> Result<usize, Failure> {
+        let (pattern, offset) = match self {
+            Self::Start => return Ok(0),
+            Self::End => return Ok(lines.len()),
+            Self::After(pattern) => (pattern, 1),
+            Self::Before(pattern) => (pattern, 0),
+        };
+        let found = find_line(lines, first_match, |line| pattern.is_match(line))?;
+        Ok(found.map_or(lines.len(), |at| at + offset))
+    }
+}
+
+/// The last line that passes the test, or the first.
+fn find_line(
+    lines: &[String],
+    first: bool,
+    test: impl Fn(&str) -> Result<bool, Failure>,
+) -> Result<Option<usize>, Failure> {
+    let mut order = lines.iter().enumerate();
+    while let Some((at, line)) = if first { order.next() } else { order.next_back() } {
+        if test(line)? {
+            return Ok(Some(at));
+        }
+    }
+    Ok(None)
+}
+
+/// Inserts whole lines, ending the one before them if need be.
+fn insert(lines: &mut Vec<String>, at: usize, new: Vec<String>) {
+    if let Some(previous) = at.checked_sub(1).and_then(|previous| lines.get_mut(previous)) {
+        super::shared::end_line(previous);
+    }
+    lines.splice(at..at, new);
+}

@@ -1,0 +1,68 @@
+use std::ops::Range;
+
+use crate::modules::files::shared::{Encoding, Pattern, TextFile, Writing};
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+
+/// Replaces every match of a regular expression in a file.
+#[derive(Params)]
+pub struct Replace {
+    /// The file to edit.
+    #[param(alias = "dest", alias = "destfile", alias = "name")]
+    path: String,
+    /// What to replace. `^` and `$` match at each line.
+    regexp: String,
+    /// What to put there. It may refer to groups.
+    #[param(default = "")]
+    replace: String,
+    /// Replace only after the first match of this.
+    #[param(default = "")]
+    after: String,
+    /// Replace only before a match of this.
+    #[param(default = "")]
+    before: String,
+    /// The file's encoding.
+    #[param(default = "utf-8")]
+    encoding: Encoding,
+    #[param(flatten)]
+    writing: Writing,
+}
+
+impl Module for Replace {
+    const NAMES: &[&str] = &["ansible.builtin.replace"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let path = cx.path(&self.path)?;
+        let mut file = TextFile::open_as(cx, &path, self.encoding)?;
+        file.require(format!("Path {path} does not exist !"))?;
+        let Some(section) = self.section(&file.text)? else {
+            let message = "Pattern for before/after params did not match the given file";
+            let message = format!("{message}: {}", self.section_pattern());
+            return Ok(Outcome::unchanged().with("msg", message).with("rc", 0));
+        };
+        let pattern = Pattern::multiline(&self.regexp)?;
+        let (replaced, count) = pattern.replace_all(&file.text[section.clone()], &self.replace)?;
+        let mut text = file.text.clone();
+        text.replace_range(section, &replaced);
+        let message = if text == file.text { String::new() } else { format!("{count} replacements made") };
+        let saved = file.save(cx, &text, &self.writing)?;
+        let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
+        outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
+        Ok(outcome.with("rc", 0))
+    }
+}
+
+impl Replace {
+    /// Between both bounds the section is the shortest; against one, the longest.
+    fn section_pattern(&self) -> String {
+        let Self { after, before, .. } = self;
+        let shortest = if after.is_empty() || before.is_empty() { "" } else { "?" };
+        format!("{after}(?P<subsection>.*{shortest}){before}")
+    }
+
+    fn section(&self, text: &str) -> Result<Option<Range<usize>>, Failure> {
+        if self.after.is_empty() && self.before.is_empty() {
+            return Ok(Some(0..text.len()));
+        }
+        Pattern::dot_all(&self.section_pattern())?.find_group(text, "subsection")
+    }
+}

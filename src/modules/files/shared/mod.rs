@@ -1,0 +1,21 @@
+//! What every module that touches a file has in common.
+
+mod content;
+mod labels;
+mod mode;
+mod node_file;
+pub mod path;
+mod pattern;
+mod permissions;
+mod text;
+mod text_file;
+mod write;
+
+pub use content::{Checksum, Content, hash, md5};
+pub use mode::{Mode, octal};
+pub use node_file::NodeFile;
+pub use pattern::Pattern;
+pub use permissions::Permissions;
+pub use text::{Encoding, decode, encode, end_line, split_lines};
+pub use text_file::TextFile;
+pub use write::Writing;

@@ -1,0 +1,98 @@
+//! A file on the node that is read whole, edited here, and written back.
+
+use super::path::parent;
+use super::{Content, Encoding, NodeFile, Permissions, Writing};
+use crate::host::{FileKind, Request};
+use crate::modules::{Context, Failure};
+
+pub struct TextFile {
+    /// What the path leads to, through any links.
+    pub file: NodeFile,
+    /// Empty if there is no file.
+    pub text: String,
+    encoding: Encoding,
+}
+
+#[derive(Default)]
+pub struct Saved {
+    pub backup: Option<String>,
+    permissions_changed: bool,
+}
+
+impl Saved {
+    /// Adds the news of changed permissions to that of the edit.
+    pub fn message(&self, edit: &str) -> String {
+        let permissions = "ownership, perms or SE linux context changed";
+        match (edit, self.permissions_changed) {
+            (_, false) => edit.into(),
+            ("", true) => permissions.into(),
+            (_, true) => format!("{edit} and {permissions}"),
+        }
+    }
+}
+
+impl TextFile {
+    pub fn open(cx: &Context<'_>, path: &str) -> Result<Self, Failure> {
+        Self::open_as(cx, path, Encoding::Utf8)
+    }
+
+    pub fn open_as(cx: &Context<'_>, path: &str, encoding: Encoding) -> Result<Self, Failure> {
+        let host = cx.host()?;
+        let [metadata, real_path, start] = host.ask([
+            Request::Inspect { path: path.into(), how: NodeFile::FOLLOWING },
+            Request::RealPath { path: path.into() },
+            Request::Read { path: path.into(), offset: 0 },
+        ])?;
+        let file = NodeFile::new(real_path.path()?, metadata.metadata()?);
+        let bytes = match file.metadata.as_ref().map(|metadata| metadata.kind) {
+            None => Vec::new(),
+            Some(FileKind::File) => host.finish_read(path, start)?,
+            Some(FileKind::Directory) => {
+                return Err(Failure::new(format!("Path {path} is a directory !")).with("rc", 256));
+            }
+            Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
+        };
+        Ok(Self { file, text: encoding.decode(&bytes), encoding })
+    }
+
+    /// Fails with `message` unless the file exists.
+    pub fn require(&self, message: String) -> Result<(), Failure> {
+        if self.file.exists() { Ok(()) } else { Err(Failure::new(message).with("rc", 257)) }
+    }
+
+    /// Writes `text` if it is new, making the file and its folders if need be, and enforces the permissions.
+    pub fn save(&mut self, cx: &Context<'_>, text: &str, how: &Writing) -> Result<Saved, Failure> {
+        if self.file.exists() && text == self.text {
+            let permissions_changed = self.file.enforce(cx, &how.permissions)?;
+            return Ok(Saved { backup: None, permissions_changed });
+        }
+        let bytes = self.encoding.encode(text)?;
+        if cx.diff {
+            self.file.note_lines(&self.encoding.encode(&self.text)?, &bytes);
+        }
+        let session = cx.host()?.session()?;
+        let ownership = |file: &NodeFile| {
+            let fresh = (0o666 & !session.umask, session.uid, session.gid);
+            file.metadata.as_ref().map_or(fresh, |it| (it.mode, it.uid, it.gid))
+        };
+        let before = ownership(&self.file);
+        if !self.file.exists() && !cx.check {
+            let mut folder = NodeFile::new(parent(&self.file.path), None);
+            folder.make_directory(cx, &Permissions::default())?;
+        }
+        let backup = self.file.write(cx, &Content::Bytes(bytes), how)?;
+        text.clone_into(&mut self.text);
+        let would_change = cx.check && self.file.enforce(cx, &how.permissions)?;
+        Ok(Saved { backup, permissions_changed: would_change || ownership(&self.file) != before })
+    }
+
+    pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {
+        if !self.file.exists() {
+            return Ok(());
+        }
+        if cx.diff {
+            self.file.note_lines(self.text.as_bytes(), &[]);
+        }
+        self.file.change(cx, Request::Remove { path: self.file.path.clone(), recursive: false })
+    }
+}

@@ -1,0 +1,148 @@
+//! Facts about a node, in groups that `gather_subset` chooses from.
+
+mod distribution;
+mod hardware;
+mod network;
+mod platform;
+mod security;
+mod snapshot;
+mod storage;
+mod virtualization;
+
+use snapshot::Needs;
+pub use snapshot::{Snapshot, field};
+
+use crate::value::Map;
+
+pub struct Collector {
+    /// The subset's name, then the other names that select it.
+    names: &'static str,
+    pub needs: Needs,
+    pub collect: fn(&Snapshot) -> Map,
+}
+
+const fn collector(names: &'static str, needs: Needs, collect: fn(&Snapshot) -> Map) -> Collector {
+    Collector { names, needs, collect }
+}
+
+/// `setup` runs local facts itself, because they are programs.
+pub const LOCAL: &str = "local";
+
+/// Subsets that Ansible has, whose facts refit does not gather.
+const UNGATHERED: [&str; 9] = [
+    "caps",
+    "facter",
+    "fibre_channel_wwn",
+    "iscsi",
+    "nvme",
+    "ohai",
+    "system_capabilities",
+    "system_capabilities_enforced",
+    "systemd",
+];
+
+static COLLECTORS: &[Collector] = &[
+    collector(
+        "platform min system kernel kernel_version machine machine_id architecture hardware network",
+        platform::PLATFORM,
+        platform::platform,
+    ),
+    collector(
+        "distribution min distribution_version distribution_release distribution_major_version \
+         os_family network pkg_mgr service_mgr",
+        distribution::RELEASE_FILES,
+        distribution::distribution,
+    ),
+    collector("lsb min", distribution::LSB, distribution::lsb),
+    collector("pkg_mgr min", distribution::PACKAGE_MANAGER, distribution::package_manager),
+    collector("service_mgr min", distribution::SERVICE_MANAGER, distribution::service_manager),
+    collector("python min python_version", platform::PYTHON, platform::python),
+    collector("date_time min", platform::DATE_TIME, platform::date_time),
+    collector(
+        "user min user_id user_uid user_gid user_gecos user_dir user_shell real_user_id \
+         effective_user_id effective_group_ids",
+        Needs::NOTHING,
+        platform::user,
+    ),
+    collector("env min", Needs::NOTHING, platform::environment),
+    collector("cmdline min", platform::COMMAND_LINE, platform::command_line),
+    collector("dns min", platform::DNS, platform::dns),
+    collector("local min", Needs::NOTHING, |_| Map::new()),
+    collector("selinux min", security::SELINUX, security::selinux),
+    collector("apparmor min", security::APPARMOR, security::apparmor),
+    collector("fips min", security::FIPS, security::fips),
+    collector(
+        "ssh_pub_keys min ssh_host_pub_keys ssh_host_key_dsa_public ssh_host_key_rsa_public \
+         ssh_host_key_ecdsa_public ssh_host_key_ed25519_public",
+        security::HOST_KEYS,
+        security::host_keys,
+    ),
+    collector("loadavg", platform::LOAD, platform::load),
+    collector("chroot is_chroot", virtualization::CHROOT, virtualization::chroot),
+    collector(
+        "virtual virtualization_type virtualization_role virtualization_tech_guest \
+         virtualization_tech_host",
+        virtualization::VIRTUALIZATION,
+        virtualization::virtualization,
+    ),
+    collector(
+        "network interfaces default_ipv4 default_ipv6 all_ipv4_addresses all_ipv6_addresses",
+        network::NETWORK,
+        network::network,
+    ),
+    collector(HARDWARE, hardware::HARDWARE, hardware::hardware),
+    collector(HARDWARE, storage::STORAGE, storage::storage),
+];
+
+const HARDWARE: &str = "hardware processor processor_cores processor_count mounts devices";
+
+#[derive(Debug, thiserror::Error)]
+pub enum SubsetError {
+    #[error("Bad subset '{0}' given to Ansible. gather_subset options allowed: all, min, {1}")]
+    Unknown(String, String),
+    #[error("refit does not gather the facts of the subset `{0}`")]
+    Ungathered(String),
+}
+
+impl Collector {
+    pub fn name(&self) -> &'static str {
+        self.names.split(' ').next().unwrap_or_default()
+    }
+
+    fn answers_to(&self, name: &str) -> bool {
+        self.names.split(' ').any(|own| own == name)
+    }
+}
+
+pub fn named(name: &str) -> Option<&'static Collector> {
+    COLLECTORS.iter().find(|collector| collector.name() == name)
+}
+
+/// The collectors that a `gather_subset` list asks for. A name wins over a `!name`.
+pub fn select(subsets: &[String]) -> Result<Vec<&'static Collector>, SubsetError> {
+    let subsets = || subsets.iter().map(|subset| subset.trim());
+    let asked: Vec<_> = subsets().filter(|subset| !subset.starts_with('!')).collect();
+    let excluded: Vec<_> = subsets().filter_map(|subset| subset.strip_prefix('!')).collect();
+    for &name in asked.iter().filter(|name| **name != "all") {
+        if UNGATHERED.contains(&name) {
+            return Err(SubsetError::Ungathered(name.into()));
+        }
+        if !COLLECTORS.iter().any(|collector| collector.answers_to(name)) {
+            let mut known: Vec<_> = COLLECTORS.iter().map(Collector::name).collect();
+            known.dedup();
+            return Err(SubsetError::Unknown(name.into(), known.join(", ")));
+        }
+    }
+    let everything = asked.contains(&"all") && !excluded.contains(&"all");
+    let is_wanted = |collector: &&Collector| {
+        let is_minimal = collector.answers_to("min");
+        let is_named = asked.iter().any(|name| *name != "min" && collector.answers_to(name));
+        let is_excluded = excluded.iter().any(|name| match *name {
+            "min" => is_minimal,
+            "hardware" | "network" | "pkg_mgr" | "service_mgr" => collector.name() == *name,
+            _ => collector.answers_to(name),
+        });
+        is_named || ((is_minimal || everything) && !is_excluded)
+    };
+    Ok(COLLECTORS.iter().filter(is_wanted).collect())
+}

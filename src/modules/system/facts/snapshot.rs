@@ -1,0 +1,173 @@
+//! All that the collectors want to know about a node, fetched in one round trip.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use crate::host::{Account, Command, Host, HostError, Inspect, Metadata, Request, Session};
+
+/// Starts a section of the script's output. `show` prints one-line files without starting a process.
+const PRELUDE: &str = r#"exec 2>/dev/null; PATH=$PATH:/sbin:/usr/sbin:/usr/local/sbin; export LC_ALL=C
+section() { printf '\036%s\n' "$1"; }
+show() { for f; do v=; { read -r v || [ -n "$v" ]; } <"$f" && printf '%s\t%s\n' "$f" "$v"; done; }
+"#;
+
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub files: &'static [&'static str],
+    /// Paths whose metadata is wanted.
+    pub paths: &'static [&'static str],
+    pub globs: &'static [&'static str],
+    /// Shell, for what no file tells.
+    pub script: &'static str,
+}
+
+impl Needs {
+    pub const NOTHING: Self = Self { files: &[], paths: &[], globs: &[], script: "" };
+
+    pub const fn files(files: &'static [&'static str]) -> Self {
+        Self { files, ..Self::NOTHING }
+    }
+
+    pub const fn paths(paths: &'static [&'static str]) -> Self {
+        Self { paths, ..Self::NOTHING }
+    }
+
+    pub const fn script(script: &'static str) -> Self {
+        Self { script, ..Self::NOTHING }
+    }
+}
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub session: Arc<Session>,
+    pub account: Option<Account>,
+    /// The node's clock, if a script ran.
+    pub now: Option<SystemTime>,
+    pub timed_out: bool,
+    files: HashMap<String, String>,
+    paths: HashMap<&'static str, Metadata>,
+    globs: HashMap<String, Vec<String>>,
+    sections: HashMap<String, String>,
+}
+
+impl Snapshot {
+    pub fn take(
+        host: &dyn Host,
+        needs: &[Needs],
+        extra_glob: Option<&str>,
+        timeout: Duration,
+    ) -> Result<Self, HostError> {
+        let mut snapshot = Self { session: host.session()?, ..Self::default() };
+        let script: Vec<_> = needs.iter().map(|n| n.script).filter(|s| !s.is_empty()).collect();
+        if script.is_empty() {
+            snapshot.read(host, needs, extra_glob)?;
+            return Ok(snapshot);
+        }
+        let mut command = Command::shell(format!("{PRELUDE}{}", script.join("\n")));
+        command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
+        command.timeout = Some(timeout);
+        // Side by side, so that both cost one round trip together.
+        let (ran, read) = std::thread::scope(|scope| {
+            let reader = scope.spawn(|| snapshot.read(host, needs, extra_glob));
+            (host.capture(&command), reader.join())
+        });
+        read.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let ran = ran?;
+        (snapshot.now, snapshot.timed_out) = (Some(ran.exit.started), ran.exit.timed_out);
+        snapshot.add_output(&String::from_utf8_lossy(&ran.stdout));
+        Ok(snapshot)
+    }
+
+    fn read(
+        &mut self,
+        host: &dyn Host,
+        needs: &[Needs],
+        extra_glob: Option<&str>,
+    ) -> Result<(), HostError> {
+        let all = |list: fn(&Needs) -> &'static [&'static str]| -> BTreeSet<&'static str> {
+            needs.iter().flat_map(list).copied().collect()
+        };
+        let (files, paths) = (all(|needs| needs.files), all(|needs| needs.paths));
+        let globs: Vec<_> = all(|needs| needs.globs).into_iter().chain(extra_glob).collect();
+        let mut requests = vec![Request::Account { name: self.session.user.clone() }];
+        requests.extend(files.iter().map(|&path| Request::Read { path: path.into(), offset: 0 }));
+        let how = Inspect::default();
+        requests.extend(paths.iter().map(|&path| Request::Inspect { path: path.into(), how }));
+        requests.extend(globs.iter().map(|&pattern| Request::Glob { pattern: pattern.into() }));
+
+        // What cannot be read is a fact that this node does not have.
+        let mut answers = host.batch(requests)?.into_iter();
+        self.account = answers.next().and_then(|answer| answer.account().ok()?);
+        self.files.extend(files.into_iter().zip(&mut answers).filter_map(|(path, answer)| {
+            Some((path.to_owned(), String::from_utf8_lossy(&answer.bytes().ok()?.0).into_owned()))
+        }));
+        let inspected = paths.into_iter().zip(&mut answers);
+        self.paths.extend(inspected.filter_map(|(path, a)| Some((path, a.metadata().ok()??))));
+        let matched = globs.into_iter().zip(answers);
+        self.globs.extend(matched.filter_map(|(glob, a)| Some((glob.into(), a.paths().ok()?))));
+        Ok(())
+    }
+
+    fn add_output(&mut self, output: &str) {
+        for (name, body) in output.split('\x1e').filter_map(|section| section.split_once('\n')) {
+            if name == "files" {
+                let shown = body.lines().filter_map(|line| line.split_once('\t'));
+                self.files.extend(shown.map(|(path, text)| (path.to_owned(), text.to_owned())));
+            } else {
+                self.sections.insert(name.to_owned(), body.to_owned());
+            }
+        }
+    }
+
+    /// The content of a file, without surrounding space.
+    pub fn file(&self, path: &str) -> Option<&str> {
+        self.files.get(path).map(|text| text.trim())
+    }
+
+    /// As [`Self::file`], and empty if there is none.
+    pub fn text(&self, path: &str) -> &str {
+        self.file(path).unwrap_or_default()
+    }
+
+    pub fn number(&self, path: &str) -> Option<i64> {
+        self.file(path)?.parse().ok()
+    }
+
+    pub fn metadata(&self, path: &str) -> Option<&Metadata> {
+        self.paths.get(path)
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.paths.contains_key(path)
+    }
+
+    pub fn glob(&self, pattern: &str) -> impl Iterator<Item = &str> {
+        self.globs.get(pattern).into_iter().flatten().map(String::as_str)
+    }
+
+    pub fn section(&self, name: &str) -> &str {
+        self.sections.get(name).map_or("", |text| text.trim_end())
+    }
+
+    #[cfg(test)]
+    pub fn of(files: &[(&str, &str)], output: &str) -> Self {
+        let files = files.iter().map(|&(path, text)| (path.into(), text.into())).collect();
+        let mut snapshot = Self { files, ..Self::default() };
+        snapshot.add_output(output);
+        snapshot
+    }
+}
+
+/// The value of `key` in lines of `KEY=value` or `key: value`, without quotes.
+pub fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
+    text.lines().find_map(|line| {
+        let (name, value) = line.split_once(separator)?;
+        (name.trim() == key).then(|| value.trim().trim_matches(['"', '\'']))
+    })
+}
+
+/// The word that follows `key` in a line of words.
+pub fn word_after<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    line.split_whitespace().skip_while(|word| *word != key).nth(1)
+}
