@@ -1,8 +1,8 @@
-use super::copy::find_source;
 use super::shared::path::join;
-use super::shared::{Content, NodeFile, Pattern, Writing, md5};
+use super::shared::{Content, NodeFile, Writing, md5};
 use crate::host::{FileKind, HostError, Request};
 use crate::modules::{Context, Failure, Module, ModuleResult, Params};
+use crate::template::regex::Pattern;
 use crate::value::literal::unescape;
 
 /// Joins the files of a folder, in the order of their names, into one file.
@@ -42,7 +42,9 @@ impl Module for Assemble {
             if fragments.peek().is_some() {
                 joined.extend((!fragment.ends_with(b"\n")).then_some(b'\n'));
                 if let Some(delimiter) = &delimiter {
-                    joined.extend(delimiter.bytes().chain((!delimiter.ends_with('\n')).then_some(b'\n')));
+                    joined.extend(
+                        delimiter.bytes().chain((!delimiter.ends_with('\n')).then_some(b'\n')),
+                    );
                 }
             }
         }
@@ -81,13 +83,17 @@ impl Assemble {
     }
 
     fn local(&self, cx: &Context<'_>) -> Result<Vec<Vec<u8>>, Failure> {
-        let src = find_source(cx, "files", &self.src)?;
-        let not_a_folder = |_| Failure::new(format!("Source ({}) is not a directory", src.display()));
-        let mut paths: Vec<_> = src.read_dir().map_err(not_a_folder)?.flatten().map(|it| it.path()).collect();
+        let src = cx.templar.find_file("files", &self.src)?;
+        let not_a_folder =
+            |_| Failure::new(format!("Source ({}) is not a directory", src.display()));
+        let mut paths: Vec<_> =
+            src.read_dir().map_err(not_a_folder)?.flatten().map(|it| it.path()).collect();
         paths.sort();
         let mut fragments = Vec::new();
         for path in paths {
-            if path.is_file() && self.takes(&path.file_name().unwrap_or_default().to_string_lossy())? {
+            if path.is_file()
+                && self.takes(&path.file_name().unwrap_or_default().to_string_lossy())?
+            {
                 let plain = || std::fs::read(&path).map_err(HostError::from);
                 fragments.push(if self.decrypt { cx.files.bytes(&path)? } else { plain()? });
             }

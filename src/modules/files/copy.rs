@@ -1,5 +1,5 @@
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
@@ -63,7 +63,7 @@ impl Module for CopyFile {
             (Some(src), None) => self.copy_local(cx, src),
             (None, Some(content)) => {
                 let text = match content {
-                    Value::List(_) | Value::Map(_) => content.to_python_json(),
+                    Value::List(_) | Value::Map(_) => cx.templar.to_json(content)?,
                     other => other.to_string(),
                 };
                 let content = Content::Bytes(text.into_bytes());
@@ -75,13 +75,14 @@ impl Module for CopyFile {
 
 impl CopyFile {
     fn copy_local(&self, cx: &Context<'_>, src: &str) -> ModuleResult {
-        let path = find_source(cx, "files", src)?;
+        let path = cx.templar.find_file("files", src)?;
         if path.is_dir() {
             let tree = Tree::local(&path, self.local_follow.unwrap_or(true), self.decrypt)?;
             return tree.copy(cx, src, &self.destination);
         }
         let content = Content::of_local(cx, &path, self.decrypt)?;
-        let source = Source { content, path: Some(&path.to_string_lossy()), mode: local_mode(&path) };
+        let source =
+            Source { content, path: Some(&path.to_string_lossy()), mode: local_mode(&path) };
         self.deliver(cx, source)
     }
 
@@ -92,7 +93,8 @@ impl CopyFile {
             let tree = Tree::remote(cx, src, self.local_follow.unwrap_or(false))?;
             return tree.copy(cx, src, &self.destination);
         }
-        let content = Content::Remote { path: src.into(), size: found.size, checksum: found.checksum };
+        let content =
+            Content::Remote { path: src.into(), size: found.size, checksum: found.checksum };
         self.deliver(cx, Source { content, path: Some(src), mode: found.mode })
     }
 
@@ -168,11 +170,6 @@ impl Destination {
             outcome.with("path", path)
         })
     }
-}
-
-/// Seeks a source on the jump host: in the role's and the playbook's `folder`, and beside them.
-pub fn find_source(cx: &Context<'_>, folder: &str, src: &str) -> Result<PathBuf, Failure> {
-    Ok(cx.templar.find_file(folder, src)?)
 }
 
 pub fn local_mode(path: &Path) -> u32 {

@@ -39,10 +39,12 @@ impl Tree {
         ancestors: &mut Vec<PathBuf>,
     ) -> io::Result<()> {
         ancestors.push(folder.canonicalize()?);
-        let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let mut paths =
+            folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         paths.sort();
         for path in paths {
-            let name = format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy());
+            let name =
+                format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy());
             // A link that dangles, or leads back up, can only be copied as a link.
             let leads_on = || path.canonicalize().is_ok_and(|real| !ancestors.contains(&real));
             if path.is_symlink() && !(follow && leads_on()) {
@@ -59,11 +61,14 @@ impl Tree {
     }
 
     pub fn remote(cx: &Context<'_>, root: &str, follow: bool) -> Result<Self, Failure> {
-        let entries = cx.host()?.list(root, u32::MAX, Inspect { follow, ..NodeFile::WITH_CHECKSUM })?;
+        let entries =
+            cx.host()?.list(root, u32::MAX, Inspect { follow, ..NodeFile::WITH_CHECKSUM })?;
         let items = entries.into_iter().map(|entry| {
             let path = join(root, &entry.path);
             let item = match (entry.metadata.kind, &entry.metadata.link_target) {
-                _ if entry.unreadable => return Err(Failure::new(format!("Source {path} not readable"))),
+                _ if entry.unreadable => {
+                    return Err(Failure::new(format!("Source {path} not readable")));
+                }
                 (FileKind::Directory, _) => Item::Folder,
                 (FileKind::Symlink, Some(target)) => Item::Link(target.clone()),
                 _ => Item::Remote(path, Box::new(entry.metadata)),
@@ -103,18 +108,28 @@ impl Tree {
                 Item::Folder if file.is(FileKind::Directory) => {}
                 Item::Folder => to.make_folder(cx, &join(&root, &name))?,
                 Item::Link(target) => {
-                    if file.metadata.as_ref().and_then(|it| it.link_target.as_ref()) != Some(&target) {
-                        file.change(cx, Request::Link { target, path: file.path.clone(), hard: false })?;
+                    if file.metadata.as_ref().and_then(|it| it.link_target.as_ref())
+                        != Some(&target)
+                    {
+                        file.change(
+                            cx,
+                            Request::Link { target, path: file.path.clone(), hard: false },
+                        )?;
                     }
                 }
                 Item::Local(path) => {
-                    let (content, mode) = (Content::of_local(cx, &path, self.decrypt)?, local_mode(&path));
+                    let (content, mode) =
+                        (Content::of_local(cx, &path, self.decrypt)?, local_mode(&path));
                     let source = Source { content, path: path.to_str(), mode };
                     outcomes.push(to.deliver_to(cx, file, source)?);
                 }
                 Item::Remote(path, found) => {
                     let Metadata { size, checksum, mode, .. } = *found;
-                    let source = Source { content: Content::Remote { path, size, checksum }, path: None, mode };
+                    let source = Source {
+                        content: Content::Remote { path, size, checksum },
+                        path: None,
+                        mode,
+                    };
                     outcomes.push(preserving.deliver_to(cx, file, source)?);
                 }
             }

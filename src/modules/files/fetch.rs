@@ -33,7 +33,8 @@ impl Module for Fetch {
         }
         let host = cx.host()?;
         let src = host.expand_home(&self.src)?;
-        let found = host.inspect(&cx.path(&src)?, Inspect { follow: true, ..NodeFile::WITH_CHECKSUM })?;
+        let found =
+            host.inspect(&cx.path(&src)?, Inspect { follow: true, ..NodeFile::WITH_CHECKSUM })?;
         let remote = match found {
             None => Err("the remote file does not exist, not transferring, ignored"),
             Some(found) if found.kind == FileKind::Directory => {
@@ -94,12 +95,20 @@ impl Fetch {
     }
 
     /// The old file stays until the new one is whole.
-    fn download(&self, cx: &Context<'_>, src: &str, dest: &Path, remote: &str) -> Result<String, Failure> {
-        let failed = |error: io::Error| Failure::new(format!("cannot write {}: {error}", dest.display()));
+    fn download(
+        &self,
+        cx: &Context<'_>,
+        src: &str,
+        dest: &Path,
+        remote: &str,
+    ) -> Result<String, Failure> {
+        let failed =
+            |error: io::Error| Failure::new(format!("cannot write {}: {error}", dest.display()));
         let folder = dest.parent().unwrap_or(dest);
         std::fs::create_dir_all(folder).map_err(failed)?;
         let mode = PermissionsExt::from_mode(0o666);
-        let mut staged = ::tempfile::Builder::new().permissions(mode).tempfile_in(folder).map_err(failed)?;
+        let mut staged =
+            ::tempfile::Builder::new().permissions(mode).tempfile_in(folder).map_err(failed)?;
         if let Ok(old) = dest.metadata() {
             staged.as_file().set_permissions(old.permissions()).map_err(failed)?;
         }

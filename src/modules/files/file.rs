@@ -55,7 +55,9 @@ impl Module for File {
             Request::Inspect { path: sought, how: NodeFile::FOLLOWING },
         ])?;
         let mut file = NodeFile::new(path, own.metadata()?);
-        if let (Some(src), Some(State::Hard), true) = (&src, self.state, file.is(FileKind::Directory)) {
+        if let (Some(src), Some(State::Hard), true) =
+            (&src, self.state, file.is(FileKind::Directory))
+        {
             file = NodeFile::inspect(cx, &join(&file.path, base_name(src)), Inspect::default())?;
         }
         let state = self.state.unwrap_or(match file.state() {
@@ -76,7 +78,9 @@ impl Module for File {
             State::Directory => self.directory(cx, self.followed(cx, file)?),
             State::File => self.existing(cx, self.followed(cx, file)?),
             State::Touch => self.touch(cx, file),
-            State::Link | State::Hard => self.link(cx, file, src, source.metadata().ok().flatten(), state == State::Hard),
+            State::Link | State::Hard => {
+                self.link(cx, file, src, source.metadata().ok().flatten(), state == State::Hard)
+            }
         }
     }
 }
@@ -96,7 +100,8 @@ impl File {
         if !(self.follow && file.is(FileKind::Symlink)) {
             return self.adjust(cx, file).map(|()| true);
         }
-        let mut target = NodeFile::inspect(cx, &cx.host()?.real_path(&file.path)?, Inspect::default())?;
+        let mut target =
+            NodeFile::inspect(cx, &cx.host()?.real_path(&file.path)?, Inspect::default())?;
         self.adjust(cx, &mut target)?;
         file.diffs.append(&mut target.diffs);
         Ok(target.exists())
@@ -116,7 +121,9 @@ impl File {
         match folder.state() {
             "absent" => folder.make_directory(cx, &self.permissions)?,
             "directory" => {}
-            other => return Err(folder.failure(format!("{} already exists as a {other}", folder.path))),
+            other => {
+                return Err(folder.failure(format!("{} already exists as a {other}", folder.path)));
+            }
         }
         self.adjust(cx, &mut folder)?;
         if self.recurse && folder.exists() {
@@ -174,13 +181,17 @@ impl File {
     ) -> ModuleResult {
         let current = file.metadata.as_ref().and_then(|link| link.link_target.clone());
         match &src {
-            Some(target) => Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?,
+            Some(target) => {
+                Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?
+            }
             None if file.state() == if hard { "hard" } else { "link" } => {}
             None => return Err(file.failure("src is required for creating new links")),
         }
         let asks_more = self.permissions.is_given() || self.times.is_given();
         if asks_more && !self.adjust_through(cx, &mut file)? && !cx.check {
-            cx.warn("the link's target does not exist; set `follow: false` to act on the link itself");
+            cx.warn(
+                "the link's target does not exist; set `follow: false` to act on the link itself",
+            );
         }
         Ok(file.outcome(cx, "dest").with("src", src.or(current)))
     }

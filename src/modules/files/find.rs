@@ -1,10 +1,11 @@
 use std::time::UNIX_EPOCH;
 
 use super::shared::path::{base_name, join};
-use super::shared::{Checksum, Encoding, Mode, Pattern};
+use super::shared::{Checksum, Encoding, Mode, compile_glob};
 use super::stat::describe;
 use crate::host::{Command, FileKind, Host, Inspect, Metadata};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::regex::{self, Flags, Pattern};
 use crate::value::Map;
 
 /// Lists the files that meet all of some conditions.
@@ -22,7 +23,7 @@ pub struct Find {
     /// The patterns are regular expressions.
     use_regex: bool,
     /// A regular expression that the start of a line must match.
-    contains: Option<String>,
+    contains: Option<Pattern>,
     /// Seek `contains` anywhere in the file.
     read_whole_file: bool,
     /// The encoding of the files, for `contains`.
@@ -75,14 +76,15 @@ enum Stamp {
     Mtime,
 }
 
-const AGE_UNITS: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-const SIZE_UNITS: [(char, i64); 5] = [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
+const AGE_UNITS: [(char, i64); 5] =
+    [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+const SIZE_UNITS: [(char, i64); 5] =
+    [('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
 
 /// The conditions that need parsing.
 struct Conditions {
     patterns: Vec<Pattern>,
     excludes: Vec<Pattern>,
-    contains: Option<Pattern>,
     /// With the node's clock.
     age: Option<(i64, i64)>,
     size: Option<i64>,
@@ -100,13 +102,22 @@ impl Module for Find {
         let depth = self.depth.filter(|depth| *depth > 0).unwrap_or(u32::MAX);
         for path in &self.paths {
             let path = cx.path(path)?;
-            let mut search = Search { host: &*host, follow: self.follow, found: &mut candidates, skipped: &mut skipped };
+            let mut search = Search {
+                host: &*host,
+                follow: self.follow,
+                found: &mut candidates,
+                skipped: &mut skipped,
+            };
             search.list(&path, if self.recurse { depth } else { 1 }, &mut Vec::new())?;
         }
         for (path, reason) in skipped.iter() {
             cx.warn(format!("Skipped '{path}' path due to this access issue: {reason}"));
         }
-        let mut message = if skipped.is_empty() { "All paths examined" } else { "Not all paths examined, check warnings for details" };
+        let mut message = if skipped.is_empty() {
+            "All paths examined"
+        } else {
+            "Not all paths examined, check warnings for details"
+        };
         let (mut files, mut examined) = (Vec::new(), 0_usize);
         for (path, file) in &candidates {
             examined += 1;
@@ -153,7 +164,8 @@ impl Search<'_> {
         for entry in entries {
             let (path, inode) = (join(folder, &entry.path), entry.metadata.inode);
             let levels = u32::try_from(entry.path.split('/').count()).unwrap_or(u32::MAX);
-            let may_lead_on = self.follow && entry.metadata.kind == FileKind::Symlink && levels < depth;
+            let may_lead_on =
+                self.follow && entry.metadata.kind == FileKind::Symlink && levels < depth;
             if entry.unreadable {
                 self.skipped.set(&path, "Permission denied");
             }
@@ -174,8 +186,14 @@ impl Search<'_> {
 impl Find {
     fn conditions(&self, cx: &Context<'_>) -> Result<Conditions, Failure> {
         let compile = |patterns: &[String]| -> Result<Vec<_>, Failure> {
-            let one = if self.use_regex { Pattern::new } else { Pattern::from_glob };
-            patterns.iter().map(|pattern| one(pattern)).collect()
+            let one = |pattern: &str| {
+                if self.use_regex {
+                    regex::compile(pattern, Flags::NONE)
+                } else {
+                    compile_glob(pattern)
+                }
+            };
+            patterns.iter().map(|pattern| Ok(one(pattern)?)).collect()
         };
         let now = || -> Result<i64, Failure> {
             let since = cx.query(Command::new(["true"]))?.exit.ended.duration_since(UNIX_EPOCH);
@@ -185,13 +203,18 @@ impl Find {
         Ok(Conditions {
             patterns: compile(&self.patterns)?,
             excludes: compile(&self.excludes)?,
-            contains: self.contains.as_deref().map(Pattern::new).transpose()?,
             age: age.map(|age| now().map(|now| (age, now))).transpose()?,
             size: quantity("size", self.size.as_deref(), SIZE_UNITS)?,
         })
     }
 
-    fn accepts(&self, host: &dyn Host, wanted: &Conditions, path: &str, file: &Metadata) -> Result<bool, Failure> {
+    fn accepts(
+        &self,
+        host: &dyn Host,
+        wanted: &Conditions,
+        path: &str,
+        file: &Metadata,
+    ) -> Result<bool, Failure> {
         let name = base_name(path);
         let is_regular = file.kind == FileKind::File;
         let is_of_type = match self.file_type {
@@ -211,10 +234,12 @@ impl Find {
             && (self.hidden || !name.starts_with('.'))
             && wanted.age.is_none_or(|(age, now)| reaches(now.saturating_sub(stamp.seconds), age))
             && wanted.size.is_none_or(|bound| !is_regular || reaches(size, bound))
-            && mode.is_none_or(|mode| if self.exact_mode { file.mode == mode } else { file.mode & mode != 0 })
+            && mode.is_none_or(|mode| {
+                if self.exact_mode { file.mode == mode } else { file.mode & mode != 0 }
+            })
             && (wanted.patterns.is_empty() || any_starts(&wanted.patterns, name)?)
             && !any_starts(&wanted.excludes, name)?;
-        let (true, Some(pattern), FileType::File) = (fits, &wanted.contains, self.file_type) else {
+        let (true, Some(pattern), FileType::File) = (fits, &self.contains, self.file_type) else {
             return Ok(fits);
         };
         if !file.access.read {
@@ -222,24 +247,25 @@ impl Find {
         }
         let text = self.encoding.decode(&host.read(path)?);
         if self.read_whole_file {
-            return pattern.is_match(&text);
+            return Ok(pattern.is_match(&text)?);
         }
-        text.split_inclusive('\n').try_fold(false, |found, line| Ok(found || pattern.matches_start(line)?))
+        text.split_inclusive('\n')
+            .try_fold(false, |found, line| Ok(found || pattern.match_start(line)?.is_some()))
     }
 
     fn report(&self, host: &dyn Host, path: &str, file: &Metadata) -> Result<Map, Failure> {
         let mut values = describe(path, file);
         if self.get_checksum && file.kind == FileKind::File {
-            let how = Inspect { follow: false, checksum: self.checksum_algorithm.on_node() };
-            let given = host.inspect(path, how)?.and_then(|file| file.checksum);
-            values.set("checksum", self.checksum_algorithm.of(host, path, given.as_deref())?);
+            values.set("checksum", self.checksum_algorithm.compute(host, path)?);
         }
         Ok(values)
     }
 }
 
 fn any_starts(patterns: &[Pattern], name: &str) -> Result<bool, Failure> {
-    patterns.iter().try_fold(false, |found, pattern| Ok(found || pattern.matches_start(name)?))
+    patterns
+        .iter()
+        .try_fold(false, |found, pattern| Ok(found || pattern.match_start(name)?.is_some()))
 }
 
 /// A negative bound is a ceiling.
@@ -247,10 +273,16 @@ fn reaches(value: i64, bound: i64) -> bool {
     if bound < 0 { value <= bound.saturating_neg() } else { value >= bound }
 }
 
-fn quantity(name: &str, text: Option<&str>, units: [(char, i64); 5]) -> Result<Option<i64>, Failure> {
+fn quantity(
+    name: &str,
+    text: Option<&str>,
+    units: [(char, i64); 5],
+) -> Result<Option<i64>, Failure> {
     let Some(text) = text.map(str::to_lowercase) else { return Ok(None) };
     let scaled = units.iter().find_map(|&(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
     let (number, scale) = scaled.unwrap_or((&text, 1));
     let number = number.parse::<i64>().ok().and_then(|number| number.checked_mul(scale));
-    number.map(Some).ok_or_else(|| Failure::new(format!("failed to process {name}")).with(name, &text))
+    number
+        .map(Some)
+        .ok_or_else(|| Failure::new(format!("failed to process {name}")).with(name, &text))
 }

@@ -13,8 +13,17 @@ pub struct Link<'a> {
 
 impl Link<'_> {
     /// `source` is what the target leads to, if anything.
-    pub fn ensure(&self, cx: &Context<'_>, file: &mut NodeFile, source: Option<Metadata>) -> Result<(), Failure> {
-        let is_right = if self.hard { self.check_hard(file, source) } else { self.check_symbolic(cx, file, source.is_some()) };
+    pub fn ensure(
+        &self,
+        cx: &Context<'_>,
+        file: &mut NodeFile,
+        source: Option<Metadata>,
+    ) -> Result<(), Failure> {
+        let is_right = if self.hard {
+            self.check_hard(file, source)
+        } else {
+            self.check_symbolic(cx, file, source.is_some())
+        };
         if is_right? {
             return Ok(());
         }
@@ -28,7 +37,12 @@ impl Link<'_> {
     }
 
     /// Whether the link is there already. Fails if it may not be made.
-    fn check_symbolic(&self, cx: &Context<'_>, file: &NodeFile, target_exists: bool) -> Result<bool, Failure> {
+    fn check_symbolic(
+        &self,
+        cx: &Context<'_>,
+        file: &NodeFile,
+        target_exists: bool,
+    ) -> Result<bool, Failure> {
         let (host, path) = (cx.host()?, &file.path);
         let sought = join(parent(path), self.target);
         if !self.force && !target_exists {
@@ -40,10 +54,14 @@ impl Link<'_> {
         match file.state() {
             "absent" | "link" => {}
             state if !self.force => {
-                return Err(file.failure(format!("refusing to convert from {state} to symlink for {path}")));
+                return Err(
+                    file.failure(format!("refusing to convert from {state} to symlink for {path}"))
+                );
             }
             "directory" if !host.list(path, 1, Inspect::default())?.is_empty() => {
-                return Err(file.failure(format!("the directory {path} is not empty, refusing to convert it")));
+                return Err(file.failure(format!(
+                    "the directory {path} is not empty, refusing to convert it"
+                )));
             }
             _ => {}
         }
@@ -56,7 +74,9 @@ impl Link<'_> {
         match &file.metadata {
             Some(old) if (old.device, old.inode) == (source.device, source.inode) => Ok(true),
             Some(old) if self.force || old.kind == FileKind::Symlink => Ok(false),
-            Some(old) if old.links > 1 => refuse("Cannot link, different hard link exists at destination"),
+            Some(old) if old.links > 1 => {
+                refuse("Cannot link, different hard link exists at destination")
+            }
             Some(_) => refuse("Cannot link, file exists at destination"),
             None => Ok(false),
         }

@@ -79,7 +79,10 @@ impl Module for Stat {
             stat.extend(map! { "lnk_source" => real_path, "lnk_target" => found.link_target });
         }
         if self.get_checksum && found.kind == FileKind::File && found.access.read {
-            stat.set("checksum", self.checksum_algorithm.of(&*host, &path, found.checksum.as_deref())?);
+            stat.set(
+                "checksum",
+                self.checksum_algorithm.of(&*host, &path, found.checksum.as_deref())?,
+            );
         }
         if self.get_mime {
             let mime = printed(answers.next());

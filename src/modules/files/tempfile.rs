@@ -31,11 +31,13 @@ impl Module for Tempfile {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let Self { state, path, prefix, suffix } = self;
         let parent = path.map(|path| cx.path(&path)).transpose()?;
-        let request = Request::Temporary { parent, prefix, suffix, directory: state == State::Directory };
+        let request =
+            Request::Temporary { parent, prefix, suffix, directory: state == State::Directory };
         let made = cx.change(|| {
             let [answer] = cx.host()?.ask([request])?;
             Ok(answer.path()?)
         })?;
-        Ok(NodeFile::inspect(cx, &made.unwrap_or_default(), Inspect::default())?.outcome(cx, "path"))
+        Ok(NodeFile::inspect(cx, &made.unwrap_or_default(), Inspect::default())?
+            .outcome(cx, "path"))
     }
 }

@@ -26,7 +26,12 @@ impl Times {
         self.modification_time.is_some() || self.access_time.is_some()
     }
 
-    pub fn enforce(&self, cx: &Context<'_>, file: &mut NodeFile, touch: bool) -> Result<(), Failure> {
+    pub fn enforce(
+        &self,
+        cx: &Context<'_>,
+        file: &mut NodeFile,
+        touch: bool,
+    ) -> Result<(), Failure> {
         let Some(current) = &file.metadata else { return Ok(()) };
         let default = if touch { "now" } else { "preserve" };
         let modified = self.modification_time.as_deref().unwrap_or(default);
@@ -39,7 +44,8 @@ impl Times {
             ..Attributes::default()
         };
         // `touch` takes the node's own clock, and needs no more than the right to write.
-        let now = [(modified, "-m"), (accessed, "-a")].into_iter().filter(|(time, _)| *time == "now");
+        let now =
+            [(modified, "-m"), (accessed, "-a")].into_iter().filter(|(time, _)| *time == "now");
         let mut argv: Vec<_> = now.map(|(_, flag)| flag).collect();
         if !argv.is_empty() {
             let path = as_operand(&file.path);

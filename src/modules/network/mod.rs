@@ -1,5 +1,16 @@
-//! Modules that reach over the network, or wait.
+//! Modules that reach out from a node, or wait for something there.
 
-use crate::modules::Definition;
+mod get_url;
+mod http;
+mod uri;
+mod wait_for;
 
-pub const MODULES: &[Definition] = &[];
+pub(super) use http::download;
+
+use super::Definition;
+
+pub const MODULES: &[Definition] = &[
+    Definition::of::<get_url::GetUrl>(),
+    Definition::of::<uri::Uri>(),
+    Definition::of::<wait_for::WaitFor>(),
+];

@@ -1,5 +1,15 @@
-//! Modules for facts, accounts, services and the kernel.
+//! Modules for a node's facts, services, accounts and kernel.
 
-use crate::modules::Definition;
+pub(super) mod facts;
+mod service;
+mod setup;
+mod systemd;
+mod tools;
 
-pub const MODULES: &[Definition] = &[];
+use super::Definition;
+
+pub const MODULES: &[Definition] = &[
+    Definition::of::<service::Service>(),
+    Definition::of::<setup::Setup>(),
+    Definition::of::<systemd::Systemd>(),
+];

@@ -71,13 +71,17 @@ impl BlockInFile {
         let [begin, end] = [&self.marker_begin, &self.marker_end]
             .map(|mark| self.marker.replace("{mark}", mark) + "\n");
         let mut lines = split_lines(text);
-        let [first, last] = [&begin, &end].map(|marker| lines.iter().rposition(|line| line == marker));
+        let [first, last] =
+            [&begin, &end].map(|marker| lines.iter().rposition(|line| line == marker));
         let at = match first.zip(last) {
             Some((first, last)) => {
                 lines.drain(first.min(last)..=first.max(last));
                 first.min(last)
             }
-            None => insertion_point(&anchor, text, &lines)?,
+            None if self.placement.is_multiline() => {
+                across_lines(&anchor, text)?.unwrap_or(lines.len()).min(lines.len())
+            }
+            None => anchor.index(&lines, false)?,
         };
         let mut block = Vec::new();
         if self.is_wanted() {
@@ -95,16 +99,11 @@ impl BlockInFile {
 }
 
 /// A pattern with `(?m)` is sought in the whole text, so that it can span lines.
-fn insertion_point(anchor: &Anchor, text: &str, lines: &[String]) -> Result<usize, Failure> {
+fn across_lines(anchor: &Anchor, text: &str) -> Result<Option<usize>, Failure> {
     let line_of = |offset: usize| text[..offset].matches('\n').count();
-    let found = match anchor {
-        Anchor::After(pattern) if pattern.is_multiline() => {
-            pattern.find(text)?.map(|span| line_of(span.end) + 1)
-        }
-        Anchor::Before(pattern) if pattern.is_multiline() => {
-            pattern.find(text)?.map(|span| line_of(span.start))
-        }
-        _ => Some(anchor.index(lines, false)?),
-    };
-    Ok(found.unwrap_or(lines.len()).min(lines.len()))
+    Ok(match anchor {
+        Anchor::After(pattern) => pattern.search(text)?.map(|found| line_of(found.range().end) + 1),
+        Anchor::Before(pattern) => pattern.search(text)?.map(|found| line_of(found.range().start)),
+        Anchor::Start | Anchor::End => None,
+    })
 }

@@ -85,7 +85,8 @@ impl Ini {
         };
         let Some(name) = name else { return Some(0..end_from(0)) };
         let is_heading = |line: &str| {
-            let rest = line.strip_prefix('[').and_then(|l| l.trim_start().strip_prefix(name.trim()));
+            let rest =
+                line.strip_prefix('[').and_then(|l| l.trim_start().strip_prefix(name.trim()));
             rest.is_some_and(|rest| rest.trim_start().starts_with(']'))
         };
         let has = |range: &Range<usize>, (option, values): &(String, Vec<String>)| {

@@ -92,15 +92,16 @@ impl IniFile {
         let separator = if self.no_extra_spaces { "=" } else { " = " };
         let having: Vec<_> = self.section_has_values.iter().map(condition).collect();
         let name = self.section.as_deref().filter(|name| !name.is_empty());
-        let setting = self.option.as_deref().filter(|option| !option.is_empty()).map(|option| Setting {
-            option,
-            values,
-            separator,
-            exclusive: self.exclusive,
-            allow_no_value: self.allow_no_value,
-            ignore_spaces: self.ignore_spaces,
-            modify_inactive: self.modify_inactive_option,
-        });
+        let setting =
+            self.option.as_deref().filter(|option| !option.is_empty()).map(|option| Setting {
+                option,
+                values,
+                separator,
+                exclusive: self.exclusive,
+                allow_no_value: self.allow_no_value,
+                ignore_spaces: self.ignore_spaces,
+                modify_inactive: self.modify_inactive_option,
+            });
         match (self.state, ini.section(name, &having), setting) {
             (Presence::Present, Some(section), Some(setting)) => ini.set(section, &setting),
             (Presence::Present, None, setting) => {
@@ -114,7 +115,8 @@ impl IniFile {
 }
 
 fn condition(entry: &Map) -> (String, Vec<String>) {
-    let values = entry.get("value").into_iter().chain(entry.get("values")).flat_map(Value::one_or_many);
+    let values =
+        entry.get("value").into_iter().chain(entry.get("values")).flat_map(Value::one_or_many);
     let option = entry.get("option").map(Value::to_string).unwrap_or_default();
     (option, values.map(Value::to_string).collect())
 }

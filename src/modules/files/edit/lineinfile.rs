@@ -1,6 +1,7 @@
 use super::{Placement, Presence, find_line, insert};
-use crate::modules::files::shared::{Pattern, TextFile, Writing, end_line, split_lines};
+use crate::modules::files::shared::{TextFile, Writing, end_line, split_lines};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::regex::Pattern;
 
 /// Makes sure that a file has a line, or lacks it.
 #[derive(Params)]
@@ -68,8 +69,12 @@ impl LineInFile {
     fn check(&self) -> Result<(), Failure> {
         let (has_regexp, has_string) = (self.regexp.is_some(), self.search_string.is_some());
         let problem = match (self.state, &self.line) {
-            _ if has_regexp && has_string => "parameters are mutually exclusive: regexp|search_string",
-            (Presence::Present, _) if self.backrefs && !has_regexp => "regexp is required with backrefs=true",
+            _ if has_regexp && has_string => {
+                "parameters are mutually exclusive: regexp|search_string"
+            }
+            (Presence::Present, _) if self.backrefs && !has_regexp => {
+                "regexp is required with backrefs=true"
+            }
             (Presence::Present, None) => "line is required with state=present",
             (Presence::Absent, None) if !has_regexp && !has_string => {
                 "one of line, search_string, or regexp is required with state=absent"
@@ -102,9 +107,12 @@ impl LineInFile {
     fn add(&self, lines: &mut Vec<String>) -> Result<&'static str, Failure> {
         let anchor = self.placement.anchor()?;
         let mut wanted = self.line.clone().unwrap_or_default();
-        let sought = find_line(lines, self.firstmatch, |line| Ok(self.is_sought(line)? == Some(true)))?;
-        if let (Some(at), Some(pattern), true) = (sought, &self.regexp, self.backrefs) {
-            wanted = pattern.expand(&lines[at], &wanted)?;
+        let sought =
+            find_line(lines, self.firstmatch, |line| Ok(self.is_sought(line)? == Some(true)))?;
+        if let (Some(at), Some(pattern), true) = (sought, &self.regexp, self.backrefs)
+            && let Some(found) = pattern.search(&lines[at])?
+        {
+            wanted = found.expand(&wanted)?;
         }
         if let Some(at) = sought.or_else(|| lines.iter().rposition(|line| self.is_exact(line))) {
             end_line(&mut wanted);

@@ -12,8 +12,8 @@ pub use ini_file::IniFile;
 pub use lineinfile::LineInFile;
 pub use replace::Replace;
 
-use super::shared::Pattern;
 use crate::modules::{Choice, Failure, Params};
+use crate::template::regex::{Flags, Pattern, compile};
 
 #[derive(Choice, Clone, Copy, PartialEq, Eq)]
 pub enum Presence {
@@ -38,15 +38,25 @@ enum Anchor {
 }
 
 impl Placement {
+    /// Whether the pattern starts with the flag `(?m)`.
+    fn is_multiline(&self) -> bool {
+        let pattern = self.insertafter.as_ref().or(self.insertbefore.as_ref());
+        let flags = pattern.and_then(|pattern| pattern.strip_prefix("(?")?.split_once(')'));
+        flags
+            .is_some_and(|(flags, _)| flags.contains('m') && flags.chars().all(char::is_alphabetic))
+    }
+
     fn anchor(&self) -> Result<Anchor, Failure> {
         Ok(match (self.insertafter.as_deref(), self.insertbefore.as_deref()) {
             (Some(_), Some(_)) => {
-                return Err(Failure::new("parameters are mutually exclusive: insertbefore|insertafter"));
+                return Err(Failure::new(
+                    "parameters are mutually exclusive: insertbefore|insertafter",
+                ));
             }
             (Some("BOF"), _) | (_, Some("BOF")) => Anchor::Start,
             (None | Some("EOF" | ""), None) => Anchor::End,
-            (Some(pattern), _) => Anchor::After(Pattern::new(pattern)?),
-            (_, Some(pattern)) => Anchor::Before(Pattern::new(pattern)?),
+            (Some(pattern), _) => Anchor::After(compile(pattern, Flags::NONE)?),
+            (_, Some(pattern)) => Anchor::Before(compile(pattern, Flags::NONE)?),
         })
     }
 }
@@ -60,7 +70,7 @@ impl Anchor {
             Self::After(pattern) => (pattern, 1),
             Self::Before(pattern) => (pattern, 0),
         };
-        let found = find_line(lines, first_match, |line| pattern.is_match(line))?;
+        let found = find_line(lines, first_match, |line| Ok(pattern.is_match(line)?))?;
         Ok(found.map_or(lines.len(), |at| at + offset))
     }
 }

@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use crate::modules::files::shared::{Encoding, Pattern, TextFile, Writing};
+use crate::modules::files::shared::{Encoding, TextFile, Writing};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::regex::{Flags, compile};
 
 /// Replaces every match of a regular expression in a file.
 #[derive(Params)]
@@ -39,11 +40,12 @@ impl Module for Replace {
             let message = format!("{message}: {}", self.section_pattern());
             return Ok(Outcome::unchanged().with("msg", message).with("rc", 0));
         };
-        let pattern = Pattern::multiline(&self.regexp)?;
-        let (replaced, count) = pattern.replace_all(&file.text[section.clone()], &self.replace)?;
+        let pattern = compile(&self.regexp, Flags::MULTILINE)?;
+        let (replaced, count) = pattern.sub(&self.replace, &file.text[section.clone()], 0)?;
         let mut text = file.text.clone();
         text.replace_range(section, &replaced);
-        let message = if text == file.text { String::new() } else { format!("{count} replacements made") };
+        let message =
+            if text == file.text { String::new() } else { format!("{count} replacements made") };
         let saved = file.save(cx, &text, &self.writing)?;
         let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
@@ -63,6 +65,13 @@ impl Replace {
         if self.after.is_empty() && self.before.is_empty() {
             return Ok(Some(0..text.len()));
         }
-        Pattern::dot_all(&self.section_pattern())?.find_group(text, "subsection")
+        let pattern = compile(&self.section_pattern(), Flags { dot_all: true, ..Flags::NONE })?;
+        let section = pattern
+            .search(text)?
+            .and_then(|found| found.group(pattern.group_number("subsection")?));
+        Ok(section.map(|section| {
+            let start = section.as_ptr().addr() - text.as_ptr().addr();
+            start..start + section.len()
+        }))
     }
 }

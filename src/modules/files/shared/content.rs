@@ -6,16 +6,23 @@ use std::path::{Path, PathBuf};
 
 use sha1::{Digest, Sha1};
 
-use crate::host::{Algorithm, Attributes, Host, HostError, Request};
+use crate::host::{Algorithm, Attributes, Host, HostError, Inspect, Request};
 use crate::modules::{Choice, Context, Failure};
 use crate::vault::Files;
 
 pub enum Content {
     Bytes(Vec<u8>),
     /// A file on the jump host that is too large to hold.
-    Local { path: PathBuf, size: u64 },
+    Local {
+        path: PathBuf,
+        size: u64,
+    },
     /// A file on the node.
-    Remote { path: String, size: u64, checksum: Option<String> },
+    Remote {
+        path: String,
+        size: u64,
+        checksum: Option<String>,
+    },
 }
 
 impl Content {
@@ -31,6 +38,13 @@ impl Content {
             return Ok(Self::Local { path: path.into(), size });
         }
         std::fs::read(path).map(Self::Bytes).map_err(|error| unreadable(path, &error))
+    }
+
+    pub fn of_remote(cx: &Context<'_>, path: &str) -> Result<Self, Failure> {
+        let found =
+            cx.host()?.inspect(path, Inspect { follow: true, checksum: Some(Algorithm::Sha1) })?;
+        let found = found.ok_or_else(|| Failure::new(format!("Source {path} not found")))?;
+        Ok(Self::Remote { path: path.into(), size: found.size, checksum: found.checksum })
     }
 
     pub fn size(&self) -> u64 {
@@ -114,6 +128,11 @@ impl Checksum {
         }
     }
 
+    pub fn compute(self, host: &dyn Host, path: &str) -> Result<String, HostError> {
+        let found = host.inspect(path, Inspect { follow: true, checksum: self.on_node() })?;
+        self.of(host, path, found.and_then(|file| file.checksum).as_deref())
+    }
+
     /// For a readable file that was inspected with [`Self::on_node`].
     pub fn of(self, host: &dyn Host, path: &str, given: Option<&str>) -> Result<String, HostError> {
         given.map_or_else(|| hash(self, |hasher| host.download(path, hasher)), |sum| Ok(sum.into()))
@@ -125,11 +144,13 @@ pub fn md5(bytes: &[u8]) -> String {
 }
 
 /// The checksum of all that `feed` writes.
-pub fn hash<T, E>(
+fn hash<T, E>(
     algorithm: Checksum,
     feed: impl FnOnce(&mut dyn Write) -> Result<T, E>,
 ) -> Result<String, E> {
-    fn with<D: Digest, T, E>(feed: impl FnOnce(&mut dyn Write) -> Result<T, E>) -> Result<String, E> {
+    fn with<D: Digest, T, E>(
+        feed: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+    ) -> Result<String, E> {
         let mut hasher = Hasher(D::new());
         feed(&mut hasher)?;
         Ok(hex::encode(hasher.0.finalize()))

@@ -37,7 +37,8 @@ impl Labels {
         };
         let current = ask(&["stat", "-c", "%C", path])?;
         let uses_policy = parts.contains(&Some("_default"));
-        let policy = if uses_policy { ask(&["matchpathcon", "-n", path])? } else { current.clone() };
+        let policy =
+            if uses_policy { ask(&["matchpathcon", "-n", path])? } else { current.clone() };
         let known = current.splitn(4, ':').zip(policy.splitn(4, ':'));
         let wanted = parts.into_iter().zip(known).map(|(part, (current, policy))| match part {
             Some("_default") => policy,

@@ -24,7 +24,10 @@ impl Permissions {
     }
 
     pub fn is_given(&self) -> bool {
-        self.mode.is_some() || self.owner.is_some() || self.group.is_some() || self.labels != Labels::default()
+        self.mode.is_some()
+            || self.owner.is_some()
+            || self.group.is_some()
+            || self.labels != Labels::default()
     }
 
     pub fn with_mode(&self, mode: Option<Mode>) -> Self {

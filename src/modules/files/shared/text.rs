@@ -70,11 +70,15 @@ impl Encoding {
     }
 
     pub fn encode(self, text: &str) -> Result<Vec<u8>, Failure> {
-        let narrow = |c: char| u8::try_from(c).ok().filter(|b| self == Self::Latin1 || b.is_ascii());
+        let narrow =
+            |c: char| u8::try_from(c).ok().filter(|b| self == Self::Latin1 || b.is_ascii());
         let lacks = |c| Failure::new(format!("the encoding {} has no {c:?}", self.as_str()));
         match self {
             Self::Utf8 => Ok(encode(text)),
-            _ => text.chars().map(|c| narrow(c).or_else(|| unescape(c)).ok_or_else(|| lacks(c))).collect(),
+            _ => text
+                .chars()
+                .map(|c| narrow(c).or_else(|| unescape(c)).ok_or_else(|| lacks(c)))
+                .collect(),
         }
     }
 }

@@ -90,7 +90,8 @@ impl NodeFile {
                 Request::Write { path, data: data.clone(), attributes }
             }
             _ => {
-                let staged = content.stage(&*host, &path).map_err(|e| self.explain(cx, e.into()))?;
+                let staged =
+                    content.stage(&*host, &path).map_err(|e| self.explain(cx, e.into()))?;
                 if let Some(command) = validate {
                     let verdict = run_validation(cx, command, &staged, attributes);
                     verdict.inspect_err(|_| drop(host.remove(&staged, false)))?;
@@ -183,7 +184,8 @@ fn run_validation(
     attributes: Attributes,
 ) -> Result<(), Failure> {
     let words = shlex::split(command).filter(|_| command.contains("%s"));
-    let words = words.ok_or_else(|| Failure::new(format!("validate must contain %s: {command}")))?;
+    let words =
+        words.ok_or_else(|| Failure::new(format!("validate must contain %s: {command}")))?;
     let host = cx.host()?;
     // Programs such as visudo judge the owner and mode too.
     host.set_attributes(staged, attributes, false)?;
@@ -194,7 +196,9 @@ fn run_validation(
         // A word with a space in it is a script for some shell.
         let path: &str = if word.contains(' ') { &quoted } else { &staged };
         let word = if word.contains(' ') { word } else { host.expand_path(&word)? };
-        argv.push(word.split("%%").map(|part| part.replace("%s", path)).collect::<Vec<_>>().join("%"));
+        argv.push(
+            word.split("%%").map(|part| part.replace("%s", path)).collect::<Vec<_>>().join("%"),
+        );
     }
     let ran = cx.run(Command::new(argv))?;
     if ran.exit.success() {

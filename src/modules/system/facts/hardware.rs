@@ -72,7 +72,8 @@ fn processors(node: &Snapshot) -> Map {
 
 fn memory(node: &Snapshot) -> Map {
     let megabytes = |key| {
-        let kilobytes = field(node.text("/proc/meminfo"), key, ':').and_then(|v| v.split(' ').next());
+        let kilobytes =
+            field(node.text("/proc/meminfo"), key, ':').and_then(|v| v.split(' ').next());
         kilobytes.and_then(|n| n.parse::<i64>().ok()).unwrap_or(0) / 1024
     };
     let (total, free) = (megabytes("MemTotal"), megabytes("MemFree"));

@@ -9,9 +9,12 @@ mod snapshot;
 mod storage;
 mod virtualization;
 
-use snapshot::Needs;
-pub use snapshot::{Snapshot, field};
+use std::time::Duration;
 
+use snapshot::Needs;
+pub use snapshot::Snapshot;
+
+use crate::modules::{Context, Failure};
 use crate::value::Map;
 
 pub struct Collector {
@@ -114,8 +117,22 @@ impl Collector {
     }
 }
 
-pub fn named(name: &str) -> Option<&'static Collector> {
-    COLLECTORS.iter().find(|collector| collector.name() == name)
+/// `pkg_mgr` or `service_mgr` of the node that the task runs on: as gathered before, or else now.
+pub fn manager(cx: &Context<'_>, name: &str) -> Result<String, Failure> {
+    if cx.step.delegate.is_none()
+        && let Some(known) = cx.variable(&format!("ansible_facts.{name}"))?
+    {
+        return Ok(known.to_string());
+    }
+    gather(cx, name).map(|facts| facts.get(name).map(ToString::to_string).unwrap_or_default())
+}
+
+/// The facts of one subset.
+pub fn gather(cx: &Context<'_>, subset: &str) -> Result<Map, Failure> {
+    let Some(collector) = COLLECTORS.iter().find(|collector| collector.name() == subset) else {
+        return Ok(Map::new());
+    };
+    Ok((collector.collect)(&Snapshot::take(cx, &[collector.needs], None, Duration::from_secs(10))?))
 }
 
 /// The collectors that a `gather_subset` list asks for. A name wins over a `!name`.

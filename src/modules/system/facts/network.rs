@@ -11,10 +11,10 @@ pub const NETWORK: Needs = Needs {
     files: &[],
     paths: &[],
     globs: &["/sys/class/net/*/bridge", "/sys/class/net/*/bonding"],
+    contents: &["/sys/class/net/*/speed"],
     script: "section addresses; ip addr show
 section ipv4; ip -4 route get 8.8.8.8
-section ipv6; ip -6 route get 2404:6800:400a:800::1012
-section files; show /sys/class/net/*/speed",
+section ipv6; ip -6 route get 2404:6800:400a:800::1012",
 };
 
 #[derive(Default)]
@@ -44,7 +44,9 @@ fn parse(listing: &str) -> Vec<Interface<'_>> {
         } else if let Some(address) = word_after(line, "inet6") {
             let (address, prefix) = address.split_once('/').unwrap_or((address, "128"));
             let scope = word_after(line, "scope");
-            interface.ipv6.push(map! { "address" => address, "prefix" => prefix, "scope" => scope });
+            interface
+                .ipv6
+                .push(map! { "address" => address, "prefix" => prefix, "scope" => scope });
         }
     }
     interfaces
@@ -95,7 +97,8 @@ impl Interface<'_> {
         }
         for (kind, key) in [("bridge", "interfaces"), ("bonding", "slaves")] {
             if self.is_a(node, kind) {
-                let ports = all.iter().filter(|i| word_after(i.heading, "master") == Some(self.name));
+                let ports =
+                    all.iter().filter(|i| word_after(i.heading, "master") == Some(self.name));
                 facts.set(key, ports.map(|port| port.name).collect::<Value>());
             }
         }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::host::{Account, Command, Host, HostError, Inspect, Metadata, Request, Session};
+use crate::modules::{Context, Failure};
 
-/// Starts a section of the script's output. `show` prints one-line files without starting a process.
+/// Starts a section of the script's output.
 const PRELUDE: &str = r#"exec 2>/dev/null; PATH=$PATH:/sbin:/usr/sbin:/usr/local/sbin; export LC_ALL=C
 section() { printf '\036%s\n' "$1"; }
-show() { for f; do v=; { read -r v || [ -n "$v" ]; } <"$f" && printf '%s\t%s\n' "$f" "$v"; done; }
 "#;
 
 #[derive(Clone, Copy)]
@@ -18,12 +18,15 @@ pub struct Needs {
     /// Paths whose metadata is wanted.
     pub paths: &'static [&'static str],
     pub globs: &'static [&'static str],
+    /// Patterns whose files are read.
+    pub contents: &'static [&'static str],
     /// Shell, for what no file tells.
     pub script: &'static str,
 }
 
 impl Needs {
-    pub const NOTHING: Self = Self { files: &[], paths: &[], globs: &[], script: "" };
+    pub const NOTHING: Self =
+        Self { files: &[], paths: &[], globs: &[], contents: &[], script: "" };
 
     pub const fn files(files: &'static [&'static str]) -> Self {
         Self { files, ..Self::NOTHING }
@@ -53,37 +56,33 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn take(
-        host: &dyn Host,
+        cx: &Context<'_>,
         needs: &[Needs],
         extra_glob: Option<&str>,
         timeout: Duration,
-    ) -> Result<Self, HostError> {
-        let mut snapshot = Self { session: host.session()?, ..Self::default() };
-        let script: Vec<_> = needs.iter().map(|n| n.script).filter(|s| !s.is_empty()).collect();
-        if script.is_empty() {
-            snapshot.read(host, needs, extra_glob)?;
-            return Ok(snapshot);
+    ) -> Result<Self, Failure> {
+        let host = cx.host()?;
+        let mut session = host.session()?;
+        if !cx.environment.is_empty() {
+            Arc::make_mut(&mut session).env.extend(cx.environment.iter().cloned());
         }
-        let mut command = Command::shell(format!("{PRELUDE}{}", script.join("\n")));
-        command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
-        command.timeout = Some(timeout);
-        // Side by side, so that both cost one round trip together.
-        let (ran, read) = std::thread::scope(|scope| {
-            let reader = scope.spawn(|| snapshot.read(host, needs, extra_glob));
-            (host.capture(&command), reader.join())
+        let mut snapshot = Self { session, ..Self::default() };
+        let script: Vec<_> = needs.iter().map(|n| n.script).filter(|s| !s.is_empty()).collect();
+        let script = (!script.is_empty()).then(|| {
+            let mut command = Command::shell(format!("{PRELUDE}{}", script.join("\n")));
+            command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
+            cx.in_task(Command { timeout: Some(timeout), ..command })
         });
-        read.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        let ran = ran?;
-        (snapshot.now, snapshot.timed_out) = (Some(ran.exit.started), ran.exit.timed_out);
-        snapshot.add_output(&String::from_utf8_lossy(&ran.stdout));
+        snapshot.fetch(&*host, needs, extra_glob, script)?;
         Ok(snapshot)
     }
 
-    fn read(
+    fn fetch(
         &mut self,
         host: &dyn Host,
         needs: &[Needs],
         extra_glob: Option<&str>,
+        script: Option<Command>,
     ) -> Result<(), HostError> {
         let all = |list: fn(&Needs) -> &'static [&'static str]| -> BTreeSet<&'static str> {
             needs.iter().flat_map(list).copied().collect()
@@ -95,6 +94,10 @@ impl Snapshot {
         let how = Inspect::default();
         requests.extend(paths.iter().map(|&path| Request::Inspect { path: path.into(), how }));
         requests.extend(globs.iter().map(|&pattern| Request::Glob { pattern: pattern.into() }));
+        let contents = all(|needs| needs.contents);
+        requests
+            .extend(contents.iter().map(|&pattern| Request::ReadGlob { pattern: pattern.into() }));
+        requests.extend(script.map(|command| Request::Probe { command }));
 
         // What cannot be read is a fact that this node does not have.
         let mut answers = host.batch(requests)?.into_iter();
@@ -104,20 +107,23 @@ impl Snapshot {
         }));
         let inspected = paths.into_iter().zip(&mut answers);
         self.paths.extend(inspected.filter_map(|(path, a)| Some((path, a.metadata().ok()??))));
-        let matched = globs.into_iter().zip(answers);
+        let matched = globs.into_iter().zip(&mut answers);
         self.globs.extend(matched.filter_map(|(glob, a)| Some((glob.into(), a.paths().ok()?))));
+        let contents =
+            answers.by_ref().take(contents.len()).filter_map(|a| a.files().ok()).flatten();
+        self.files
+            .extend(contents.map(|file| (file.path, String::from_utf8_lossy(&file.data).into())));
+        if let Some(answer) = answers.next() {
+            let ran = answer.captured()?;
+            (self.now, self.timed_out) = (Some(ran.exit.started), ran.exit.timed_out);
+            self.add_output(&String::from_utf8_lossy(&ran.stdout));
+        }
         Ok(())
     }
 
     fn add_output(&mut self, output: &str) {
-        for (name, body) in output.split('\x1e').filter_map(|section| section.split_once('\n')) {
-            if name == "files" {
-                let shown = body.lines().filter_map(|line| line.split_once('\t'));
-                self.files.extend(shown.map(|(path, text)| (path.to_owned(), text.to_owned())));
-            } else {
-                self.sections.insert(name.to_owned(), body.to_owned());
-            }
-        }
+        let sections = output.split('\x1e').filter_map(|section| section.split_once('\n'));
+        self.sections.extend(sections.map(|(name, body)| (name.to_owned(), body.to_owned())));
     }
 
     /// The content of a file, without surrounding space.

@@ -2,6 +2,7 @@
 
 use super::snapshot::{Needs, Snapshot};
 use crate::map;
+use crate::modules::files::shared::path::base_name;
 use crate::value::{Map, Value};
 
 /// `stat` comes last, because a dead network mount holds it until the timeout.
@@ -9,13 +10,19 @@ pub const STORAGE: Needs = Needs {
     files: &["/proc/mounts"],
     paths: &[],
     globs: &["/sys/block/*", "/sys/block/*/*/start", "/sys/block/*/holders/*"],
-    script: r#"section files
-for d in /sys/block/*; do
-  show "$d"/size "$d"/removable "$d"/device/model "$d"/device/vendor "$d"/queue/rotational \
-    "$d"/queue/scheduler "$d"/queue/logical_block_size "$d"/queue/discard_granularity
-  for p in "$d"/*/start; do [ -e "$p" ] && show "$p" "${p%/*}"/size; done
-done
-section links; [ -d /dev/disk ] && ls -l /dev/disk/by-*/
+    contents: &[
+        "/sys/block/*/size",
+        "/sys/block/*/removable",
+        "/sys/block/*/device/model",
+        "/sys/block/*/device/vendor",
+        "/sys/block/*/queue/rotational",
+        "/sys/block/*/queue/scheduler",
+        "/sys/block/*/queue/logical_block_size",
+        "/sys/block/*/queue/discard_granularity",
+        "/sys/block/*/*/start",
+        "/sys/block/*/*/size",
+    ],
+    script: r#"section links; [ -d /dev/disk ] && ls -l /dev/disk/by-*/
 section usage; set --
 while read -r d m _; do case $d in /*|*:/*) case $m in *\\*) m=$(printf "$m");; esac; set -- "$@" "$m";; esac; done </proc/mounts
 stat -f -c '%S %b %a %c %d %n' -- "$@""#,
@@ -27,8 +34,9 @@ pub fn storage(node: &Snapshot) -> Map {
     map! { "devices" => devices.collect::<Map>(), "mounts" => mounts.collect::<Value>() }
 }
 
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+/// Mount tables write a space as `\040`, and so on.
+pub fn unescape_mount_field(field: &str) -> String {
+    field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", "\\")
 }
 
 /// The names under /dev/disk/by-KIND that point to a device.
@@ -96,7 +104,7 @@ fn human_size(sectors: i64) -> String {
 }
 
 fn mount(node: &Snapshot, line: &str) -> Option<Map> {
-    let fields: Vec<_> = line.split(' ').map(super::super::unescape_mount_field).collect();
+    let fields: Vec<_> = line.split(' ').map(unescape_mount_field).collect();
     let [device, path, kind, options, dump, pass] = fields.as_slice() else { return None };
     if !(device.starts_with('/') || device.contains(":/")) || kind == "none" {
         return None;

@@ -44,7 +44,9 @@ fn container(node: &Snapshot) -> Option<&str> {
     let declared = environment.find_map(|variable| variable.strip_prefix("container="));
     let cgroups = node.text("/proc/1/cgroup");
     (["docker", "lxc", "containerd"].into_iter())
-        .find(|name| cgroups.contains(&format!("/{name}/")) || cgroups.contains(&format!("/{name}-")))
+        .find(|name| {
+            cgroups.contains(&format!("/{name}/")) || cgroups.contains(&format!("/{name}-"))
+        })
         .or(declared)
         .or_else(|| node.file("/run/systemd/container"))
         .or_else(|| node.exists("/.dockerenv").then_some("docker"))

@@ -1,0 +1,92 @@
+use super::copy::{Destination, Source, local_mode};
+use super::shared::{Content, Encoding};
+use crate::map;
+use crate::modules::{Choice, Context, Module, ModuleResult, Params};
+use crate::template::{FileOptions, Syntax};
+
+/// Renders a Jinja template into a file on the node.
+#[derive(Params)]
+pub struct Template {
+    /// The template, sought under `templates/`.
+    src: String,
+    /// The line ends to write.
+    #[param(default = "\\n")]
+    newline_sequence: Newline,
+    /// The encoding to write.
+    #[param(default = "utf-8")]
+    output_encoding: Encoding,
+    /// Drop the line end after a statement.
+    #[param(default = true)]
+    trim_blocks: bool,
+    /// Drop the indentation before a statement.
+    lstrip_blocks: bool,
+    /// What opens a statement.
+    #[param(default = "{%")]
+    block_start_string: String,
+    /// What closes a statement.
+    #[param(default = "%}")]
+    block_end_string: String,
+    /// What opens an expression.
+    #[param(default = "{{")]
+    variable_start_string: String,
+    /// What closes an expression.
+    #[param(default = "}}")]
+    variable_end_string: String,
+    /// What opens a comment.
+    #[param(default = "{#")]
+    comment_start_string: String,
+    /// What closes a comment.
+    #[param(default = "#}")]
+    comment_end_string: String,
+    #[param(flatten)]
+    destination: Destination,
+}
+
+#[derive(Choice)]
+enum Newline {
+    #[param(name = "\\n", alias = "\n")]
+    Feed,
+    #[param(name = "\\r", alias = "\r")]
+    Return,
+    #[param(name = "\\r\\n", alias = "\r\n")]
+    Both,
+}
+
+impl Module for Template {
+    const NAMES: &[&str] = &["ansible.builtin.template"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let path = cx.templar.find_file("templates", &self.src)?;
+        let syntax = Syntax {
+            block_start_string: self.block_start_string,
+            block_end_string: self.block_end_string,
+            variable_start_string: self.variable_start_string,
+            variable_end_string: self.variable_end_string,
+            comment_start_string: self.comment_start_string,
+            comment_end_string: self.comment_end_string,
+            newline_sequence: match self.newline_sequence {
+                Newline::Feed => "\n",
+                Newline::Return => "\r",
+                Newline::Both => "\r\n",
+            }
+            .into(),
+            trim_blocks: self.trim_blocks,
+            lstrip_blocks: self.lstrip_blocks,
+            ..Syntax::default()
+        };
+        let mut variables = map! {
+            "template_path" => &self.src,
+            "template_fullpath" => path.as_path(),
+            "template_destpath" => &self.destination.dest,
+            "template_host" => rustix::system::uname().nodename().to_string_lossy().as_ref(),
+        };
+        if cx.variable("ansible_managed")?.is_none() {
+            variables.set("ansible_managed", "Ansible managed");
+        }
+        let text = cx.templar.render_file(&path, &FileOptions { syntax, variables })?;
+        let content = Content::Bytes(self.output_encoding.encode(&text)?);
+        let source =
+            Source { content, path: Some(&path.to_string_lossy()), mode: local_mode(&path) };
+        self.destination.deliver(cx, source)
+    }
+}

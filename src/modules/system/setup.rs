@@ -1,0 +1,106 @@
+use std::time::Duration;
+
+use super::facts::{self, Snapshot};
+use crate::host::{Command, Inspect};
+use crate::modules::files::shared::path::{base_name, join};
+use crate::modules::files::shared::{NodeFile, compile_glob};
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::value::{Map, Value};
+
+/// Gathers facts about the node.
+#[derive(Params)]
+#[param(refuse = "parallel")]
+pub struct Setup {
+    /// The groups to gather, such as `min`, `network`, `hardware` and `virtual`. `!` leaves one out.
+    #[param(default = "all")]
+    gather_subset: Vec<String>,
+    /// Return only the facts whose name matches one of these shell patterns.
+    filter: Vec<String>,
+    /// The folder of `.fact` files, which become `ansible_local`.
+    #[param(default = "/etc/ansible/facts.d")]
+    fact_path: String,
+    /// The longest wait for programs on the node.
+    #[param(default = 10)]
+    gather_timeout: Duration,
+}
+
+impl Module for Setup {
+    const NAMES: &[&str] = &["ansible.builtin.setup", "ansible.builtin.gather_facts"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let collectors =
+            facts::select(&self.gather_subset).map_err(|e| Failure::new(e.to_string()))?;
+        let local = collectors.iter().any(|collector| collector.name() == facts::LOCAL);
+        let local =
+            local.then(|| cx.path(&self.fact_path)).transpose()?.map(|path| join(&path, "*.fact"));
+        let needs: Vec<_> = collectors.iter().map(|collector| collector.needs).collect();
+        let node = Snapshot::take(cx, &needs, local.as_deref(), self.gather_timeout)?;
+        if node.timed_out {
+            cx.warn("gathering facts took longer than `gather_timeout`, so some are missing");
+        }
+        let mut found: Map = collectors.iter().flat_map(|it| (it.collect)(&node)).collect();
+        if let Some(pattern) = &local {
+            found.set("local", local_facts(cx, node.glob(pattern).map(str::to_owned).collect())?);
+        }
+        let found = found.into_iter().map(|(name, value)| (format!("ansible_{name}"), value));
+        let about =
+            [("gather_subset", self.gather_subset.clone().into()), ("module_setup", true.into())];
+        let filters: Vec<_> =
+            self.filter.iter().map(|glob| compile_glob(glob)).collect::<Result<_, _>>()?;
+        let is_wanted = |name: &str| {
+            let names = [name, name.trim_start_matches("ansible_")];
+            filters.is_empty()
+                || filters
+                    .iter()
+                    .any(|it| names.iter().any(|name| it.is_match(name).unwrap_or(false)))
+        };
+        let all = found.chain(about.map(|(name, value)| (name.to_owned(), value)));
+        Ok(Outcome::unchanged()
+            .with("ansible_facts", all.filter(|(name, _)| is_wanted(name)).collect::<Map>()))
+    }
+}
+
+/// Each file holds JSON or INI, or is a program that prints it.
+fn local_facts(cx: &Context<'_>, paths: Vec<String>) -> Result<Map, Failure> {
+    let mut facts = Map::new();
+    if paths.is_empty() {
+        return Ok(facts);
+    }
+    for file in NodeFile::inspect_all(cx, paths, Inspect { follow: true, checksum: None })? {
+        let path = &file.path;
+        let text = if file.metadata.as_ref().is_some_and(|it| it.mode & 0o100 != 0) {
+            let failure = format!("Failure executing fact script ({path})");
+            cx.query(Command::new([path]))
+                .and_then(|ran| ran.or_fail(&failure))
+                .map(|ran| ran.stdout)
+        } else {
+            cx.host()?
+                .read(path)
+                .map(|bytes| String::from_utf8_lossy(&bytes).into())
+                .map_err(Failure::from)
+        };
+        let value = text.map_err(|failure| failure.message).and_then(|text| {
+            let parsed = Value::from_json(&text).ok().or_else(|| parse_ini(&text));
+            parsed.ok_or_else(|| {
+                format!("error loading facts as JSON or ini - please check content: {path}")
+            })
+        });
+        let value = value.inspect_err(|problem| cx.warn(problem)).unwrap_or_else(Value::from);
+        facts.set(base_name(path).trim_end_matches(".fact"), value);
+    }
+    Ok(facts)
+}
+
+fn parse_ini(text: &str) -> Option<Value> {
+    let mut sections: Vec<(&str, Map)> = Vec::new();
+    for line in text.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with(['#', ';']))
+    {
+        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            sections.push((name, Map::new()));
+        } else {
+            let (key, value) = line.split_once(['=', ':'])?;
+            sections.last_mut()?.1.set(key.trim().to_lowercase(), value.trim());
+        }
+    }
+    Some(sections.into_iter().collect::<Map>().into())
+}
