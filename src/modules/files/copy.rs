@@ -3,7 +3,7 @@ use std::path::Path;
 
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
-use super::shared::{Content, Mode, NodeFile, Writing, md5};
+use super::shared::{Content, Mode, NodeFile, Writing, md5, to_json};
 use crate::host::{FileKind, Inspect, Request};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::Value;
@@ -63,7 +63,7 @@ impl Module for CopyFile {
             (Some(src), None) => self.copy_local(cx, src),
             (None, Some(content)) => {
                 let text = match content {
-                    Value::List(_) | Value::Map(_) => cx.templar.to_json(content)?,
+                    Value::List(_) | Value::Map(_) => to_json(content),
                     other => other.to_string(),
                 };
                 let content = Content::Bytes(text.into_bytes());

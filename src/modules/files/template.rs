@@ -81,7 +81,7 @@ impl Module for Template {
             "template_host" => rustix::system::uname().nodename().to_string_lossy().as_ref(),
         };
         if cx.variable("ansible_managed")?.is_none() {
-            variables.set("ansible_managed", "Ansible managed");
+            variables.set("ansible_managed", &cx.config.ansible_managed);
         }
         let text = cx.templar.render_file(&path, &FileOptions { syntax, variables })?;
         let content = Content::Bytes(self.output_encoding.encode(&text)?);

@@ -5,7 +5,7 @@ use super::http::{Client, Redirects, Request, Response};
 use crate::host::FileKind;
 use crate::map;
 use crate::modules::files::shared::path::join;
-use crate::modules::files::shared::{Content, NodeFile, Permissions};
+use crate::modules::files::shared::{Content, NodeFile, Permissions, to_json};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
 
@@ -147,7 +147,7 @@ impl Uri {
             (None, None, _) => return Ok(None),
             (None, Some(Value::Str(text)), _) => text.to_string(),
             (None, Some(fields), BodyFormat::Form) => form(fields),
-            (None, Some(other), _) => cx.templar.to_json(other)?,
+            (None, Some(other), _) => to_json(other),
         };
         Ok(Some(text.into_bytes()))
     }

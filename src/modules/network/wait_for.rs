@@ -124,7 +124,7 @@ impl WaitFor {
         let is_there = match (path, self.port, pattern.filter(|_| wants_it)) {
             (Some(path), _, Some(pattern)) => {
                 let content = unless_failed(host.read(path))?;
-                return content.map_or(Ok(None), |content| groups(pattern, &content));
+                return content.map_or(Ok(None), |content| self.groups(pattern, &content));
             }
             (Some(path), _, None) => host.stat(path)?.is_some(),
             (_, Some(port), _) if self.state == State::Drained => {
@@ -158,7 +158,7 @@ impl WaitFor {
         while heard.len() < LONGEST_GREETING && started.elapsed() < self.timeout {
             let Ok(count @ 1..) = socket.read(&mut buffer) else { break };
             heard.extend(&buffer[..count]);
-            if let Some(matched) = groups(pattern, &heard)? {
+            if let Some(matched) = self.groups(pattern, &heard)? {
                 return Ok(Some(matched));
             }
         }
@@ -190,6 +190,18 @@ impl WaitFor {
         Ok(String::from_utf8_lossy(&tables).lines().any(|line| counts(line) == Some(true)))
     }
 
+    fn groups(&self, pattern: &Pattern, content: &[u8]) -> Result<Option<Map>, Failure> {
+        let text = String::from_utf8_lossy(content);
+        Ok(pattern.search(&text)?.map(|found| {
+        let names = self.search_regex.iter().flat_map(|source| source.split(['<', '>']));
+let named = names.filter_map(|name| Some((name, found.group(pattern.group_number(name)?))));
+        map! {
+            "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
+            "match_groupdict" => named.collect::<Map>(),
+        }
+    }))
+    }
+
     fn complaint(&self, path: Option<&str>) -> String {
         let place = path.map_or_else(
             || format!("{}:{}", self.host, self.port.unwrap_or_default()),
@@ -213,17 +225,6 @@ fn unless_failed<T>(result: Result<T, HostError>) -> Result<Option<T>, HostError
         Err(HostError::File(_)) => Ok(None),
         other => other.map(Some),
     }
-}
-
-fn groups(pattern: &Pattern, content: &[u8]) -> Result<Option<Map>, Failure> {
-    let text = String::from_utf8_lossy(content);
-    Ok(pattern.search(&text)?.map(|found| {
-        let named = pattern.group_names().map(|(name, number)| (name, found.group(number)));
-        map! {
-            "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
-            "match_groupdict" => named.collect::<Map>(),
-        }
-    }))
 }
 
 /// An address as /proc/net/tcp writes it: in hexadecimal, each word of four bytes reversed.
