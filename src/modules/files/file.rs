@@ -182,7 +182,7 @@ impl File {
         let current = file.metadata.as_ref().and_then(|link| link.link_target.clone());
         match &src {
             Some(target) => {
-                Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?
+                Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?;
             }
             None if file.state() == if hard { "hard" } else { "link" } => {}
             None => return Err(file.failure("src is required for creating new links")),

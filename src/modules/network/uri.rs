@@ -126,7 +126,7 @@ impl Uri {
         match dest.and_then(|dest| dest.metadata.as_ref()) {
             _ if self.force => request.headers.push(("Cache-Control".into(), "no-cache".into())),
             Some(old) if old.kind == FileKind::File => {
-                request.if_modified_since(old.modified.seconds)
+                request.if_modified_since(old.modified.seconds);
             }
             _ => {}
         }
@@ -161,33 +161,30 @@ impl Uri {
         let status = response.status.as_u16();
         let mut values = headers(&response);
         let mut body = Vec::new();
-        match dest.filter(|_| self.status_code.contains(&status.into())) {
-            Some(mut file) => {
-                if file.is(FileKind::Directory) {
-                    file.path = join(&file.path, &response.file_name());
-                }
-                file = NodeFile::inspect(cx, &file.path, NodeFile::WITH_CHECKSUM)?;
-                if status != 304 {
-                    let scratch = response.save(cx, None)?;
-                    file.write(
-                        cx,
-                        &Content::of_remote(cx, &scratch.path)?,
-                        &self.permissions.clone().into(),
-                    )?;
-                }
-                if self.return_content {
-                    body = cx.host()?.read(&file.path)?;
-                }
-                values.extend(file.values().with("path", &file.path));
+        if let Some(mut file) = dest.filter(|_| self.status_code.contains(&status.into())) {
+            if file.is(FileKind::Directory) {
+                file.path = join(&file.path, &response.file_name());
             }
-            None => {
-                let read = response.body.by_ref().take(LONGEST_CONTENT + 1).read_to_end(&mut body);
-                read.map_err(|error| Failure::new(format!("the response was cut short: {error}")))?;
-                if body.len() as u64 > LONGEST_CONTENT {
-                    return Err(Failure::new(
-                        "the response is larger than 64 MiB; save it with `dest`",
-                    ));
-                }
+            file = NodeFile::inspect(cx, &file.path, NodeFile::WITH_CHECKSUM)?;
+            if status != 304 {
+                let scratch = response.save(cx, None)?;
+                file.write(
+                    cx,
+                    &Content::of_remote(cx, &scratch.path)?,
+                    &self.permissions.clone().into(),
+                )?;
+            }
+            if self.return_content {
+                body = cx.host()?.read(&file.path)?;
+            }
+            values.extend(file.values().with("path", &file.path));
+        } else {
+            let read = response.body.by_ref().take(LONGEST_CONTENT + 1).read_to_end(&mut body);
+            read.map_err(|error| Failure::new(format!("the response was cut short: {error}")))?;
+            if body.len() as u64 > LONGEST_CONTENT {
+                return Err(Failure::new(
+                    "the response is larger than 64 MiB; save it with `dest`",
+                ));
             }
         }
         let content = String::from_utf8_lossy(&body);

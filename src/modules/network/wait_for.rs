@@ -190,14 +190,14 @@ impl WaitFor {
         Ok(String::from_utf8_lossy(&tables).lines().any(|line| counts(line) == Some(true)))
     }
 
-    fn groups(&self, pattern: &Pattern, content: &[u8]) -> Result<Option<Map>, Failure> {
-        let text = String::from_utf8_lossy(content);
+    fn groups(&self, pattern: &Pattern, bytes: &[u8]) -> Result<Option<Map>, Failure> {
+        let text = String::from_utf8_lossy(bytes);
         Ok(pattern.search(&text)?.map(|found| {
         let names = self.search_regex.iter().flat_map(|source| source.split(['<', '>']));
-let named = names.filter_map(|name| Some((name, found.group(pattern.group_number(name)?))));
+let by_name = names.filter_map(|name| Some((name, found.group(pattern.group_number(name)?))));
         map! {
             "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
-            "match_groupdict" => named.collect::<Map>(),
+            "match_groupdict" => by_name.collect::<Map>(),
         }
     }))
     }

@@ -162,7 +162,7 @@ impl Systemd {
                     state.action(is_running).map(|verb| self.act(cx, verb, unit)).transpose()?;
                 }
                 None if shown.exit.success() => {
-                    cx.warn("systemd is offline here, so `state` has no effect")
+                    cx.warn("systemd is offline here, so `state` has no effect");
                 }
                 None => {
                     return Err(

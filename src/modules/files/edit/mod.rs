@@ -7,7 +7,7 @@ mod lineinfile;
 mod replace;
 
 pub use blockinfile::BlockInFile;
-pub use ini::Ini;
+
 pub use ini_file::IniFile;
 pub use lineinfile::LineInFile;
 pub use replace::Replace;

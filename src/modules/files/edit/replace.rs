@@ -13,8 +13,8 @@ pub struct Replace {
     /// What to replace. `^` and `$` match at each line.
     regexp: String,
     /// What to put there. It may refer to groups.
-    #[param(default = "")]
-    replace: String,
+    #[param(name = "replace", default = "")]
+    replacement: String,
     /// Replace only after the first match of this.
     #[param(default = "")]
     after: String,
@@ -41,7 +41,7 @@ impl Module for Replace {
             return Ok(Outcome::unchanged().with("msg", message).with("rc", 0));
         };
         let pattern = compile(&self.regexp, Flags::MULTILINE)?;
-        let (replaced, count) = pattern.sub(&self.replace, &file.text[section.clone()], 0)?;
+        let (replaced, count) = pattern.sub(&self.replacement, &file.text[section.clone()], 0)?;
         let mut text = file.text.clone();
         text.replace_range(section, &replaced);
         let message =

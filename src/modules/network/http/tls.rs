@@ -43,8 +43,10 @@ impl Tls {
                 .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))?;
             client = Some(ClientCert::new_with_certs(&certificates(&read(path)?), key));
         }
+        #[expect(deprecated, reason = "the other provider is a large C library")]
+        let provider = rustls::crypto::ring::default_provider();
         Ok(TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .unversioned_rustls_crypto_provider(Arc::new(provider))
             .root_certs(RootCerts::new_with_certs(&certificates(&authorities)))
             .disable_verification(!self.validate_certs)
             .client_cert(client)

@@ -1,0 +1,18 @@
+#!/bin/bash
+# build.sh OUT DEBIAN: the nodes' system in OUT/root, with the programs that the system modules drive.
+set -euo pipefail
+root=$1/root
+cp -a "$2/root" "$root"
+
+# Python is for dnf, and for ansible-core when it records answers.
+packages=(ca-certificates createrepo-c cron dnf git gnupg kmod openssl python3-apt python3-debian rpm zypper)
+
+# The machine's apt fetches them, so that its sources and credentials stay out of the root.
+archives=$root/var/cache/apt/archives
+apt-get install -y -qq --download-only --no-install-recommends -o Dir::State::status="$root/var/lib/dpkg/status" \
+    -o Dir::Cache::archives="$archives" -o Debug::NoLocking=true "${packages[@]}"
+printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
+DEBIAN_FRONTEND=noninteractive unshare --mount --net --pid --kill-child \
+    chroot "$root" sh -c 'mount -t proc proc /proc
+        dpkg --unpack --force-depends /var/cache/apt/archives/*.deb && dpkg --configure -a'
+rm "$root/usr/sbin/policy-rc.d" "$archives"/*.deb
