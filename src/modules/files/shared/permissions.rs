@@ -19,10 +19,6 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    pub fn of_mode(bits: u32) -> Self {
-        Self { mode: Some(Mode::Bits(bits)), ..Self::default() }
-    }
-
     pub fn is_given(&self) -> bool {
         self.mode.is_some()
             || self.owner.is_some()
