@@ -38,8 +38,9 @@ fn main() -> ExitCode {
 
 fn serve(marker: &str, folder: &Path) -> io::Result<()> {
     let login = leave_session()?;
-    let session = session::describe();
-    let jobs = Jobs::open(folder)?;
+    let folder = std::path::absolute(folder)?;
+    let session = session::describe(&folder);
+    let jobs = Jobs::open(&folder)?;
     let (input, mut output) = take_standard_streams()?;
     writeln!(output, "{marker}:agent {VERSION}")?;
     let connection = Connection::new(output, &jobs);

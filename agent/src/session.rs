@@ -1,6 +1,7 @@
 //! What the agent says about itself.
 
 use std::ffi::CStr;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
 
@@ -18,7 +19,7 @@ pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
     mask.bits()
 });
 
-pub fn describe() -> Session {
+pub fn describe(folder: &Path) -> Session {
     environment::remember();
     let uid = geteuid().as_raw();
     let account = Accounts::default().user(&uid.to_string());
@@ -44,6 +45,7 @@ pub fn describe() -> Session {
             version: text(system.version()),
             machine: text(system.machine()),
         },
+        folder: folder.to_string_lossy().into_owned(),
         boot_id: fs::read_to_string("/proc/sys/kernel/random/boot_id")
             .unwrap_or_default()
             .trim()

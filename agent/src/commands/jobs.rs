@@ -38,7 +38,7 @@ pub enum Found {
 impl Jobs {
     pub fn open(folder: &Path) -> io::Result<Arc<Self>> {
         let (name, listener) = relay::listen()?;
-        let jobs = Arc::new(Self { spool: Spool::open(folder, name)?, state: Watched::default() });
+        let jobs = Arc::new(Self { spool: Spool::new(folder, name), state: Watched::default() });
         let shared = Arc::clone(&jobs);
         thread::Builder::new().spawn(move || relay::accept(&listener, &shared))?;
         Ok(jobs)

@@ -30,8 +30,8 @@ pub enum Record {
 }
 
 impl Spool {
-    pub fn open(parent: &Path, owner: String) -> io::Result<Self> {
-        Ok(Self { folder: std::path::absolute(parent)?.join("spool"), owner })
+    pub fn new(parent: &Path, owner: String) -> Self {
+        Self { folder: parent.join("spool"), owner }
     }
 
     pub fn folder(&self) -> &Path {

@@ -13,6 +13,8 @@ pub struct Session {
     pub cwd: String,
     pub env: BTreeMap<String, String>,
     pub uname: Uname,
+    /// refit's own folder, which only this account can open.
+    pub folder: String,
     /// Changes when the node restarts.
     pub boot_id: String,
 }

@@ -73,7 +73,8 @@ impl Execution {
         if cx.detached.is_some() {
             return async_status::start(cx, command);
         }
-        let ran = launch(cx, command).map_err(|failure| failure.with("cmd", shown.clone()))?;
+        let ran = launch(cx, &command_line(&command.argv), command)
+            .map_err(|failure| failure.with("cmd", shown.clone()))?;
         let mut values = timed(&ran).with("cmd", shown);
         if !self.strip_empty_ends {
             values.extend(untrimmed(&ran));
@@ -83,13 +84,13 @@ impl Execution {
 }
 
 /// Runs the command. One that cannot start has its `errno` as `rc`.
-pub fn launch(cx: &Context<'_>, command: Command) -> Result<Ran, Failure> {
-    let (host, line) = (cx.host()?, command_line(&command.argv));
+pub fn launch(cx: &Context<'_>, line: &str, command: Command) -> Result<Ran, Failure> {
+    let host = cx.host()?;
     let command =
         Command { id: Some(cx.engine.command_id(&host, &command.argv)), ..cx.in_task(command) };
     let mut refusal = None;
     let ran = cx.change(|| {
-        cx.logged(&line, |output| {
+        cx.logged(line, |output| {
             host.run(&command, output).inspect_err(|error| {
                 if let HostError::File(error) = error {
                     refusal = Some(error.clone());

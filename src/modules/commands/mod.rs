@@ -6,6 +6,7 @@ mod execution;
 mod guards;
 mod ping;
 mod raw;
+mod script;
 mod shell;
 mod words;
 
@@ -16,5 +17,6 @@ pub const MODULES: &[Definition] = &[
     Definition::of::<command::Command>(),
     Definition::of::<ping::Ping>(),
     Definition::of::<raw::Raw>(),
+    Definition::of::<script::Script>(),
     Definition::of::<shell::Shell>(),
 ];

@@ -29,6 +29,13 @@ pub fn split(line: &str) -> Result<Vec<String>, Failure> {
     if quote.is_some() { Err(unfinished("a quotation is not closed")) } else { Ok(words) }
 }
 
+/// The first word, and the rest as it is written.
+pub fn split_first(line: &str) -> Result<(String, &str), Failure> {
+    let mut ends = line.match_indices(char::is_whitespace).map(|(end, _)| end).chain([line.len()]);
+    let first = ends.find_map(|end| Some((split(&line[..end]).ok()?.pop()?, &line[end..])));
+    first.ok_or_else(|| split(line).err().unwrap_or_else(|| Failure::new("no command given")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::split;
