@@ -11,6 +11,7 @@ mod process;
 mod quote;
 mod reconnect;
 mod requests;
+mod shell;
 mod ssh;
 mod start;
 mod target;

@@ -12,15 +12,16 @@ pub use dialogue::Dialogue;
 use refit_agent::protocol::VERSION;
 
 use super::agent::Agent;
-use super::backend::Backend;
+use super::backend::{Backend, Fault};
 use super::login::Login;
 use super::quote::join;
+use super::shell::Shell;
 use super::{HostError, Target};
 
 /// For each step after the login.
 const PATIENCE: Duration = Duration::from_mins(1);
 
-pub fn start(login: &Login, target: &Target) -> Result<Arc<dyn Backend>, HostError> {
+pub fn start(login: &Arc<Login>, target: &Target) -> Result<Arc<dyn Backend>, HostError> {
     let marker = format!("refit{:016x}", fastrand::u64(..));
     let folders = scripts::folders(target.remote_tmp.as_deref());
     let script = scripts::warm(&marker, &folders, binary::all()?);
@@ -38,8 +39,8 @@ pub fn start(login: &Login, target: &Target) -> Result<Arc<dyn Backend>, HostErr
     if let Some(system) = answer.strip_prefix("shell") {
         answer = match install(&mut dialogue, &folders, system.trim())? {
             Installed::Running(answer) => answer,
-            Installed::Not { reason, folder: _folder } => {
-                return Err(HostError::NoShell { reason });
+            Installed::Not { reason, folder } => {
+                return fall_back(login, dialogue, &reason, folder);
             }
         };
         how = "uploaded";
@@ -52,6 +53,23 @@ pub fn start(login: &Login, target: &Target) -> Result<Arc<dyn Backend>, HostErr
     let agent = Agent::greet(dialogue.transport)?;
     login.note(&format!("using the agent ({how}) as {}", agent.session().user));
     Ok(Arc::new(agent))
+}
+
+fn fall_back(
+    login: &Arc<Login>,
+    dialogue: Dialogue,
+    reason: &str,
+    folder: Option<String>,
+) -> Result<Arc<dyn Backend>, HostError> {
+    let no_folder = "the account can write to no private folder; set ansible_remote_tmp";
+    let folder = folder.ok_or_else(|| HostError::NoShell { reason: no_folder.into() })?;
+    let shell =
+        Shell::start(dialogue, &folder, Arc::clone(login)).map_err(|fault| match fault {
+            Fault::Lost(reason) => HostError::Unreachable { reason },
+            Fault::Failed(error) => error,
+        })?;
+    login.note(&format!("using the shell fallback as {}, because {reason}", shell.session().user));
+    Ok(Arc::new(shell))
 }
 
 enum Installed {
@@ -83,7 +101,11 @@ fn install(
             ask(dialogue, scripts::install(agent))?;
             match ask(dialogue, &agent.bytes)? {
                 answer if answer == "failed" => {
-                    reason = dialogue.transport.output.get_mut().last_words();
+                    let words = dialogue.transport.output.get_mut().last_words();
+                    reason = format!(
+                        "the agent could not be installed: {}",
+                        words.lines().last().unwrap_or_default()
+                    );
                 }
                 answer => return Ok(Installed::Running(answer)),
             }

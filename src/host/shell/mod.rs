@@ -1,0 +1,132 @@
+//! The fallback for nodes where the agent cannot run: one persistent POSIX shell, and the tools of coreutils or
+//! BusyBox. Calls are short and take turns; a command runs in the background and is polled.
+
+mod commands;
+mod files;
+mod metadata;
+mod tunnel;
+mod wire;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use refit_agent::protocol::{Address, Attach, Outcome};
+
+use self::wire::{Wire, fields};
+use super::backend::{Backend, Fault, Follower};
+use super::login::Login;
+use super::start::Dialogue;
+use super::{Account, Answer, FileError, HostError, Request, Session, Socket, Uname, quote};
+
+pub struct Shell {
+    wire: Wire,
+    session: Arc<Session>,
+    login: Arc<Login>,
+    acknowledged: Mutex<Vec<String>>,
+}
+
+impl Shell {
+    /// `folder` is a shell word for a private folder.
+    pub fn start(dialogue: Dialogue, folder: &str, login: Arc<Login>) -> Result<Self, Fault> {
+        let functions = concat!(include_str!("files.sh"), include_str!("commands.sh"));
+        let wire = Wire::new(
+            dialogue,
+            &format!(
+                "{functions}r_u=refit-${{USER:-$(id -u)}}\nr_d=$(cd {folder} && pwd)\nr_spool=$r_d/jobs\n"
+            ),
+        );
+        let described = wire.call(r#"r_session "$r_d""#, &[])?.about("the session")?;
+        let mut session = describe(&fields(&described))
+            .ok_or_else(|| HostError::protocol("the shell did not describe itself"))?;
+        let account = files::lookup(&wire, "passwd", &session.uid.to_string())?
+            .and_then(|line| Account::parse(&line));
+        (session.user, session.home) =
+            account.map_or((session.uid.to_string(), String::new()), |it| (it.name, it.home));
+        wire.define(&format!("r_boot={}\n", quote(&session.boot_id)));
+        wire.call(r#"find "$r_spool" -mindepth 2 -name status -mtime +7 | while read -r r_old; do rm -rf "${r_old%/status}"; done"#, &[])?;
+        Ok(Self { wire, session: Arc::new(session), login, acknowledged: Mutex::default() })
+    }
+
+    /// A script that forgets the acknowledged commands.
+    fn forgetting(&self) -> String {
+        let ids = std::mem::take(&mut *self.acknowledged.lock());
+        let folders: Vec<_> = ids.iter().map(|id| commands::folder(id)).collect();
+        if folders.is_empty() { String::new() } else { format!("rm -rf {}\n", folders.join(" ")) }
+    }
+
+    fn answer(&self, request: &Request) -> Result<Answer, Fault> {
+        match files::answer(self, request) {
+            Err(Fault::Failed(HostError::File(error))) => Ok(Answer(Err(error))),
+            reply => Ok(Answer(Ok(reply?))),
+        }
+    }
+}
+
+fn describe(fields: &[String]) -> Option<Session> {
+    let ([folder, uid, gid, umask, cwd, system, node, release, version, machine, boot_id], env) =
+        fields.split_first_chunk()?;
+    let [system, node, release, version, machine] =
+        [system, node, release, version, machine].map(String::clone);
+    Some(Session {
+        uid: uid.parse().ok()?,
+        gid: gid.parse().ok()?,
+        umask: u32::from_str_radix(umask, 8).ok()?,
+        cwd: cwd.clone(),
+        folder: folder.clone(),
+        env: env
+            .iter()
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+        uname: Uname { system, node, release, version, machine },
+        boot_id: boot_id.clone(),
+        ..Session::default()
+    })
+}
+
+impl Backend for Shell {
+    fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    fn is_alive(&self) -> bool {
+        self.wire.is_alive()
+    }
+
+    fn attach(&self, attach: Attach, follower: &mut Follower<'_>) -> Result<Outcome, Fault> {
+        self.wire.define(&self.forgetting());
+        commands::attach(&self.wire, &attach, follower)
+    }
+
+    fn batch(&self, requests: &[Request]) -> Result<Vec<Answer>, Fault> {
+        if requests.is_empty() {
+            self.wire.call("true", &[])?;
+        }
+        let mut stopped = false;
+        let answers = requests.iter().map(|request| {
+            let answer =
+                if stopped { Answer(Err(FileError::skipped())) } else { self.answer(request)? };
+            stopped |= answer.0.is_err() && request.changes();
+            Ok(answer)
+        });
+        answers.collect()
+    }
+
+    fn connect(&self, address: &Address) -> Result<Box<dyn Socket>, Fault> {
+        Ok(Box::new(tunnel::open(&self.login, address)?))
+    }
+
+    fn acknowledge(&self, ids: Vec<String>) {
+        self.acknowledged.lock().extend(ids);
+    }
+
+    fn hang_up(&self) {
+        self.wire.hang_up(&self.forgetting());
+    }
+
+    fn end(&self, deadline: Instant) {
+        self.wire.process.wait_until(deadline);
+        self.wire.process.end();
+    }
+}
