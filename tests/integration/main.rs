@@ -1,5 +1,7 @@
 //! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
 
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod connection;
 mod lab;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
