@@ -7,8 +7,11 @@ mod flags;
 mod inventory;
 mod launch;
 mod listing;
+mod logs;
 mod plain;
+mod report;
 mod run;
+mod runs;
 mod vault;
 
 use std::ffi::OsString;
@@ -41,6 +44,12 @@ enum Command {
     Inventory(inventory::Args),
     /// Encrypt and decrypt files and strings, as ansible-vault does
     Vault(vault::Args),
+    /// List past and running runs, or prune them
+    Runs(runs::Args),
+    /// Print what the tasks of a run printed
+    Logs(logs::Args),
+    /// Write a run as one HTML page
+    Report(report::Args),
 }
 
 impl Command {
@@ -51,6 +60,9 @@ impl Command {
             Self::Exec(args) => args.run(),
             Self::Inventory(args) => args.run(),
             Self::Vault(args) => args.run(),
+            Self::Runs(args) => args.run(),
+            Self::Logs(args) => args.run(),
+            Self::Report(args) => args.run(),
         }
     }
 }

@@ -200,6 +200,29 @@ impl Outcome {
     pub fn went_wrong(&self) -> bool {
         self.status.is_failure() || self.status == Status::Unreachable
     }
+
+    /// Why it went wrong, or what it has to say.
+    pub fn message(&self) -> String {
+        let said = || self.result.get("msg").map(ToString::to_string).unwrap_or_default();
+        self.diagnostic.as_ref().map_or_else(said, |diagnostic| diagnostic.text.clone())
+    }
+
+    /// Such as `failed (item=a) (ignored): non-zero return code`.
+    pub fn verdict(&self) -> String {
+        let status = match self.status {
+            Status::Ok => "ok",
+            Status::Changed => "changed",
+            Status::Skipped => "skipped",
+            Status::Failed => "failed",
+            Status::TimedOut => "timed out",
+            Status::Unreachable => "unreachable",
+        };
+        let item = self.at.item.as_ref().map(|item| format!(" (item={item})")).unwrap_or_default();
+        let ignored = if self.ignored && self.went_wrong() { " (ignored)" } else { "" };
+        let message = self.message();
+        let colon = if message.is_empty() { "" } else { ": " };
+        format!("{status}{item}{ignored}{colon}{message}")
+    }
 }
 
 impl Entry {

@@ -10,13 +10,16 @@ pub mod entry;
 mod faults;
 mod folder;
 mod gate;
+pub mod history;
 pub mod journal;
 mod mask;
 mod options;
 mod recorder;
+pub mod report;
 mod state;
 mod translate;
 
+pub use console::words;
 pub use options::{Colour, Format, Options};
 pub use recorder::{Recorder, RunFolder};
 pub use state::{create_private_folders, state_dir};

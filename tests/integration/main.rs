@@ -3,6 +3,7 @@
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
 mod lab;
+mod record;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;

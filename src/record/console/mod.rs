@@ -114,7 +114,7 @@ impl Console {
             // The reader left or the terminal closed. The run folder still gets everything.
             Err(Errno::PIPE | Errno::IO | Errno::BADF) => {}
             written => {
-                _ = self.faults.check(Path::new("standard output"), written.map_err(Into::into))
+                self.faults.check(Path::new("standard output"), written.map_err(Into::into));
             }
         }
     }

@@ -1,0 +1,113 @@
+//! `refit runs`: lists and prunes run folders.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::ExitCode;
+
+use chrono::{Local, TimeDelta, Utc};
+
+use super::plain;
+use crate::record::history::{PastRun, RunState, Summary};
+use crate::record::words::{duration, harmless};
+use crate::record::{Format, state_dir};
+use crate::source::Diagnostic;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// How to print the runs
+    #[arg(long, value_enum, default_value_t, global = true)]
+    format: Format,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Delete old runs, and list them. A running run is never deleted
+    Prune(Prune),
+}
+
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("rule").required(true).multiple(true))]
+struct Prune {
+    /// Delete only runs that began longer ago than this, such as 30d, 12h or 90m
+    #[arg(long, value_name = "AGE", value_parser = parse_age, group = "rule")]
+    older_than: Option<TimeDelta>,
+    /// Spare this many of the newest runs
+    #[arg(long, value_name = "COUNT", group = "rule")]
+    keep: Option<usize>,
+    /// List them, but delete nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let mut runs = Vec::new();
+        for run in PastRun::all(&state_dir()?)? {
+            // One damaged folder must not hide the others.
+            match run.summary() {
+                Ok(summary) => runs.push((run, summary)),
+                Err(error) => plain::note(&format!("warning: {error}")),
+            }
+        }
+        if let Some(Action::Prune(prune)) = &self.action {
+            prune.apply(&mut runs)?;
+        }
+        let summaries: Vec<_> = runs.into_iter().map(|(_, summary)| summary).collect();
+        let text = match self.format {
+            Format::Json => format!("{:#}\n", serde_json::json!({ "runs": summaries })),
+            Format::Text if summaries.is_empty() => "No runs.\n".to_owned(),
+            Format::Text => table(&summaries),
+        };
+        plain::print(harmless(&text).as_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Prune {
+    /// Leaves in `runs` those that it deleted.
+    fn apply(&self, runs: &mut Vec<(PastRun, Summary)>) -> Result<(), Diagnostic> {
+        runs.truncate(runs.len().saturating_sub(self.keep.unwrap_or(0)));
+        runs.retain(|(_, summary)| {
+            summary.outcome != RunState::Running
+                && self.older_than.is_none_or(|age| Utc::now() - summary.started > age)
+        });
+        if !self.dry_run {
+            for (run, _) in &*runs {
+                fs::remove_dir_all(&run.path).map_err(|error| {
+                    Diagnostic::invalid(format!("cannot delete {}: {error}", run.path.display()))
+                })?;
+            }
+        }
+        let verb = if self.dry_run { "Would delete" } else { "Deleted" };
+        plain::note(&format!("{verb} {} of the runs.", runs.len()));
+        Ok(())
+    }
+}
+
+fn table(runs: &[Summary]) -> String {
+    let mut text = String::new();
+    let mut row = |[id, outcome, started, took, playbooks]: [&str; 5]| {
+        _ = writeln!(text, "{id:26}  {outcome:11}  {started:16}  {took:>6}  {playbooks}");
+    };
+    row(["RUN", "OUTCOME", "STARTED", "TOOK", "PLAYBOOKS"]);
+    for run in runs {
+        let started = run.started.with_timezone(&Local).format("%F %R").to_string();
+        let playbooks = run.playbooks.join(" ") + if run.check { " (check)" } else { "" };
+        row([&run.id, run.outcome.word(), &started, &duration(run.elapsed_ms), &playbooks]);
+    }
+    text
+}
+
+fn parse_age(text: &str) -> Result<TimeDelta, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let age = |(unit, seconds): (char, i64)| {
+        let count: u32 = text.strip_suffix(unit)?.parse().ok()?;
+        TimeDelta::try_seconds(i64::from(count) * seconds)
+    };
+    units
+        .into_iter()
+        .find_map(age)
+        .ok_or("expected a whole number and s, m, h, d or w, such as 30d")
+}

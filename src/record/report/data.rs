@@ -1,0 +1,164 @@
+//! What the page's script is given.
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::excerpt::excerpt;
+use crate::event::Status;
+use crate::record::entry::{Entry, HostTally, Line, Outcome, Place};
+use crate::record::history::{HistoryError, PastRun, Summary, unreadable};
+use crate::record::words::{harmless, json};
+
+/// How much of a log the page holds.
+const LOG_BYTES: usize = 64 << 10;
+const FAILED_LOG_BYTES: usize = 512 << 10;
+/// Once the page holds this much output, only failures get more than a glimpse.
+const PAGE_BYTES: usize = 48 << 20;
+const GLIMPSE_BYTES: usize = 256;
+
+#[derive(Serialize)]
+pub struct Report {
+    run: Summary,
+    hosts: IndexSet<String>,
+    tasks: BTreeMap<u64, Task>,
+    results: Vec<Row>,
+    errors: Vec<String>,
+    warnings: IndexSet<String>,
+    recap: Vec<HostTally>,
+    #[serde(skip)]
+    pending: HashMap<(u64, String), Row>,
+    #[serde(skip)]
+    output_bytes: usize,
+}
+
+#[derive(Serialize)]
+struct Task {
+    name: String,
+    play: String,
+    source: String,
+}
+
+/// A task on a host. Times are milliseconds since the run began.
+#[derive(Serialize)]
+struct Row {
+    task: u64,
+    host: usize,
+    /// Absent if the task never ended.
+    status: Option<Status>,
+    ignored: bool,
+    start: u64,
+    end: u64,
+    /// Why it failed, with its last output.
+    cause: String,
+    output: String,
+    #[serde(skip)]
+    files: Vec<String>,
+}
+
+impl Report {
+    pub fn read(run: &PastRun) -> Result<Self, HistoryError> {
+        let mut report = Self {
+            run: run.summary()?,
+            hosts: IndexSet::new(),
+            tasks: BTreeMap::new(),
+            results: Vec::new(),
+            errors: Vec::new(),
+            warnings: IndexSet::new(),
+            recap: Vec::new(),
+            pending: HashMap::new(),
+            output_bytes: 0,
+        };
+        let mut events = run.events()?;
+        while let Some(line) = events.read()? {
+            report.add(run, line);
+        }
+        for (_, row) in std::mem::take(&mut report.pending) {
+            report.finish(run, Row { end: report.run.elapsed_ms, ..row });
+        }
+        report.results.sort_by_key(|row| (row.task, row.host));
+        Ok(report)
+    }
+
+    fn add(&mut self, run: &PastRun, Line { time, entry, .. }: Line) {
+        let now = (time - self.run.started).num_milliseconds().try_into().unwrap_or(0);
+        match entry {
+            Entry::PlayStarted { hosts, .. } => self.hosts.extend(hosts),
+            Entry::TaskStarted { play, task, task_number, origin, .. } => {
+                let source = origin.file.zip(origin.line).map(|(file, at)| format!("{file}:{at}"));
+                let task = Task { name: task, play, source: source.unwrap_or_default() };
+                self.tasks.insert(task_number, task);
+            }
+            Entry::StepStarted { at, .. } => _ = self.row(&at, now),
+            Entry::LogOpened { at, log: path } | Entry::Attachment { at, path, .. } => {
+                self.row(&at, now).files.push(path);
+            }
+            Entry::ItemFinished(outcome) => self.row(&outcome.at, now).describe(&outcome),
+            Entry::HostFinished(outcome) => {
+                self.row(&outcome.at, now).describe(&outcome);
+                if let Some(row) = self.pending.remove(&(outcome.at.task_number, outcome.at.host)) {
+                    let (status, ignored) = (Some(outcome.status), outcome.ignored);
+                    self.finish(run, Row { status, ignored, end: now, ..row });
+                }
+            }
+            Entry::PlayStopped { rule, not_attempted } => {
+                let left = not_attempted.len();
+                self.errors
+                    .push(format!("The play stopped with {left} hosts not attempted: {rule}"));
+            }
+            Entry::Error(error) => self.errors.push(error.text),
+            Entry::Warning(warning) => _ = self.warnings.insert(warning.text),
+            Entry::Recap { hosts, .. } => self.recap = hosts,
+            _ => {}
+        }
+    }
+
+    fn row(&mut self, at: &Place, now: u64) -> &mut Row {
+        self.pending.entry((at.task_number, at.host.clone())).or_insert_with(|| Row {
+            task: at.task_number,
+            host: self.hosts.insert_full(at.host.clone()).0,
+            status: None,
+            ignored: false,
+            start: now,
+            end: now,
+            cause: String::new(),
+            output: String::new(),
+            files: Vec::new(),
+        })
+    }
+
+    fn finish(&mut self, run: &PastRun, mut row: Row) {
+        let is_full = self.output_bytes > PAGE_BYTES;
+        let limit = match (row.status.is_none_or(Status::is_failure), is_full) {
+            (true, false) => FAILED_LOG_BYTES,
+            (false, false) => LOG_BYTES,
+            (true, true) => GLIMPSE_BYTES * 16,
+            (false, true) => GLIMPSE_BYTES,
+        };
+        for name in &row.files {
+            let read = |file| excerpt(&file, limit, name).map_err(unreadable(&run.path));
+            row.output += &run.open(name).and_then(read).unwrap_or_else(|it| format!("[{it}]\n"));
+        }
+        row.output = harmless(&row.output).into_owned();
+        row.cause = harmless(&row.cause).into_owned();
+        self.output_bytes += row.output.len();
+        self.results.push(row);
+    }
+}
+
+impl Row {
+    fn describe(&mut self, outcome: &Outcome) {
+        if outcome.went_wrong() && self.cause.is_empty() {
+            self.cause = lines([Some(outcome.verdict()), outcome.tail.clone()]);
+        }
+        let shown = outcome.shown.as_ref().map(|shown| json(shown, true));
+        let has_more =
+            outcome.at.item.is_some() || (shown.is_none() && !outcome.message().is_empty());
+        self.output += &lines([has_more.then(|| outcome.verdict()), shown, outcome.diff.clone()]);
+    }
+}
+
+fn lines<const N: usize>(parts: [Option<String>; N]) -> String {
+    parts.into_iter().flatten().map(|part| part + "\n").collect()
+}

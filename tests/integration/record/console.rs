@@ -1,0 +1,51 @@
+use std::process::Stdio;
+
+use super::{events, tasks};
+
+#[test]
+fn control_sequences_stay_text() {
+    let project = tasks(
+        r"
+        - shell: printf '\033]0;title\007\033[2J\302\233x\n'; exit 1",
+    );
+    let output = project.play(&["--stream"]);
+    output.exits(2).says(r"[node] \u001b]0;title\u0007\u001b[2J\u009bx");
+    for output in [output, project.refit(["logs"])] {
+        output.says("title").never_says("\x1b").never_says("\x07").never_says("\u{9b}");
+    }
+}
+
+#[test]
+fn the_json_format_prints_only_events() {
+    let output = tasks("\n- command: echo hello").play(&["--format", "json", "--stream"]);
+    let parse = |line| serde_json::from_str::<serde_json::Value>(line).expect("a JSON line");
+    let events: Vec<_> = output.succeeds().stdout.lines().map(parse).collect();
+    assert!(events.iter().any(|event| event["event"] == "output" && event["text"] == "hello"));
+    assert_eq!(events.last().expect("an event")["event"], "run_finished");
+}
+
+#[test]
+fn a_closed_pipe_does_not_stop_the_run() {
+    let project = tasks("\n- shell: WAIT\n- debug: {msg: nobody reads this}");
+    let mut command = project.command(["run", "-i", "hosts", "play.yml"]);
+    let mut run = command.stdout(Stdio::piped()).spawn().expect("refit starts");
+    drop(run.stdout.take());
+    super::release(&project, run).succeeds();
+    assert_eq!(events(&project, "host_finished").len(), 2);
+}
+
+#[test]
+fn colour_is_used_only_when_asked_for() {
+    let project = tasks("\n- debug:");
+    project.play(&[]).succeeds().never_says("\x1b");
+    project.env("ANSIBLE_FORCE_COLOR", "1").play(&[]).succeeds().says("\x1b[32mok: [node]");
+}
+
+/// The expected text is what ansible-playbook 2.18 prints for the same playbook.
+#[test]
+fn a_run_reads_as_in_ansible() {
+    let project = crate::support::Project::local(include_str!("familiar.yml"));
+    let output = project.play(&[]);
+    let (shown, _) = output.succeeds().stdout.split_once("Run folder: ").expect("the last line");
+    assert_eq!(shown, include_str!("familiar.txt"));
+}
