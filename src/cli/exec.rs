@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::engine::{Settings, hosts_of};
 use crate::map;
 use crate::playbook::Entry;
+use crate::record::AdHoc;
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
 
@@ -38,12 +39,15 @@ pub struct Args {
     #[arg(long)]
     list_hosts: bool,
     #[command(flatten)]
+    style: AdHoc,
+    #[command(flatten)]
     launch: LaunchFlags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        self.launch.clone().launch(Config::load()?, Settings::default(), |launch| self.play(launch))
+        let flags = LaunchFlags { ad_hoc: Some(self.style.clone()), ..self.launch.clone() };
+        flags.launch(Config::load()?, Settings::default(), |launch| self.play(launch))
     }
 
     fn play(&self, launch: &Launch) -> Result<u8, Refusal> {

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::engine::{Ending, Record, Run, Settings};
 use crate::event::{Event, Sink};
 use crate::playbook::{Entry, Loaded};
-use crate::record::{Colour, Format, Options, Recorder};
+use crate::record::{AdHoc, Colour, Format, Options, Recorder};
 use crate::source::{Diagnostic, Problem};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -50,6 +50,8 @@ pub struct LaunchFlags {
     pub connection: ConnectionFlags,
     #[command(flatten)]
     pub vault: VaultFlags,
+    #[arg(skip)]
+    pub ad_hoc: Option<AdHoc>,
 }
 
 /// The errors that stop a run before it starts.
@@ -106,6 +108,7 @@ impl LaunchFlags {
             display_ok_hosts: config.display_ok_hosts,
             show_custom_stats: config.show_custom_stats,
             log_path: config.log_path.clone(),
+            ad_hoc: self.ad_hoc.clone(),
             ..Options::default()
         }
     }

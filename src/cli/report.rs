@@ -1,14 +1,12 @@
 //! `refit report`: writes a run as one HTML page.
 
-use std::fs::OpenOptions;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::plain;
 use crate::record::history::PastRun;
-use crate::record::{report, state_dir};
+use crate::record::{overwrite_private_file, report, state_dir};
 use crate::source::Diagnostic;
 
 #[derive(Debug, clap::Args)]
@@ -29,8 +27,7 @@ impl Args {
         if path == Path::new("-") {
             plain::print(page.as_bytes())?;
         } else {
-            let file =
-                OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&path);
+            let file = overwrite_private_file(&path);
             file.and_then(|mut file| file.write_all(page.as_bytes())).map_err(|error| {
                 Diagnostic::invalid(format!("cannot write {}: {error}", path.display()))
             })?;

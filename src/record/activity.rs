@@ -97,7 +97,7 @@ impl Activity {
 
     pub fn begin_command(&mut self, gate: &Gate<'_>, line: &str) {
         self.end_command(gate);
-        self.command = Some((Utc::now(), format!("{line}\n")));
+        self.command = Some((Utc::now(), format!("{}\n", line.trim_end())));
     }
 
     pub fn output(&mut self, gate: &Gate<'_>, stream: Stream, bytes: &[u8]) {

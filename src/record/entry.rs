@@ -269,9 +269,7 @@ impl Entry {
                 texts.extend(host.iter_mut().chain([message]));
             }
             Self::Heartbeat { busy } => {
-                texts.extend(
-                    busy.iter_mut().flat_map(|it| [&mut it.host, &mut it.task, &mut it.latest]),
-                );
+                texts.extend(busy.iter_mut().flat_map(Busy::texts));
             }
             Self::Recap { hosts, stats } => {
                 texts.extend(hosts.iter_mut().map(|it| &mut it.host));
@@ -304,6 +302,12 @@ impl Place {
         let Self { play, task, task_number: _, host, delegate, item, item_index: _, attempt: _ } =
             self;
         [play, task, host].into_iter().chain(delegate).chain(item)
+    }
+}
+
+impl Busy {
+    pub(super) fn texts(&mut self) -> [&mut String; 3] {
+        [&mut self.host, &mut self.task, &mut self.latest]
     }
 }
 

@@ -20,6 +20,6 @@ mod state;
 mod translate;
 
 pub use console::words;
-pub use options::{Colour, Format, Options};
+pub use options::{AdHoc, Colour, Format, Options};
 pub use recorder::{Recorder, RunFolder};
-pub use state::{create_private_folders, state_dir};
+pub use state::{create_private_folders, overwrite_private_file, state_dir};

@@ -17,6 +17,8 @@ pub struct Options {
     pub log_path: Option<PathBuf>,
     /// How long the console may be silent while a task runs.
     pub heartbeat: Duration,
+    /// Prints results as the `ansible` command does, with no banners and no recap.
+    pub ad_hoc: Option<AdHoc>,
     /// Overrides [`state_dir`](super::state_dir).
     pub state_dir: Option<PathBuf>,
 }
@@ -33,9 +35,20 @@ impl Default for Options {
             show_custom_stats: false,
             log_path: None,
             heartbeat: Duration::from_secs(30),
+            ad_hoc: None,
             state_dir: None,
         }
     }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct AdHoc {
+    /// Print each host's result on one line
+    #[arg(short, long)]
+    pub one_line: bool,
+    /// Also write each host's result, as JSON, into this folder
+    #[arg(short, long, value_name = "FOLDER")]
+    pub tree: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::activity::Activities;
 use super::console::Console;
-use super::entry::{Entry, Line};
+use super::entry::{Busy, Entry, Line};
 use super::faults::Faults;
 use super::folder::Folder;
 use super::gate::Gate;
@@ -24,6 +24,7 @@ use crate::source::Diagnostic;
 
 const JOURNAL: &str = "journal";
 const TICK: Duration = Duration::from_millis(200);
+const LIVE_AFTER_MS: u64 = 500;
 
 /// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
 pub struct Recorder {
@@ -127,12 +128,23 @@ impl Recorder {
     }
 
     fn beat(&self) {
-        if self.console.lock().silence() >= self.options.heartbeat {
-            let gate = Gate::new(self);
-            let busy = self.activities.busy();
-            if !busy.is_empty() {
-                gate.show(Entry::Heartbeat { busy });
+        let console = self.console.lock();
+        let (is_live, is_due) = (console.is_live(), console.silence() >= self.options.heartbeat);
+        drop(console);
+        if !is_live && !is_due {
+            return;
+        }
+        let gate = Gate::new(self);
+        let mut busy = self.activities.busy();
+        if is_live {
+            // Quick tasks would only make the view flicker.
+            if busy.first().is_some_and(|oldest| oldest.elapsed_ms < LIVE_AFTER_MS) {
+                busy.clear();
             }
+            busy.iter_mut().flat_map(Busy::texts).for_each(|text| *text = gate.masker.text(text));
+            self.console.lock().redraw(&busy);
+        } else if !busy.is_empty() {
+            gate.show(Entry::Heartbeat { busy });
         }
     }
 }

@@ -33,6 +33,10 @@ pub fn create_private_file(path: &Path) -> io::Result<File> {
     appending().create_new(true).open(path)
 }
 
+pub fn overwrite_private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
 pub fn appending() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.append(true).mode(0o600);

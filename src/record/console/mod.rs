@@ -1,5 +1,7 @@
 //! Shows entries on standard output and standard error.
 
+mod ad_hoc;
+mod live;
 mod outcome;
 mod page;
 mod recap;
@@ -13,22 +15,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use live::Progress;
 use page::{Page, tone};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use text::TextView;
 
-use super::entry::{Entry, Line};
+use super::entry::{Busy, Entry, Line};
 use super::faults::Faults;
 use super::folder::Transcript;
-use super::options::{Colour, Format, Options};
+use super::options::{AdHoc, Colour, Format, Options};
 use super::state::appending;
 use crate::source::Diagnostic;
 
 pub struct Console {
     format: Format,
     verbosity: u8,
+    ad_hoc: Option<AdHoc>,
     view: TextView,
+    /// The play and how far it is, for the live view.
+    progress: Progress,
+    /// Whether the live view is on the screen.
+    is_drawn: bool,
+    is_finished: bool,
     stdout_coloured: bool,
     stderr_coloured: bool,
     copy: Option<LogFile>,
@@ -53,7 +62,11 @@ impl Console {
         Ok(Self {
             format: options.format,
             verbosity: options.verbosity,
+            ad_hoc: options.ad_hoc.clone(),
             view: TextView::new(options),
+            progress: Progress::default(),
+            is_drawn: false,
+            is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
             stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
             copy: options.log_path.as_deref().map(LogFile::open).transpose()?,
@@ -75,6 +88,12 @@ impl Console {
     }
 
     pub fn show(&mut self, line: &Line) {
+        self.progress.follow(&line.entry);
+        if let (Some(AdHoc { tree: Some(tree), .. }), Entry::HostFinished(outcome)) =
+            (&self.ad_hoc, &line.entry)
+        {
+            self.faults.check(tree, ad_hoc::save(tree, outcome));
+        }
         let complaint = self.view.complaint(&line.entry);
         if !complaint.is_empty() {
             self.complain(&complaint);
@@ -87,14 +106,40 @@ impl Console {
                 let json = serde_json::to_string(line).unwrap_or_default();
                 self.print(&format!("{}\n", words::harmless(&json)));
             }
+            (Format::Text, Entry::StepStarted { .. }) if self.progress.may_prompt => self.erase(),
             (Format::Text, _) if page.is_empty() => {}
             (Format::Text, _) => self.print(&page.render(self.stdout_coloured)),
         }
     }
 
+    /// Whether a live view takes the place of the heartbeat.
+    pub fn is_live(&self) -> bool {
+        self.format == Format::Text && !self.is_finished && live::screen().is_some()
+    }
+
+    pub fn redraw(&mut self, busy: &[Busy]) {
+        match live::screen()
+            .filter(|_| !busy.is_empty() && !self.is_finished && !self.progress.may_prompt)
+        {
+            Some(screen) => {
+                self.print(&live::draw(&self.progress, busy, screen, self.stdout_coloured));
+                self.is_drawn = true;
+            }
+            None => self.erase(),
+        }
+    }
+
+    fn erase(&mut self) {
+        if self.is_drawn {
+            self.print("");
+        }
+    }
+
     pub fn finish(&mut self) {
+        self.is_finished = true;
+        self.erase();
         let folder = std::mem::take(&mut self.view.folder);
-        if self.format == Format::Text && !folder.is_empty() {
+        if self.format == Format::Text && self.ad_hoc.is_none() && !folder.is_empty() {
             let mut page = Page::default();
             page.line(tone::PLAIN, &format!("Run folder: {folder}"));
             self.keep_copy(&page);
@@ -103,14 +148,16 @@ impl Console {
     }
 
     fn complain(&mut self, page: &Page) {
+        self.erase();
         self.keep_copy(page);
         _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
     }
 
     fn print(&mut self, text: &str) {
         self.last_spoke = Instant::now();
+        let erase = if std::mem::take(&mut self.is_drawn) { live::ERASE } else { "" };
         let stdout = io::stdout().lock();
-        match write_all(stdout.as_fd(), text.as_bytes()) {
+        match write_all(stdout.as_fd(), [erase, text].concat().as_bytes()) {
             // The reader left or the terminal closed. The run folder still gets everything.
             Err(Errno::PIPE | Errno::IO | Errno::BADF) => {}
             written => {

@@ -46,12 +46,17 @@ pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, verbosity:
 }
 
 pub fn result_json(result: &Map, verbosity: u8) -> String {
+    json(&visible(result, verbosity), verbosity >= 3)
+}
+
+/// A result without the keys that Ansible leaves out.
+pub fn visible(result: &Map, verbosity: u8) -> Map {
     let mut result = result.clone();
     let detail: &[&str] = if verbosity < 3 { &["invocation", "diff"] } else { &[] };
     for key in ["failed", "skipped"].iter().chain(detail) {
         result.take(key);
     }
-    json(&result, verbosity >= 3)
+    result
 }
 
 pub fn diff(page: &mut Page, diff: &str) {

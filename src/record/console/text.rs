@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::outcome::{self, host_label};
 use super::page::{Page, tone};
-use super::recap;
 use super::words::duration;
+use super::{ad_hoc, recap};
 use crate::event::{Status, Stream};
 use crate::record::entry::{Busy, Entry, Origin, Outcome, Place};
 use crate::record::options::Options;
@@ -21,6 +21,8 @@ pub struct TextView {
     tasks: HashMap<u64, Banner>,
     last_banner: Option<u64>,
     warned: HashSet<String>,
+    /// The module of an ad hoc run.
+    module: String,
 }
 
 struct Banner {
@@ -36,6 +38,7 @@ impl TextView {
             tasks: HashMap::new(),
             last_banner: None,
             warned: HashSet::new(),
+            module: String::new(),
         }
     }
 
@@ -54,6 +57,23 @@ impl TextView {
 
     /// What goes to standard output.
     pub fn page(&mut self, entry: &Entry) -> Page {
+        let mut page = Page::default();
+        let verbosity = self.options.verbosity;
+        match (&self.options.ad_hoc, entry) {
+            (Some(_), Entry::TaskStarted { module, .. }) => self.module.clone_from(module),
+            (Some(style), Entry::HostFinished(outcome)) => {
+                ad_hoc::result(&mut page, outcome, &self.module, style.one_line, verbosity);
+            }
+            (
+                Some(_),
+                Entry::PlayStarted { .. } | Entry::PlayStopped { .. } | Entry::Recap { .. },
+            ) => {}
+            _ => return self.playbook_page(entry),
+        }
+        page
+    }
+
+    fn playbook_page(&mut self, entry: &Entry) -> Page {
         let mut page = Page::default();
         let verbosity = self.options.verbosity;
         match entry {

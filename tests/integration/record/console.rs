@@ -49,3 +49,25 @@ fn a_run_reads_as_in_ansible() {
     let (shown, _) = output.succeeds().stdout.split_once("Run folder: ").expect("the last line");
     assert_eq!(shown, include_str!("familiar.txt"));
 }
+
+/// The expected text is what `ansible` 2.18 prints.
+#[test]
+fn exec_reads_as_the_ansible_command() {
+    let project = tasks("");
+    let cases: [(&[&str], &str); 6] = [
+        (&["-a", "echo hi", "-t", "tree"], "node | CHANGED | rc=0 >>\nhi\n"),
+        (&["-a", "echo hi", "-o"], "node | CHANGED | rc=0 | (stdout) hi\n"),
+        (&["-a", "true", "-C"], "node | SKIPPED\n"),
+        (&["-m", "debug"], "node | SUCCESS => {\n    \"msg\": \"Hello world!\"\n}\n"),
+        (&["-m", "ping", "-o"], "node | SUCCESS => {\"changed\": false,\"ping\": \"pong\"}\n"),
+        (
+            &["-m", "fail", "-a", "msg=no", "-o"],
+            "node | FAILED! => {\"changed\": false,\"msg\": \"no\"}\n",
+        ),
+    ];
+    for (arguments, expected) in cases {
+        let output = project.refit(["exec", "all", "-i", "hosts"].iter().chain(arguments));
+        assert_eq!(output.stdout, expected, "{}", output.stderr);
+    }
+    assert!(project.read("tree/node").contains(r#""stdout": "hi""#));
+}

@@ -98,8 +98,10 @@ fn a_record_that_cannot_be_written_fails_the_run() {
 }
 
 #[test]
-fn a_state_folder_that_cannot_be_made_stops_the_run_before_it_starts() {
-    let project = tasks("\n- command: touch ran").env("REFIT_STATE_DIR", "play.yml/state");
+fn a_run_folder_that_cannot_be_made_stops_the_run_before_it_starts() {
+    let project = tasks("\n- command: touch ran");
+    fs::create_dir(project.state()).expect("a folder");
+    fs::write(project.state().join("runs"), "not a folder").expect("a file");
     project.play(&[]).exits(1).says("cannot keep the run in").says("REFIT_STATE_DIR");
     assert!(!project.path("ran").exists());
 }

@@ -77,7 +77,7 @@ fn a_folder_of_format_1_opens_and_its_logs_are_filtered() {
     let project = Project::new();
     let logs = |flags: &[&str]| project.refit(["logs", FORMAT_1].iter().chain(flags));
     logs(&[]).succeeds().says("hello from web1").says("hello from web2").says("no space left");
-    logs(&["--host", "*2"]).succeeds().says("hello from web2").never_says("web1");
+    logs(&["--host", "*2"]).succeeds().says("hello from web2").never_says("[web1]");
     logs(&["--task", "GREET"]).succeeds().says("hello").never_says("no space left");
     logs(&["--failed"]).succeeds().says("no space left").says("failed: ").never_says("hello");
     logs(&["--host", "db"]).succeeds().says("No output");

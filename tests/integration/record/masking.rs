@@ -49,7 +49,10 @@ fn a_late_secret_is_scrubbed_while_the_run_goes_on() {
     let project = tasks(
         r"
         - name: Mention Tr0ub4dor
-          shell: printf Tr0u; sleep 0.1; echo noise >&2; sleep 0.1; echo b4dor; echo Tr0ub4dor | base64
+          shell: |
+            word=Tr0ub4dor
+            printf %.4s $word; sleep 0.1; echo noise >&2; sleep 0.1; echo ${word#????}
+            echo $word | base64
         - {command: echo Tr0ub4dor, register: join_token}
         - shell: echo waiting; WAIT
         ",

@@ -3,6 +3,7 @@
 mod console;
 mod folder;
 mod history;
+mod live;
 mod masking;
 
 use std::fs;
