@@ -1,0 +1,1 @@
+all: {hosts: {h3: {where: second}, h4: }}

@@ -1,0 +1,4 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - shell: echo "ran" >> {{ out }}/{{ inventory_hostname }}.log

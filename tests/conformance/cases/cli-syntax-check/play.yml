@@ -1,0 +1,5 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - shell: echo "ran" >> {{ out }}/{{ inventory_hostname }}.log
+    - include_tasks: absent.yml

@@ -1,0 +1,9 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - shell: echo "ran" >> {{ out }}/{{ inventory_hostname }}.log
+- hosts: all
+  gather_facts: false
+  vars_files: [absent.yml]
+  tasks:
+    - shell: echo "second" >> {{ out }}/{{ inventory_hostname }}.log

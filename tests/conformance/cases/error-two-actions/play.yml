@@ -1,0 +1,6 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - shell: echo "ran" >> {{ out }}/{{ inventory_hostname }}.log
+    - command: /bin/true
+      debug:

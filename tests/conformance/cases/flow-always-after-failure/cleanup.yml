@@ -1,0 +1,1 @@
+- shell: echo "cleanup" >> {{ out }}/{{ inventory_hostname }}.log

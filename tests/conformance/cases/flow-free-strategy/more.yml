@@ -1,0 +1,1 @@
+- shell: echo "included" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,2 @@
+- shell: echo "role" >> {{ out }}/{{ inventory_hostname }}.log
+  notify: note

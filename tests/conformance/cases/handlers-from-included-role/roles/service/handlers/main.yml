@@ -1,0 +1,2 @@
+- name: reload
+  shell: echo "reload {{ unit }} {{ port }} {{ role_name }}" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,1 @@
+- shell: echo "task {{ port }}" >> {{ out }}/{{ inventory_hostname }}.log

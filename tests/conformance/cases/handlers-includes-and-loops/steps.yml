@@ -1,0 +1,2 @@
+- shell: echo "step-1" >> {{ out }}/{{ inventory_hostname }}.log
+- shell: echo "step-2" >> {{ out }}/{{ inventory_hostname }}.log

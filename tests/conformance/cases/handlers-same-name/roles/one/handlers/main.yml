@@ -1,0 +1,2 @@
+- name: restart
+  shell: echo "one" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,2 @@
+- name: restart
+  shell: echo "two" >> {{ out }}/{{ inventory_hostname }}.log

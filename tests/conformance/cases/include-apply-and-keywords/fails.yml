@@ -1,0 +1,2 @@
+- shell: echo "who=$WHO" >> {{ out }}/{{ inventory_hostname }}.log
+- command: /bin/false

@@ -1,0 +1,1 @@
+{place: top, only_top: 1}

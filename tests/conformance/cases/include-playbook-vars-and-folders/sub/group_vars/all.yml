@@ -1,0 +1,1 @@
+{place: sub, only_sub: 1}

@@ -1,0 +1,1 @@
+- shell: echo "near" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,2 @@
+- set_fact: {"{{ name_of }}": 1}
+- shell: echo "{{ label }}" >> {{ out }}/{{ inventory_hostname }}.log

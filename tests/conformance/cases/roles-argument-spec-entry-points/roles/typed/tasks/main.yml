@@ -1,0 +1,1 @@
+- shell: echo "main" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,1 @@
+- shell: echo "other {{ settings.mode | default('-') }}" >> {{ out }}/{{ inventory_hostname }}.log

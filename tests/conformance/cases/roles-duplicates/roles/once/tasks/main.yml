@@ -1,0 +1,1 @@
+- shell: echo "once {{ n | default('-') }}" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,2 @@
+- copy: {src: both.txt, dest: "{{ out }}/inner-both"}
+- copy: {src: parent.txt, dest: "{{ out }}/inner-parent"}

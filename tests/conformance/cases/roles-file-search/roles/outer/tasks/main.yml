@@ -1,0 +1,4 @@
+- copy: {src: both.txt, dest: "{{ out }}/outer-both"}
+- copy: {src: play.txt, dest: "{{ out }}/outer-play"}
+- include_vars: extra.yml
+- template: {src: sub/page.j2, dest: "{{ out }}/page"}

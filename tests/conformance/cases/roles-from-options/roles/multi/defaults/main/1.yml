@@ -1,0 +1,1 @@
+{d: main, split: one}

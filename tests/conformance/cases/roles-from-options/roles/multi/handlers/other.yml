@@ -1,0 +1,2 @@
+- name: other handler
+  shell: echo "handler" >> {{ out }}/{{ inventory_hostname }}.log

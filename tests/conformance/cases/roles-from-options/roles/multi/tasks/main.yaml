@@ -1,0 +1,1 @@
+- shell: echo "main {{ v }} {{ d }} {{ split }}" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,2 @@
+- shell: echo "a {{ value }}" >> {{ out }}/{{ inventory_hostname }}.log
+- include_role: {name: b}

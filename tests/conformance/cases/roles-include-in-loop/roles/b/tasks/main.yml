@@ -1,0 +1,1 @@
+- shell: echo "b {{ which }} {{ value }} {{ from_a | default('-') }} {{ ansible_parent_role_names | default([]) | join(',') }}" >> {{ out }}/{{ inventory_hostname }}.log

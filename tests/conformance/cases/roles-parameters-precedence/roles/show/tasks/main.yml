@@ -1,0 +1,1 @@
+- shell: echo "{{ a }} {{ b }} {{ c }} {{ d }} {{ e }}" >> {{ out }}/{{ inventory_hostname }}.log

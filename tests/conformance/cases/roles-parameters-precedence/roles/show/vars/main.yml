@@ -1,0 +1,1 @@
+{a: role, b: role, c: role, d: role, e: role}

@@ -1,0 +1,1 @@
+- shell: echo "local" >> {{ out }}/{{ inventory_hostname }}.log

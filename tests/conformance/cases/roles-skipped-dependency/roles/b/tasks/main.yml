@@ -1,0 +1,1 @@
+- shell: echo "b {{ from_common }}" >> {{ out }}/{{ inventory_hostname }}.log

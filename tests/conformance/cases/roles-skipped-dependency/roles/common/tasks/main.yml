@@ -1,0 +1,1 @@
+- shell: echo "common {{ ansible_dependent_role_names | unique | join(',') }}" >> {{ out }}/{{ inventory_hostname }}.log

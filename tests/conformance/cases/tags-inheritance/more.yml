@@ -1,0 +1,1 @@
+- shell: echo "through-block" >> {{ out }}/{{ inventory_hostname }}.log

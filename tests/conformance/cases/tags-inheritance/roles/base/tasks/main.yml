@@ -1,0 +1,1 @@
+- shell: echo "base" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,1 @@
+- shell: echo "parent" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,1 @@
+ansible_kernel: inventory

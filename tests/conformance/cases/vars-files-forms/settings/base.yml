@@ -1,0 +1,1 @@
+next_file: settings/chained.json

@@ -1,0 +1,1 @@
+{e: included, later: "{{ e }}-lazy"}

@@ -1,0 +1,2 @@
+- shell: echo "{{ e }} {{ forced }}" >> {{ out }}/{{ inventory_hostname }}.log
+  vars: {e: task}
