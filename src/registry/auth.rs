@@ -66,6 +66,10 @@ impl Token {
         })
     }
 
+    pub fn header(&self) -> String {
+        format!("Bearer {}", self.text)
+    }
+
     /// Renewed early, so that it does not expire on the way.
     pub fn is_fresh(&self) -> bool {
         self.issued.elapsed() < self.lifetime / 4 * 3

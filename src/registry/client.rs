@@ -45,11 +45,24 @@ pub struct Client<'a> {
     settings: Settings,
     observer: &'a dyn Observer,
     registries: Mutex<HashMap<String, Arc<State>>>,
+    destinations: Vec<Reference>,
 }
 
 impl<'a> Client<'a> {
     pub fn new(settings: Settings, observer: &'a dyn Observer) -> Result<Self, Error> {
-        Ok(Self { http: Http::new(&settings)?, settings, observer, registries: Mutex::default() })
+        Ok(Self {
+            http: Http::new(&settings)?,
+            settings,
+            observer,
+            registries: Mutex::default(),
+            destinations: Vec::new(),
+        })
+    }
+
+    /// These are read with the right to push as well. Without it, Docker Hub and Quay answer for a
+    /// repository that does not exist yet as they do for a wrong login.
+    pub fn pushing_to(self, destinations: Vec<Reference>) -> Self {
+        Self { destinations, ..self }
     }
 
     /// An ordinary download, with the same proxies, authorities and care over redirects.
@@ -76,9 +89,14 @@ impl<'a> Client<'a> {
     fn read(&self, method: Method, image: &Reference, kind: &str) -> Result<Response<'_>, Error> {
         let session = self.session(image)?;
         let url = session.url(&format!("{}/{kind}/{}", image.repository, image.selector()));
+        let is_destination = self
+            .destinations
+            .iter()
+            .any(|to| (&to.registry, &to.repository) == (&image.registry, &image.repository));
+        let actions = if is_destination { "pull,push" } else { "pull" };
         let accept = (kind == "manifests").then_some(manifest::ACCEPTED);
         let response = session
-            .call(Request { accept, ..Request::new(method, url) }, &[scope(image, "pull")])?;
+            .call(Request { accept, ..Request::new(method, url) }, &[scope(image, actions)])?;
         if response.status() == StatusCode::NOT_FOUND {
             let separator = if image.digest.is_some() { '@' } else { ':' };
             let what = format!("{}{separator}{}", image.repository, image.selector());

@@ -14,6 +14,8 @@ use super::reference::DOCKER_HUB;
 use super::{Error, Login, Observer, Settings, credentials};
 
 const MAX_REDIRECTS: usize = 10;
+/// More than one, because the renewed token may be another thread's, and about to expire too.
+const MAX_RENEWALS: u32 = 2;
 
 pub struct Request<'a> {
     pub method: Method,
@@ -92,7 +94,7 @@ impl<'a> Session<'a> {
     /// Sends a request, logged in for `scopes` if the registry asks for that.
     pub fn call(&self, mut request: Request<'_>, scopes: &[String]) -> Result<Response<'a>, Error> {
         let home = &self.state.base;
-        let mut renewed = false;
+        let mut renewals = 0;
         loop {
             let authorization = self.authorization(scopes)?;
             let response = self.follow(&mut request, home, authorization.as_deref())?;
@@ -103,16 +105,16 @@ impl<'a> Session<'a> {
             let challenge = Challenge::choose(response.headers("www-authenticate"));
             let may_help = match challenge {
                 Some(Challenge::Basic) => authorization.is_none(),
-                Some(Challenge::Bearer { .. }) => !renewed,
+                Some(Challenge::Bearer { .. }) => renewals < MAX_RENEWALS,
                 None => false,
             };
             if !may_help {
                 return Err(self.refusal(response));
             }
             *self.state.challenge.lock() = challenge;
-            renewed = authorization.is_some();
-            if renewed {
-                self.state.tokens.lock().remove(scopes);
+            if let Some(refused) = authorization {
+                renewals += 1;
+                self.state.tokens.lock().retain(|_, token| token.header() != refused);
             } else if self.authorization(scopes)?.is_none() {
                 return Err(self.refusal(response));
             }
@@ -179,7 +181,7 @@ impl<'a> Session<'a> {
                     self.observer.secret(&token.text);
                     tokens.insert(scopes.to_vec(), token);
                 }
-                Ok(tokens.get(scopes).map(|token| format!("Bearer {}", token.text)))
+                Ok(tokens.get(scopes).map(Token::header))
             }
         }
     }

@@ -6,4 +6,5 @@ mod lab;
 mod record;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod images;
 pub mod support;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::host::{Attributes, Command, Host, HostError};
+use crate::host::{Attributes, Command, Host, HostError, Request};
 use crate::kube::Version;
 use crate::modules::{Context, Failure};
 
@@ -79,8 +79,19 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(cx: &Context<'_>) -> Result<Self, Failure> {
+        Self::within(cx, None)
+    }
+
+    pub fn within(cx: &Context<'_>, parent: Option<String>) -> Result<Self, Failure> {
         let host = cx.host()?;
-        let scratch = Self { path: host.temporary("", true)?, host };
+        let request = Request::Temporary {
+            parent,
+            prefix: "refit.".into(),
+            suffix: String::new(),
+            directory: true,
+        };
+        let [made] = host.ask([request])?;
+        let scratch = Self { path: made.path()?, host };
         // apt downloads as an account of its own.
         scratch.host.set_attributes(&scratch.path, executable(), false)?;
         Ok(scratch)

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use crate::host::Command;
@@ -95,7 +97,15 @@ impl ImageList {
         {
             return Ok(staged);
         }
-        let path = format!("{}/kubeadm", scratch.insert(Scratch::new(cx)?).path);
+        // Hardened nodes run nothing from /tmp, but must from where kubeadm is staged.
+        let (host, mut parents) =
+            (cx.host()?, Path::new(&folder).ancestors().filter_map(Path::to_str));
+        let parent =
+            parents.find(|parent| self.keep_kubeadm && matches!(host.stat(parent), Ok(Some(_))));
+        let path = format!(
+            "{}/kubeadm",
+            scratch.insert(Scratch::within(cx, parent.map(str::to_owned))?).path
+        );
         origin.stage_kubeadm(cx, version, &path).map_err(explain)?;
         Ok(path)
     }

@@ -60,7 +60,8 @@ impl Module for ImagePush {
             return Ok(Outcome::unchanged().showing(map! { "msg" => message }));
         }
         let watcher = Watcher::of(cx);
-        let client = access.client(&watcher, self.logins(&jobs)?)?;
+        let destinations = jobs.iter().map(|job| job.to.clone()).collect();
+        let client = access.client(&watcher, self.logins(&jobs)?)?.pushing_to(destinations);
         let source = archive.as_ref().map_or(&client as &dyn Source, |archive| archive);
         let mirror = access.mirror(source, &watcher);
         let survey = mirror.survey(&jobs, &client);

@@ -1,0 +1,12 @@
+//! Mirroring images and supplying binaries, against real registries, kubeadm, containerd and apt.
+
+mod apt;
+mod archives;
+mod bundles;
+mod faults;
+mod listing;
+mod logins;
+mod prepull;
+mod push;
+mod site;
+mod transport;

@@ -1,0 +1,80 @@
+//! Pulling through a real containerd, with no crictl.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::site::{Ending, Site};
+use crate::support::registry::{PASSWORD, Registry, USER};
+use crate::support::sshd::wait_until;
+
+/// Makes the host a node whose runtime reaches registry.k8s.io through the local registry only.
+fn site_with_containerd(password: &str) -> Site {
+    let mut site = Site::with_local(Registry::with_password());
+    site.set("local_registry_username", USER);
+    site.set("local_registry_password", PASSWORD);
+    site.upstream.add("pause:3.8");
+    let (local, password) = (&site.local.address, json!(password));
+    let configuration = format!(
+        r#"version = 2
+        root = "/run/containerd-root"
+        disabled_plugins = ["io.containerd.internal.v1.opt"]
+        [plugins."io.containerd.grpc.v1.cri"]
+        sandbox_image = "registry.k8s.io/pause:3.8"
+        containerd.snapshotter = "native"
+        registry.mirrors."registry.k8s.io".endpoint = ["http://{local}/v2/registry.k8s.io"]
+        registry.configs."{local}".auth = {{ username = "{USER}", password = {password} }}"#
+    );
+    fs::write(site.node.path("containerd.toml"), configuration).unwrap();
+    // containerd falls back to the upstream host, so a proxy that leads nowhere keeps it on loopback.
+    site.node.exec(&format!(
+        "command -v containerd || {{ echo 'this test needs containerd: run scripts/setup' >&2; exit 1; }}
+        mkdir /etc/kubernetes && touch /etc/kubernetes/kubelet.conf && mount -t tmpfs tmpfs /var/lib
+        env -i PATH=$PATH HTTPS_PROXY=http://{local} containerd --config containerd.toml >containerd.log 2>&1 &"
+    ));
+    let log = || fs::read_to_string(site.node.path("containerd.log")).unwrap_or_default();
+    wait_until("containerd serves CRI", || {
+        log().contains("Start streaming server") && log().contains("successfully booted")
+    });
+    site
+}
+
+fn images_on(site: &Site) -> String {
+    site.node.exec("ctr -n k8s.io images list -q | grep -v sha256 | cut -d/ -f2- | xargs")
+}
+
+#[test]
+fn a_control_plane_pulls_everything_with_the_runtimes_own_mirror_and_login() {
+    let site = site_with_containerd(PASSWORD);
+    site.run(&["push_k8s_images", "--check"]).changes().says("would_pull");
+    site.run(&["push_k8s_images", "-e", "prepull_images=false"]).changes();
+    assert_eq!(images_on(&site), "\n");
+
+    site.push().changes();
+    let expected = "coredns/coredns:v1.12.0 etcd:3.5.21-0 kube-apiserver:v1.33.4 kube-controller-manager:v1.33.4 \
+                    kube-proxy:v1.33.4 kube-scheduler:v1.33.4 pause:3.10 pause:3.8\n";
+    assert_eq!(images_on(&site), expected);
+    site.push().changes_nothing();
+}
+
+#[test]
+fn a_worker_pulls_only_pause_and_kube_proxy_even_under_limit() {
+    let site = site_with_containerd(PASSWORD);
+    let host = site.node.host_vars("ops");
+    site.write(
+        "inventory/hosts.ini",
+        format!("[kube_control_plane]\ncp1 {host}\n[kube_node]\nw1 {host}\n"),
+    );
+    site.run(&["push_k8s_images", "--limit", "w1"]).changes();
+    assert_eq!(images_on(&site), "kube-proxy:v1.33.4 pause:3.10 pause:3.8\n");
+}
+
+#[test]
+fn a_runtime_that_cannot_log_in_fails_the_run_with_its_reason() {
+    let mut site = site_with_containerd("stale");
+    site.set("prepull_retries", 0);
+    site.push().fails().says("the runtime could not pull 8 of the images").says("401 Unauthorized");
+
+    site.set("cri_socket", "/run/absent.sock");
+    site.push().fails().says("cannot reach the container runtime").says("/run/absent.sock");
+}

@@ -1,0 +1,168 @@
+//! An HTTP server on loopback that stands in front of one real server, and misbehaves on request.
+//! It also serves as a forward proxy, to that server only.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: String,
+    /// With the query.
+    pub target: String,
+    /// By lowercase name.
+    pub headers: HashMap<String, String>,
+    pub body: Vec<u8>,
+    pub arrived: Instant,
+}
+
+impl Request {
+    pub fn is(&self, method: &str, part_of_target: &str) -> bool {
+        self.method == method && self.target.contains(part_of_target)
+    }
+
+    pub fn authorization(&self) -> Option<&str> {
+        self.headers.get("authorization").map(String::as_str)
+    }
+}
+
+pub enum Action {
+    Pass,
+    /// A status, one header line or none, and a body.
+    Answer(u16, String, Vec<u8>),
+    /// Passes the request on, and hangs up before the end of the answer.
+    Cut,
+    /// Passes the request on, and changes the last byte of the answer.
+    Corrupt,
+    /// Says nothing until the client gives up.
+    Stall,
+}
+
+impl Action {
+    pub fn status(status: u16, header: impl Into<String>) -> Self {
+        Self::Answer(status, header.into(), Vec::new())
+    }
+}
+
+pub struct Relay {
+    pub address: String,
+    seen: Arc<Mutex<Vec<Request>>>,
+    closed: Arc<AtomicBool>,
+}
+
+impl Relay {
+    pub fn start(
+        server: &str,
+        decide: impl Fn(&Request) -> Action + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let relay = Self { address, seen: Arc::default(), closed: Arc::default() };
+        let (server, seen, closed) = (server.to_owned(), relay.seen.clone(), relay.closed.clone());
+        let decide = move |request: &Request| {
+            seen.lock().push(request.clone());
+            decide(request)
+        };
+        thread::spawn(move || {
+            thread::scope(|scope| {
+                for client in
+                    listener.incoming().flatten().take_while(|_| !closed.load(Ordering::SeqCst))
+                {
+                    // A client that hangs up is part of many tests.
+                    scope.spawn(|| serve(client, &server, &decide).ok());
+                }
+            });
+        });
+        relay
+    }
+
+    pub fn seen(&self) -> Vec<Request> {
+        self.seen.lock().clone()
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.closed.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(&self.address);
+    }
+}
+
+fn serve(
+    mut client: TcpStream,
+    server: &str,
+    decide: &dyn Fn(&Request) -> Action,
+) -> io::Result<()> {
+    let request = read_request(&client)?;
+    let answer = match decide(&request) {
+        Action::Pass if request.method == "CONNECT" => return tunnel(&client, server),
+        Action::Pass => forward(&request, server)?,
+        Action::Answer(status, header, body) => {
+            let length = format!("Connection: close\r\nContent-Length: {}\r\n{header}", body.len());
+            [format!("HTTP/1.1 {status} -\r\n{}\r\n\r\n", length.trim_end()).into_bytes(), body]
+                .concat()
+        }
+        Action::Cut => {
+            forward(&request, server).map(|answer| answer[..answer.len() - 20].to_vec())?
+        }
+        Action::Corrupt => {
+            let mut answer = forward(&request, server)?;
+            *answer.last_mut().unwrap() ^= 1;
+            answer
+        }
+        Action::Stall => return client.read_to_end(&mut Vec::new()).map(drop),
+    };
+    client.write_all(&answer)
+}
+
+fn read_request(client: &TcpStream) -> io::Result<Request> {
+    let mut reader = BufReader::new(client);
+    let lines: Vec<_> =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let [method, target, _] = lines.first().map_or(vec![], |line| line.split(' ').collect())[..]
+    else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let fields = lines.iter().filter_map(|line| line.split_once(": "));
+    let headers: HashMap<_, _> =
+        fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+    let mut body =
+        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body)?;
+    Ok(Request {
+        method: method.into(),
+        target: target.into(),
+        headers,
+        body,
+        arrived: Instant::now(),
+    })
+}
+
+fn forward(request: &Request, server: &str) -> io::Result<Vec<u8>> {
+    let mut head = vec![format!("{} {} HTTP/1.1", request.method, request.target)];
+    head.extend(request.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+    head.push("Connection: close\r\n\r\n".into());
+    let mut stream = TcpStream::connect(server)?;
+    stream.write_all(&[head.join("\r\n").as_bytes(), &request.body].concat())?;
+    let mut answer = Vec::new();
+    stream.read_to_end(&mut answer).map(|_| answer)
+}
+
+fn tunnel(mut client: &TcpStream, server: &str) -> io::Result<()> {
+    let server = &TcpStream::connect(server)?;
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+    let pump = |mut from: &TcpStream, mut to: &TcpStream| {
+        let _ = io::copy(&mut from, &mut to);
+        to.shutdown(Shutdown::Write)
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| pump(server, client).ok());
+        pump(client, server)
+    })
+}
