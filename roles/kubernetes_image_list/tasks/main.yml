@@ -18,6 +18,8 @@
       ansible.builtin.stat:
         path: "{{ kubernetes_config_dir }}/admin.conf"
         get_checksum: false
+        get_mime: false
+        get_attributes: false
       register: kubernetes_admin_conf
       failed_when: false
       when: kubernetes_follow_cluster | bool

@@ -2,6 +2,8 @@
   ansible.builtin.stat:
     path: "{{ kubernetes_config_dir }}/kubelet.conf"
     get_checksum: false
+    get_mime: false
+    get_attributes: false
   register: kubernetes_kubelet_conf
   failed_when: false
 

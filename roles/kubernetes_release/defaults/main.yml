@@ -1,6 +1,7 @@
 # The versions on the way to kubernetes_version, and that version.
 kubernetes_hops: >-
-  {{ kubernetes_upgrade_path | default([], true)
+  {{ (kubernetes_upgrade_path.split(',') | select | list if kubernetes_upgrade_path | default([]) is string
+      else kubernetes_upgrade_path | default([], true))
      + ([kubernetes_version] if kubernetes_version is defined else []) }}
 
 kubernetes_bundle: ""
