@@ -2,9 +2,10 @@
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod images;
 mod lab;
 mod record;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
-mod images;
 pub mod support;
