@@ -1,10 +1,14 @@
 //! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
 
+mod check;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod images;
+mod flow;
 mod lab;
+mod lab;
+mod layers;
 mod record;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
