@@ -7,7 +7,6 @@ mod connection;
 mod images;
 mod flow;
 mod lab;
-mod lab;
 mod layers;
 mod record;
 
