@@ -1,5 +1,6 @@
 //! On a terminal, the busy hosts are drawn below the lines that scroll.
 
+use std::collections::HashSet;
 use std::io;
 
 use rustix::process::getpgrp;
@@ -23,20 +24,29 @@ pub struct Progress {
     tasks: usize,
     /// Drawing would wipe out a question to the user.
     pub may_prompt: bool,
+    /// The hosts that are past logging in, when ssh may ask about a host key or a passphrase.
+    reached: HashSet<String>,
 }
 
 impl Progress {
     pub fn follow(&mut self, entry: &Entry) {
         match entry {
             Entry::PlayStarted { play, hosts, .. } => {
-                *self = Self { play: play.clone(), hosts: hosts.len(), ..Self::default() };
+                (self.play, self.hosts, self.tasks) = (play.clone(), hosts.len(), 0);
             }
             Entry::TaskStarted { module, .. } => {
                 self.tasks += 1;
                 self.may_prompt = module.rsplit('.').next() == Some("pause");
             }
+            Entry::Command { at, .. } | Entry::Progress { at, .. } => {
+                self.reached.insert(at.host.clone());
+            }
             _ => {}
         }
+    }
+
+    pub fn may_draw(&self, busy: &[Busy]) -> bool {
+        !self.may_prompt && busy.iter().all(|step| self.reached.contains(&step.host))
     }
 }
 

@@ -119,7 +119,7 @@ impl Console {
 
     pub fn redraw(&mut self, busy: &[Busy]) {
         match live::screen()
-            .filter(|_| !busy.is_empty() && !self.is_finished && !self.progress.may_prompt)
+            .filter(|_| !busy.is_empty() && !self.is_finished && self.progress.may_draw(busy))
         {
             Some(screen) => {
                 self.print(&live::draw(&self.progress, busy, screen, self.stdout_coloured));

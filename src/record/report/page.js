@@ -103,8 +103,9 @@ function drawTimeline() {
   for (const state of STATES) {
     pen.fillStyle = colour(state);
     for (const row of results.filter((it) => it.state === state)) {
-      const length = Math.max((row.end - row.start) * timeline.scale - 1, BAD.has(state) ? 4 : 1);
-      pen.fillRect(left + row.start * timeline.scale, top + row.host * lane, length, thickness);
+      const least = BAD.has(state) ? 8 : 1;
+      const length = Math.max((row.end - row.start) * timeline.scale - 1, least);
+      pen.fillRect(left + row.start * timeline.scale, top + row.host * lane, length, Math.max(thickness, least));
     }
   }
 }
