@@ -26,7 +26,7 @@ impl Faults {
             && self.announced.set(()).is_ok()
         {
             let fault = mask(fault);
-            _ = writeln!(io::stderr(), "[ERROR]: {fault}; the run goes on, but output is lost");
+            _ = writeln!(io::stderr(), "[ERROR]: {fault}; output is lost");
         }
     }
 

@@ -98,6 +98,7 @@ impl<'a> Gate<'a> {
                         .map(|(host, tally)| HostTally { host: host.to_string(), tally: *tally });
                     self.publish(Entry::Recap { hosts: hosts.collect(), stats: stats.clone() });
                 }
+                let exit_code = exit_code.max(self.faults().verdict().is_err().into());
                 self.publish(Entry::RunFinished { exit_code });
             }
         }

@@ -95,6 +95,7 @@ fn a_record_that_cannot_be_written_fails_the_run() {
         .says("output is lost")
         .says("on we go")
         .says("record of this run is incomplete");
+    assert_eq!(events(&project, "run_finished")[0]["exit_code"], 1);
 }
 
 #[test]
