@@ -101,7 +101,7 @@ fn vault_values_are_masked_whatever_their_names() {
 fn the_become_password_is_masked_over_ssh() {
     let sshd = Sshd::start();
     let project =
-        tasks("\n- {shell: 'id -un; echo {{ ansible_become_password | quote }}', become: true}")
+        tasks("\n- shell: id -un; echo \"$WORD\"\n  environment: {WORD: '{{ ansible_become_password }}'}\n  become: true")
             .file("hosts", &format!("node {}\n", sshd.host_vars("careful")));
     let variables = json!({ "ansible_become_password": PASSWORD }).to_string();
     project
