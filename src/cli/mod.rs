@@ -2,6 +2,7 @@
 
 mod bundled;
 mod check;
+mod cluster;
 mod exec;
 mod flags;
 mod inventory;
@@ -50,6 +51,9 @@ enum Command {
     Logs(logs::Args),
     /// Write a run as one HTML page
     Report(report::Args),
+    /// Look at a kubeadm cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
 }
 
 impl Command {
@@ -63,6 +67,7 @@ impl Command {
             Self::Runs(args) => args.run(),
             Self::Logs(args) => args.run(),
             Self::Report(args) => args.run(),
+            Self::Cluster(command) => command.run(),
         }
     }
 }

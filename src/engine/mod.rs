@@ -3,6 +3,7 @@
 //! `flow` walks a play's tasks with a set of hosts, `step` runs one task on one host, and
 //! `variables` says what that task sees. Hosts run on plain threads, and modules block.
 
+mod direct;
 mod flow;
 mod interrupt;
 mod journal;

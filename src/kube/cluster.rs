@@ -9,6 +9,8 @@ use super::members::{Listed, match_nodes};
 use super::program::in_parallel;
 use super::{Api, KubeError, Observer};
 
+pub const ADMIN_KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
+
 pub struct Member {
     pub machine: Machine,
     pub node: String,
@@ -33,7 +35,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(control_planes: Vec<Machine>, workers: Vec<Machine>, kubeconfig: String) -> Self {
+    /// A machine that is in both lists is a control plane.
+    pub fn take(
+        control_planes: Vec<Machine>,
+        mut workers: Vec<Machine>,
+        kubeconfig: String,
+    ) -> Self {
+        workers.retain(|worker| control_planes.iter().all(|other| other.name != worker.name));
         let count = control_planes.len();
         let machines: Vec<_> = control_planes.into_iter().chain(workers).collect();
         let identities = in_parallel(&machines, Machine::identity);

@@ -28,7 +28,9 @@ impl<'a> Watch<'a> {
     /// What is still missing. An API that is away counts as that, since it is what is watched.
     pub fn missing(&mut self, api: Api<'_>) -> Result<Vec<String>, KubeError> {
         match self.look(api.impatient()) {
-            Err(KubeError::Unavailable(causes)) => Ok(causes),
+            Err(KubeError::Unavailable(causes)) => {
+                Ok(vec![format!("the API does not answer ({})", causes.join("; "))])
+            }
             other => other,
         }
     }

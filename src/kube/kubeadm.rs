@@ -11,6 +11,8 @@ use super::{Api, KubeError, Machine, Member, Observer, Version, Wait};
 use crate::host::{Attributes, Command};
 
 const LOCK: &str = "/run/refit-kubeadm.lock";
+/// The exit code when another kubeadm holds the lock.
+pub const BUSY: i32 = 75;
 const CONFIGURATION: &str = "/run/refit-kubeadm.json";
 /// Where kubeadm leaves a copy of etcd's data and of the manifests at each upgrade.
 pub const LEFTOVERS: &str = "/etc/kubernetes/tmp";
@@ -107,7 +109,8 @@ impl Settings {
             let private = Attributes { mode: Some(0o600), ..Attributes::default() };
             machine.host.write(CONFIGURATION, configuration.to_string(), private)?;
         }
-        let lock = ["flock", "--verbose", "--wait", "10", LOCK].map(String::from);
+        let lock = ["flock", "--wait", "10", "--conflict-exit-code", &BUSY.to_string(), LOCK]
+            .map(String::from);
         let argv = lock.into_iter().chain(self.arguments(action, hop));
         Ok(command(&*machine.host, argv, self.deadline())?)
     }
@@ -150,9 +153,17 @@ pub fn is_running(machine: &Machine) -> Result<bool, KubeError> {
     if machine.host.stat(LOCK)?.is_none() {
         return Ok(false);
     }
-    let probe = ["flock", "--nonblock", "--shared", "--conflict-exit-code", "75", LOCK, "true"];
+    let probe = [
+        "flock",
+        "--nonblock",
+        "--shared",
+        "--conflict-exit-code",
+        &BUSY.to_string(),
+        LOCK,
+        "true",
+    ];
     let probe = command(&*machine.host, probe, Duration::from_secs(30))?;
-    Ok(machine.host.capture(&probe)?.exit.code == Some(75))
+    Ok(machine.host.capture(&probe)?.exit.code == Some(BUSY))
 }
 
 pub fn wait_until_idle(machines: &[&Machine], observer: &dyn Observer) -> Result<(), KubeError> {

@@ -26,9 +26,10 @@ pub mod status;
 pub mod upgrade;
 mod version;
 mod wait;
+pub mod watchers;
 
 pub use api::Api;
-pub use cluster::{Cluster, Member, Survey};
+pub use cluster::{ADMIN_KUBECONFIG, Cluster, Member, Survey};
 pub use error::{KubeError, Refusal};
 pub use machine::Machine;
 pub use version::{Version, VersionError};

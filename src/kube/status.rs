@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::cordon::Cordon;
 use super::members::node_of;
@@ -11,7 +11,7 @@ use super::program::in_parallel;
 use super::upgrade::Record;
 use super::{Api, KubeError, Machine, Survey, Unobserved, Version, backup, kubeadm, lease};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Status {
     /// Why the API server could not be asked.
     pub api_fault: Option<String>,
@@ -22,7 +22,7 @@ pub struct Status {
     pub unlisted_nodes: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize)]
 pub struct UpgradeStatus {
     pub target: Version,
     pub hops: Vec<Version>,
@@ -30,7 +30,7 @@ pub struct UpgradeStatus {
     pub started_by: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct NodeStatus {
     pub host: String,
     pub node: Option<String>,
@@ -48,6 +48,7 @@ pub struct NodeStatus {
     pub kubeadm_is_running: bool,
     pub is_unfinished: bool,
     pub cordoned_by: Option<String>,
+    pub is_cordoned_by_refit: bool,
     /// refit's backups and kubeadm's own.
     pub backups: Vec<String>,
 }
@@ -120,6 +121,7 @@ impl NodeStatus {
     fn add(&mut self, node: &Node, record: Option<&Record>) {
         self.node = Some(node.name().to_owned());
         self.running_kubelet = node.kubelet();
+        self.is_cordoned_by_refit = Cordon::of(node).is_ours(None);
         self.is_ready = Some(node.is_ready());
         self.is_unfinished =
             record.is_some_and(|record| record.unfinished.contains_key(node.name()));

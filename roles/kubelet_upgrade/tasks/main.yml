@@ -1,5 +1,6 @@
 - name: Ask which kubelet the node runs
   refit.k8s.node_info:
+    version: "{{ kubernetes_hop }}"
   register: kubelet_node
 
 # The pods of a one-node cluster have nowhere to go, and keep running through the restart.
@@ -8,11 +9,11 @@
     name: node_drain
   vars:
     drain_purpose: upgrade
-  when: kubelet_is_old and kubernetes_cluster.nodes | length > 1
+  when: kubelet_node.is_behind and kubernetes_cluster.nodes | length > 1
 
 - name: Require an etcd quorum without this node
   refit.k8s.etcd_quorum:
-  when: kubelet_is_old and kubelet_node.control_plane
+  when: kubelet_node.is_behind and kubelet_node.control_plane
 
 - name: Confirm the Lease
   refit.k8s.lease:
@@ -27,7 +28,7 @@
   ansible.builtin.systemd_service:
     name: kubelet
     daemon_reload: true
-    state: "{{ 'restarted' if kubelet_is_old else 'started' }}"
+    state: "{{ 'restarted' if kubelet_node.is_behind else 'started' }}"
 
 - name: Wait for the node to be Ready at {{ kubernetes_hop }}
   refit.k8s.node_wait:

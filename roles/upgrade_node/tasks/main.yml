@@ -17,6 +17,11 @@
         hook: before_node
       when: before_node_hook | default('', true) | length > 0
 
+    - name: Count who watches the Services' endpoints
+      refit.k8s.endpoint_watchers:
+      register: upgrade_watchers
+      when: groups.kube_control_plane == [inventory_hostname]
+
     - name: Ask whether an earlier run finished kubeadm's part
       refit.k8s.checkpoint:
         step: kubeadm
@@ -40,6 +45,12 @@
     - name: Replace the kubelet
       ansible.builtin.import_role:
         name: kubelet_upgrade
+
+    # The only API server was away. A kube-proxy that is not back yet would miss the next drain.
+    - name: Wait for the watchers to reconnect
+      refit.k8s.endpoint_watchers:
+        at_least: "{{ upgrade_watchers['count'] }}"
+      when: groups.kube_control_plane == [inventory_hostname]
 
     - name: Run the hook after the node
       ansible.builtin.include_role:

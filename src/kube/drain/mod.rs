@@ -76,11 +76,15 @@ fn evict_all(api: Api<'_>, pods: &[Pod], consent: &Consent) -> Result<Vec<String
             lines.push(describe_leaving(pod));
             continue;
         };
-        lines.push(match consent.obstacles(pod, &budgets).first() {
-            Some(obstacle) => obstacle.to_string(),
-            None => format!("pod {}: {error}", pod.metadata.id()),
+        let covering: Vec<_> = budgets.iter().filter(|budget| budget.covers(pod)).collect();
+        lines.push(match (consent.obstacles(pod, &budgets).first(), covering.first()) {
+            (Some(obstacle), _) => obstacle.to_string(),
+            (None, Some(budget)) => {
+                format!("pod {}, under budget {}: {error}", pod.metadata.id(), budget.metadata.id())
+            }
+            (None, None) => format!("pod {}: {error}", pod.metadata.id()),
         });
-        for budget in budgets.iter().filter(|budget| budget.covers(pod)) {
+        for budget in covering {
             if explained.insert(budget.metadata.id()) {
                 lines.extend(unready_pods(api, budget)?);
             }

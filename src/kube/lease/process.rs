@@ -52,8 +52,15 @@ fn state_and_start(pid: &str) -> Option<(String, String)> {
 pub fn operator() -> String {
     let user = (["SUDO_USER", "USER", "LOGNAME"].iter())
         .find_map(|name| std::env::var(name).ok())
-        .unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()));
+        .unwrap_or_else(account);
     format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy())
+}
+
+fn account() -> String {
+    let uid = rustix::process::getuid().as_raw().to_string();
+    let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let own = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid));
+    own.and_then(|line| line.split(':').next()).map_or(uid, str::to_owned)
 }
 
 #[cfg(test)]

@@ -57,6 +57,9 @@ impl Module for KubeadmUpgrade {
 
 /// All of kubeadm's output is in the task's log. The failure quotes its verdict.
 fn explain(ran: &Ran, machine: &Machine) -> Failure {
+    if ran.exit.code == Some(kubeadm::BUSY) {
+        return Failure::new(format!("another kubeadm has just started on {}", machine.name));
+    }
     let mut lines = vec![format!("kubeadm failed: {}", kubeadm::verdict(&ran.stderr))];
     if let Ok(versions) = machine.control_plane_versions()
         && !versions.is_empty()

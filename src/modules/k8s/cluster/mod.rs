@@ -1,4 +1,4 @@
-//! Modules that look at a cluster and change it. All but `status` need `connect` first, and those
+//! Modules that look at a cluster and change it. All need `connect` first, and those
 //! about one node mean the task's host.
 
 mod backup;
@@ -17,7 +17,7 @@ mod params;
 mod plan;
 mod record;
 mod session;
-mod status;
+mod watchers;
 
 use crate::modules::Definition;
 
@@ -43,5 +43,5 @@ pub const MODULES: &[Definition] = &[
     Definition::of::<node_check::NodeCheck>(),
     Definition::of::<plan::Plan>(),
     Definition::of::<record::Record>(),
-    Definition::of::<status::ClusterStatus>(),
+    Definition::of::<watchers::EndpointWatchers>(),
 ];

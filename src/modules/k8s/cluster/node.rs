@@ -4,10 +4,13 @@ use super::session::Session;
 use crate::kube::Version;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 
-/// Returns the Node's `name`, `kubelet_version`, `ready`, `cordoned`, `boot_id`, and whether it is
-/// a `control_plane`.
+/// Returns the Node's `name`, `kubelet_version`, `ready`, `cordoned`, `boot_id`, whether it is
+/// a `control_plane`, and whether its kubelet `is_behind`.
 #[derive(Params)]
-pub struct NodeInfo {}
+pub struct NodeInfo {
+    /// The version that the kubelet may be behind.
+    version: Option<Version>,
+}
 
 impl Module for NodeInfo {
     const NAMES: &[&str] = &["refit.k8s.node_info"];
@@ -19,6 +22,7 @@ impl Module for NodeInfo {
         Ok(Outcome::unchanged()
             .with("name", node.name())
             .with("kubelet_version", node.kubelet().map(|version| version.to_string()))
+            .with("is_behind", node.kubelet() < self.version)
             .with("ready", node.is_ready())
             .with("cordoned", node.spec.unschedulable)
             .with("boot_id", &node.status.node_info.boot_id)

@@ -6,7 +6,7 @@ use crate::kube::drain::Consent;
 use crate::kube::kubeadm::Settings;
 use crate::kube::selector::{Choice, LabelSelector, Selection};
 use crate::kube::upgrade::Pace;
-use crate::kube::{Machine, Survey, Version};
+use crate::kube::{ADMIN_KUBECONFIG, Machine, Survey, Version};
 use crate::modules::k8s::settings::given;
 use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
 use crate::value::Value;
@@ -91,16 +91,16 @@ pub struct Hosts {
     /// The inventory's other nodes. A host that is in both lists is a control plane.
     workers: Vec<String>,
     /// What kubectl uses on the control planes.
-    #[param(default = "/etc/kubernetes/admin.conf")]
+    #[param(default = ADMIN_KUBECONFIG)]
     kubeconfig: String,
 }
 
 impl Hosts {
-    pub fn survey(mut self, cx: &Context<'_>) -> Result<Survey, Failure> {
+    pub fn survey(self, cx: &Context<'_>) -> Result<Survey, Failure> {
         if self.control_planes.is_empty() {
             return Err(Failure::new("the inventory has no host in the group kube_control_plane"));
         }
-        self.workers.retain(|name| !self.control_planes.contains(name));
+
         let machines = |names: Vec<String>| -> Result<Vec<_>, Failure> {
             names.into_iter().map(|name| Ok(Machine { host: cx.connect(&name)?, name })).collect()
         };

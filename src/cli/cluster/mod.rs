@@ -1,0 +1,91 @@
+//! `refit cluster`.
+
+mod report;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags, read_passwords};
+use super::plain;
+use crate::engine::{Run, Settings};
+use crate::kube::status::Status;
+use crate::kube::{ADMIN_KUBECONFIG, Machine, Survey};
+use crate::record::Format;
+use crate::source::Diagnostic;
+use crate::value::Value;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show where an upgrade stands, node by node, even with the API server down
+    Status(StatusArgs),
+}
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// How to print the status
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    variables: VariableFlags,
+    #[command(flatten)]
+    inventory: InventoryFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+    #[command(flatten)]
+    vault: VaultFlags,
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let Self::Status(args) = self;
+        if args.inventory.limit.is_some() {
+            return Err(Diagnostic::invalid(
+                "the status is of the whole cluster, and takes no --limit",
+            ));
+        }
+        let run = args.set_up()?;
+        let status = survey(&run).map(|survey| Status::of(&survey));
+        run.connections.close();
+        let text = match args.format {
+            Format::Text => report::describe(&status?, &args.inventory.inventory),
+            Format::Json => format!("{:#}\n", serde_json::json!(status?)),
+        };
+        plain::print(text.as_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl StatusArgs {
+    fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
+        let mut config = plain::load_config()?;
+        self.connection.clone().apply(&mut config);
+        config.r#become = true;
+        let connection_password = read_passwords(&mut config)?;
+        let files = self.vault.files(&config, Arc::new(plain::Warnings))?;
+        let inventory = self.inventory.load(&files, &config)?;
+        let extra_vars = Arc::new(self.variables.load(&files, &config)?);
+        let settings = Settings { extra_vars, connection_password, ..Settings::default() };
+        Run::new(settings, config, files, inventory)
+    }
+}
+
+fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
+    let machines = |expression| -> Result<Vec<_>, Diagnostic> {
+        (run.evaluate("localhost", expression)?.one_or_many().iter().map(Value::to_string))
+            .map(|name| Ok(Machine { host: run.connect(&name)?, name }))
+            .collect()
+    };
+    let control_planes = machines("groups.kube_control_plane | default([])")?;
+    let Some(first) = control_planes.first() else {
+        return Err(Diagnostic::invalid(
+            "the inventory has no host in the group kube_control_plane",
+        ));
+    };
+    let kubeconfig = run
+        .evaluate(&first.name, &format!("kubernetes_kubeconfig | default('{ADMIN_KUBECONFIG}')"))?;
+    Ok(Survey::take(
+        control_planes,
+        machines("groups.kube_node | default([])")?,
+        kubeconfig.to_string(),
+    ))
+}

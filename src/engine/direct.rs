@@ -1,0 +1,26 @@
+//! A run's hosts and variables outside any play, for commands that only look.
+
+use std::sync::Arc;
+
+use super::Run;
+use super::step::target;
+use super::variables::Scope;
+use crate::host::Host;
+use crate::source::Diagnostic;
+use crate::value::Value;
+
+impl Run {
+    /// A host of the inventory, reached as its variables and the settings say.
+    pub fn connect(self: &Arc<Self>, host: &str) -> Result<Arc<dyn Host>, Diagnostic> {
+        Ok(self.connections.host(&target::of(&self.scope_of(host)?, None)?))
+    }
+
+    /// An expression, with a host's variables.
+    pub fn evaluate(self: &Arc<Self>, host: &str, expression: &str) -> Result<Value, Diagnostic> {
+        self.scope_of(host)?.templar().evaluate(expression).map_err(|error| error.diagnostic())
+    }
+
+    fn scope_of(self: &Arc<Self>, host: &str) -> Result<Scope, Diagnostic> {
+        Scope::new(self, None, None, Some(&self.host(host)))
+    }
+}
