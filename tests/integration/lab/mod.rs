@@ -7,6 +7,7 @@ mod budgets;
 mod cluster;
 mod failures;
 mod harness;
+mod options;
 mod quick;
 mod run;
 mod shapes;
