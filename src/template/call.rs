@@ -161,6 +161,19 @@ impl<'a> Argument<'a> {
         self.given.as_ref().map_or(Ok(default), |given| given.truth(self.cx))
     }
 
+    /// A lookup's switch, which may be written as text such as `yes`.
+    pub fn switch(&self) -> Result<bool> {
+        let Some(value) = self.optional().map(Self::value).transpose()? else { return Ok(false) };
+        value.to_bool().ok_or_else(|| invalid!("'{}' must be a boolean", self.name))
+    }
+
+    /// A lookup's count, which may be written as text.
+    pub fn count_or(&self, default: usize) -> Result<usize> {
+        let Some(value) = self.optional().map(Self::value).transpose()? else { return Ok(default) };
+        let count = value.to_int().and_then(|count| count.try_into().ok());
+        count.ok_or_else(|| invalid!("'{}' must be a whole number", self.name))
+    }
+
     /// What a `for` over the argument would visit.
     pub fn items(&self) -> Result<Vec<Object>> {
         self.raw()?.items(self.cx)

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::context::Context;
+use super::object::Object;
 use super::python::path::{expand_user, normalise};
 use super::syntax::{self, Syntax};
 use super::{Result, eval};
 use crate::source::Source;
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, Text, Value, bytes};
 
 /// How the `template` module or lookup wants a file rendered.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +21,7 @@ pub struct FileOptions {
 
 pub fn read(cx: Context<'_>, path: &Path) -> Result<String> {
     let bytes = cx.services().read_file(path).map_err(|why| invalid!("{why}"))?;
-    String::from_utf8(bytes).map_err(|_| invalid!("{} is not UTF-8 text", path.display()))
+    Ok(bytes::to_text(&bytes))
 }
 
 /// Reads and compiles a template file.
@@ -32,22 +33,35 @@ pub fn load(cx: Context<'_>, path: &Path, syntax: &Syntax) -> Result<eval::File>
 
 pub fn render(cx: Context<'_>, path: &Path, options: &FileOptions) -> Result<Text> {
     let file = load(cx, path, &options.syntax)?;
-    let cx = cx.extended(options.variables.clone());
-    eval::render_file(cx, file, path.parent())
+    eval::render_text(cx.extended(options.variables.clone()), file, path.parent())
+}
+
+/// Like [`render`], but a file that prints just one value gives that value.
+pub fn render_native(cx: Context<'_>, path: &Path, options: &FileOptions) -> Result<Object> {
+    let file = load(cx, path, &options.syntax)?;
+    eval::render_native(cx.extended(options.variables.clone()), file, path.parent())
+}
+
+fn folders_in(cx: Context<'_>, variable: &str) -> Vec<PathBuf> {
+    let value = cx.variable(&variable.into()).and_then(|found| found.to_value(cx).ok());
+    value
+        .unwrap_or_default()
+        .one_or_many()
+        .iter()
+        .filter_map(Value::as_str)
+        .map(PathBuf::from)
+        .collect()
+}
+
+pub fn playbook_folder(cx: Context<'_>) -> Option<PathBuf> {
+    folders_in(cx, "playbook_dir").pop()
 }
 
 /// The folders in which the task's files are sought, nearest first.
 pub fn search_path(cx: Context<'_>) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    for name in ["ansible_search_path", "playbook_dir"] {
-        let value = cx.variable(&name.into()).and_then(|found| found.to_value(cx).ok());
-        for folder in value.unwrap_or_default().one_or_many().iter().filter_map(Value::as_str) {
-            let folder = PathBuf::from(folder);
-            if !folders.contains(&folder) {
-                folders.push(folder);
-            }
-        }
-    }
+    let mut folders = folders_in(cx, "ansible_search_path");
+    let last = playbook_folder(cx).filter(|folder| !folders.contains(folder));
+    folders.extend(last);
     folders
 }
 

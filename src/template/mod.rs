@@ -15,6 +15,7 @@ mod eval;
 mod files;
 mod filters;
 mod lookups;
+mod network;
 mod object;
 mod plugins;
 mod predicates;
@@ -27,6 +28,7 @@ pub use environment::{Hosts, Services, Variable, Variables};
 pub use error::TemplateError;
 pub use files::FileOptions;
 pub use plugins::{Form, Plugin, Uses, check, has_lookup};
+pub use python::json::JsonStyle;
 pub use syntax::Syntax;
 pub use templar::Templar;
 

@@ -19,6 +19,8 @@ pub type Table = &'static [(&'static str, Function)];
 pub type Collection = (&'static [&'static str], &'static [Table]);
 
 pub const BUILTIN: &[&str] = &["ansible.builtin", "ansible.legacy"];
+pub const GENERAL: &[&str] = &["community.general"];
+pub const NETWORK: &[&str] = &["ansible.utils", "ansible.netcommon"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plugin {

@@ -18,20 +18,28 @@ impl<'a> Templar<'a> {
         Self(State::new(variables, services))
     }
 
-    /// Renders everything inside `value`, keys too. Text that looks like a list or dict becomes
-    /// one, and entries that are `omit` are dropped; `omit` on its own gives null.
+    /// Renders everything inside `value`. Text that looks like a list or dict becomes one, and
+    /// entries that are `omit` are dropped; `omit` on its own gives null. As `set_fact` needs, the
+    /// keys of `value` itself are rendered too, but not those deeper inside.
     pub fn render(&self, value: &Value) -> Result<Value> {
         Ok(self.render_optional(value)?.unwrap_or_default())
     }
 
     /// Like [`Self::render`], but nothing when the whole value is `omit`.
     pub fn render_optional(&self, value: &Value) -> Result<Option<Value>> {
-        self.run(|cx| finish(cx, &cx.load(value, None)))
+        let Some(map) = value.as_map().filter(|map| map.keys().any(Value::needs_rendering)) else {
+            return self.run(|cx| finish(cx, &cx.load(value, None)));
+        };
+        let entries = map.iter().map(|(key, value)| Ok((self.render_argument(key)?, value)));
+        let value = Value::from(entries.collect::<Result<Map>>()?);
+        self.run(|cx| finish(cx, &cx.load(&value, None)))
     }
 
     /// Renders a module parameter or a keyword: text stays text, and `omit` gives nothing.
     pub fn render_argument(&self, value: &Value) -> Result<Option<Value>> {
-        let Value::Template(written) = value else { return self.render_optional(value) };
+        let Value::Template(written) = value else {
+            return self.run(|cx| finish(cx, &cx.load(value, None)));
+        };
         self.run(|cx| {
             finish(cx, &cx.render(written)?).map_err(|error| error.at(written.position.as_ref()))
         })
@@ -53,8 +61,14 @@ impl<'a> Templar<'a> {
 
     /// The items of `with_NAME`, whose `terms` are not rendered yet.
     pub fn lookup(&self, name: &str, terms: &Value) -> Result<Vec<Value>> {
+        self.lookup_for("", name, terms)
+    }
+
+    /// Like [`Self::lookup`]. The task's module decides where `with_first_found` looks: under
+    /// `vars`, `templates` or `files`.
+    pub fn lookup_for(&self, module: &str, name: &str, terms: &Value) -> Result<Vec<Value>> {
         self.run(|cx| {
-            let items = lookups::for_loop(cx, name, cx.load(terms, None))?;
+            let items = lookups::for_loop(cx, name, cx.load(terms, None), module)?;
             items.iter().filter_map(|item| finish(cx, item).transpose()).collect()
         })
     }

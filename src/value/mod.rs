@@ -3,6 +3,7 @@
 //! Only text that the user wrote can be a [`Value::Template`]. Whatever a host returned or a
 //! template produced is a [`Value::Str`], which nothing evaluates.
 
+pub mod bytes;
 mod compare;
 mod convert;
 mod json;

@@ -12,3 +12,4 @@ mod record;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;
+mod templates;

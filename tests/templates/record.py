@@ -11,9 +11,7 @@ To add a probe, add a line with only the template.
 
 import importlib
 import json
-import os
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +43,6 @@ def answer(template: str, loader: Any) -> str:
 
 
 def main() -> None:
-    os.environ["TZ"] = "UTC"
-    time.tzset()
     ansible("plugins.loader").init_plugin_loader()
     loader = ansible("parsing.dataloader").DataLoader()
     loader.set_basedir(str(PROJECT))

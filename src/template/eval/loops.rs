@@ -110,6 +110,6 @@ impl LoopState {
         let (cx, mut output) = (call.cx, Output::default());
         let source = call.only()?.object()?;
         Evaluator { cx, frame }.iterate(&self.definition, &source, self.depth + 1, &mut output)?;
-        output.into_fragment(cx)
+        output.into_object(cx)
     }
 }

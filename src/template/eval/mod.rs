@@ -47,17 +47,21 @@ impl Evaluator<'_> {
     }
 }
 
-/// A template that prints just one value gives that value, of whatever type.
 pub fn render_inline(cx: Context<'_>, template: &Arc<Template>) -> Result<Object> {
-    let file = File { template: Arc::clone(template), source: None };
-    Ok(match run(cx, file, None)?.into_object(cx)? {
-        Object::Str(text) => with_final_newlines(text, template).into(),
+    render_native(cx, File { template: Arc::clone(template), source: None }, None)
+}
+
+/// A template that prints just one value gives that value, of whatever type. `folder` is searched
+/// for the files that it includes.
+pub fn render_native(cx: Context<'_>, file: File, folder: Option<&Path>) -> Result<Object> {
+    let template = Arc::clone(&file.template);
+    Ok(match run(cx, file, folder)?.into_object(cx)? {
+        Object::Str(text) => with_final_newlines(text, &template).into(),
         other => other,
     })
 }
 
-/// `folder` is searched for the files that this one includes.
-pub fn render_file(cx: Context<'_>, file: File, folder: Option<&Path>) -> Result<Text> {
+pub fn render_text(cx: Context<'_>, file: File, folder: Option<&Path>) -> Result<Text> {
     let template = Arc::clone(&file.template);
     Ok(with_final_newlines(run(cx, file, folder)?.into_text(cx)?, &template))
 }

@@ -18,6 +18,7 @@ impl Output {
     pub fn print(&mut self, cx: Context<'_>, object: Object) -> Result<()> {
         let object = object.defined()?;
         match self {
+            _ if matches!(object, Object::None) => {}
             Self::Empty => *self = Self::One(object),
             Self::One(first) => {
                 let mut text = String::new();
@@ -37,11 +38,6 @@ impl Output {
             Self::One(object) => Ok(object),
             Self::Text(text) => cx.account(text.into()),
         }
-    }
-
-    /// The value of a macro or a block.
-    pub fn into_fragment(self, cx: Context<'_>) -> Result<Object> {
-        if let Self::Empty = self { Ok("".into()) } else { self.into_object(cx) }
     }
 
     pub fn into_text(self, cx: Context<'_>) -> Result<Text> {

@@ -33,7 +33,7 @@ impl Evaluator<'_> {
     pub fn capture(&self, body: &[Located]) -> Result<Object> {
         let mut output = Output::default();
         self.run(body, &mut output)?;
-        output.into_fragment(self.cx)
+        output.into_object(self.cx)
     }
 
     fn statement(&self, statement: &Statement, output: &mut Output) -> Result<Flow> {

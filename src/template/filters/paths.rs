@@ -52,7 +52,7 @@ pub const FILTERS: Table = &[
 
 const SEPARATORS: [char; 2] = ['\\', '/'];
 
-pub fn with_path(call: Call<'_>, function: fn(&str) -> Object) -> Result<Object> {
+fn with_path(call: Call<'_>, function: fn(&str) -> Object) -> Result<Object> {
     Ok(function(&call.only()?.text()?))
 }
 
@@ -71,15 +71,11 @@ fn windows_parts(path: &str) -> [&str; 3] {
 }
 
 fn expand_variables(call: Call<'_>) -> Result<Object> {
-    let (text, mut out, mut copied) = (call.only()?.text()?, String::new(), 0);
-    for found in regex::compile(r"(?a)\$(?:(\w+)|\{([^}=\0]+)\})", Flags::NONE)?.find_all(&text) {
-        let found = found?;
-        if let Some(value) = found.group(1).or(found.group(2)).and_then(std::env::var_os) {
-            out.extend([&text[copied..found.range().start], &value.to_string_lossy()]);
-            copied = found.range().end;
-        }
-    }
-    Ok((out + &text[copied..]).into())
+    let variables = regex::compile(r"(?a)\$(?:(\w+)|\{([^}=\0]+)\})", Flags::NONE)?;
+    let expanded = variables.replace_with(&call.only()?.text()?, |found| {
+        std::env::var(found.group(1).or(found.group(2))?).ok()
+    });
+    Ok(expanded?.into())
 }
 
 fn common_path(call: Call<'_>) -> Result<Object> {

@@ -124,7 +124,13 @@ fn sort(call: Call<'_>) -> Result<Object> {
 fn unique(call: Call<'_>) -> Result<Object> {
     let [items, case_sensitive, attribute] = call.bind(["a", "case_sensitive", "attribute"])?;
     let (mut seen, mut kept) = (indexmap::IndexSet::new(), Vec::new());
-    for (key, item) in keyed(&items, |item| folded(pick(item, &attribute)?, &case_sensitive))? {
+    // Among lists or dicts, Ansible falls back to plain equality.
+    let is_mixed = attribute.optional().is_none()
+        && items.items()?.iter().any(|item| matches!(item.type_name(), "list" | "dict"));
+    let key = |item: &Object| {
+        if is_mixed { Ok(item.clone()) } else { folded(pick(item, &attribute)?, &case_sensitive) }
+    };
+    for (key, item) in keyed(&items, key)? {
         kept.extend(seen.insert(key.to_value(items.cx)?).then_some(item));
     }
     Ok(kept.into())

@@ -1,21 +1,146 @@
-//! Lookups that rearrange their terms.
+//! Lookups that make or rearrange lists.
 
+use super::with_inline_options;
 use crate::template::Result;
-use crate::template::call::Call;
+use crate::template::call::{Argument, Call};
+use crate::template::context::check_item_count;
+use crate::template::filters::combining::{product, rows, sequences};
+use crate::template::filters::mappings::{key_path, records, sublist, to_items};
 use crate::template::filters::sequences::flatten;
 use crate::template::object::Object;
 use crate::template::plugins::Table;
+use crate::template::python::number::parse_int;
+use crate::template::python::printf;
+use crate::template::python::random::Random;
+use crate::template::regex::{self, Flags};
+use crate::value::Value;
 
 pub const LOOKUPS: Table = &[
     ("list", |call| Ok(call.positional.into())),
-    ("items", |call| Ok(flat(call)?.into())),
-    ("inventory_hostnames", |call| {
-        let services = call.cx.services();
-        let hosts = services.hosts_matching(&super::text_terms(call)?.join(","));
-        Ok(hosts.map_err(|why| invalid!("{why}"))?.into_iter().collect())
+    ("items", |call| Ok(flatten(call.cx, call.positional, 1, false)?.into())),
+    ("indexed_items", |call| {
+        let items = flatten(call.cx, call.positional, 1, false)?.into_iter().enumerate();
+        Ok(items.map(|(at, item)| Object::tuple([at.into(), item])).collect())
+    }),
+    ("dict", |call| {
+        let items = call.finish()?.into_iter().map(|term| to_items(&term, "key", "value"));
+        Ok(items.collect::<Result<Vec<_>>>()?.concat().into())
+    }),
+    ("together", |call| {
+        let (cx, lists) = (call.cx, some_sequences(call)?);
+        let rows = rows(&lists, lists.iter().map(Vec::len).max(), &Object::None);
+        rows.into_iter().map(|row| flatten(cx, row, 1, false)).collect()
+    }),
+    ("nested", nested),
+    ("subelements", subelements),
+    ("sequence", sequence),
+    ("random_choice", |call| {
+        call.cx.mark_volatile();
+        let choice = (!call.positional.is_empty()).then(|| Random::System.choose(&call.positional));
+        choice.into_iter().collect()
     }),
 ];
 
-fn flat(call: Call<'_>) -> Result<Vec<Object>> {
-    flatten(call.cx, call.positional, 1, false)
+pub const GENERAL_LOOKUPS: Table = &[
+    ("cartesian", nested),
+    ("flattened", |call| Ok(flatten(call.cx, call.positional, i64::MAX, true)?.into())),
+];
+
+fn some_sequences(call: Call<'_>) -> Result<Vec<Vec<Object>>> {
+    Some(sequences(call)?)
+        .filter(|lists| !lists.is_empty())
+        .ok_or_else(|| invalid!("it needs at least one list"))
+}
+
+fn nested(call: Call<'_>) -> Result<Object> {
+    let cx = call.cx;
+    product(cx, some_sequences(call)?.iter())?
+        .into_iter()
+        .map(|row| flatten(cx, row, 1, false))
+        .collect()
+}
+
+fn subelements(call: Call<'_>) -> Result<Object> {
+    let [data, path, flags] = call.bind(["data", "key", "flags"])?;
+    let flags = flags.optional().map_or(Ok(Value::Null), Argument::value)?;
+    let skip_missing = flags.get("skip_missing").and_then(Value::to_bool).unwrap_or(false);
+    let is_skipped = |item: &Object| matches!(item, Object::Dict(dict) if matches!(dict.field(data.cx, "skipped"), Some(Object::Bool(true))));
+    if is_skipped(&data.object()?) {
+        return Ok(Vec::new().into());
+    }
+    let (path, mut pairs) = (key_path(&path)?, Vec::new());
+    for item in records(&data)?.iter().filter(|item| !is_skipped(item)) {
+        let elements = sublist(data.cx, item, &path, skip_missing)?;
+        let mut parent = item.to_value(data.cx)?;
+        remove(&mut parent, &path);
+        pairs.extend(
+            elements.into_iter().map(|element| Object::tuple([parent.clone().into(), element])),
+        );
+    }
+    Ok(pairs.into())
+}
+
+fn remove(value: &mut Value, path: &[Value]) {
+    let (Value::Map(map), [key, deeper @ ..]) = (value, path) else { return };
+    let map = std::sync::Arc::make_mut(map);
+    match map.get_mut(key) {
+        Some(inner) if !deeper.is_empty() => remove(inner, deeper),
+        _ => drop(map.shift_remove(key)),
+    }
+}
+
+fn sequence(mut call: Call<'_>) -> Result<Object> {
+    let shortcut =
+        regex::compile(r"(?i)(?:(\w+)-)?(0x[\da-f]+|\d+)(?:/(\w+))?(?::(.+))?", Flags::NONE)?;
+    let mut terms = call.rest().iter().map(Argument::string).collect::<Result<Vec<_>>>()?;
+    if terms.is_empty() {
+        terms.push("".into());
+    }
+    let mut numbers = Vec::new();
+    for term in terms {
+        let options = if let Some(found) = shortcut.match_whole(&term)? {
+            let given = ["start", "end", "stride", "format"].into_iter().zip(1..);
+            let given =
+                given.filter_map(|(name, group)| Some((name.into(), found.group(group)?.into())));
+            Call { named: given.collect(), ..call.clone() }
+        } else {
+            match with_inline_options(&term, &call)? {
+                (rest, options) if rest.is_empty() => options,
+                (rest, _) => return Err(invalid!("'{rest}' is neither a range nor key=value")),
+            }
+        };
+        numbers.extend(count(options)?);
+    }
+    Ok(numbers.into())
+}
+
+fn count(options: Call<'_>) -> Result<Vec<Object>> {
+    let cx = options.cx;
+    let [start, end, count, stride, format] =
+        options.bind(["start", "end", "count", "stride", "format"])?;
+    let [start, end, count, stride] = [start, end, count, stride].map(|option| -> Result<_> {
+        let Some(text) = option.optional().map(Argument::string).transpose()? else {
+            return Ok(None);
+        };
+        parse_int(&text, 0)
+            .map(|number| Some(i128::from(number)))
+            .ok_or_else(|| invalid!("'{text}' is not an integer"))
+    });
+    let (start, stride) = (start?.unwrap_or(1), stride?.unwrap_or(1));
+    let length = match (end?, count?) {
+        (None, None) => return Err(invalid!("must specify count or end in with_sequence")),
+        (Some(_), Some(_)) => {
+            return Err(invalid!("can't specify both count and end in with_sequence"));
+        }
+        _ if stride == 0 => 0,
+        (None, Some(count)) => count,
+        (Some(end), None) if (end - start).signum() * stride < 0 => {
+            return Err(invalid!("the stride leads away from the end"));
+        }
+        (Some(end), None) => (end - start) / stride + 1,
+    };
+    check_item_count(length.max(0).try_into().unwrap_or(usize::MAX))?;
+    let format = format.string_or("%d")?;
+    let numbers = (0..length).filter_map(|at| i64::try_from(start + at * stride).ok());
+    numbers.map(|number| cx.account(printf::format(cx, &format, &number.into())?.into())).collect()
 }

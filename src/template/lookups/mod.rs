@@ -1,15 +1,34 @@
 //! Lookups. Each takes its terms as positional arguments and its options by name, and gives a list.
 
+mod environment;
 mod lists;
+mod password;
+mod reading;
+mod tables;
+mod url;
 
 use super::Result;
-use super::call::Call;
+use super::call::{Argument, Call};
 use super::context::Context;
 use super::object::Object;
-use super::plugins::{BUILTIN, Collection, Plugin};
+use super::plugins::{BUILTIN, Collection, GENERAL, Plugin};
+use super::regex::{self, Flags};
 use crate::value::Text;
 
-pub const ALL: &[Collection] = &[(BUILTIN, &[lists::LOOKUPS])];
+pub const ALL: &[Collection] = &[
+    (
+        BUILTIN,
+        &[
+            environment::LOOKUPS,
+            lists::LOOKUPS,
+            password::LOOKUPS,
+            reading::LOOKUPS,
+            tables::LOOKUPS,
+            url::LOOKUPS,
+        ],
+    ),
+    (GENERAL, &[lists::GENERAL_LOOKUPS]),
+];
 
 /// `lookup(...)` and `query(...)`.
 pub fn from_template(mut call: Call<'_>, wants_list: bool) -> Result<Object> {
@@ -38,21 +57,48 @@ pub fn from_template(mut call: Call<'_>, wants_list: bool) -> Result<Object> {
     })
 }
 
-/// `with_NAME`.
-pub fn for_loop(cx: Context<'_>, name: &str, terms: Object) -> Result<Vec<Object>> {
-    let terms = match terms {
-        Object::List(list) => list.items(cx),
-        single => vec![single],
-    };
-    Plugin::Lookup.call(name, Call::new(cx, terms))?.items(cx)
+/// `with_NAME`, on a task whose module is `action`.
+pub fn for_loop(cx: Context<'_>, name: &str, terms: Object, action: &str) -> Result<Vec<Object>> {
+    let mut call = Call::new(
+        cx,
+        match terms {
+            Object::List(list) => list.items(cx),
+            single => vec![single],
+        },
+    );
+    if name.ends_with("first_found") {
+        let kind = ["template", "var"].into_iter().find(|kind| action.contains(kind));
+        let subfolder = format!("{}s", kind.unwrap_or("file"));
+        call.named.push((reading::LOOP_SUBFOLDER.into(), subfolder.into()));
+    }
+    Plugin::Lookup.call(name, call)?.items(cx)
 }
 
-/// The terms as text. A list among them stands for its items.
 fn text_terms(call: Call<'_>) -> Result<Vec<Text>> {
-    let cx = call.cx;
-    let terms = call.finish()?.iter().map(super::call::Argument::object).collect::<Result<_>>()?;
-    super::filters::sequences::flatten(cx, terms, 1, false)?
-        .iter()
-        .map(|term| term.string(cx))
-        .collect()
+    call.finish()?.iter().map(Argument::text).collect()
+}
+
+/// Joins what `find` gives for each term.
+fn each_term<I: IntoIterator<Item = Object>>(
+    call: Call<'_>,
+    mut find: impl FnMut(&str) -> Result<I>,
+) -> Result<Object> {
+    let mut found = Vec::new();
+    for term in text_terms(call)? {
+        found.extend(find(&term)?);
+    }
+    Ok(found.into())
+}
+
+/// Takes the `key=value` words out of a term. Gives the rest, and `call`'s options with those added.
+fn with_inline_options<'a>(term: &str, call: &Call<'a>) -> Result<(String, Call<'a>)> {
+    let pairs = regex::compile(r#"(?:^|\s+)(\w+)=(?:"([^"]*)"|'([^']*)'|(\S*))"#, Flags::NONE)?;
+    let mut options = call.clone();
+    let rest = pairs.replace_with(term, |found| {
+        let (name, value) = (found.group(1)?, (2..=4).find_map(|group| found.group(group))?);
+        options.named.retain(|(known, _)| known.as_str() != name);
+        options.named.push((name.into(), value.into()));
+        Some(String::new())
+    })?;
+    Ok((rest.trim().to_owned(), options))
 }

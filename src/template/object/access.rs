@@ -18,12 +18,10 @@ impl Object {
 
     /// `a[b]`.
     pub fn item(&self, cx: Context<'_>, key: &Self) -> Result<Self> {
-        if let (Self::Failed(_), _) = (self, key) {
+        if let Self::Failed(_) = self {
             return Ok(self.missing(&Value::Null));
         }
-        if let Self::Failed(_) = key {
-            return Ok(key.clone());
-        }
+        let key = &key.clone().defined()?;
         let found = self.own_item(cx, key).or_else(|| self.own_attribute(cx, key.as_str()?));
         found.map_or_else(|| Ok(self.missing(&key.to_value(cx)?)), Ok)
     }

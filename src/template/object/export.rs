@@ -106,7 +106,6 @@ impl Object {
 
 fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize) -> Result<Map> {
     cx.descend().and(cx.spend(1))?;
-    let key_context = dict.source().map_or(cx, |(_, scope)| cx.in_scope(scope));
     let mut map = Map::new();
     for key in dict.keys(cx) {
         let stored = dict.variables_of().and_then(|scope| cx.in_scope(scope).stored(key.as_str()?));
@@ -121,10 +120,8 @@ fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize) -> Result<Map> {
             }
             (value, _) => value?,
         };
-        let key = match &key {
-            Value::Template(written) => key_context.render(written)?.to_key(cx)?,
-            _ => key,
-        };
+        let key =
+            if let Value::Template(written) = &key { Value::from(&written.text) } else { key };
         map.insert(key, value);
     }
     Ok(map)

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
+use crate::template::filters::patterns;
 use crate::template::object::{Object, arithmetic};
 use crate::template::plugins::Table;
-use crate::template::regex::{self, Flags};
 use crate::template::syntax::tree::Comparison::{
     self, Equal, Greater, GreaterOrEqual, In, Less, LessOrEqual, NotEqual,
 };
@@ -90,9 +90,7 @@ fn has_item(call: Call<'_>, truth: bool) -> Result<bool> {
 fn matches(call: Call<'_>, default_kind: &str) -> Result<Object> {
     let [text, pattern, ignore_case, multiline, kind] =
         call.bind(["value", "pattern", "ignorecase", "multiline", "match_type"])?;
-    let flags =
-        Flags { ignore_case: ignore_case.flag()?, multiline: multiline.flag()?, dot_all: false };
-    let (text, pattern) = (text.string()?, regex::compile(&pattern.text()?, flags)?);
+    let (text, pattern) = (text.string()?, patterns::compile(&pattern, &ignore_case, &multiline)?);
     Ok(Object::Bool(match kind.string_or(default_kind)?.as_str() {
         "search" => pattern.is_match(&text)?,
         "match" => pattern.match_start(&text)?.is_some(),

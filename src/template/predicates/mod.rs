@@ -1,9 +1,15 @@
 //! What Jinja calls tests: the functions after `is`.
 
 mod comparing;
+mod places;
 mod results;
 mod types;
+pub mod versions;
 
-use super::plugins::{BUILTIN, Collection};
+use super::network;
+use super::plugins::{BUILTIN, Collection, NETWORK};
 
-pub const ALL: &[Collection] = &[(BUILTIN, &[comparing::TESTS, results::TESTS, types::TESTS])];
+pub const ALL: &[Collection] = &[
+    (BUILTIN, &[comparing::TESTS, places::TESTS, results::TESTS, types::TESTS, versions::TESTS]),
+    (NETWORK, &[network::TESTS]),
+];

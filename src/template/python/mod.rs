@@ -2,12 +2,16 @@
 
 pub mod dicts;
 mod format;
+pub mod json;
 mod lists;
 pub mod number;
 pub mod path;
 pub mod printf;
+pub mod random;
 pub mod strings;
 pub mod time;
+pub mod url;
+pub mod yaml;
 
 use super::call::Function;
 use super::object::{Object, Shape};

@@ -253,11 +253,14 @@ pub fn justify(call: Call<'_>, side: Side) -> Result<Object> {
     let (text, width) = (text.string()?, width.size_or(80)?);
     let fill =
         fill.string_or(" ")?.parse().map_err(|_| invalid!("the fill must be one character"))?;
-    // With an odd width, `center` puts the spare character on the left, unlike `format`.
-    let spare = side == Side::Both && width % 2 == 1 && text.chars().count() % 2 == 0;
-    let text =
-        pad(&text, (text.chars().count() + usize::from(spare)).min(width), fill, Side::Left)?;
-    Ok(pad(&text, width, fill, side)?.into())
+    Ok(justified(&text, width, fill, side)?.into())
+}
+
+/// Like [`pad`], but with an odd width `center` puts the spare character on the left.
+pub fn justified(text: &str, width: usize, fill: char, side: Side) -> Result<String> {
+    let length = text.chars().count();
+    let spare = side == Side::Both && width % 2 == 1 && length.is_multiple_of(2);
+    pad(&pad(text, (length + usize::from(spare)).min(width), fill, Side::Left)?, width, fill, side)
 }
 
 pub fn pad(text: &str, width: usize, fill: char, side: Side) -> Result<String> {

@@ -145,6 +145,31 @@ impl Pattern {
         Ok((out, made))
     }
 
+    /// Replaces each match for which `replacement` gives something.
+    pub fn replace_with(
+        &self,
+        text: &str,
+        mut replacement: impl FnMut(&Match<'_>) -> Option<String>,
+    ) -> Result<String, RegexError> {
+        let (mut out, mut copied) = (String::new(), 0);
+        for found in self.find_all(text) {
+            let found = found?;
+            if let Some(new) = replacement(&found) {
+                out.extend([&text[copied..found.range().start], &new]);
+                copied = found.range().end;
+            }
+        }
+        Ok(out + &text[copied..])
+    }
+
+    /// The names of groups, and their numbers.
+    pub fn group_names(&self) -> impl Iterator<Item = (&str, usize)> {
+        let names = self.0.regex.capture_names().enumerate();
+        names
+            .filter_map(|(number, name)| Some((name?, number)))
+            .filter(|(name, _)| !name.starts_with("__"))
+    }
+
     /// How many groups there are, not counting the whole match.
     pub fn group_count(&self) -> usize {
         self.0.regex.captures_len().saturating_sub(1)

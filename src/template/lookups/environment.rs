@@ -1,0 +1,90 @@
+//! Lookups of variables, settings, hosts and commands.
+
+use std::process::{Command, Stdio};
+
+use super::{each_term, text_terms};
+use crate::template::call::Call;
+use crate::template::context::Context;
+use crate::template::object::Object;
+use crate::template::plugins::Table;
+use crate::template::python::strings::lines;
+use crate::template::regex::{self, Flags};
+use crate::template::{Result, files};
+use crate::value::bytes;
+
+pub const LOOKUPS: Table = &[
+    ("env", |mut call| {
+        let default = call.option("default").given.unwrap_or_else(|| "".into());
+        each_term(call, |term| {
+            let name = term.split_whitespace().next().filter(|name| !name.contains(['=', '\0']));
+            let value = name.and_then(std::env::var_os);
+            Ok([value
+                .map_or(default.clone(), |value| bytes::to_text(value.as_encoded_bytes()).into())])
+        })
+    }),
+    ("vars", |mut call| {
+        let (cx, default) = (call.cx, call.option("default").given);
+        each_term(call, |name| {
+            let missing = || Object::undefined(format!("No variable named '{name}' was found."));
+            Ok([cx.variable(&name.into()).or(default.clone()).unwrap_or_else(missing)])
+        })
+    }),
+    ("varnames", |call| {
+        let names = call.cx.names();
+        each_term(call, |pattern| {
+            let pattern = regex::compile(pattern, Flags::NONE)?;
+            let matching = names.iter().filter(|name| matches!(pattern.is_match(name), Ok(true)));
+            Ok(matching.cloned().map(Object::from).collect::<Vec<_>>())
+        })
+    }),
+    ("inventory_hostnames", |call| {
+        let services = call.cx.services();
+        let hosts = services.hosts_matching(&text_terms(call)?.join(","));
+        Ok(hosts.map_err(|why| invalid!("{why}"))?.into_iter().collect())
+    }),
+    ("config", config),
+    ("pipe", |call| {
+        let cx = call.cx;
+        each_term(call, |command| Ok([run(cx, command)?.trim_end().into()]))
+    }),
+    ("lines", |call| {
+        let cx = call.cx;
+        each_term(call, |command| {
+            Ok(lines(&run(cx, command)?, false).into_iter().map(Object::from).collect::<Vec<_>>())
+        })
+    }),
+];
+
+fn config(mut call: Call<'_>) -> Result<Object> {
+    let (services, on_missing) =
+        (call.cx.services(), call.option("on_missing").string_or("error")?);
+    each_term(call, |name| {
+        let setting = services.setting(name);
+        match on_missing.as_str() {
+            _ if setting.is_some() => {}
+            "skip" => {}
+            "warn" => services.warn(&format!("refit does not have the setting '{name}'")),
+            _ => return Err(invalid!("refit does not have the setting '{name}'")),
+        }
+        Ok(setting.map(Object::from))
+    })
+}
+
+/// Runs a shell command on the jump host, in the playbook's folder.
+fn run(cx: Context<'_>, command: &str) -> Result<String> {
+    cx.mark_volatile();
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).stdin(Stdio::null());
+    if let Some(folder) = files::playbook_folder(cx) {
+        shell.current_dir(folder);
+    }
+    let output = shell.output().map_err(|why| invalid!("cannot run `{command}`: {why}"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        return Err(invalid!("`{command}` ended with {}\n{}", output.status, complaint.trim_end()));
+    }
+    if !complaint.trim().is_empty() {
+        cx.services().warn(&format!("`{command}` said: {}", complaint.trim_end()));
+    }
+    Ok(bytes::to_text(&output.stdout))
+}

@@ -1,0 +1,126 @@
+//! Lookups that find and read files.
+
+use std::path::Path;
+
+use super::each_term;
+use crate::template::call::{Argument, Call};
+use crate::template::filters::sequences::flatten;
+use crate::template::object::Object;
+use crate::template::plugins::Table;
+use crate::template::python::path::{basename, dirname, glob_files, join};
+use crate::template::{FileOptions, Result, files};
+use crate::value::{Map, Value};
+
+pub const LOOKUPS: Table = &[
+    ("file", |mut call| {
+        let (cx, left, right) =
+            (call.cx, call.option("lstrip").flag()?, call.option("rstrip").flag_or(true)?);
+        each_term(call, |name| {
+            let text = files::read(cx, &files::find(cx, "files", name)?)?;
+            let text = if left { text.trim_start() } else { &text };
+            Ok([if right { text.trim_end() } else { text }.into()])
+        })
+    }),
+    ("unvault", |call| {
+        let cx = call.cx;
+        each_term(call, |name| Ok([files::read(cx, &files::find(cx, "files", name)?)?.into()]))
+    }),
+    ("fileglob", file_glob),
+    ("first_found", first_found),
+    ("template", template),
+];
+
+fn file_glob(call: Call<'_>) -> Result<Object> {
+    let cx = call.cx;
+    each_term(call, |pattern| {
+        let folders = match dirname(pattern) {
+            "" => files::search_path(cx)
+                .into_iter()
+                .flat_map(|base| [base.join("files"), base])
+                .collect(),
+            folder => Vec::from_iter(files::locate(cx, "files", folder)),
+        };
+        let mut matches = folders.iter().map(|folder| {
+            glob_files(&join(&glob::Pattern::escape(&folder.to_string_lossy()), basename(pattern)))
+        });
+        let found = matches.find(|paths| !paths.is_empty()).unwrap_or_default();
+        Ok(found.into_iter().map(|path| Object::from(Value::from(path))))
+    })
+}
+
+/// The option through which `with_first_found` names its subfolder. No template can spell it.
+pub const LOOP_SUBFOLDER: &str = "<subfolder>";
+
+fn first_found(mut call: Call<'_>) -> Result<Object> {
+    let (cx, subfolder) = (call.cx, call.option(LOOP_SUBFOLDER));
+    let names = |given: Option<Object>, separators: &[char]| -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for name in flatten(cx, given.into_iter().collect(), i64::MAX, true)? {
+            if subfolder.given.is_none() || name.is_defined()? {
+                names.extend(name.string(cx)?.split(separators).map(str::to_owned));
+            }
+        }
+        Ok(names)
+    };
+    let [mut skip, own_files, own_paths] = ["skip", "files", "paths"].map(|name| call.option(name));
+    let mut terms = call.finish()?.into_iter().filter_map(|term| term.given).collect::<Vec<_>>();
+    if terms.is_empty() {
+        terms.extend(own_files.given);
+    }
+    let mut candidates = Vec::new();
+    for term in flatten(cx, terms, i64::MAX, true)? {
+        let (mut files, mut paths) = (Some(term.clone()), own_paths.given.clone());
+        if let Object::Dict(options) = term {
+            (files, paths) = (options.field(cx, "files"), options.field(cx, "paths").or(paths));
+            skip.given = options.field(cx, "skip").or(skip.given);
+        }
+        let (files, mut paths) = (names(files, &[',', ';'])?, names(paths, &[',', ':', ';'])?);
+        if paths.is_empty() {
+            paths.push(String::new());
+        }
+        candidates.extend(paths.iter().flat_map(|path| files.iter().map(|file| join(path, file))));
+    }
+    let subfolder = subfolder.string_or("files")?;
+    match candidates.iter().find_map(|name| files::locate(cx, &subfolder, name)) {
+        None if !skip.switch()? => Err(invalid!("No file was found when using first_found.")),
+        found => Ok(found.into_iter().map(Value::from).collect()),
+    }
+}
+
+fn template(mut call: Call<'_>) -> Result<Object> {
+    let (cx, mut options) = (call.cx, FileOptions::default());
+    let extra = call
+        .option("template_vars")
+        .optional()
+        .map(Argument::value)
+        .transpose()?
+        .unwrap_or_default();
+    let converts = call.option("convert_data").flag_or(true)?;
+    call.option("jinja2_native");
+    for (name, value) in std::mem::take(&mut call.named) {
+        if !options.syntax.set(&name, &value.to_value(cx)?) {
+            return Err(invalid!("there is no option '{name}'"));
+        }
+    }
+    each_term(call, |name| {
+        let path = files::find(cx, "templates", name)?;
+        let mut variables = describe(&path);
+        if cx.stored("ansible_managed").is_none() {
+            let managed = cx.services().setting("DEFAULT_MANAGED_STR");
+            variables.set("ansible_managed", managed.unwrap_or_else(|| "Ansible managed".into()));
+        }
+        variables.update(extra.as_map().unwrap_or(&Map::new()));
+        let rendered =
+            files::render_native(cx, &path, &FileOptions { variables, ..options.clone() })?;
+        Ok([if converts { rendered } else { Object::verbatim(rendered.string(cx)?) }])
+    })
+}
+
+fn describe(path: &Path) -> Map {
+    crate::map! {
+        "template_path" => path,
+        "template_fullpath" => std::path::absolute(path).ok(),
+        "template_host" => rustix::system::uname().nodename().to_string_lossy().into_owned(),
+        "template_run_date" => Value::Time(crate::value::Time::Naive(chrono::Local::now().naive_local())),
+    }
+}
