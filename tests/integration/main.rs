@@ -9,7 +9,7 @@ mod flow;
 mod lab;
 mod layers;
 mod record;
+mod templates;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;
-mod templates;
