@@ -42,6 +42,38 @@ fn through_busybox_alone() {
     check_shell(&sshd, "busybox");
 }
 
+#[test]
+fn the_agent_keeps_the_end_of_a_flood_that_nobody_follows_and_says_so() {
+    let (sshd, connections) = (Sshd::start(), Connections::new(|_, _| {}));
+    let host = connections.host(&root(&sshd));
+    let flood =
+        Command { id: Some("id".into()), ..Command::shell("head -c 40000000 /dev/zero; echo end") };
+    host.start(&flood).unwrap();
+    wait_until("the flood ends", || matches!(host.job("id", &mut |_, _| {}), Ok(Job::Finished(_))));
+    let kept = host.capture(&flood).unwrap();
+    let missing = 40_000_004 - kept.stdout.len();
+    assert!(
+        kept.stdout.ends_with(b"end\n") && (6_000_000..8_000_000).contains(&missing),
+        "{missing}"
+    );
+    assert!(
+        String::from_utf8(kept.stderr)
+            .unwrap()
+            .contains(&format!("no longer holds {missing} bytes"))
+    );
+}
+
+fn root(sshd: &Sshd) -> Target {
+    let ssh = Ssh {
+        port: Some(sshd.port),
+        user: Some("root".into()),
+        private_key: Some(sshd.key().display().to_string()),
+        args: sshd.ssh_args().split(' ').map(Into::into).collect(),
+        ..Ssh::new("127.0.0.1")
+    };
+    Target { route: Route::Ssh(Box::new(ssh)), ..Target::default() }
+}
+
 fn check_shell(sshd: &Sshd, shell: &str) {
     forbid_execution(sshd);
     sshd.exec(&format!("mount --bind $(command -v {shell}) /bin/sh"));
@@ -52,14 +84,7 @@ fn check(sshd: &Sshd, expected_note: &str) {
     let notes = Arc::new(Mutex::new(String::new()));
     let shared = Arc::clone(&notes);
     let connections = Connections::new(move |_, note| shared.lock().push_str(note));
-    let ssh = Ssh {
-        port: Some(sshd.port),
-        user: Some("root".into()),
-        private_key: Some(sshd.key().display().to_string()),
-        args: sshd.ssh_args().split(' ').map(Into::into).collect(),
-        ..Ssh::new("127.0.0.1")
-    };
-    let host = connections.host(&Target { route: Route::Ssh(Box::new(ssh)), ..Target::default() });
+    let host = connections.host(&root(sshd));
     assert_eq!(
         host.expand_path("~/$USER").unwrap(),
         format!("{}/root", sshd.home("root").display())
@@ -72,6 +97,7 @@ fn check(sshd: &Sshd, expected_note: &str) {
     the_system(&*host, sshd);
     commands(&*host);
     lasting_commands(&*host, sshd);
+    interruptions(&connections, &*host);
 }
 
 fn writing(host: &dyn Host) {
@@ -200,9 +226,6 @@ fn commands(host: &dyn Host) {
     };
     let ran = host.capture(&command).unwrap();
     assert_eq!((ran.exit.rc(), ran.stdout, &*ran.stderr), (7, command.stdin, &b"'\n$x /usr\n"[..]));
-
-    let flood = host.capture(&Command::shell("yes | head -c 40000000")).unwrap().stdout;
-    assert!(flood == b"y\n".repeat(20_000_000));
 }
 
 fn lasting_commands(host: &dyn Host, sshd: &Sshd) {
@@ -231,4 +254,19 @@ fn lasting_commands(host: &dyn Host, sshd: &Sshd) {
     assert!(!is_running(sshd, "sleep 7773"));
     host.acknowledge("id");
     assert!(matches!(host.job("id", &mut |_, _| {}), Ok(Job::Absent)));
+}
+
+fn interruptions(connections: &Connections, host: &dyn Host) {
+    let (mut received, mut was_cut) = (Vec::new(), false);
+    let flood = host.run(&Command::shell("yes | head -c 50000000"), &mut |_, bytes| {
+        received.extend_from_slice(bytes);
+        if !std::mem::replace(&mut was_cut, true) {
+            host.reset();
+        }
+    });
+    assert!(flood.unwrap().success() && received == b"y\n".repeat(25_000_000));
+
+    let endless = Command::shell("echo started; sleep 7774");
+    let ended = host.run(&endless, &mut |_, _| connections.terminate_commands()).unwrap();
+    assert!(!ended.success() && !ended.timed_out);
 }

@@ -1,0 +1,4 @@
+#!/bin/sh
+echo "$# $1"
+echo problem >&2
+exit 3
