@@ -6,7 +6,10 @@ const MAX_DEPTH: usize = 100;
 
 /// The value that `text` spells in Python, if it spells one. Tuples and sets become lists.
 pub fn parse(text: &str) -> Option<Value> {
-    let mut parser = Parser { rest: text };
+    parse_all(Parser { rest: text, json_words: false })
+}
+
+fn parse_all(mut parser: Parser<'_>) -> Option<Value> {
     let first = parser.value(0)?;
     let value = if parser.eat(",") {
         let mut items = vec![first];
@@ -23,13 +26,17 @@ pub fn parse(text: &str) -> Option<Value> {
     parser.at_end().then_some(value)
 }
 
-/// Like [`parse`], for text that starts as a list or dict does.
+/// Like [`parse`], for text that starts as a list or dict does. As in Ansible, it may also
+/// use JSON's `true`, `false` and `null`.
 pub fn parse_container(text: &str) -> Option<Value> {
-    text.starts_with(['[', '{']).then(|| parse(text)).flatten()
+    text.starts_with(['[', '{'])
+        .then(|| parse_all(Parser { rest: text, json_words: true }))
+        .flatten()
 }
 
 struct Parser<'a> {
     rest: &'a str,
+    json_words: bool,
 }
 
 impl Parser<'_> {
@@ -142,6 +149,7 @@ impl Parser<'_> {
             "True" => Some(true.into()),
             "False" => Some(false.into()),
             "None" => Some(Value::Null),
+            "true" | "false" | "null" if self.json_words => Value::from_json(word).ok(),
             _ => number(word),
         }
     }

@@ -3,9 +3,9 @@
 mod check;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
+mod flow;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod images;
-mod flow;
 mod lab;
 mod layers;
 mod record;

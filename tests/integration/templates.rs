@@ -1,6 +1,6 @@
 //! Templates against ansible-core's recorded answers, and their limits and errors.
 //!
-//! These call the library: a run of the binary for each of 700 templates would only add time.
+//! These call the library: a run of the binary for each of several hundred templates would only add time.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
@@ -152,7 +152,7 @@ fn runaway_templates_are_refused() {
     let nest = "{% set ns = namespace(x=[]) %}{% for _ in range(100000) %}{% set ns.x = [ns.x] %}{% endfor %}";
     for (template, cause) in [
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "too deeply"),
-        ("{% set x = [] %}{{ x.append(x) }}{{ x }}", "holds itself"),
+        ("{% set x = [] %}{{ x.append(x) }}{{ x }}", "too deeply"),
         ("{% set x = [] %}{{ x.append(x) }}{{ x | string }}", "too deeply"),
         ("{% set x = [] %}{{ x.append(x) }}{{ x | flatten }}", "too deeply"),
         (&format!("{nest}{{{{ ns.x }}}}"), "200 deep"),

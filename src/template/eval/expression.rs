@@ -133,8 +133,13 @@ impl<'a> Evaluator<'a> {
                 }
                 Parameter::SpreadNamed(entries) => {
                     let entries = Argument::new(self.cx, self.evaluate(entries)?).entries()?;
-                    let entries = entries.into_iter();
-                    call.named.extend(entries.map(|(key, value)| (key.to_string().into(), value)));
+                    for (key, value) in entries {
+                        let name = Text::from(key.to_string());
+                        if call.named.iter().any(|(known, _)| *known == name) {
+                            return Err(invalid!("got multiple values for the argument '{name}'"));
+                        }
+                        call.named.push((name, value));
+                    }
                 }
             }
         }

@@ -19,7 +19,7 @@ impl Output {
         let object = object.defined()?;
         match self {
             _ if matches!(object, Object::None) => {}
-            Self::Empty => *self = Self::One(object),
+            Self::Empty => *self = Self::One(object.detached(cx)?),
             Self::One(first) => {
                 let mut text = String::new();
                 append(cx, &mut text, first)?;

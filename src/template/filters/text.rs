@@ -37,7 +37,8 @@ pub const FILTERS: Table = &[
         let moment =
             second.optional().map(|second| time::from_timestamp(super::numbers::numeric(second)?));
         let moment = time::in_zone(moment.unwrap_or_else(|| Ok(chrono::Utc::now()))?, utc.flag()?);
-        Ok(time::strftime(moment, &format.text()?).into())
+        let format = format.text()?.replace("%Z", if utc.flag()? { "GMT" } else { "%Z" });
+        Ok(time::strftime(moment, &format).into())
     }),
 ];
 
@@ -111,7 +112,10 @@ fn word_wrap(call: Call<'_>) -> Result<Object> {
         .break_words(break_long.flag_or(true)?)
         .word_splitter(splitter);
     let text = text.text()?;
-    let wrapped = lines(&text, false).into_iter().flat_map(|line| textwrap::wrap(line, &options));
+    let wrapped = lines(&text, false).into_iter().flat_map(|line| {
+        let parts = textwrap::wrap(line, &options).into_iter();
+        parts.filter(move |part| !part.is_empty() || line.trim().is_empty())
+    });
     strings::joined(
         &wrapped.map(|line| (*line).into()).collect::<Vec<_>>(),
         &separator.string_or("\n")?,

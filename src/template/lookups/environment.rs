@@ -24,6 +24,7 @@ pub const LOOKUPS: Table = &[
     }),
     ("vars", |mut call| {
         let (cx, default) = (call.cx, call.option("default").given);
+        let default = default.filter(|default| !matches!(default, Object::None));
         each_term(call, |name| {
             let missing = || Object::undefined(format!("No variable named '{name}' was found."));
             Ok([cx.variable(&name.into()).or(default.clone()).unwrap_or_else(missing)])

@@ -27,7 +27,7 @@ pub fn lower(
     let mut lowering = Lowering {
         text,
         mode,
-        newline: &syntax.newline_sequence,
+        syntax: &syntax,
         skipped_lines,
         line: 1,
         depth: 0,
@@ -52,7 +52,7 @@ pub fn lower(
 struct Lowering<'a> {
     text: &'a str,
     mode: Mode,
-    newline: &'a str,
+    syntax: &'a Syntax,
     skipped_lines: usize,
     line: usize,
     depth: usize,
@@ -104,7 +104,7 @@ impl<'a> Lowering<'a> {
     fn statement(&mut self, statement: &Stmt<'_>, span: Span) -> Result<Statement> {
         Ok(match statement {
             Stmt::Template(node) => Statement::With(Vec::new(), self.body(&node.children)?),
-            Stmt::EmitRaw(node) => Statement::Text(self.raw_text(node.raw, span)),
+            Stmt::EmitRaw(_) => Statement::Text(self.raw_text(span)),
             Stmt::EmitExpr(node) => Statement::Print(self.expression(&node.expr)?),
             Stmt::Do(node) => Statement::Do(self.call(&node.call)?),
             Stmt::IfCond(node) => Statement::If(
@@ -190,15 +190,17 @@ impl<'a> Lowering<'a> {
         self.source(span).split_whitespace().rev().take(2).eq(["context", word])
     }
 
-    /// The unmasked text of `raw`, which lies somewhere in `span`.
-    fn raw_text(&self, raw: &str, span: Span) -> Text {
-        let source = self.source(span).as_bytes();
-        let is_original = |window: &&[u8]| {
-            window.iter().zip(raw.bytes()).all(|(real, masked)| *real == masked || masked == 1)
-        };
-        let original = raw.contains('\x01').then(|| source.windows(raw.len()).find(is_original));
-        let original = original.flatten().and_then(|bytes| str::from_utf8(bytes).ok());
-        original.unwrap_or(raw).replace('\n', self.newline).into()
+    /// The text as it was before masking. minijinja trims the newline after `raw`; Jinja keeps it.
+    fn raw_text(&self, span: Span) -> Text {
+        let tag = (self.text.get(..span.start_offset as usize))
+            .and_then(|before| {
+                before.strip_suffix('\n')?.strip_suffix(&self.syntax.block_end_string)
+            })
+            .and_then(|tag| tag.trim_end().strip_suffix("raw"))
+            .map(|opening| opening.trim_end().trim_end_matches(['-', '+']));
+        let follows_raw = tag.is_some_and(|tag| tag.ends_with(&self.syntax.block_start_string));
+        let text = [if follows_raw { "\n" } else { "" }, self.source(span)].concat();
+        text.replace('\n', &self.syntax.newline_sequence).into()
     }
 
     fn definition(&mut self, node: &ast::Macro<'_>) -> Result<Arc<Macro>> {
@@ -329,7 +331,7 @@ impl<'a> Lowering<'a> {
                 closes
             };
             let (body, rest) = inside.split_once(closes).unwrap_or((inside, ""));
-            let body = body.replace('\n', self.newline);
+            let body = body.replace('\n', &self.syntax.newline_sequence);
             let body = if self.plain_backslashes { Some(body) } else { literal::unescape(&body) };
             value.push_str(&body.ok_or_else(|| self.error("a string has a bad escape"))?);
             source = rest.trim_start();

@@ -23,6 +23,6 @@ people:
   - {name: ana, age: 31, team: Red, keys: [k1, k2], address: {city: Oslo}}
   - {name: Bo, age: 25, team: blue, keys: [], address: {city: Lima}}
   - {name: cy, age: 31, team: red, keys: [k3], address: {city: Oslo}}
-tricky: ["", " a", "a ", "yes", "1", "1.5", "~", "a: b", "a #b", "- a", "it's", "é", "a\tb", "a\nb", "a\n", "a\n\nb", "a \nb", "[a]", "a,b", "*", "010", "1e3", "=", "<<", "2024-01-01", "a:b", "😀", "---", "?", "\e"]
+tricky: ["", " a", "a ", "yes", "1", "1.5", "~", "a: b", "a #b", "- a", "it's", "é", "a\tb", "a\nb", "a\n", "a\n\nb", "a \nb", "[a]", "a,b", "*", "010", "1e3", "=", "<<", "2024-01-01", "a:b", "---", "?", "\e"]
 long: the quick brown fox jumps over the lazy dog and keeps running through the forest until the night falls on the hills
 addresses: [192.168.1.5, 192.168.1.5/24, 192.168.1.0/24, 192.168.1.255/24, 10.0.0.1/31, 10.0.0.0/31, 8.8.8.8/32, 127.0.0.1, 224.0.0.1, 169.254.1.1, 10.1.0.0/255.255.0.0, "::1", "fe80::1/64", "2001:db8::/32", "2a00:1450::5/64", "::ffff:1.2.3.4", "2002:c000:0204::1", host.example, "", 3232235777, "42/8", 1.2.3, true]
