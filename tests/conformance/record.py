@@ -88,8 +88,9 @@ class Stage:
             if path.is_symlink():
                 found[name] = {"link": str(path.readlink()).replace(str(self.folder), "<CASE>")}
                 continue
-            mode = {"mode": f"{stat.S_IMODE(path.stat().st_mode):04o}"}
-            path.chmod(0o700)
+            bits = stat.S_IMODE(path.stat().st_mode)
+            path.chmod(bits | (0o700 if path.is_dir() else 0o400))
+            mode = {"mode": f"{bits:04o}"}
             if path.is_dir():
                 found |= {f"{name}/": mode} | self.tree(path, f"{name}/")
             else:

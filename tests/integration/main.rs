@@ -2,6 +2,8 @@
 
 mod check;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod conformance;
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
 mod flow;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]

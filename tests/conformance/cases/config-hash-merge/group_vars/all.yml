@@ -1,0 +1,1 @@
+options: {group: 1}

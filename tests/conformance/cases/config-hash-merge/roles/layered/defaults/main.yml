@@ -1,0 +1,1 @@
+options: {default: 1}

@@ -1,0 +1,1 @@
+- shell: echo "chosen" >> {{ out }}/{{ inventory_hostname }}.log

@@ -1,0 +1,1 @@
+- shell: echo "picked" >> {{ out }}/{{ inventory_hostname }}.log

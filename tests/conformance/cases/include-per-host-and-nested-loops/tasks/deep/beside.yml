@@ -1,0 +1,1 @@
+- shell: echo "beside {{ lookup('file', 'data.txt') }}" >> {{ out }}/{{ inventory_hostname }}.log

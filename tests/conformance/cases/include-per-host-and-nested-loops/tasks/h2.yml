@@ -1,0 +1,1 @@
+- include_tasks: deep/sibling.yml

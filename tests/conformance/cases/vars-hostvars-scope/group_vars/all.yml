@@ -1,0 +1,1 @@
+url: "http://{{ inventory_hostname }}/"

@@ -1,0 +1,73 @@
+//! `refit run` against `ansible-playbook`: the exit code, the recap and the files under `out/`.
+
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
+use super::{Stage, cases, compare};
+use crate::support::sshd::Sshd;
+
+/// One test for each family of cases, which is the first word of a case's name.
+macro_rules! families {
+    ($($family:ident),*) => {
+        $(#[test]
+        fn $family() {
+            compare(&cases("cases", concat!(stringify!($family), "-")), run);
+        })*
+
+        #[test]
+        fn every_case_is_in_a_family() {
+            let in_families = [$(stringify!($family)),*].map(|name| cases("cases", name).len());
+            assert_eq!(in_families.iter().sum::<usize>(), cases("cases", "").len());
+        }
+    };
+}
+
+families!(
+    cli, config, error, flow, handlers, include, inventory, jinja, meta, module, roles, tags, vars,
+    vault, yaml
+);
+
+#[test]
+fn module_over_ssh() {
+    compare(&cases("cases", "module-"), |stage| {
+        // The answers were recorded locally, so the login gets that folder and that environment.
+        let sshd = Sshd::with_config(&format!(
+            "SetEnv TZ=UTC LC_ALL=C.UTF-8\nForceCommand cd {} && eval \"$SSH_ORIGINAL_COMMAND\"",
+            stage.folder.display()
+        ));
+        let local = stage.lines("hosts.ini").join("\n");
+        let remote = local.replace("ansible_connection=local", &sshd.host_vars("root"));
+        std::fs::write(stage.folder.join("hosts.ini"), remote).unwrap();
+        let logins = sshd.logins();
+        let observed = run(stage);
+        assert!(sshd.logins() > logins, "nothing logged in:\n{}", observed.1);
+        observed
+    });
+}
+
+fn run(stage: &Stage) -> (Value, String) {
+    let out = stage.folder.join("out");
+    let mut inventories = ["hosts.ini", "hosts.yml", "inventory"].into_iter();
+    let inventory = inventories.find(|name| stage.folder.join(name).exists()).unwrap();
+    let output = stage
+        .refit()
+        .args(["run", "-i", inventory, "play.yml", "-e", &format!("out={}", out.display())])
+        .args(stage.lines("args"))
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let observed = json!({ "exit": output.status.code(), "recap": recap(&stdout), "out": stage.tree(&out, "") });
+    (observed, format!("{stdout}{stderr}"))
+}
+
+fn recap(stdout: &str) -> Map<String, Value> {
+    let row = Regex::new(r"(?m)^(\S+) +: ((?:\w+=\d+ *)+)$").unwrap();
+    let counter = |text: &str| {
+        let (name, count) = text.split_once('=').unwrap();
+        (name.to_owned(), count.parse::<u64>().unwrap())
+    };
+    let (_, rows) = stdout.rsplit_once("PLAY RECAP").unwrap_or_default();
+    row.captures_iter(rows)
+        .map(|row| (row[1].to_owned(), row[2].split_whitespace().map(counter).collect()))
+        .collect()
+}
