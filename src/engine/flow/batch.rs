@@ -118,10 +118,12 @@ impl<'a> Batch<'a> {
             Gathering::Smart => !member.host.has_gathered_facts(),
         };
         let gatherers: Vec<_> = members.iter().copied().filter(gathers).collect();
+        // Ansible's own flushes are tasks with the tag `always`, which can be skipped like any.
+        let flushes = self.run.settings.tags.selects(&["always".into()]);
         let walked = self.task(&play.gather_task, &gatherers, Shelter::default()).and_then(|()| {
             play.sections.iter().try_for_each(|section| {
                 self.items(section, members, Shelter::default())?;
-                self.flush_handlers(members, Shelter::default())
+                if flushes { self.flush_handlers(members, Shelter::default()) } else { Ok(()) }
             })
         });
         self.settle(members, Shelter::default());

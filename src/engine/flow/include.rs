@@ -10,7 +10,7 @@ use super::member::{Member, Standing};
 use super::{Flow, Halt};
 use crate::engine::step::{IncludeRequest, Report, StepReport};
 use crate::event::Event;
-use crate::playbook::{Action, Included, Task};
+use crate::playbook::{Action, Included, Library, Loaded, Task};
 use crate::source::Problem;
 use crate::value::{Text, Value};
 
@@ -27,7 +27,6 @@ impl Batch<'_> {
         &self,
         task: &Arc<Task>,
         finished: &[(&'m Member, Report)],
-        shelter: Shelter,
     ) -> Result<Vec<Inclusion<'m>>, Halt> {
         let Action::Include(include) = &task.action else { return Ok(Vec::new()) };
         let mut inclusions = Vec::new();
@@ -36,10 +35,21 @@ impl Batch<'_> {
             let (library, play, params) =
                 (self.run.library(), &self.state.play, first.loop_variables.clone());
             let (what, loaded) = match request {
-                IncludeRequest::Tasks(path) => (
-                    path.display().to_string(),
-                    library.include_tasks(play, (task, include), path, params),
-                ),
+                IncludeRequest::Tasks(name) => match Library::locate_tasks(
+                    name,
+                    task.position.path(),
+                    &task.keywords,
+                    &play.dir,
+                ) {
+                    Ok(path) => (
+                        path.display().to_string(),
+                        library.include_tasks(play, (task, include), &path, params),
+                    ),
+                    Err(error) => (
+                        name.clone(),
+                        Loaded { value: Included::default(), findings: vec![task.blame(error)] },
+                    ),
+                },
                 IncludeRequest::Role(role) => (
                     role.name.clone(),
                     library.include_role(play, (task, include), (**role).clone(), params),
@@ -54,7 +64,8 @@ impl Batch<'_> {
                         let report =
                             StepReport::from_failure(step.step.clone(), error.clone().into());
                         self.run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
-                        Self::fail(task, member, &[member], &report, shelter);
+                        // Ansible counts this as a failure even where a `rescue` takes the host on.
+                        Self::fail(task, member, &[member], &report, Shelter::default());
                     }
                 }
                 Some(error) => return Err(error.into()),
@@ -83,7 +94,7 @@ impl Batch<'_> {
         for member in members {
             member.host.progress.lock().tally.ok += 1;
         }
-        self.state.add_roles(&content.roles, false);
+        self.state.add_roles(&content.roles);
         Ok(self.add_handlers(&content.handlers)?)
     }
 }

@@ -39,7 +39,15 @@ impl Batch<'_> {
             Meta::Noop => {}
             Meta::EndPlay => return Err(Halt::EndPlay),
             Meta::EndBatch => return Err(Halt::EndBatch),
-            Meta::EndHost => chosen.iter().for_each(|member| member.stand(Standing::Gone)),
+            Meta::EndHost => {
+                chosen.iter().for_each(|member| member.stand(Standing::Gone));
+                self.state
+                    .shared
+                    .write()
+                    .ended
+                    .extend(chosen.iter().map(|member| member.host.name.clone()));
+                self.count_hosts();
+            }
             Meta::EndRole => chosen.iter().for_each(|member| member.stand(Standing::LeavingRole)),
             Meta::FlushHandlers => return self.flush_handlers(&chosen, shelter),
             Meta::ClearFacts => self.clear_facts()?,

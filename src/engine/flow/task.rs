@@ -57,7 +57,7 @@ impl Batch<'_> {
             let audience = if spread.once { &everyone[..] } else { std::slice::from_ref(member) };
             self.absorb(task, member, audience, report, shelter)?;
         }
-        let includes = self.load_includes(task, &finished, shelter)?;
+        let includes = self.load_includes(task, &finished)?;
 
         let is_trouble = |(member, _): &(&Member, Report)| member.standing() != Standing::Active;
         if finished.iter().any(is_trouble) {

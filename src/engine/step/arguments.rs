@@ -89,8 +89,11 @@ fn render_into(
             let is_kept = key.as_str().is_some_and(|name| module.unrendered.contains(&name));
             let value =
                 if is_kept { Some(value.clone()) } else { templar.render_argument(value)? };
-            if let Some(value) = value {
-                arguments.set(templar.render(key)?, value);
+            let key = templar.render(key)?;
+            match value {
+                Some(value) => arguments.set(key, value),
+                // `omit` leaves the parameter to the module, whatever `module_defaults` says.
+                None => _ = arguments.shift_remove(&key),
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::engine::variables::{Scope, add_facts};
 use crate::event::{Event, Item, Status, Step};
 use crate::map;
 use crate::modules::Effect;
-use crate::playbook::{Action, IncludeKind, Keyword, Library, RoleRequest};
+use crate::playbook::{Action, IncludeKind, Keyword, RoleRequest};
 use crate::source::Diagnostic;
 use crate::template::{Variable, Variables};
 use crate::value::{Map, Value};
@@ -219,15 +219,8 @@ impl Execution<'_> {
             }
             IncludeKind::Tasks => {
                 let name = arguments.get("file").map(Value::to_string).unwrap_or_default();
-                let (including, playbook_dir) =
-                    (self.task.position.path(), scope.run.playbook_dir.read());
                 result.update(&map! { "include" => &name, "include_args" => Map::new() });
-                IncludeRequest::Tasks(Library::locate_tasks(
-                    name.trim_end(),
-                    including,
-                    &self.task.keywords,
-                    &playbook_dir,
-                )?)
+                IncludeRequest::Tasks(name.trim_end().into())
             }
         };
         Ok(StepReport { include: Some(request), ..StepReport::new(step, result) })

@@ -1,6 +1,5 @@
 //! What a task did on a host, for the flow to act on.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::event::{Diff, Finished, Status, Step};
@@ -43,7 +42,7 @@ pub struct StepReport {
 
 #[derive(Clone, PartialEq)]
 pub enum IncludeRequest {
-    Tasks(PathBuf),
+    Tasks(String),
     Role(Box<RoleRequest>),
 }
 

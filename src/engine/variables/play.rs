@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use super::{HostState, Scope};
 use crate::playbook::{Play, Role, VarsFile};
 use crate::source::Diagnostic;
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 
 pub struct PlayState {
     pub play: Arc<Play>,
@@ -30,6 +30,8 @@ pub struct Shared {
     pub role_vars: Arc<Map>,
     pub role_names: Vec<String>,
     pub dependency_names: Vec<String>,
+    /// The hosts that have met `end_host`.
+    pub ended: HashSet<Text>,
     pub hosts_all: Value,
     /// The hosts of the play, and of its current batch, that have not been lost.
     pub hosts: Value,
@@ -46,32 +48,35 @@ impl PlayState {
             vars_files: Mutex::default(),
             missing_files: Mutex::default(),
         };
-        state.add_roles(&play.roles, true);
+        state.add_roles(&play.roles);
         Arc::new(state)
     }
 
     /// Makes the variables of public roles visible to the rest of the play.
-    pub fn add_roles(&self, roles: &[Arc<Role>], are_static: bool) {
+    pub fn add_roles(&self, roles: &[Arc<Role>]) {
         let mut shared = self.shared.write();
         for role in roles {
             if role.is_public {
                 Arc::make_mut(&mut shared.role_defaults).update(&role.exported_defaults);
                 Arc::make_mut(&mut shared.role_vars).update(&role.exported_vars);
             }
-            if role.is_public || are_static {
-                shared.role_names.push(role.full_name());
+            let name = role.full_name();
+            if !shared.role_names.contains(&name) {
+                shared.role_names.push(name);
                 shared.dependency_names.extend(role.dependencies.iter().cloned());
             }
         }
     }
 
     pub fn count_hosts(&self, all: &[Arc<HostState>], batch: &[Arc<HostState>]) {
-        let remaining = |hosts: &[Arc<HostState>]| {
-            hosts.iter().filter(|host| !host.is_lost()).map(|host| &host.name).collect::<Value>()
-        };
         let mut shared = self.shared.write();
-        shared.hosts_all = all.iter().map(|host| &host.name).collect();
+        let remains =
+            |host: &&Arc<HostState>| !host.is_lost() && !shared.ended.contains(&host.name);
+        let remaining = |hosts: &[Arc<HostState>]| {
+            hosts.iter().filter(remains).map(|host| &host.name).collect()
+        };
         (shared.hosts, shared.batch) = (remaining(all), remaining(batch));
+        shared.hosts_all = all.iter().map(|host| &host.name).collect();
     }
 
     /// Reads an entry of `vars_files`, unless it is missing or its name is not defined yet.
