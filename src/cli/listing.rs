@@ -64,7 +64,11 @@ impl ListingFlags {
         lines.extend(self.tasks.then(|| "    tasks:".to_owned()));
         for task in play.tasks().filter(|_| self.tasks || self.tags) {
             let tags = tags_of(run, play, task)?;
-            if run.settings.tags.selects(&tags) {
+            // `--list-tags` alone shows the tags that `never` hides, too.
+            let shows_never = self.tags && run.settings.tags.only.is_empty();
+            let counted: Vec<_> =
+                tags.iter().filter(|tag| !shows_never || *tag != "never").cloned().collect();
+            if run.settings.tags.selects(&counted) {
                 let tags: BTreeSet<_> = tags.into_iter().collect();
                 let label =
                     if task.name.is_some() { task.label() } else { task.action_name.to_string() };

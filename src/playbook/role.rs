@@ -12,6 +12,7 @@ pub struct Role {
     pub path: PathBuf,
     /// The role that depends on this one, or includes it.
     pub parent: Option<Arc<Role>>,
+    pub is_dependency: bool,
     /// Uses with the same identity count as one, and a host runs only the first.
     pub identity: Value,
     pub allow_duplicates: bool,
@@ -35,6 +36,11 @@ impl Role {
             Some(collection) => format!("{collection}.{}", self.name),
             None => self.name.clone(),
         }
+    }
+
+    /// The roles whose tasks included or imported the way here, the nearest first.
+    pub fn includers(&self) -> impl Iterator<Item = &Self> {
+        self.lineage().filter(|role| !role.is_dependency).filter_map(|role| role.parent.as_deref())
     }
 
     /// This role, then its parents.

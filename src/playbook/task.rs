@@ -22,14 +22,11 @@ pub struct Block {
 }
 
 impl Item {
-    /// Every task in `items`, in the order of the source.
+    /// The tasks in `items` that run when none fails, `always` aside.
     pub fn tasks<'a>(items: &'a [Self]) -> Vec<&'a Arc<Task>> {
         let nested = |item: &'a Self| match item {
             Self::Task(task) => vec![task],
-            Self::Role(_, body) => Self::tasks(body),
-            Self::Block(Block { body, rescue, always }) => {
-                [body, rescue, always].into_iter().flat_map(|items| Self::tasks(items)).collect()
-            }
+            Self::Role(_, body) | Self::Block(Block { body, .. }) => Self::tasks(body),
         };
         items.iter().flat_map(nested).collect()
     }
@@ -168,9 +165,11 @@ impl Task {
 
     /// The name that is shown before anything is rendered.
     pub fn label(&self) -> String {
-        self.qualified(
-            &self.name.as_ref().map_or_else(|| self.action_name.to_string(), Value::to_string),
-        )
+        match (&self.name, &self.action, self.arguments.given.get("name")) {
+            (Some(name), ..) => self.qualified(&name.to_string()),
+            (None, Action::Include(_), Some(role)) => format!("{} : {role}", self.action_name),
+            (None, ..) => self.qualified(&self.action_name),
+        }
     }
 
     /// The folders in which the task's relative file names are looked up.

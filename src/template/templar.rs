@@ -60,13 +60,8 @@ impl<'a> Templar<'a> {
     }
 
     /// The items of `with_NAME`, whose `terms` are not rendered yet.
-    pub fn lookup(&self, name: &str, terms: &Value) -> Result<Vec<Value>> {
-        self.lookup_for("", name, terms)
-    }
-
-    /// Like [`Self::lookup`]. The task's module decides where `with_first_found` looks: under
-    /// `vars`, `templates` or `files`.
-    pub fn lookup_for(&self, module: &str, name: &str, terms: &Value) -> Result<Vec<Value>> {
+    /// The task's module decides where `with_first_found` looks: under `vars`, `templates` or `files`.
+    pub fn lookup(&self, module: &str, name: &str, terms: &Value) -> Result<Vec<Value>> {
         self.run(|cx| {
             let items = lookups::for_loop(cx, name, cx.load(terms, None), module)?;
             items.iter().filter_map(|item| finish(cx, item).transpose()).collect()

@@ -256,7 +256,7 @@ fn a_change_to_a_variable_ends_with_its_template() {
 #[test]
 fn with_first_found_skips_undefined_names_and_follows_the_module() {
     let terms = Value::from(vec![written("{{ nope }}.j2"), written("hi.j2")]);
-    let found = World::new().with(|templar| templar.lookup_for("template", "first_found", &terms));
+    let found = World::new().with(|templar| templar.lookup("template", "first_found", &terms));
     assert_eq!(found.unwrap(), [data("project/templates/hi.j2").into()]);
 }
 

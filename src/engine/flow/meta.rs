@@ -101,5 +101,6 @@ impl Batch<'_> {
             let mut progress = host.progress.lock();
             (progress.failed, progress.unreachable) = (false, false);
         }
+        self.state.shared.write().ended.clear();
     }
 }

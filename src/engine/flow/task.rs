@@ -155,7 +155,8 @@ impl Batch<'_> {
         let (status, mut changed) = (summary.status(), summary.says("changed"));
         if matches!(status, Status::Ok | Status::Changed) {
             for step in report.steps().iter().filter(|step| !step.says("skipped")) {
-                changed |= self.apply_effect(step, member, audience)?;
+                changed |=
+                    self.apply_effect(step, member, audience)? && task.changed_when.is_empty();
             }
             if changed {
                 let names = report.steps().iter().flat_map(|step| &step.notify);
@@ -236,6 +237,15 @@ impl Batch<'_> {
             self.met_fatal_error.store(true, Ordering::Relaxed);
             // Hosts that are elsewhere in the play cannot join this task's rescue.
             fail_all(if shelter.rescue { members } else { &everyone });
+        }
+        if !shelter.rescue {
+            // They may still have an `always` to run, but the others no longer count on them.
+            let failed = standing(&everyone, Standing::Failed);
+            self.state
+                .shared
+                .write()
+                .ended
+                .extend(failed.iter().map(|member| member.host.name.clone()));
         }
         self.settle(members, shelter);
         self.count_hosts();

@@ -49,6 +49,7 @@ impl Execution<'_> {
         let notify = resolver.get::<Value>(Keyword::Notify)?.unwrap_or_default();
         let notify = notify.one_or_many().iter().map(Value::to_string).collect();
         drop(resolver);
+        scope.delegate.clone_from(&step.delegate);
         let report = self.attempts(module, scope, step)?;
         Ok(StepReport { facts_go_to_delegate, notify, ..report })
     }

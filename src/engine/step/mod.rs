@@ -15,8 +15,8 @@ pub use keywords::Resolver;
 pub use report::{IncludeRequest, Report, StepReport};
 
 use super::variables::{HostState, Scope};
-use crate::event::{Event, Item, Step, TaskInfo};
-use crate::playbook::Task;
+use crate::event::{Event, Item, Status, Step, TaskInfo};
+use crate::playbook::{Action, Task};
 
 pub struct Execution<'a> {
     pub task: &'a Task,
@@ -33,8 +33,15 @@ impl Execution<'_> {
             Some(repeat) => self.run_loop(repeat, &mut scope),
             None => Report { summary: self.run_item(&mut scope, None), items: None },
         };
-        scope.run.sink().emit(Event::HostFinished(report.summary.finished(began.elapsed())));
+        if self.is_news(&report.summary) {
+            scope.run.sink().emit(Event::HostFinished(report.summary.finished(began.elapsed())));
+        }
         report
+    }
+
+    /// An include that succeeds is announced when it is loaded.
+    fn is_news(&self, report: &StepReport) -> bool {
+        !matches!((&self.task.action, report.status()), (Action::Include(_), Status::Ok))
     }
 
     fn step(&self, item: Option<Item>) -> Step {

@@ -22,7 +22,7 @@ struct Control {
 impl Execution<'_> {
     pub(super) fn run_loop(&self, repeat: &Loop, scope: &mut Scope) -> Report {
         let plan =
-            Self::items(repeat, scope).and_then(|items| Ok((items, self.control(repeat, scope)?)));
+            self.items(repeat, scope).and_then(|items| Ok((items, self.control(repeat, scope)?)));
         let (items, control) = match plan {
             Ok(plan) => plan,
             Err(error) => return Report { summary: self.without_items(scope, error), items: None },
@@ -49,7 +49,9 @@ impl Execution<'_> {
             report.loop_variables = variables;
 
             let is_last = self.breaks(repeat, scope, &mut report);
-            scope.run.sink().emit(Event::ItemFinished(report.finished(began.elapsed())));
+            if self.is_news(&report) {
+                scope.run.sink().emit(Event::ItemFinished(report.finished(began.elapsed())));
+            }
             reports.push(report);
             if is_last {
                 break;
@@ -58,10 +60,12 @@ impl Execution<'_> {
         Report { summary: self.summarise(scope, &reports), items: Some(reports) }
     }
 
-    fn items(repeat: &Loop, scope: &Scope) -> Result<Value, Diagnostic> {
+    fn items(&self, repeat: &Loop, scope: &Scope) -> Result<Value, Diagnostic> {
         let templar = scope.templar();
         let items = match &repeat.lookup {
-            Some(lookup) => templar.lookup(lookup, &repeat.source).map(Value::from),
+            Some(lookup) => {
+                templar.lookup(&self.task.action_name, lookup, &repeat.source).map(Value::from)
+            }
             None => templar.render(&repeat.source),
         };
         match items.map_err(|error| error.diagnostic())? {

@@ -3,14 +3,15 @@
 use super::Scope;
 use crate::map;
 use crate::playbook::{Keyword, Role};
-use crate::value::Value;
+use crate::template::Variables;
+use crate::value::{Map, Value};
 
 /// The ansible-core whose language refit speaks, as `ansible_version` reports it. Playbooks that
 /// gate on it were written for 2.18, and refit accepts all that 2.18 does.
 const ANSIBLE_VERSION: [i64; 3] = [2, 18, 9];
 
 impl Scope {
-    pub(super) const MAGIC_NAMES: [&str; 32] = [
+    pub(super) const MAGIC_NAMES: [&str; 30] = [
         "ansible_check_mode",
         "ansible_collection_name",
         "ansible_config_file",
@@ -38,8 +39,6 @@ impl Scope {
         "groups",
         "play_hosts",
         "playbook_dir",
-        "refit_run_id",
-        "refit_version",
         "role_name",
         "role_names",
         "role_path",
@@ -102,7 +101,7 @@ impl Scope {
     fn of_task(&self, name: &str) -> Option<Value> {
         let task = self.task.as_ref()?;
         let role = task.keywords.role.as_deref();
-        let parents = || role?.parent.as_deref().map(Role::lineage);
+        let parents = || role.filter(|role| role.includers().next().is_some()).map(Role::includers);
         Some(match name {
             "role_name" => (&role?.name).into(),
             "ansible_role_name" => role?.full_name().into(),
@@ -111,6 +110,16 @@ impl Scope {
             "ansible_parent_role_names" => parents()?.map(Role::full_name).collect(),
             "ansible_parent_role_paths" => parents()?.map(|parent| parent.path.as_path()).collect(),
             "ansible_search_path" => task.search_path(&self.play.as_ref()?.play.dir).into(),
+            "ansible_delegated_vars" => {
+                let delegate = self.delegate.as_ref()?;
+                let scope = self.for_host(delegate).ok()?;
+                let templar = scope.templar();
+                let names = scope.names().into_iter().filter(|name| name.as_str() != "hostvars");
+                let variables: Map = names
+                    .filter_map(|name| Some((name.clone(), templar.evaluate(&name).ok()?)))
+                    .collect();
+                map! { delegate => variables }.into()
+            }
             "environment" if self.defined(name).is_none() => {
                 task.keywords.environment.iter().collect()
             }
@@ -124,9 +133,8 @@ impl Scope {
         let keyword = |keyword| task.keywords.get(keyword).next().cloned();
         let spelled = |names: [&str; 2]| names.into_iter().find_map(|name| self.defined(name));
         match name {
-            "ansible_host" | "ansible_ssh_host" => {
-                spelled(["ansible_host", "ansible_ssh_host"]).or_else(|| Some((&host.name).into()))
-            }
+            "ansible_host" | "ansible_ssh_host" => spelled(["ansible_host", "ansible_ssh_host"])
+                .or_else(|| Some(self.delegate.as_ref().unwrap_or(&host.name).into())),
             "ansible_port" | "ansible_ssh_port" => spelled(["ansible_port", "ansible_ssh_port"])
                 .or_else(|| keyword(Keyword::Port))
                 .or_else(|| config.remote_port.map(Value::from)),

@@ -30,7 +30,7 @@ pub struct Shared {
     pub role_vars: Arc<Map>,
     pub role_names: Vec<String>,
     pub dependency_names: Vec<String>,
-    /// The hosts that have met `end_host`.
+    /// The hosts that have met `end_host`, or failed beyond rescue.
     pub ended: HashSet<Text>,
     pub hosts_all: Value,
     /// The hosts of the play, and of its current batch, that have not been lost.

@@ -17,6 +17,8 @@ pub struct Scope {
     pub play: Option<Arc<PlayState>>,
     pub task: Option<Arc<Task>>,
     pub host: Option<Arc<HostState>>,
+    /// The host that the task runs on instead, once that is known.
+    pub delegate: Option<Text>,
     /// From the weakest to the strongest.
     layers: Vec<Arc<Map>>,
     /// Loop variables and a task's own result, which outrank all else.
@@ -57,6 +59,7 @@ impl Scope {
             play: play.cloned(),
             task: task.cloned(),
             host: host.cloned(),
+            delegate: None,
             layers: layers.into_iter().cloned().collect(),
             locals: Map::new(),
         };

@@ -20,11 +20,16 @@ impl Module for AddHost {
     const NAMES: &[&str] = &["ansible.builtin.add_host"];
     const EFFECT: Effect = Effect::AddsHost;
 
-    fn run(mut self, _: &Context<'_>) -> ModuleResult {
+    fn run(mut self, cx: &Context<'_>) -> ModuleResult {
         let (name, port) = split_port(&self.name).unwrap_or((&self.name, None));
         self.variables.extend(port.map(|port| ("ansible_ssh_port".into(), port.into())));
         let groups: Value = self.groups.iter().map(|group| group.trim()).collect();
+        let known = cx.variable("groups")?.unwrap_or_default();
+        let is_in = |group: &str| {
+            known.get(group).is_some_and(|hosts| hosts.one_or_many().contains(&name.into()))
+        };
+        let is_new = !is_in("all") || self.groups.iter().any(|group| !is_in(group.trim()));
         let host = map! { "host_name" => name, "groups" => groups, "host_vars" => self.variables };
-        Ok(Outcome::unchanged().with("add_host", host))
+        Ok(Outcome::new(is_new).with("add_host", host))
     }
 }

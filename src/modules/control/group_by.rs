@@ -15,9 +15,14 @@ impl Module for GroupBy {
     const NAMES: &[&str] = &["ansible.builtin.group_by"];
     const EFFECT: Effect = Effect::GroupsHost;
 
-    fn run(self, _: &Context<'_>) -> ModuleResult {
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
         let group_name = |name: &String| name.replace(' ', "-");
-        Ok(Outcome::unchanged()
+        let groups = cx.variable("group_names")?.unwrap_or_default();
+        let is_member = |name| groups.one_or_many().contains(&group_name(name).into());
+        let is_new = std::iter::once(&self.key)
+            .chain(&self.parents)
+            .any(|name| name != "all" && !is_member(name));
+        Ok(Outcome::new(is_new)
             .with("add_group", group_name(&self.key))
             .with("parent_groups", self.parents.iter().map(group_name).collect::<Value>()))
     }

@@ -141,7 +141,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn is_null(node: &Node) -> bool {
+pub fn is_null(node: &Node) -> bool {
     matches!(node.kind, Kind::Scalar(Value::Null))
 }
 

@@ -115,7 +115,8 @@ impl Loader<'_> {
         let pre_tasks = self.optional_tasks(pre_tasks, &keywords)?;
         main.extend(self.optional_tasks(tasks, &keywords)?);
         let post_tasks = self.optional_tasks(post_tasks, &keywords)?;
-        self.add_handlers(handlers, &keywords)?;
+        // The `when` of an import reaches its tasks, but not its handlers.
+        self.add_handlers(handlers, &Keywords { when: Vec::new(), ..keywords.clone() })?;
 
         let hosts = fields.value("hosts");
         let play = Play {

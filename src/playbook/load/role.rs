@@ -118,6 +118,7 @@ impl RoleTree {
             collection: self.files.folder.collection.clone(),
             path: self.files.folder.path.clone(),
             parent: parent.cloned(),
+            is_dependency: false,
             identity: self.request.identity(&self.files),
             allow_duplicates: self.request.allow_duplicates.unwrap_or(self.files.allow_duplicates),
             is_public: self.request.is_public,
@@ -216,9 +217,10 @@ impl Loader<'_> {
     fn role_items(&mut self, tree: &RoleTree, role: &Arc<Role>) -> Result<Vec<Item>, Diagnostic> {
         let mut items = Vec::new();
         for dependency in &tree.dependencies {
-            items.extend(
-                self.role_items(dependency, &Arc::new(dependency.instantiate(Some(role))))?,
-            );
+            items.extend(self.role_items(
+                dependency,
+                &Arc::new(Role { is_dependency: true, ..dependency.instantiate(Some(role)) }),
+            )?);
         }
         let keywords = Keywords { role: Some(Arc::clone(role)), ..tree.keywords.clone() };
         let mut body: Vec<_> = validation(tree, &keywords).into_iter().collect();

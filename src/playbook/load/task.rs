@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::action::{Call, Verb};
-use super::fields::{Fields, invalid_variable_name, is_variable_name, list};
+use super::fields::{Fields, invalid_variable_name, is_null, is_variable_name, list};
 use super::{Library, Loader, RoleRequest};
 use crate::playbook::{
     Action, Block, Include, IncludeKind, Item, Keyword, Keywords, Loop, Retry, Task,
@@ -70,6 +70,9 @@ impl Loader<'_> {
     }
 
     fn item(&mut self, node: &Node, outer: &Keywords) -> Result<Vec<Item>, Diagnostic> {
+        if is_null(node) {
+            return Ok(Vec::new());
+        }
         let fields = Fields::of(node, "a task")?;
         if ["block", "rescue", "always"].iter().any(|name| fields.has(name)) {
             Ok(vec![Item::Block(self.block(node, outer)?)])
@@ -89,6 +92,13 @@ impl Loader<'_> {
         let keywords = with_vars(fields.keywords(outer)?, fields.vars()?);
         let [body, rescue, always] = ["block", "rescue", "always"].map(|name| fields.node(name));
         fields.finish()?;
+        if let Some(node) =
+            rescue.or(always).filter(|_| self.in_handlers && outer.included_from.is_empty())
+        {
+            let warning =
+                "as in Ansible, `rescue` and `always` have no effect in a list of handlers";
+            self.findings.push(Diagnostic::warning(warning).at(&node.position));
+        }
         Ok(Block {
             body: self.optional_tasks(body, &keywords)?,
             rescue: self.optional_tasks(rescue, &keywords)?,

@@ -22,13 +22,14 @@ impl Module for EndpointWatchers {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let (api, wanted, mut count) = (session.api(), self.at_least, 0);
-        let outcome = api.wait("the watchers of endpoints to reconnect", self.timeout).until(|| {
-            count = watchers::count(api)?;
-            Ok((count < wanted)
-                .then(|| format!("{count} of {wanted} are back"))
-                .into_iter()
-                .collect())
-        });
+        let outcome =
+            api.wait("the watchers of endpoints to reconnect", self.timeout).until(|| {
+                count = watchers::count(api)?;
+                Ok((count < wanted)
+                    .then(|| format!("{count} of {wanted} are back"))
+                    .into_iter()
+                    .collect())
+            });
         match outcome {
             Err(late @ KubeError::GaveUp { .. }) => cx.warn(late.to_string()),
             other => other?,

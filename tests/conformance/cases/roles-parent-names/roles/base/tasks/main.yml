@@ -1,0 +1,1 @@
+- shell: echo "{{ ansible_parent_role_names | default('none') }}" >> {{ out }}/{{ inventory_hostname }}.log
