@@ -36,7 +36,7 @@ def answer(template: str, loader: Any) -> str:
     try:
         value = templating.Templar(loader, variables).template(template)
         text = json.dumps(value, ensure_ascii=False, default=lambda date: date.isoformat())
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (any refusal is the answer)
         print(f"{template}: {error}"[:300], file=sys.stderr)
         return "error"
     return text.replace(str(PROJECT), "<PROJECT>")

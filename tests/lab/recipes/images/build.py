@@ -92,9 +92,7 @@ class Parts:
 
 def main(out: Path, version: str, parts: Parts) -> None:
     kubeadm = parts.binaries / "kubeadm"
-    listing = output(
-        kubeadm, "config", "images", "list", "--kubernetes-version", version
-    )
+    listing = output(kubeadm, "config", "images", "list", "--kubernetes-version", version)
     (out / "list").write_text(listing)
     for reference in listing.split():
         name, tag = reference.removeprefix(f"{UPSTREAM}/").split(":")

@@ -64,9 +64,7 @@ class Repository:
         }
         stored = self._blob("config.v1+json", json.dumps(config).encode(), "_layers")
         manifest = self._manifest("manifest", {"config": stored, "layers": [layer]})
-        index = self._manifest(
-            "index", {"manifests": [{**manifest, "platform": PLATFORM}]}
-        )
+        index = self._manifest("index", {"manifests": [{**manifest, "platform": PLATFORM}]})
         current = self.folder / "_manifests/tags" / tag / "current/link"
         write(current, str(index["digest"]).encode())
 
