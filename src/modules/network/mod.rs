@@ -1,6 +1,7 @@
 //! Modules that reach out from a node, or wait for something there.
 
 mod get_url;
+mod git;
 mod http;
 mod uri;
 mod wait_for;
@@ -11,6 +12,7 @@ use super::Definition;
 
 pub const MODULES: &[Definition] = &[
     Definition::of::<get_url::GetUrl>(),
+    Definition::of::<git::Git>(),
     Definition::of::<uri::Uri>(),
     Definition::of::<wait_for::WaitFor>(),
 ];

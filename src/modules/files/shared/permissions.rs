@@ -1,7 +1,7 @@
 //! The owner, group and mode that a task asks for.
 
 use super::{Mode, labels::Labels};
-use crate::host::{Attributes, FileKind, Metadata};
+use crate::host::{Account, Attributes, FileKind, Metadata};
 use crate::modules::{Context, Failure, Params};
 
 #[derive(Params, Clone, Default)]
@@ -19,6 +19,15 @@ pub struct Permissions {
 }
 
 impl Permissions {
+    pub fn of_mode(bits: u32) -> Self {
+        Self { mode: Some(Mode::Bits(bits)), ..Self::default() }
+    }
+
+    pub fn private_to(account: &Account, mode: u32) -> Self {
+        let (owner, group) = (Some(account.uid.to_string()), Some(account.gid.to_string()));
+        Self { owner, group, ..Self::of_mode(mode) }
+    }
+
     pub fn is_given(&self) -> bool {
         self.mode.is_some()
             || self.owner.is_some()

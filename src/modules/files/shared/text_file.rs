@@ -85,4 +85,14 @@ impl TextFile {
         let would_change = cx.check && self.file.enforce(cx, &how.permissions)?;
         Ok(Saved { backup, permissions_changed: would_change || ownership(&self.file) != before })
     }
+
+    pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {
+        if !self.file.exists() {
+            return Ok(());
+        }
+        if cx.diff {
+            self.file.note_lines(self.text.as_bytes(), &[]);
+        }
+        self.file.change(cx, Request::Remove { path: self.file.path.clone(), recursive: false })
+    }
 }

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use snapshot::Needs;
 pub use snapshot::Snapshot;
+pub use storage::unescape_mount_field;
 
 use crate::modules::{Context, Failure};
 use crate::value::Map;

@@ -1,0 +1,55 @@
+//! apt's lists of available packages.
+
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use crate::host::Timestamp;
+use crate::modules::{Context, Failure, Params};
+
+#[derive(Params)]
+pub struct Retries {
+    /// How often to try to update the lists.
+    #[param(name = "update_cache_retries", default = 5)]
+    tries: u32,
+    /// The longest pause between those tries.
+    #[param(name = "update_cache_retry_max_delay", default = 12)]
+    longest_pause: Duration,
+}
+
+impl Retries {
+    /// A try that finds the lists locked does not count, until `lock_timeout` is over.
+    pub fn update(&self, cx: &Context<'_>, lock_timeout: Duration) -> Result<(), Failure> {
+        let (started, mut failures) = (Instant::now(), 0);
+        loop {
+            let ran = cx.run(cx.system_command(["apt-get", "update", "-q"])?)?;
+            if ran.exit.success() {
+                return Ok(());
+            }
+            let is_locked = ran.stderr.contains("Could not get lock");
+            let pause = Duration::from_secs(1 << failures.min(16)).min(self.longest_pause);
+            failures += u32::from(!is_locked);
+            if failures >= self.tries.max(1) || (is_locked && started.elapsed() >= lock_timeout) {
+                let message = format!("Failed to update apt cache: {}", ran.stderr.trim());
+                return Err(Failure::new(message).with_all(ran.values()));
+            }
+            cx.sleep(pause)?;
+        }
+    }
+}
+
+pub fn updated_at(cx: &Context<'_>) -> Result<Timestamp, Failure> {
+    let host = cx.host()?;
+    let stamp = host
+        .stat("/var/lib/apt/periodic/update-success-stamp")?
+        .or(host.stat("/var/lib/apt/lists")?);
+    Ok(stamp.map_or(Timestamp { seconds: 0, nanoseconds: 0 }, |stamp| stamp.modified))
+}
+
+/// By the node's clock.
+pub fn is_fresh(
+    cx: &Context<'_>,
+    updated: Timestamp,
+    valid_for: Duration,
+) -> Result<bool, Failure> {
+    let now = cx.probe(["true"])?.exit.ended.duration_since(UNIX_EPOCH).unwrap_or_default();
+    Ok(!valid_for.is_zero() && now.as_secs_f64() - updated.as_f64() <= valid_for.as_secs_f64())
+}

@@ -1,0 +1,136 @@
+use std::time::Duration;
+
+use super::apt::Retries;
+use crate::modules::files::edit::Presence;
+use crate::modules::files::shared::path::join;
+use crate::modules::files::shared::{Mode, Permissions, TextFile, end_line, split_lines};
+use crate::modules::system::tools::one_line;
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+
+const FOLDER: &str = "/etc/apt/sources.list.d";
+
+/// Adds a line to apt's sources, or removes it.
+#[derive(Params)]
+#[param(refuse = "codename")]
+pub struct AptRepository {
+    /// The line, such as `deb https://example.org/debian stable main`. `ppa:` is refused.
+    repo: String,
+    /// Whether it should be there.
+    #[param(default = "present")]
+    state: Presence,
+    /// The name of a new file in sources.list.d, without `.list`. By default it is made from the address.
+    filename: Option<String>,
+    /// The mode of that file.
+    mode: Option<Mode>,
+    /// Update the lists of packages after a change, and undo the change if that fails.
+    #[param(default = true, alias = "update-cache")]
+    update_cache: bool,
+    /// Accepted: it concerns only `ppa:`.
+    #[param(name = "validate_certs")]
+    _validate_certs: bool,
+    /// Accepted: refit needs nothing installed.
+    #[param(name = "install_python_apt")]
+    _install_python_apt: bool,
+    #[param(flatten)]
+    retries: Retries,
+}
+
+/// The source on a line, evenly spaced, and whether it is in use.
+fn source(line: &str) -> Option<(String, bool)> {
+    let commented = line.trim().strip_prefix('#');
+    let words: Vec<_> = commented.unwrap_or(line).split('#').next()?.split_whitespace().collect();
+    matches!(words.first(), Some(&("deb" | "deb-src")))
+        .then(|| (words.join(" "), commented.is_none()))
+}
+
+impl Module for AptRepository {
+    const NAMES: &[&str] = &["ansible.builtin.apt_repository"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        one_line("repo", self.repo.trim())?;
+        if self.repo.starts_with("ppa:") {
+            return Err(Failure::new(
+                "refit does not implement `ppa:`; give the PPA's `deb` line and its key",
+            ));
+        }
+        let invalid = || Failure::new(format!("Invalid repository string: {}", self.repo));
+        let (wanted, _) = source(&self.repo).filter(|(_, is_used)| *is_used).ok_or_else(invalid)?;
+        let mut edits = self.edits(cx, &wanted)?;
+        let (mut added, mut removed, mut originals) = (Vec::new(), Vec::new(), Vec::new());
+        for (file, text) in &mut edits {
+            originals.push(file.text.clone());
+            added.extend((!file.file.exists()).then(|| file.file.path.clone()));
+            removed.extend(text.trim().is_empty().then(|| file.file.path.clone()));
+            self.store(cx, file, text)?;
+        }
+        if self.update_cache
+            && cx.changed()
+            && !cx.check
+            && let Err(failure) = self.retries.update(cx, Duration::from_mins(1))
+        {
+            for ((file, _), original) in edits.iter_mut().zip(originals) {
+                self.store(cx, file, &original)?;
+            }
+            return Err(failure);
+        }
+        let diffs = edits.into_iter().flat_map(|(file, _)| file.file.diffs).collect();
+        let outcome = Outcome { diffs, ..Outcome::new(cx.changed()) }.with("repo", self.repo);
+        Ok(outcome
+            .with("state", self.state.as_str())
+            .with("sources_added", added)
+            .with("sources_removed", removed))
+    }
+}
+
+impl AptRepository {
+    /// The files that must change, each with its new text.
+    fn edits(&self, cx: &Context<'_>, wanted: &str) -> Result<Vec<(TextFile, String)>, Failure> {
+        let mut paths = cx.host()?.glob(&format!("{FOLDER}/*.list"))?;
+        paths.insert(0, "/etc/apt/sources.list".into());
+        let (mut edits, mut is_listed) = (Vec::new(), false);
+        for path in paths {
+            let file = TextFile::open(cx, &path)?;
+            let mut lines = Vec::new();
+            for line in split_lines(&file.text) {
+                let ours = source(&line)
+                    .filter(|(source, _)| source == wanted)
+                    .map(|(_, is_used)| is_used);
+                is_listed |= ours.is_some();
+                match (ours, self.state) {
+                    (Some(true), Presence::Absent) => {}
+                    (Some(false), Presence::Present) => lines.push(format!("{wanted}\n")),
+                    _ => lines.push(line),
+                }
+            }
+            let text = lines.concat();
+            edits.extend((text != file.text).then_some((file, text)));
+        }
+        if self.state == Presence::Present && !is_listed {
+            let name = self.filename.clone().unwrap_or_else(|| name_from(wanted));
+            let file = TextFile::open(cx, &join(FOLDER, &format!("{name}.list")))?;
+            let mut lines = split_lines(&file.text);
+            lines.iter_mut().for_each(end_line);
+            edits.push((file, format!("{}{wanted}\n", lines.concat())));
+        }
+        Ok(edits)
+    }
+
+    fn store(&self, cx: &Context<'_>, file: &mut TextFile, text: &str) -> Result<(), Failure> {
+        if text.trim().is_empty() {
+            return file.remove(cx);
+        }
+        let mode = self.mode.clone().or((!file.file.exists()).then_some(Mode::Bits(0o644)));
+        file.save(cx, text, &Permissions::default().with_mode(mode).into()).map(drop)
+    }
+}
+
+/// From the address, without its scheme and credentials.
+fn name_from(source: &str) -> String {
+    let address = source
+        .rsplit_once(']')
+        .map_or(source.split(' ').nth(1), |(_, rest)| rest.split_whitespace().next());
+    let place =
+        address.unwrap_or_default().rsplit("://").next().and_then(|rest| rest.rsplit('@').next());
+    let words = place.unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}

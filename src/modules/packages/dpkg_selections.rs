@@ -1,0 +1,42 @@
+use super::apt::is_package_name;
+use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+
+/// Sets what dpkg is to do with a package, such as holding its version.
+#[derive(Params)]
+pub struct DpkgSelections {
+    /// The package.
+    name: String,
+    /// The selection.
+    selection: Selection,
+}
+
+#[derive(Choice)]
+enum Selection {
+    Install,
+    Hold,
+    Deinstall,
+    Purge,
+}
+
+impl Module for DpkgSelections {
+    const NAMES: &[&str] = &["ansible.builtin.dpkg_selections"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let (name, after) = (&self.name, self.selection.as_str());
+        let listed = cx.probe(["dpkg", "--get-selections", "--", name])?.stdout;
+        let before =
+            listed.split_whitespace().nth(1).filter(|_| is_package_name(name)).ok_or_else(
+                || {
+                    Failure::new(format!(
+                        "Failed to find package '{name}' to perform selection '{after}'."
+                    ))
+                },
+            )?;
+        if before != after {
+            let mut command = cx.system_command(["dpkg", "--set-selections"])?;
+            command.stdin = format!("{name} {after}\n").into_bytes();
+            cx.change(|| cx.run(command)?.or_fail("dpkg failed"))?;
+        }
+        Ok(Outcome::new(cx.changed()).with("before", before).with("after", after))
+    }
+}

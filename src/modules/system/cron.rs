@@ -1,0 +1,206 @@
+use super::tools::{Arguments, one_line};
+use crate::event::Diff;
+use crate::host::Attributes;
+use crate::modules::files::edit::Presence;
+use crate::modules::files::shared::path::join;
+use crate::modules::files::shared::{TextFile, Writing};
+use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::value::Value;
+
+/// The comment before each job, by which Ansible knows it too.
+const MARK: &str = "#Ansible: ";
+
+/// Keeps a job or a variable in a crontab.
+#[derive(Params)]
+pub struct Cron {
+    /// The name that identifies the job, or the variable's name.
+    name: String,
+    /// The command, or the variable's value.
+    #[param(alias = "value")]
+    job: Option<String>,
+    /// Whether it should be there.
+    #[param(default = "present")]
+    state: Presence,
+    /// The account that it runs as.
+    user: Option<String>,
+    /// A file in /etc/cron.d, instead of the account's crontab.
+    #[param(name = "cron_file")]
+    file: Option<String>,
+    /// The minute.
+    #[param(default = "*")]
+    minute: String,
+    /// The hour.
+    #[param(default = "*")]
+    hour: String,
+    /// The day of the month.
+    #[param(default = "*", alias = "dom")]
+    day: String,
+    /// The month.
+    #[param(default = "*")]
+    month: String,
+    /// The day of the week.
+    #[param(default = "*", alias = "dow")]
+    weekday: String,
+    /// A schedule by name, instead of the five fields.
+    special_time: Option<Special>,
+    /// Keep the job commented out.
+    disabled: bool,
+    /// Manage a variable instead of a job.
+    env: bool,
+    /// Put a new variable after this one.
+    insertafter: Option<String>,
+    /// Put a new variable before this one.
+    insertbefore: Option<String>,
+    /// Keep the old crontab in a temporary file.
+    backup: bool,
+}
+
+#[derive(Choice)]
+enum Special {
+    Annually,
+    Daily,
+    Hourly,
+    Monthly,
+    Reboot,
+    Weekly,
+    Yearly,
+}
+
+impl Module for Cron {
+    const NAMES: &[&str] = &["ansible.builtin.cron"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let path = self.file.as_ref().map(|file| join("/etc/cron.d", file));
+        if path.as_deref() == Some("/etc/crontab") {
+            return Err(Failure::new(
+                "Will not manage /etc/crontab via cron_file, see documentation.",
+            ));
+        }
+        let mut file = path.map(|path| TextFile::open(cx, &path)).transpose()?;
+        let own = cx.host()?.session()?.user.clone();
+        let crontab =
+            Arguments::of("crontab").option("-u", self.user.as_ref().filter(|user| **user != own));
+        let before = match &file {
+            Some(file) => file.text.clone(),
+            None => read_crontab(cx, crontab.clone())?,
+        };
+        let mut lines: Vec<_> = before.lines().map(str::to_owned).collect();
+        if self.env { self.edit_variable(&mut lines) } else { self.edit_job(&mut lines) }?;
+        let after: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
+
+        let mut outcome = Outcome::unchanged();
+        if after != before {
+            if self.backup && !cx.check {
+                let backup = cx.host()?.temporary(".crontab", false)?;
+                cx.host()?.write(&backup, before.clone(), Attributes::default())?;
+                outcome = outcome.with("backup_file", backup);
+            }
+            match &mut file {
+                Some(file) if after.trim().is_empty() => file.remove(cx)?,
+                Some(file) => drop(file.save(cx, &after, &Writing::default())?),
+                None => {
+                    let mut command = cx.system_command(crontab.words(["-"]))?;
+                    command.stdin = after.clone().into_bytes();
+                    cx.change(|| cx.run(command)?.or_fail("crontab refused the change"))?;
+                }
+            }
+            let subject = self.file.clone().unwrap_or_else(|| "crontab".into());
+            outcome.diffs.extend(cx.diff.then_some(Diff { subject, before, after }));
+        }
+        outcome.values.extend(self.file.map(|file| ("cron_file".into(), file.into())));
+        let jobs = lines.iter().filter_map(|line| line.strip_prefix(MARK)).collect::<Value>();
+        let variables = lines.iter().filter_map(|line| variable_name(line)).collect::<Value>();
+        Ok(Outcome { changed: cx.changed(), ..outcome }.with("jobs", jobs).with("envs", variables))
+    }
+}
+
+impl Cron {
+    /// The job or value that should be there, if any.
+    fn wanted(&self) -> Result<Option<&str>, Failure> {
+        match (self.state, &self.job) {
+            (Presence::Absent, _) => Ok(None),
+            (_, None) => {
+                Err(Failure::new("You must specify 'job' to install a new cron job or variable"))
+            }
+            (_, Some(job)) => Ok(Some(job.trim_matches(['\r', '\n']))),
+        }
+    }
+
+    fn job_line(&self, job: &str) -> Result<String, Failure> {
+        let fields =
+            [&self.minute, &self.hour, &self.day, &self.month, &self.weekday].map(String::as_str);
+        let schedule = match &self.special_time {
+            None => fields.join(" "),
+            Some(special) if fields == ["*"; 5] => format!("@{}", special.as_str()),
+            Some(_) => {
+                return Err(Failure::new("You must specify time and date fields or special time."));
+            }
+        };
+        let user = match (&self.file, &self.user) {
+            (None, _) => String::new(),
+            (_, Some(user)) => format!(" {user}"),
+            (_, None) => {
+                return Err(Failure::new(
+                    "To use cron_file=... parameter you must specify user=... as well",
+                ));
+            }
+        };
+        let line = format!("{}{schedule}{user} {job}", if self.disabled { "#" } else { "" });
+        one_line("a job and its name", &format!("{}{line}", self.name)).map(|()| line)
+    }
+
+    fn edit_job(&self, lines: &mut Vec<String>) -> Result<(), Failure> {
+        if self.insertafter.is_some() || self.insertbefore.is_some() {
+            return Err(Failure::new(
+                "Insertafter and insertbefore parameters are valid only with env=yes",
+            ));
+        }
+        let mark = format!("{MARK}{}", self.name);
+        let job = self.wanted()?.map(|job| self.job_line(job)).transpose()?;
+        let marked =
+            lines.iter().position(|line| *line == mark).map(|at| at..lines.len().min(at + 2));
+        // The same job without a name is adopted, not repeated.
+        let is_unnamed =
+            |at: &usize| at.checked_sub(1).is_none_or(|above| !lines[above].starts_with(MARK));
+        let unnamed = lines.iter().position(|line| Some(line) == job.as_ref()).filter(is_unnamed);
+        let place = marked.or(unnamed.map(|at| at..at + 1)).unwrap_or(lines.len()..lines.len());
+        lines.splice(place, job.map(|job| [mark, job]).into_iter().flatten());
+        Ok(())
+    }
+
+    fn edit_variable(&self, lines: &mut Vec<String>) -> Result<(), Failure> {
+        if self.name.contains(char::is_whitespace) {
+            return Err(Failure::new("Invalid name for environment variable"));
+        }
+        let find = |name: &str| lines.iter().position(|line| variable_name(line) == Some(name));
+        let line = self.wanted()?.map(|value| format!("{}=\"{value}\"", self.name));
+        line.iter().try_for_each(|line| one_line("a variable", line))?;
+        let neighbour =
+            self.insertafter.as_ref().or(self.insertbefore.as_ref()).filter(|_| line.is_some());
+        let place = match (find(&self.name), neighbour) {
+            (Some(at), _) => at..at + 1,
+            (None, None) => 0..0,
+            (None, Some(other)) => {
+                let at = find(other)
+                    .ok_or_else(|| Failure::new(format!("Variable named '{other}' not found.")))?;
+                let at = at + usize::from(self.insertafter.is_some());
+                at..at
+            }
+        };
+        lines.splice(place, line);
+        Ok(())
+    }
+}
+
+fn variable_name(line: &str) -> Option<&str> {
+    line.split_once('=').map(|(name, _)| name).filter(|name| !name.contains(char::is_whitespace))
+}
+
+/// Only "no crontab" counts as empty: taking any other failure so would wipe the account's jobs.
+fn read_crontab(cx: &Context<'_>, crontab: Arguments) -> Result<String, Failure> {
+    let listed = cx.probe(crontab.words(["-l"]))?;
+    if listed.stderr.contains("no crontab") || listed.stderr.contains("No such file") {
+        return Ok(String::new());
+    }
+    Ok(listed.or_fail("Unable to read crontab")?.stdout)
+}

@@ -1,0 +1,148 @@
+use std::time::{Duration, Instant};
+
+use crate::host::Command;
+use crate::modules::files::shared::path::join;
+use crate::modules::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
+
+/// Reboots the node, and waits until it is back.
+#[derive(Params)]
+pub struct Reboot {
+    /// The longest wait for the new boot, and then for `test_command`.
+    #[param(name = "reboot_timeout", default = 600)]
+    timeout: Duration,
+    /// The longest wait for one answer.
+    #[param(default = 10)]
+    connect_timeout: Duration,
+    /// The notice that users get. `shutdown` counts it in whole minutes.
+    #[param(default = 0)]
+    pre_reboot_delay: u64,
+    /// The pause before the first look.
+    #[param(default = 0)]
+    post_reboot_delay: Duration,
+    /// What users are told.
+    #[param(default = "Reboot initiated by Ansible")]
+    msg: String,
+    /// A command to run instead of `shutdown`.
+    #[param(name = "reboot_command")]
+    command: Option<String>,
+    /// Where the command is sought.
+    #[param(default = "/sbin,/bin,/usr/sbin,/usr/bin,/usr/local/sbin")]
+    search_paths: Vec<String>,
+    /// A command that prints something else after each boot.
+    #[param(default = "cat /proc/sys/kernel/random/boot_id")]
+    boot_time_command: String,
+    /// A command that succeeds once the node is ready.
+    #[param(default = "whoami")]
+    test_command: String,
+}
+
+impl Module for Reboot {
+    const NAMES: &[&str] = &["ansible.builtin.reboot"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if is_jump_host(cx)? {
+            return Err(Failure::new("this would reboot the jump host itself"));
+        }
+        let started = Instant::now();
+        cx.change(|| self.reboot(cx))
+            .map_err(|failure| failure.with("elapsed", started.elapsed().as_secs()))?;
+        Ok(Outcome::new(true).with("rebooted", true).with("elapsed", started.elapsed().as_secs()))
+    }
+}
+
+impl Reboot {
+    fn reboot(&self, cx: &Context<'_>) -> Result<(), Failure> {
+        let before = self.boot_id(cx).map_err(|failure| failure.with("rebooted", false))?;
+        let line = self.command_line(cx)?;
+        // The node may well go down before it answers, so only a refusal is a failure.
+        let command = Command { timeout: Some(self.timeout), ..Command::shell(line) };
+        if let Ok(ran) = cx.run(command)
+            && ran.exit.code.is_some_and(|code| code < 128)
+        {
+            ran.or_fail("Reboot command failed")
+                .map_err(|failure| failure.with("rebooted", false))?;
+        }
+        cx.progress("waiting for the node to come back");
+        cx.sleep(self.post_reboot_delay)?;
+        let second = Duration::from_secs(1);
+        let has_booted = || match self.boot_id(cx)? {
+            id if id == before => Err(Failure::new("the node has not rebooted yet")),
+            _ => Ok(()),
+        };
+        keep_trying(cx, self.timeout, second, "last boot time check", has_booted)
+            .and_then(|()| {
+                keep_trying(cx, self.timeout, second, "post-reboot test command", || {
+                    self.ask(cx, &self.test_command).map(drop)
+                })
+            })
+            .map_err(|failure| failure.with("rebooted", true))
+    }
+
+    fn ask(&self, cx: &Context<'_>, line: &str) -> Result<String, Failure> {
+        let command = Command { timeout: Some(self.connect_timeout), ..Command::shell(line) };
+        Ok(cx.query(command)?.or_fail(line)?.stdout.trim().to_owned())
+    }
+
+    /// A node that is going down can answer with nothing, which must not pass for a new id.
+    fn boot_id(&self, cx: &Context<'_>) -> Result<String, Failure> {
+        let id = self.ask(cx, &self.boot_time_command)?;
+        let must_be_uuid = self.boot_time_command.ends_with("/boot_id");
+        if id.is_empty() || (must_be_uuid && uuid::Uuid::parse_str(&id).is_err()) {
+            return Err(Failure::new(format!(
+                "`{}` gave no valid boot id: {id:?}",
+                self.boot_time_command
+            )));
+        }
+        Ok(id)
+    }
+
+    fn command_line(&self, cx: &Context<'_>) -> Result<String, Failure> {
+        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let usual = format!("shutdown -r {} {}", self.pre_reboot_delay / 60, quote(&self.msg));
+        for line in self.command.as_deref().map_or(vec![&*usual, "reboot"], |line| vec![line]) {
+            let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
+            for path in self.search_paths.iter().map(|folder| join(folder, program)) {
+                if cx.host()?.stat(&path)?.is_some() {
+                    return Ok(format!("{} {arguments}", quote(&path)));
+                }
+            }
+        }
+        let command = self.command.as_deref().unwrap_or("shutdown");
+        Err(Failure::new(format!(
+            "Unable to find command \"{command}\" in search paths: {:?}",
+            self.search_paths
+        )))
+    }
+}
+
+/// By its kernel and its processes, so that it is recognised through ssh too.
+fn is_jump_host(cx: &Context<'_>) -> Result<bool, Failure> {
+    let (boot_id, processes) = ("/proc/sys/kernel/random/boot_id", "/proc/self/ns/pid");
+    let host = cx.host()?;
+    let theirs = host.lstat(processes)?.and_then(|link| link.link_target).map(Into::into);
+    Ok(theirs == std::fs::read_link(processes).ok()
+        && host.read(boot_id).ok() == std::fs::read(boot_id).ok())
+}
+
+/// Tries until `attempt` succeeds, logging in anew each time. A timeout reports the last failure.
+pub fn keep_trying(
+    cx: &Context<'_>,
+    timeout: Duration,
+    pause: Duration,
+    what: &str,
+    attempt: impl Fn() -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let started = Instant::now();
+    loop {
+        let Err(failure) = attempt() else { return Ok(()) };
+        if started.elapsed() >= timeout || matches!(failure.cause, Cause::Playbook(_)) {
+            let seconds = timeout.as_secs();
+            return Err(Failure::new(format!(
+                "Timed out waiting for {what} (timeout={seconds}): {}",
+                failure.message
+            )));
+        }
+        cx.host()?.reset();
+        cx.sleep(pause)?;
+    }
+}

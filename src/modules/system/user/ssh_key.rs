@@ -1,0 +1,75 @@
+//! The SSH key that the `user` module can make for an account.
+
+use crate::host::Account;
+use crate::map;
+use crate::modules::files::shared::path::{join, parent};
+use crate::modules::files::shared::{NodeFile, Permissions};
+use crate::modules::system::tools::Arguments;
+use crate::modules::{Context, Failure, Params};
+use crate::value::Map;
+
+#[derive(Params)]
+pub struct SshKey {
+    /// Make the account an SSH key, if it has none.
+    #[param(name = "generate_ssh_key")]
+    generate: bool,
+    /// The key's type.
+    #[param(name = "ssh_key_type", default = "rsa")]
+    kind: String,
+    /// The key's size.
+    #[param(name = "ssh_key_bits")]
+    bits: Option<u32>,
+    /// The key's file, from the home folder.
+    #[param(name = "ssh_key_file")]
+    file: Option<String>,
+    /// The key's comment.
+    #[param(name = "ssh_key_comment")]
+    comment: Option<String>,
+}
+
+impl SshKey {
+    pub fn ensure(
+        &self,
+        cx: &Context<'_>,
+        account: &Account,
+        replace: bool,
+    ) -> Result<Map, Failure> {
+        if !self.generate {
+            return Ok(Map::new());
+        }
+        let host = cx.host()?;
+        let private =
+            join(&account.home, &self.file.clone().unwrap_or(format!(".ssh/id_{}", self.kind)));
+        let public = format!("{private}.pub");
+        if replace || host.lstat(&private)?.is_none() {
+            let comment = format!("ansible-generated on {}", host.session()?.uname.node);
+            let keygen = Arguments::of("ssh-keygen")
+                .words(["-q", "-N", "", "-t", &self.kind, "-f", &private])
+                .option("-b", self.bits.filter(|bits| *bits > 0))
+                .option("-C", self.comment.as_ref().or(Some(&comment)));
+            let made = cx.change(|| {
+                NodeFile::new(parent(&private), None)
+                    .make_directory(cx, &Permissions::private_to(account, 0o700))?;
+                [&private, &public].into_iter().try_for_each(|path| host.remove(path, false))?;
+                cx.administer(keygen)?;
+                cx.administer([
+                    "chown",
+                    "-h",
+                    "--",
+                    &format!("{}:{}", account.uid, account.gid),
+                    &private,
+                    &public,
+                ])
+            })?;
+            if made.is_none() {
+                return Ok(Map::new());
+            }
+        }
+        let fingerprint = cx.probe(["ssh-keygen", "-l", "-f", &private])?.stdout;
+        let key =
+            host.read(&public).ok().map(|key| String::from_utf8_lossy(&key).trim().to_owned());
+        Ok(
+            map! { "ssh_fingerprint" => fingerprint.trim(), "ssh_key_file" => private, "ssh_public_key" => key },
+        )
+    }
+}
