@@ -12,6 +12,7 @@ mod lab;
 mod layers;
 mod record;
 mod templates;
+mod system;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;

@@ -118,15 +118,15 @@ fn option<'a>(name: &'a str, value: &Value) -> Result<(&'a str, String), Failure
     let joined = |separator| {
         value.one_or_many().iter().map(Value::to_string).collect::<Vec<_>>().join(separator)
     };
-    let is_in = |names: &str| names.split(' ').any(|known| known == name);
+    let is_among = |list: &str| list.split(' ').any(|known| known == name);
     let text = match (name, value.to_bool()) {
         ("baseurl" | "gpgkey", _) => joined("\n"),
         ("exclude" | "includepkgs", _) => joined(" "),
-        (_, Some(is_on)) if is_in(SWITCHES) => u8::from(is_on).to_string(),
-        _ if is_in(SWITCHES) => {
+        (_, Some(is_on)) if is_among(SWITCHES) => u8::from(is_on).to_string(),
+        _ if is_among(SWITCHES) => {
             return Err(Failure::new(format!("value of {name} must be a boolean, got: {value}")));
         }
-        _ if is_in(TEXTS) => value.to_string(),
+        _ if is_among(TEXTS) => value.to_string(),
         _ => {
             return Err(Failure::new(format!(
                 "Unsupported parameters for (yum_repository) module: {name}."

@@ -33,8 +33,8 @@ pub struct Options {
     /// Allow all three.
     force: bool,
     /// Options for dpkg, without their dashes.
-    #[param(default = "force-confdef,force-confold")]
-    dpkg_options: Vec<String>,
+    #[param(name = "dpkg_options", default = "force-confdef,force-confold")]
+    for_dpkg: Vec<String>,
     /// The longest wait for another program to release apt's lock.
     #[param(default = 60)]
     pub lock_timeout: Duration,
@@ -53,7 +53,7 @@ impl Options {
         operands: &[String],
     ) -> Result<Command, Failure> {
         let dpkg =
-            self.dpkg_options.iter().map(|option| format!("-oDpkg::Options::=--{}", option.trim()));
+            self.for_dpkg.iter().map(|option| format!("-oDpkg::Options::=--{}", option.trim()));
         let arguments = Arguments::of("apt-get")
             .words([mode, "-q", &format!("-oDPkg::Lock::Timeout={}", self.lock_timeout.as_secs())])
             .words(dpkg)

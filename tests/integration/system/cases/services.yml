@@ -1,0 +1,60 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - copy:
+        dest: /etc/systemd/system/nap.service
+        content: "[Service]\nExecStart=sleep infinity\nExecReload=true\n[Install]\nWantedBy=multi-user.target\n"
+    - copy:
+        dest: /etc/init.d/old
+        mode: "0755"
+        content: |
+          #!/bin/sh
+          ### BEGIN INIT INFO
+          # Provides: old
+          # Default-Start: 2 3 4 5
+          # Default-Stop: 0 1 6
+          ### END INIT INFO
+          case $1 in start) touch /run/old ;; stop) rm /run/old ;; status) [ -e /run/old ] || exit 3 ;; esac
+    - include_tasks: thrice.yml
+      vars:
+        module: systemd
+        keep: [name, state, enabled]
+        look: systemctl is-enabled nap; systemctl is-active nap || true
+        steps:
+          - {daemon_reload: true}
+          - {name: nap, state: started, enabled: true}
+          - {name: nap, state: reloaded}
+          - {name: nap.service, state: stopped}
+          - {name: cron, masked: true}
+          - {name: cron, masked: false}
+          - {name: nowhere, state: started}
+    - include_tasks: thrice.yml
+      vars:
+        module: service
+        keep: [name, state]
+        look: systemctl is-active nap
+        steps:
+          - {name: nap, state: restarted, enabled: false}
+    - include_tasks: thrice.yml
+      vars:
+        module: service
+        keep: [name]
+        look: ls /run/old /etc/rc2.d/*old
+        steps:
+          - {name: old, use: sysvinit, state: started, enabled: true}
+    - service_facts:
+    - include_tasks: thrice.yml
+      vars:
+        module: hostname
+        keep: [name]
+        look: hostname; cat /etc/hostname
+        steps:
+          - {name: first}
+          - {name: second, use: debian}
+    - include_tasks: thrice.yml
+      vars:
+        module: debug
+        keep: []
+        passes: [first]
+        steps:
+          - msg: "{{ ['nap.service', 'cron.service', 'dbus.service', 'getty@.service', 'old'] | map('extract', services) | list }}"

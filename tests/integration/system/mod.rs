@@ -1,0 +1,65 @@
+//! Modules that change a system, each in a throwaway one. `record` took the answers from real Ansible.
+
+mod reboot;
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::Project;
+use crate::support::project::Output;
+
+const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/system/cases");
+
+fn run(case: &str) -> Project {
+    let (root, refit) = (Path::new(env!("CARGO_MANIFEST_DIR")), env!("CARGO_BIN_EXE_refit"));
+    let cases = Path::new(CASES);
+    let project = Project::new();
+    let mut command = project.program(root.join("tests/lab/throwaway"));
+    // The built system is cached in the user's own home.
+    command.envs(
+        ["HOME", "XDG_CACHE_HOME"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
+    command.env(
+        "THROWAWAY_SHARE",
+        format!("{}:{}", cases.display(), Path::new(refit).with_file_name("").display()),
+    );
+    command.args([refit, "run", "-c", "local", "-i", "node,", "-e"]);
+    command
+        .arg(format!("out={}", project.path("").display()))
+        .arg(cases.join(format!("{case}.yml")));
+    Output::from(command.output().expect("the script starts")).succeeds();
+    project
+}
+
+fn does_as_ansible(case: &str) {
+    let project = run(case);
+    let parse = |text: &str| serde_json::from_str::<Vec<Value>>(text).expect("a list of results");
+    let expected = parse(&fs::read_to_string(format!("{CASES}/{case}.json")).expect("an answer"));
+    let actual = parse(&project.read("results.json"));
+    let pairs = expected.iter().zip(&actual).filter(|(expected, actual)| expected != actual);
+    let wrong: Vec<_> =
+        pairs.map(|(expected, actual)| format!("- {expected}\n+ {actual}")).collect();
+    assert!(wrong.is_empty(), "- Ansible, + refit\n{}", wrong.join("\n"));
+    assert_eq!(expected.len(), actual.len());
+}
+
+macro_rules! cases {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            does_as_ansible(stringify!($name));
+        }
+    )*};
+}
+
+cases!(accounts apt facts kernel network rpm services);
+
+/// The playbook holds the assertions: Ansible cannot run this on a kernel without modules.
+#[test]
+fn modprobe_makes_a_module_persistent() {
+    run("modprobe");
+}
