@@ -139,7 +139,7 @@ impl Tree {
             let mut folder = NodeFile::inspect(cx, &root, Inspect::default())?;
             let mode = to.directory_mode.clone().or_else(|| permissions.mode.clone());
             folder.enforce(cx, &permissions.with_mode(mode))?;
-            folder.outcome(cx, "dest").with("src", src)
+            folder.outcome(cx, "dest").with("src", src).with("checksum", None::<String>)
         } else if let (Some(only), true) = (outcomes.pop(), outcomes.is_empty()) {
             only
         } else {

@@ -47,7 +47,7 @@ impl Link<'_> {
         let sought = join(parent(path), self.target);
         if !self.force && !target_exists {
             let message = format!(
-                "src file does not exist, use \"force=yes\" if you really want to create the link: {sought}"
+                "src file does not exist, use 'force=yes' if you really want to create the link: {sought}"
             );
             return Err(file.failure(message).with("src", self.target));
         }

@@ -130,7 +130,8 @@ impl Unarchive {
             "Uid differs" => is_root && wanted.owner.is_none(),
             "Gid differs" => is_root && wanted.group.is_none(),
             "Mode differs" => wanted.mode.is_none(),
-            "No such file or directory" => true,
+            // `--strip-components` leaves the top folder without a name.
+            "No such file or directory" => !line.starts_with("tar: : "),
             finding => finding.contains(" differ") || finding.starts_with("Not linked"),
         };
         if compared.stdout.lines().chain(compared.stderr.lines()).any(matters) {

@@ -53,6 +53,9 @@ impl Module for Group {
         };
         if let Some(arguments) = change {
             cx.administer(arguments.operands([&self.name]))?;
+            if cx.check && group.is_some() != (self.state == Presence::Present) {
+                return Ok(Outcome::new(true));
+            }
             group = host.group(&self.name)?;
         }
         let outcome =

@@ -91,6 +91,9 @@ impl Module for User {
                 values.extend(map! { "append" => self.append, "move_home" => self.move_home });
             }
         }
+        if cx.check && old.is_some() != (self.state == Presence::Present) {
+            return Ok(Outcome::new(true));
+        }
         let account = if cx.changed() { host.account(&self.name)? } else { old.clone() };
         if let Some(account) = account.filter(|_| self.state == Presence::Present) {
             self.password.enforce(cx, &self.name, old.is_none())?;

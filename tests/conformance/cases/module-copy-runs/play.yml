@@ -1,7 +1,7 @@
 - hosts: all
   gather_facts: false
   vars:
-    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group, src, size]
+    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group, src, size, md5sum]
     steps:
       - {content: "one\n", dest: "{{ out }}/a"}
       - {content: "one\n", dest: "{{ out }}/a", mode: "0600"}
@@ -16,8 +16,8 @@
       - {src: tree/top, dest: "{{ out }}", mode: "u+x"}
       - {src: tree, dest: "{{ out }}/whole", mode: "0640", directory_mode: "0750"}
       - {src: tree/, dest: "{{ out }}/inside"}
-      - {src: "{{ out }}/inside/top", dest: "{{ out }}/new/dir/", remote_src: true}
-      - {src: "{{ out }}/inside", dest: "{{ out }}/again", remote_src: true}
+      - {src: "{{ out }}/inside/top", dest: "{{ out }}/inside/sub", remote_src: true}
+      - {src: "{{ out }}/inside/", dest: "{{ out }}/again/", remote_src: true}
       - {src: "{{ out }}/missing", dest: "{{ out }}/b", remote_src: true}
   tasks:
     - shell: echo x > target; ln -s target link

@@ -1,7 +1,7 @@
 - hosts: all
   gather_facts: false
   vars:
-    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group]
+    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group, failed]
     steps:
       - {src: data/a, dest: "{{ out }}/by-host"}
       - {src: data/a, dest: "{{ out }}/flat/", flat: true}

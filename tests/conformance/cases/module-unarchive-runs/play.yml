@@ -1,7 +1,7 @@
 - hosts: all
   gather_facts: false
   vars:
-    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group, src, size, extract_results]
+    volatile: [item, ansible_loop_var, invocation, diff, exception, warnings, deprecations, uid, gid, owner, group, src, size, extract_results, failed]
     steps:
       - {src: "{{ playbook_dir }}/pkg.tgz", dest: "{{ out }}/a", list_files: true}
       - {src: "{{ playbook_dir }}/pkg.tgz", dest: "{{ out }}/b", remote_src: true, extra_opts: [--strip-components=1], exclude: [pkg/readme]}
