@@ -8,6 +8,8 @@ mod connection;
 mod flow;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod images;
+mod flow;
+mod files;
 mod lab;
 mod layers;
 mod record;

@@ -92,11 +92,11 @@ impl GetUrl {
         let installed = file.install(cx, &Content::of_remote(cx, &scratch.path)?, &writing)?;
         let mut outcome = file.outcome(cx, "dest").with_all(map! {
             "msg" => message,
-            "status_code" => status,
             "src" => &scratch.path,
             "checksum_src" => installed.checksum,
             "checksum_dest" => before,
         });
+        outcome.values.extend((!cx.check).then(|| ("status_code".into(), status.into())));
         outcome.values.extend(installed.backup.map(|path| ("backup_file".into(), path.into())));
         Ok(outcome)
     }

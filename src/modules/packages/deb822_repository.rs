@@ -76,8 +76,8 @@ impl Module for Deb822Repository {
             for mut key in NodeFile::inspect_all(cx, keys.into(), NodeFile::FOLLOWING)? {
                 if key.exists() {
                     key.change(cx, Request::Remove { path: key.path.clone(), recursive: false })?;
-                    key_file = Some(key.path);
                 }
+                key_file = Some(key.path);
             }
         } else {
             let url =

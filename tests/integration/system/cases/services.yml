@@ -14,7 +14,7 @@
           # Default-Start: 2 3 4 5
           # Default-Stop: 0 1 6
           ### END INIT INFO
-          case $1 in start) touch /run/old ;; stop) rm /run/old ;; status) [ -e /run/old ] || exit 3 ;; esac
+          case $1 in start) touch /run/old ;; stop) rm /run/old ;; status) [ -e /run/old ] && echo running || exit 3 ;; esac
     - include_tasks: thrice.yml
       vars:
         module: systemd
