@@ -2,7 +2,7 @@
   gather_facts: false
   tasks:
     - shell: |
-        mkdir -p /srv/repo /etc/yum.repos.d /etc/products.d && cd /srv/repo
+        mkdir -p /srv/repo /etc/yum.repos.d && cd /srv/repo
         for package in one:1 one:2 two:1; do
           printf 'Name: %s\nVersion: %s\nRelease: 1\nSummary: none\nLicense: none\nBuildArch: noarch\n%%description\n%%files\n' \
             "${package%:*}" "${package#*:}" >spec
@@ -40,6 +40,6 @@
         passes: [first, second]
         look: rpm -qa
         steps:
-          - {name: one=1, update_cache: true}
+          - {name: [one=1, two], update_cache: true}
           - {name: one, state: latest}
           - {name: one, state: absent}
