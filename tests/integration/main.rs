@@ -5,16 +5,15 @@ mod check;
 mod conformance;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
+mod files;
 mod flow;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod images;
-mod flow;
-mod files;
 mod lab;
 mod layers;
 mod record;
-mod templates;
 mod system;
+mod templates;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;

@@ -3,10 +3,12 @@ use std::path::Path;
 
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
-use super::shared::{Content, Mode, NodeFile, Writing, md5, to_json};
+use super::shared::{Content, Mode, NodeFile, Writing, md5};
 use crate::host::{FileKind, Inspect, Request};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::JsonStyle;
 use crate::value::Value;
+use crate::value::bytes::from_text;
 
 /// Copies a file, a folder or some text to the node.
 #[derive(Params)]
@@ -63,10 +65,10 @@ impl Module for CopyFile {
             (Some(src), None) => self.copy_local(cx, src),
             (None, Some(content)) => {
                 let text = match content {
-                    Value::List(_) | Value::Map(_) => to_json(content),
+                    Value::List(_) | Value::Map(_) => JsonStyle::default().dump(content),
                     other => other.to_string(),
                 };
-                let content = Content::Bytes(text.into_bytes());
+                let content = Content::Bytes(from_text(&text));
                 self.deliver(cx, Source { content, path: None, mode: 0o600 })
             }
         }

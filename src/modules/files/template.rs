@@ -3,6 +3,7 @@ use super::shared::{Content, Encoding};
 use crate::map;
 use crate::modules::{Choice, Context, Module, ModuleResult, Params};
 use crate::template::{FileOptions, Syntax};
+use crate::value::{Time, Value};
 
 /// Renders a Jinja template into a file on the node.
 #[derive(Params)]
@@ -77,7 +78,8 @@ impl Module for Template {
         let mut variables = map! {
             "template_path" => &self.src,
             "template_fullpath" => path.as_path(),
-            "template_destpath" => &self.destination.dest,
+            "template_run_date" => Value::Time(Time::Naive(chrono::Local::now().naive_local())),
+        "template_destpath" => &self.destination.dest,
             "template_host" => rustix::system::uname().nodename().to_string_lossy().as_ref(),
         };
         if cx.variable("ansible_managed")?.is_none() {

@@ -5,8 +5,10 @@ use super::http::{Client, Redirects, Request, Response};
 use crate::host::FileKind;
 use crate::map;
 use crate::modules::files::shared::path::join;
-use crate::modules::files::shared::{Content, NodeFile, Permissions, to_json};
+use crate::modules::files::shared::{Content, NodeFile, Permissions};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::JsonStyle;
+use crate::value::bytes::from_text;
 use crate::value::{Map, Value};
 
 /// The most of a body that a result holds.
@@ -147,9 +149,9 @@ impl Uri {
             (None, None, _) => return Ok(None),
             (None, Some(Value::Str(text)), _) => text.to_string(),
             (None, Some(fields), BodyFormat::Form) => form(fields),
-            (None, Some(other), _) => to_json(other),
+            (None, Some(other), _) => JsonStyle::default().dump(other),
         };
-        Ok(Some(text.into_bytes()))
+        Ok(Some(from_text(&text)))
     }
 
     fn receive(

@@ -124,7 +124,7 @@ impl WaitFor {
         let is_there = match (path, self.port, pattern.filter(|_| wants_it)) {
             (Some(path), _, Some(pattern)) => {
                 let content = unless_failed(host.read(path))?;
-                return content.map_or(Ok(None), |content| self.groups(pattern, &content));
+                return content.map_or(Ok(None), |content| Self::groups(pattern, &content));
             }
             (Some(path), _, None) => host.stat(path)?.is_some(),
             (_, Some(port), _) if self.state == State::Drained => {
@@ -158,7 +158,7 @@ impl WaitFor {
         while heard.len() < LONGEST_GREETING && started.elapsed() < self.timeout {
             let Ok(count @ 1..) = socket.read(&mut buffer) else { break };
             heard.extend(&buffer[..count]);
-            if let Some(matched) = self.groups(pattern, &heard)? {
+            if let Some(matched) = Self::groups(pattern, &heard)? {
                 return Ok(Some(matched));
             }
         }
@@ -190,11 +190,11 @@ impl WaitFor {
         Ok(String::from_utf8_lossy(&tables).lines().any(|line| counts(line) == Some(true)))
     }
 
-    fn groups(&self, pattern: &Pattern, bytes: &[u8]) -> Result<Option<Map>, Failure> {
+    fn groups(pattern: &Pattern, bytes: &[u8]) -> Result<Option<Map>, Failure> {
         let text = String::from_utf8_lossy(bytes);
         Ok(pattern.search(&text)?.map(|found| {
-        let names = self.search_regex.iter().flat_map(|source| source.split(['<', '>']));
-let by_name = names.filter_map(|name| Some((name, found.group(pattern.group_number(name)?))));
+        
+let by_name = pattern.group_names().map(|(name, number)| (name, found.group(number)));
         map! {
             "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
             "match_groupdict" => by_name.collect::<Map>(),

@@ -1,7 +1,7 @@
 //! What every module that touches a file has in common.
 
 mod content;
-mod json;
+
 mod labels;
 mod mode;
 mod node_file;
@@ -14,7 +14,7 @@ mod text_file;
 mod write;
 
 pub use content::{Checksum, Content, md5};
-pub use json::to_json;
+
 pub use mode::{Mode, octal};
 pub use node_file::NodeFile;
 pub use pattern::compile_glob;

@@ -1,42 +1,27 @@
 //! File content as text, without losing the bytes that are not UTF-8.
 
 use crate::modules::{Choice, Failure};
+use crate::value::bytes::{from_text, to_text};
 
-/// Stray bytes travel as the last 128 code points, which Unicode keeps for private use.
-const ESCAPES: u32 = 0x0010_FF00;
-
-fn escape(byte: u8) -> char {
-    char::from_u32(ESCAPES + u32::from(byte)).unwrap_or(char::REPLACEMENT_CHARACTER)
-}
-
-fn unescape(c: char) -> Option<u8> {
-    u8::try_from(u32::from(c).checked_sub(ESCAPES)?).ok().filter(|byte| !byte.is_ascii())
-}
-
-pub fn decode(bytes: &[u8]) -> String {
+/// As [`to_text`], but the characters that it keeps for stray bytes are escaped too, so that any file comes back whole.
+fn decode(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
-            if unescape(c).is_some() {
-                text.extend(c.encode_utf8(&mut [0; 4]).bytes().map(escape));
-            } else {
+            if c < '\u{100000}' {
                 text.push(c);
+            } else {
+                text.extend(c.encode_utf8(&mut [0; 4]).bytes().map(|byte| to_text(&[byte])));
             }
         }
-        text.extend(chunk.invalid().iter().copied().map(escape));
+        text.push_str(&to_text(chunk.invalid()));
     }
     text
 }
 
-pub fn encode(text: &str) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(text.len());
-    for c in text.chars() {
-        match unescape(c) {
-            Some(byte) => bytes.push(byte),
-            None => bytes.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-        }
-    }
-    bytes
+/// The stray byte that a character stands for.
+fn unescape(c: char) -> Option<u8> {
+    <[u8; 1]>::try_from(from_text(&c.to_string())).ok().map(|[byte]| byte)
 }
 
 /// The lines of `text`, each with its line end.
@@ -74,7 +59,7 @@ impl Encoding {
             |c: char| u8::try_from(c).ok().filter(|b| self == Self::Latin1 || b.is_ascii());
         let lacks = |c| Failure::new(format!("the encoding {} has no {c:?}", self.as_str()));
         match self {
-            Self::Utf8 => Ok(encode(text)),
+            Self::Utf8 => Ok(from_text(text)),
             _ => text
                 .chars()
                 .map(|c| narrow(c).or_else(|| unescape(c)).ok_or_else(|| lacks(c)))
@@ -85,12 +70,12 @@ impl Encoding {
 
 #[cfg(test)]
 mod tests {
-    use super::{decode, encode};
+    use super::{decode, from_text};
 
     #[test]
     fn any_bytes_come_back() {
-        for bytes in [&b"caf\xe9 \xff\n"[..], "é\u{10FFE9}\u{10FF41}".as_bytes(), b"\xf4\x8f"] {
-            assert_eq!(encode(&decode(bytes)), bytes);
+        for bytes in [&b"caf\xe9 \xff\n"[..], "é\u{10FEE9}\u{10FF41}".as_bytes(), b"\xf4\x8f"] {
+            assert_eq!(from_text(&decode(bytes)), bytes);
         }
     }
 }
