@@ -193,7 +193,6 @@ impl WaitFor {
     fn groups(pattern: &Pattern, bytes: &[u8]) -> Result<Option<Map>, Failure> {
         let text = String::from_utf8_lossy(bytes);
         Ok(pattern.search(&text)?.map(|found| {
-        
 let by_name = pattern.group_names().map(|(name, number)| (name, found.group(number)));
         map! {
             "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
