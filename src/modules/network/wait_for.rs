@@ -193,12 +193,13 @@ impl WaitFor {
     fn groups(pattern: &Pattern, bytes: &[u8]) -> Result<Option<Map>, Failure> {
         let text = String::from_utf8_lossy(bytes);
         Ok(pattern.search(&text)?.map(|found| {
-let by_name = pattern.group_names().map(|(name, number)| (name, found.group(number)));
-        map! {
-            "match_groups" => (1..=pattern.group_count()).map(|n| found.group(n)).collect::<Value>(),
-            "match_groupdict" => by_name.collect::<Map>(),
-        }
-    }))
+            let by_name = pattern.group_names().map(|(name, number)| (name, found.group(number)));
+            let in_order = (1..=pattern.group_count()).map(|number| found.group(number));
+            map! {
+                "match_groups" => in_order.collect::<Value>(),
+                "match_groupdict" => by_name.collect::<Map>(),
+            }
+        }))
     }
 
     fn complaint(&self, path: Option<&str>) -> String {
