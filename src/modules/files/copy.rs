@@ -158,7 +158,8 @@ impl Destination {
         let permissions = self.writing.permissions.for_source(source.mode);
         let writing = Writing { permissions, ..self.writing.clone() };
         let installed = file.install(cx, &source.content, &writing)?;
-        if installed.written && cx.check {
+        let is_remote = matches!(source.content, Content::Remote { .. });
+        if installed.written && cx.check && !is_remote {
             return Ok(file.bare_outcome(cx));
         }
         let path = file.path.clone();
@@ -166,7 +167,7 @@ impl Destination {
         if let Some(backup) = installed.backup {
             outcome = outcome.with("backup_file", backup);
         }
-        Ok(if installed.written || matches!(source.content, Content::Remote { .. }) {
+        Ok(if installed.written || is_remote {
             outcome.with("src", source.path).with("md5sum", source.content.bytes().map(md5))
         } else {
             outcome.with("path", path)

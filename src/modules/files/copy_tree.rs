@@ -90,6 +90,11 @@ impl Tree {
         let mut files = NodeFile::inspect_all(cx, paths, NodeFile::WITH_CHECKSUM)?;
         if !files.pop().is_some_and(|root| root.exists()) {
             to.make_folder(cx, &root)?;
+            if cx.check && self.is_remote {
+                let message =
+                    format!("dest directory {} would be created", root.trim_end_matches('/'));
+                return Ok(Outcome::new(true).with("msg", message));
+            }
         }
         // Within the node each file keeps its mode, and `mode` is for the folder, as in Ansible.
         let permissions = &to.writing.permissions;
