@@ -9,6 +9,7 @@ pub mod inventory;
 pub mod kube;
 pub mod modules;
 pub mod playbook;
+pub mod python;
 pub mod record;
 pub mod registry;
 pub mod source;

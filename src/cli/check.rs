@@ -85,7 +85,7 @@ fn kind(finding: &Diagnostic) -> &'static str {
     }
 }
 
-fn text(Surveyed { findings, native_tasks, python_tasks }: &Surveyed) -> String {
+fn text(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed) -> String {
     let mut lines: Vec<_> =
         findings.iter().map(|finding| format!("{}: {finding:#}\n", kind(finding))).collect();
     let count = |wanted| {
@@ -103,7 +103,7 @@ fn text(Surveyed { findings, native_tasks, python_tasks }: &Surveyed) -> String 
     lines.join("\n")
 }
 
-fn json(Surveyed { findings, native_tasks, python_tasks }: &Surveyed, launch: &Launch) -> String {
+fn json(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed, launch: &Launch) -> String {
     let finding = |finding: &Diagnostic| {
         let position = finding.position.as_ref();
         json!({

@@ -91,7 +91,7 @@ impl Run {
             sink.emit(Event::Note { verbosity: 1, host: Some(host), message });
         };
         let run = Self {
-            modules: Modules::new(&config),
+            modules: Modules::new(&config, files.sink()),
             interrupt: Interrupt::default(),
             connections: Connections::new(note),
             inventory: RwLock::new(inventory),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Run;
+use crate::python::Ansible;
 use crate::source::Diagnostic;
 use crate::template::Services;
 use crate::value::{Text, Value};
@@ -37,6 +38,10 @@ impl Services for Run {
 
     fn learn_secret(&self, secret: &str) {
         self.sink().learn_secret(secret);
+    }
+
+    fn ansible(&self) -> &Ansible {
+        self.modules.ansible()
     }
 
     fn warn(&self, message: &str) {

@@ -18,6 +18,9 @@ pub trait Engine {
     /// The task's own host, or another of the inventory with the task's `become`.
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure>;
 
+    /// A variable of the host that the task runs on, which under `delegate_to` is the delegate.
+    fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure>;
+
     /// Notes in the journal that the step is about to change something.
     fn note_change(&self) -> Result<(), Failure>;
 

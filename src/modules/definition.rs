@@ -1,3 +1,4 @@
+use super::python::PythonModule;
 use super::{Context, ModuleResult, Params, Signature};
 use crate::source::Diagnostic;
 use crate::value::Map;
@@ -47,7 +48,13 @@ pub struct Definition {
     pub unrendered: &'static [&'static str],
     pub effect: Effect,
     pub signature: fn() -> Signature,
-    run: fn(Map, &Context<'_>) -> ModuleResult,
+    body: Body,
+}
+
+#[derive(Debug)]
+enum Body {
+    Native(fn(Map, &Context<'_>) -> ModuleResult),
+    Python(&'static PythonModule),
 }
 
 impl Definition {
@@ -59,7 +66,32 @@ impl Definition {
             unrendered: M::UNRENDERED,
             effect: M::EFFECT,
             signature: M::signature,
-            run: |mut arguments, cx| M::read(&mut arguments)?.run(cx),
+            body: Body::Native(|mut arguments, cx| M::read(&mut arguments)?.run(cx)),
+        }
+    }
+
+    /// Such a module checks its own arguments, and decides for itself about check mode.
+    pub(super) fn of_python(names: &'static [&'static str], module: &'static PythonModule) -> Self {
+        Self {
+            names,
+            supports_check: true,
+            can_detach: false,
+            unrendered: &[],
+            effect: Effect::OnHost,
+            signature: || Signature::new("", &[]).open(),
+            body: Body::Python(module),
+        }
+    }
+
+    pub fn is_native(&self) -> bool {
+        matches!(self.body, Body::Native(_))
+    }
+
+    /// Refuses an action plugin, which only Ansible's own engine can run.
+    pub fn check_runnable(&self) -> Result<(), Diagnostic> {
+        match self.body {
+            Body::Native(_) => Ok(()),
+            Body::Python(module) => module.check_runnable(),
         }
     }
 
@@ -94,6 +126,9 @@ impl Definition {
                 format!("remote module ({}) does not support check mode", self.short_name());
             return Ok(super::Outcome::skipped(message));
         }
-        (self.run)(arguments, cx)
+        match self.body {
+            Body::Native(run) => run(arguments, cx),
+            Body::Python(module) => module.run(&arguments, cx),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod definition;
 mod outcome;
 mod params;
 mod process;
+mod python;
 mod resolve;
 mod run_state;
 

@@ -1,71 +1,136 @@
 //! Tells the loader which modules exist, and why a name is not one of them.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use super::python::{Found, PythonModule};
 use super::{Definition, all, find};
 use crate::config::Config;
-use crate::playbook::{Catalogue, FREE_FORM, ModuleInfo, ModuleSearch};
+use crate::event::Sink;
+use crate::map;
+use crate::playbook::{Catalogue, FREE_FORM, ModuleInfo};
+use crate::python::{self, Ansible, OwnModule};
 use crate::source::{Diagnostic, Problem, did_you_mean};
+use crate::value::Value;
 
 /// Short names that Ansible knows: its own modules, and those that it forwards to a collection.
 const KNOWN_TO_ANSIBLE: &str = include_str!("known_to_ansible.txt");
 
 pub struct Modules {
-    /// The configured folders of the user's own modules.
-    library: Vec<PathBuf>,
+    ansible: Arc<Ansible>,
+    /// The Python modules that have been met, by their full names.
+    python: Mutex<HashMap<String, &'static Definition>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Located {
+    Found(Found),
+    /// Where Ansible's redirects ended.
+    LastTried(String),
 }
 
 impl Modules {
-    pub fn new(config: &Config) -> Self {
-        Self { library: config.library.clone() }
+    pub fn new(config: &Config, sink: &Arc<dyn Sink>) -> Self {
+        Self { ansible: Arc::new(Ansible::new(config, sink)), python: Mutex::default() }
+    }
+
+    pub fn ansible(&self) -> &Ansible {
+        &self.ansible
     }
 
     /// The module of a task that is about to run.
     pub fn definition(&self, name: &str) -> Result<&'static Definition, Diagnostic> {
-        find(name).ok_or_else(|| not_native(name, &[]))
+        self.locate(name, &[])
     }
 
-    /// The user's own module of that name. As in Ansible, it hides a built-in one.
-    fn own_module(&self, name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
-        let name = Some(name.trim_start_matches("ansible.legacy."))
-            .filter(|name| !name.contains(['.', '/']))?;
-        let libraries =
-            folders.iter().map(|folder| folder.join("library")).chain(self.library.iter().cloned());
-        let files = |library: PathBuf| [library.join(format!("{name}.py")), library.join(name)];
-        libraries.filter(|library| library.is_dir()).flat_map(files).find(|path| path.is_file())
+    fn locate(&self, name: &str, collections: &[String]) -> Result<&'static Definition, Diagnostic> {
+        for collection in collections {
+            let full_name = format!("{collection}.{name}");
+            if find(&full_name).is_some() || self.ansible.collection_has(collection, name) {
+                return self.locate(&full_name, &[]);
+            }
+        }
+        // As in Ansible, the user's own module hides a built-in one.
+        let short = name.trim_start_matches("ansible.legacy.");
+        if let Some(OwnModule { path, is_action }) = self.ansible.own_module(short) {
+            if !is_action && let Err(error) = self.ansible.check_installed() {
+                return Err(needs_python(&format!("`{name}` ({})", path.display()), &error));
+            }
+            let name = format!("ansible.legacy.{short}");
+            return Ok(self.define(Found { name, path, is_action, groups: Vec::new() }));
+        }
+        if let Some(known) = find(name).or_else(|| self.python.lock().get(name).copied()) {
+            return Ok(known);
+        }
+        let request = map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
+        match self.ansible.request("locate", request) {
+            Ok(Located::Found(found)) => Ok(find(&found.name).unwrap_or_else(|| self.define(found))),
+            Ok(Located::LastTried(last)) => Err(match python::collection_of(&last) {
+                Some(collection) => {
+                    let why = python::not_in(collection);
+                    let message = format!("couldn't resolve module/action '{name}': it {why}");
+                    Diagnostic::new(Problem::MissingModule, message)
+                }
+                None => unknown(name),
+            }),
+            Err(python::Error::NotInstalled) if !may_exist(name, collections) => Err(unknown(name)),
+            Err(error) => Err(needs_python(&format!("`{name}`"), &error)),
+        }
+    }
+
+    /// A definition is made once and lasts as long as the process, as the native ones do.
+    fn define(&self, found: Found) -> &'static Definition {
+        self.python.lock().entry(found.name.clone()).or_insert_with(|| {
+            let short = found.name.rsplit('.').next().unwrap_or_default();
+            let names = [found.name.clone(), short.to_owned(), format!("ansible.legacy.{short}")];
+            let names = names.into_iter().chain(found.groups.clone()).map(|name| &*name.leak());
+            let names = names.collect::<Vec<_>>().leak();
+            let module = Box::leak(Box::new(PythonModule::new(found, &self.ansible)));
+            Box::leak(Box::new(Definition::of_python(names, module)))
+        })
     }
 }
 
 impl Catalogue for Modules {
-    fn resolve(&self, name: &str, search: &ModuleSearch<'_>) -> Result<ModuleInfo, Diagnostic> {
-        if let Some(path) = self.own_module(name, search.folders) {
-            return Err(needs_python(name, Some(&path)));
-        }
-        let listed =
-            search.collections.iter().find_map(|collection| find(&format!("{collection}.{name}")));
-        let module =
-            listed.or_else(|| find(name)).ok_or_else(|| not_native(name, search.collections))?;
+    fn enter(&self, folder: &Path) -> Vec<Diagnostic> {
+        self.ansible.enter(folder)
+    }
+
+    fn resolve(&self, name: &str, collections: &[String]) -> Result<ModuleInfo, Diagnostic> {
+        let module = self.locate(name, collections)?;
         let takes_free_form = (module.signature)().find(FREE_FORM).is_some();
         Ok(ModuleInfo { full_name: module.name().into(), takes_free_form })
     }
 }
 
-fn not_native(name: &str, collections: &[String]) -> Diagnostic {
-    let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
-    let is_known = KNOWN_TO_ANSIBLE.split_whitespace().any(|known| known == short);
-    let is_in_collection = short.matches('.').count() >= 2 && !short.starts_with("refit.");
+fn short_name(name: &str) -> &str {
+    name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
+}
+
+fn suggestion(name: &str) -> Option<String> {
     let native = all()
         .flat_map(|module| [module.name(), module.short_name()])
         .filter(|name| find(name).is_some());
-    let suggestion = did_you_mean(short, native.chain(KNOWN_TO_ANSIBLE.split_whitespace()));
-    if is_known || is_in_collection || (!collections.is_empty() && suggestion.is_none()) {
-        return needs_python(name, None);
-    }
-    Diagnostic::syntax(format!("couldn't resolve module/action '{name}'")).maybe_help(suggestion)
+    did_you_mean(short_name(name), native.chain(KNOWN_TO_ANSIBLE.split_whitespace()))
 }
 
-fn needs_python(name: &str, file: Option<&Path>) -> Diagnostic {
-    let place = file.map(|file| format!(" ({})", file.display())).unwrap_or_default();
-    let message = format!("`{name}`{place} is a Python module, and refit has no native one");
-    Diagnostic::new(Problem::MissingModule, message)
+/// The best guess when there is no ansible-core to ask.
+fn may_exist(name: &str, collections: &[String]) -> bool {
+    KNOWN_TO_ANSIBLE.split_whitespace().any(|known| known == short_name(name))
+        || python::collection_of(name).is_some()
+        || (!collections.is_empty() && suggestion(name).is_none())
+}
+
+fn unknown(name: &str) -> Diagnostic {
+    Diagnostic::syntax(format!("couldn't resolve module/action '{name}'"))
+        .maybe_help(suggestion(name))
+}
+
+fn needs_python(module: &str, error: &python::Error) -> Diagnostic {
+    Diagnostic::new(Problem::MissingModule, format!("the module {module} needs Python: {error}"))
 }

@@ -1,6 +1,6 @@
 //! A task's arguments, and what the loader needs to know about modules.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
@@ -23,18 +23,16 @@ impl From<Map> for Arguments {
 
 /// The modules that tasks may name.
 pub trait Catalogue: Sync {
-    fn resolve(&self, name: &str, search: &ModuleSearch<'_>) -> Result<ModuleInfo, Diagnostic>;
-}
+    /// From now on, the modules and plugins in this folder of a playbook or role count too.
+    /// Gives a warning for each that will not run.
+    fn enter(&self, folder: &Path) -> Vec<Diagnostic>;
 
-/// Where a task's module may come from, besides refit itself.
-pub struct ModuleSearch<'a> {
-    /// The `collections` keyword.
-    pub collections: &'a [String],
-    /// The folders of the playbook and its roles, which may hold a `library/`.
-    pub folders: &'a [PathBuf],
+    /// `collections` is the keyword of that name.
+    fn resolve(&self, name: &str, collections: &[String]) -> Result<ModuleInfo, Diagnostic>;
 }
 
 pub struct ModuleInfo {
+    /// What the engine asks for when the task runs.
     pub full_name: String,
     pub takes_free_form: bool,
 }

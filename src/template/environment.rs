@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::python::Ansible;
 use crate::value::{Text, Value};
 
 /// The variables of one host at one step.
@@ -34,5 +35,7 @@ pub trait Services: Send + Sync {
     /// Parts of `value` that nothing has read yet may still be templates.
     fn evaluated(&self, name: &str, value: &Value);
     fn learn_secret(&self, secret: &str);
+    /// Has the plugins that refit lacks.
+    fn ansible(&self) -> &Ansible;
     fn warn(&self, message: &str);
 }

@@ -28,6 +28,8 @@ pub(super) enum Fault {
     Syntax(String),
     #[error("no {0} named '{1}'")]
     Unknown(Plugin, String),
+    #[error("{0}")]
+    Unavailable(String),
     #[error("recursive loop detected in template: {0}")]
     Cycle(Text),
     #[error("the template {0}")]
@@ -55,8 +57,16 @@ impl TemplateError {
         matches!(self.0.fault, UndefinedVariable(_) | NoAttribute { .. } | Undefined(_) | NoElse)
     }
 
+    /// A plugin does not exist, or cannot be had.
+    pub(super) fn is_absent_plugin(&self) -> bool {
+        matches!(self.0.fault, Fault::Unknown(..) | Fault::Unavailable(_))
+    }
+
     pub fn diagnostic(&self) -> Diagnostic {
         let mut diagnostic = Diagnostic::new(Problem::Invalid, self.to_string());
+        if matches!(self.0.fault, Fault::Unavailable(_)) {
+            diagnostic.problem = Problem::Missing;
+        }
         diagnostic.position.clone_from(&self.0.position);
         diagnostic.maybe_help(self.0.help.clone())
     }

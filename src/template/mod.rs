@@ -14,6 +14,7 @@ mod environment;
 mod eval;
 mod files;
 mod filters;
+mod foreign;
 mod lookups;
 mod network;
 mod object;

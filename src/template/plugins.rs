@@ -31,11 +31,7 @@ pub enum Plugin {
 
 impl fmt::Display for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Filter => "filter",
-            Self::Test => "test",
-            Self::Lookup => "lookup",
-        })
+        f.write_str(self.word())
     }
 }
 
@@ -53,6 +49,14 @@ fn index(collections: &[Collection]) -> Index {
 }
 
 impl Plugin {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+            Self::Lookup => "lookup",
+        }
+    }
+
     fn index(self) -> &'static Index {
         static FILTERS: LazyLock<Index> = LazyLock::new(|| index(filters::ALL));
         static TESTS: LazyLock<Index> = LazyLock::new(|| index(predicates::ALL));
@@ -71,8 +75,11 @@ impl Plugin {
     /// Every call of a filter, test or lookup passes through here.
     pub fn call(self, name: &str, call: Call<'_>) -> Result<Object> {
         let cx = call.cx;
-        let function = self.index().get(name).ok_or_else(|| self.unknown(name))?;
-        cx.account(function(call).map_err(|error| error.within(self, name))?)
+        let result = match self.index().get(name) {
+            Some(function) if !cx.services().ansible().overrides(self.word(), name) => function(call),
+            _ => self.call_in_python(name, call),
+        };
+        cx.account(result.map_err(|error| error.within(self, name))?)
     }
 
     pub fn unknown(self, name: &str) -> TemplateError {

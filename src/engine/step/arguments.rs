@@ -24,10 +24,26 @@ impl Execution<'_> {
         Ok(arguments)
     }
 
-    /// The innermost entry for a module replaces the outer ones.
+    /// The entry for the module, over that for a group of modules.
     fn module_defaults(
         &self,
         module: &Definition,
+        templar: &Templar<'_>,
+    ) -> Result<Map, TemplateError> {
+        let is_group = |name: &str| name.starts_with("group/");
+        let is_ours = |name: &str| {
+            module.names.contains(&name)
+                || modules::find(name).is_some_and(|named| named.name() == module.name())
+        };
+        let mut defaults = self.defaults_entry(|name| is_group(name) && is_ours(name), templar)?;
+        defaults.update(&self.defaults_entry(|name| !is_group(name) && is_ours(name), templar)?);
+        Ok(defaults)
+    }
+
+    /// The innermost entry replaces the outer ones.
+    fn defaults_entry(
+        &self,
+        is_ours: impl Fn(&str) -> bool,
         templar: &Templar<'_>,
     ) -> Result<Map, TemplateError> {
         let unfold = |value: &Value| {
@@ -35,8 +51,6 @@ impl Execution<'_> {
         };
         for defaults in self.task.keywords.module_defaults.iter().rev() {
             let defaults = unfold(defaults)?;
-            let is_ours =
-                |name: &str| modules::find(name).is_some_and(|named| named.name() == module.name());
             if let Some((_, entry)) =
                 defaults.as_map().into_iter().flat_map(Map::named).find(|(name, _)| is_ours(name))
             {

@@ -206,6 +206,13 @@ impl Engine for StepEngine<'_> {
         Ok(host)
     }
 
+    fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure> {
+        let delegate = self.step.delegate.as_deref().map(|name| self.scope.for_host(name));
+        let delegate = delegate.transpose()?;
+        let scope = delegate.as_ref().unwrap_or(self.scope);
+        Ok(scope.defined(name).map(|value| scope.templar().render(&value)).transpose()?)
+    }
+
     fn note_change(&self) -> Result<(), Failure> {
         let noted = self.record.journal.note_change(&self.key);
         noted.map_err(|error| Failure::new(format!("cannot write the run's journal: {error}")))

@@ -6,11 +6,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Run;
 use super::step::target;
-use crate::modules::{self, Definition, ParamError};
+use crate::modules::{Definition, ParamError};
 use crate::playbook::{
     Action, Entry, Include, IncludeKind, Item, Keyword, Library, Loaded, Play, Role, RoleRequest,
     Task,
@@ -27,14 +27,15 @@ pub struct Survey<'a> {
     tasks: HashMap<String, bool>,
     /// The includes, roles and template files that have been read.
     visited: HashSet<Value>,
-    /// The folders that may hold Python plugins.
-    folders: HashSet<PathBuf>,
+    roles: IndexSet<PathBuf>,
 }
 
 pub struct Surveyed {
     pub findings: Vec<Diagnostic>,
     pub native_tasks: usize,
     pub python_tasks: usize,
+    /// The folder of each role that was reached.
+    pub roles: Vec<PathBuf>,
 }
 
 impl<'a> Survey<'a> {
@@ -45,7 +46,7 @@ impl<'a> Survey<'a> {
             findings: IndexMap::new(),
             tasks: HashMap::new(),
             visited: HashSet::new(),
-            folders: HashSet::new(),
+            roles: IndexSet::new(),
         }
     }
 
@@ -68,7 +69,8 @@ impl<'a> Survey<'a> {
     pub fn finish(self) -> Surveyed {
         let native_tasks = self.tasks.values().filter(|is_native| **is_native).count();
         let python_tasks = self.tasks.len() - native_tasks;
-        Surveyed { findings: self.findings.into_values().collect(), native_tasks, python_tasks }
+        let (findings, roles) = (self.findings.into_values().collect(), Vec::from_iter(self.roles));
+        Surveyed { findings, native_tasks, python_tasks, roles }
     }
 
     fn report(&mut self, finding: Diagnostic) {
@@ -88,8 +90,6 @@ impl<'a> Survey<'a> {
 
     fn plays(&mut self, entries: &[Entry]) {
         for play in Entry::plays(entries) {
-            self.folders.insert(play.dir.clone());
-            self.folders.extend(play.roles.iter().map(|role| role.path.clone()));
             self.variables(&play.vars);
             self.value(&play.hosts);
             play.sections.iter().for_each(|section| self.items(play, section));
@@ -115,7 +115,7 @@ impl<'a> Survey<'a> {
     }
 
     fn role(&mut self, role: &Role) {
-        self.folders.insert(role.path.clone());
+        self.roles.insert(role.path.clone());
         if self.visited.insert(role.identity.clone()) {
             self.variables(&role.exported_defaults);
             self.variables(&role.exported_vars);
@@ -126,19 +126,30 @@ impl<'a> Survey<'a> {
 
     fn task(&mut self, play: &Play, task: &Arc<Task>) {
         let module = match &task.action {
-            Action::Module(Value::Str(name)) => Some(modules::find(name)),
+            Action::Module(Value::Str(name)) => self.run.modules.definition(name).ok(),
             _ => None,
         };
-        let is_native = module.is_none_or(|module| module.is_some());
+        let is_native = module.is_none_or(Definition::is_native);
         if self.tasks.insert(task.position.to_string(), is_native).is_none() {
             self.task_templates(task, play);
             self.keywords(task);
-            if let Some(module) = module.flatten() {
+            if let Some(module) = module {
+                self.runnable(task, module);
                 self.parameters(task, module);
             }
         }
         if let Action::Include(include) = &task.action {
             self.include(play, task, include);
+        }
+    }
+
+    /// A task that may be skipped fails only if it is reached.
+    fn runnable(&mut self, task: &Task, module: &Definition) {
+        if let Err(mut error) = module.check_runnable() {
+            if self.refusals_only && task.keywords.when.is_empty() && !task.is_handler {
+                error.problem = Problem::Unsupported;
+            }
+            self.report(task.blame(error));
         }
     }
 

@@ -158,18 +158,10 @@ impl Survey<'_> {
         }
     }
 
-    /// A plugin that refit does not have is a mistake, unless Python might have it.
+    /// A plugin that refit does not have is a finding, unless ansible-core has it.
     fn unknown(&mut self, kind: Plugin, name: &str, position: Option<&Position>) {
-        let has_plugins =
-            self.folders.iter().any(|folder| folder.join(format!("{kind}_plugins")).is_dir());
-        let finding =
-            if has_plugins || (name.contains('.') && !name.starts_with("ansible.builtin.")) {
-                Diagnostic::missing(format!(
-                    "the {kind} `{name}` is a Python plugin, and refit has no native one"
-                ))
-            } else {
-                kind.unknown(name).diagnostic()
-            };
-        self.report(Diagnostic { position: position.cloned(), ..finding });
+        if let Err(error) = kind.find_in_python(name, self.run.modules.ansible()) {
+            self.report(Diagnostic { position: position.cloned(), ..error.diagnostic() });
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Loader;
 use super::fields::{Field, Fields};
-use crate::playbook::{Arguments, FREE_FORM, IncludeKind, Keywords, Meta, ModuleSearch, key_value};
+use crate::playbook::{Arguments, FREE_FORM, IncludeKind, Keywords, Meta, key_value};
 use crate::source::{Diagnostic, Position, did_you_mean};
 use crate::value::{Map, Text, Value, has_template_syntax};
 use crate::yaml::{Kind, Node};
@@ -89,7 +89,7 @@ impl Loader<'_> {
                 ["action", "local_action", "meta"].contains(&short)
                     || short.starts_with("include_")
                     || short.starts_with("import_")
-                    || self.library.catalogue.resolve(name, &self.search(keywords)).is_ok()
+                    || self.library.catalogue.resolve(name, &keywords.collections).is_ok()
             };
             let slip = candidates
                 .iter()
@@ -108,17 +108,13 @@ impl Loader<'_> {
             .ok_or_else(|| Diagnostic::syntax("this task names no module").at(fields.position))
     }
 
-    fn search<'a>(&'a self, keywords: &'a Keywords) -> ModuleSearch<'a> {
-        ModuleSearch { collections: &keywords.collections, folders: &self.module_folders }
-    }
-
     fn module(
         &self,
         name: &str,
         arguments: &mut Arguments,
         keywords: &Keywords,
     ) -> Result<Verb, Diagnostic> {
-        let module = self.library.catalogue.resolve(name, &self.search(keywords))?;
+        let module = self.library.catalogue.resolve(name, &keywords.collections)?;
         if !module.takes_free_form {
             match arguments.given.take(FREE_FORM) {
                 None => {}

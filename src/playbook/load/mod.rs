@@ -116,8 +116,6 @@ struct Loader<'a> {
     /// The roles and role handlers that the play has met so far.
     roles: Vec<Arc<Role>>,
     handlers: Vec<Arc<Task>>,
-    /// The folders that may hold a `library/`.
-    module_folders: Vec<PathBuf>,
     in_handlers: bool,
 }
 
@@ -126,7 +124,6 @@ impl<'a> Loader<'a> {
         Self {
             library,
             findings: Vec::new(),
-            module_folders: vec![dir.clone()],
             dir,
             play_vars: Arc::default(),
             roles: Vec::new(),
@@ -139,8 +136,6 @@ impl<'a> Loader<'a> {
         let mut loader = Self::new(library, play.dir.clone());
         loader.play_vars = Arc::clone(&play.vars);
         loader.in_handlers = task.is_handler;
-        loader.module_folders.extend(play.roles.iter().map(|role| role.path.clone()));
-        loader.module_folders.extend(task.keywords.role_folders());
         loader
     }
 

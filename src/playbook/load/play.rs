@@ -42,14 +42,12 @@ impl Loader<'_> {
             );
         }
         let dir = root.position.path().parent().unwrap_or(Path::new("."));
+        self.findings.extend(self.library.catalogue.enter(dir));
         let mut entries = Vec::new();
         for node in nodes {
             let mut loader = Loader::new(self.library, dir.to_owned());
-            loader.module_folders.extend(self.module_folders.iter().cloned());
             let entry = loader.entry(node, import);
             self.findings.append(&mut loader.findings);
-            self.module_folders.retain(|folder| !loader.module_folders.contains(folder));
-            self.module_folders.append(&mut loader.module_folders);
             entries.extend(self.report(entry, &import.keywords).into_iter().flatten());
         }
         Ok(entries)

@@ -198,9 +198,7 @@ impl Loader<'_> {
             RoleFiles::read(self.library.files, folder, &request).map_err(|error| error.via(at))?;
         keywords.collections =
             files.folder.collection.iter().chain(&files.collections).cloned().collect();
-        if !self.module_folders.contains(&files.folder.path) {
-            self.module_folders.push(files.folder.path.clone());
-        }
+        self.findings.extend(self.library.catalogue.enter(&files.folder.path));
 
         dependents.push(files.folder.path.clone());
         let mut dependencies = Vec::new();

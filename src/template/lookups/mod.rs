@@ -39,7 +39,7 @@ pub fn from_template(mut call: Call<'_>, wants_list: bool) -> Result<Object> {
     let on_error = call.option("errors").string_or("strict")?;
     call.option("allow_unsafe");
     let found = match Plugin::Lookup.call(&name, call) {
-        Err(error) if on_error.as_str() != "strict" && Plugin::Lookup.has(&name) => {
+        Err(error) if on_error.as_str() != "strict" && !error.is_absent_plugin() => {
             if on_error.as_str() == "warn" {
                 cx.services().warn(&error.to_string());
             }

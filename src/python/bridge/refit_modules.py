@@ -1,0 +1,155 @@
+"""Finds modules, and has Ansible pack one with its arguments for a node."""
+
+import ast
+import base64
+import json
+import os
+import shlex
+from typing import Any
+
+from ansible import constants, release
+from ansible.executor.module_common import modify_module
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import action_loader, module_loader
+from ansible.template import Templar
+from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
+from refit_channel import Channel
+from refit_plugins import as_data
+
+PYTHON = "ansible_python_interpreter"
+
+# Finds the node's Python and becomes it, which saves a round trip.
+DISCOVER = """for python in {}; do "$python" -V >/dev/null 2>&1 && exec "$python" "$@"; done
+echo 'this module needs Python on the host; install it, or set ansible_python_interpreter' >&2
+exit 127"""
+
+
+def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
+    name, collections = request["name"], request["collections"] or None
+    if collections:
+        collections = [*collections, "ansible.legacy"]
+    module = module_loader.find_plugin_with_context(name, collection_list=collections)
+    action = action_loader.find_plugin_with_context(name, collection_list=collections)
+    found = module if module.resolved else action
+    if not found.resolved:
+        return {"last_tried": module.redirect_list[-1] if module.redirect_list else name}
+    full_name = found.resolved_fqcn
+    return {
+        "found": {
+            "name": full_name,
+            "path": found.plugin_resolved_path,
+            "is_action": bool(action.resolved or module.action_plugin),
+            "groups": groups_of(found.plugin_resolved_collection, found.plugin_resolved_name),
+        }
+    }
+
+
+def groups_of(collection: str, name: str) -> list[str]:
+    """The names under which `module_defaults` reaches the module along with others."""
+    groups = _get_collection_metadata(collection).get("action_groups") if collection else None
+    spellings = [name, f"{collection}.{name}", name.rpartition(".")[2]]
+    return [
+        f"group/{prefix}{group}"
+        for group, members in (groups or {}).items()
+        if any(spelling in members for spelling in spellings)
+        for prefix in ("", f"{collection}.")
+    ]
+
+
+def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
+    path = request["path"]
+    return {"secrets": secret_parameters(path), "interpreter_variable": interpreter_variable(path)}
+
+
+def secret_parameters(path: str) -> list[str]:
+    """The parameters that the module's source marks `no_log`, with their aliases."""
+    try:
+        with open(path, "rb") as file:
+            tree = ast.parse(file.read())
+    except (SyntaxError, ValueError):
+        return []
+    names = []
+    for node in ast.walk(tree):
+        for name, value in entries_of(node).items():
+            spec = entries_of(value)
+            if constant(spec.get("no_log")) is True:
+                names += [name, *map(constant, getattr(spec.get("aliases"), "elts", []))]
+    return [name for name in names if isinstance(name, str)]
+
+
+def entries_of(node: ast.AST) -> dict[Any, ast.expr]:
+    if isinstance(node, ast.Call):
+        return {keyword.arg: keyword.value for keyword in node.keywords}
+    if isinstance(node, ast.Dict):
+        return {constant(key): value for key, value in zip(node.keys, node.values, strict=True)}
+    return {}
+
+
+def constant(node: ast.AST | None) -> Any:
+    return node.value if isinstance(node, ast.Constant) else None
+
+
+def pack(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
+    arguments = {**request["arguments"], **settings(request)}
+    variable, chosen = interpreter_variable(request["path"]), request["interpreter"]
+    if variable == PYTHON:
+        chosen = chosen or constants.config.get_config_value("INTERPRETER_PYTHON")
+    is_discovered = variable == PYTHON and chosen.startswith("auto")
+    variables = {PYTHON: "/usr/bin/python3"}
+    if chosen and not is_discovered:
+        variables[variable] = as_data(chosen)
+    built = modify_module(
+        module_name=request["name"],
+        module_path=request["path"],
+        module_args=arguments,
+        templar=Templar(loader=DataLoader(), variables=variables),
+        task_vars=variables,
+        module_compression="ZIP_DEFLATED",
+    )
+    is_tuple = isinstance(built, tuple)
+    program, style, shebang = built if is_tuple else (built.b_module_data, built.module_style, built.shebang)
+    if not shebang and style != "binary":
+        raise ValueError(f"{request['path']} has no #! line")
+    argv = shlex.split((shebang or "").removeprefix("#!"))
+    if is_discovered and argv:
+        pythons = shlex.join(constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK"))
+        argv[:1] = ["/bin/sh", "-c", DISCOVER.format(pythons), "python"]
+    return {
+        "interpreter": argv,
+        "program": base64.b64encode(program).decode(),
+        "arguments": arguments_file(style, arguments),
+    }
+
+
+def interpreter_variable(path: str) -> str:
+    with open(path, "rb") as file:
+        line = file.readline(400).decode(errors="replace")
+    words = line[2:].split() if line.startswith("#!") else []
+    return f"ansible_{os.path.basename(words[0])}_interpreter" if words else PYTHON
+
+
+def arguments_file(style: str, arguments: dict[str, Any]) -> str | None:
+    if style == "new":
+        return None
+    if style == "old":
+        return " ".join(f"{name}={shlex.quote(str(value))}" for name, value in arguments.items())
+    return json.dumps(arguments)
+
+
+def settings(request: dict[str, Any]) -> dict[str, Any]:
+    values = {
+        "check_mode": request["check"],
+        "diff": request["diff"],
+        "verbosity": request["verbosity"],
+        "remote_tmp": request["remote_tmp"] or "~/.ansible/tmp",
+        "module_name": request["name"].removeprefix("ansible.legacy."),
+        # Or the module would copy its arguments, secrets included, to the node's syslog.
+        "no_log": True,
+        "debug": False,
+        "keep_remote_files": False,
+        "version": release.__version__,
+        "shell_executable": constants.DEFAULT_EXECUTABLE,
+        "syslog_facility": constants.DEFAULT_SYSLOG_FACILITY,
+        "selinux_special_fs": constants.DEFAULT_SELINUX_SPECIAL_FS,
+    }
+    return {f"_ansible_{name}": value for name, value in values.items()}
