@@ -12,6 +12,7 @@ pub mod playbook;
 pub mod python;
 pub mod record;
 pub mod registry;
+pub mod requirements;
 pub mod source;
 pub mod template;
 pub mod value;

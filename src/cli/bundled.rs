@@ -47,9 +47,15 @@ fn fingerprint(dir: &Dir<'_>, hash: &mut Sha256) {
 fn write(parent: &Path, folder: &Path) -> io::Result<()> {
     create_private_folders(parent)?;
     let staging = tempfile::tempdir_in(parent)?;
-    for (name, dir) in &PARTS {
-        fs::create_dir(staging.path().join(name))?;
-        dir.extract(staging.path().join(name))?;
-    }
+    extract(staging.path())?;
     fs::rename(staging.path(), folder)
+}
+
+/// Writes `playbooks/` and `roles/` into `folder`.
+pub fn extract(folder: &Path) -> io::Result<()> {
+    for (name, dir) in &PARTS {
+        fs::create_dir(folder.join(name))?;
+        dir.extract(folder.join(name))?;
+    }
+    Ok(())
 }

@@ -103,7 +103,10 @@ fn text(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed) -> Str
     lines.join("\n")
 }
 
-fn json(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed, launch: &Launch) -> String {
+fn json(
+    Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed,
+    launch: &Launch,
+) -> String {
     let finding = |finding: &Diagnostic| {
         let position = finding.position.as_ref();
         json!({

@@ -3,14 +3,18 @@
 mod bundled;
 mod check;
 mod cluster;
+mod completions;
+mod doc;
 mod exec;
 mod flags;
+mod init;
 mod inventory;
 mod launch;
 mod listing;
 mod logs;
 mod plain;
 mod report;
+mod roles;
 mod run;
 mod runs;
 mod vault;
@@ -54,6 +58,14 @@ enum Command {
     /// Look at a kubeadm cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
+    /// Install and list shared roles and collections
+    Roles(roles::Args),
+    /// Describe a module, a role or a playbook
+    Doc(doc::Args),
+    /// Write out the bundled playbooks and roles, with an inventory
+    Init(init::Args),
+    /// Print a script that completes refit's commands in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -68,6 +80,10 @@ impl Command {
             Self::Logs(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Cluster(command) => command.run(),
+            Self::Roles(args) => args.run(),
+            Self::Doc(args) => args.run(),
+            Self::Init(args) => args.run(),
+            Self::Completions(args) => args.run(),
         }
     }
 }

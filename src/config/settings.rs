@@ -59,6 +59,7 @@ settings! {
     filter_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/filter:/usr/share/ansible/plugins/filter", "DEFAULT_FILTER_PLUGIN_PATH", "FILTER_PLUGINS filter_plugins";
     lookup_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/lookup:/usr/share/ansible/plugins/lookup", "DEFAULT_LOOKUP_PLUGIN_PATH", "LOOKUP_PLUGINS lookup_plugins";
     test_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/test:/usr/share/ansible/plugins/test", "DEFAULT_TEST_PLUGIN_PATH", "TEST_PLUGINS test_plugins";
+    galaxy_server: String = "https://galaxy.ansible.com", "GALAXY_SERVER", "GALAXY_SERVER galaxy.server";
 
     inventory: Vec<String> = "/etc/ansible/hosts", "DEFAULT_HOST_LIST", "INVENTORY inventory", inventory_sources;
     inventory_enabled: Vec<String> = "host_list, script, auto, yaml, ini, toml", "INVENTORY_ENABLED", "INVENTORY_ENABLED inventory.enable_plugins";

@@ -48,7 +48,11 @@ impl Modules {
         self.locate(name, &[])
     }
 
-    fn locate(&self, name: &str, collections: &[String]) -> Result<&'static Definition, Diagnostic> {
+    fn locate(
+        &self,
+        name: &str,
+        collections: &[String],
+    ) -> Result<&'static Definition, Diagnostic> {
         for collection in collections {
             let full_name = format!("{collection}.{name}");
             if find(&full_name).is_some() || self.ansible.collection_has(collection, name) {
@@ -67,9 +71,12 @@ impl Modules {
         if let Some(known) = find(name).or_else(|| self.python.lock().get(name).copied()) {
             return Ok(known);
         }
-        let request = map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
+        let request =
+            map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
         match self.ansible.request("locate", request) {
-            Ok(Located::Found(found)) => Ok(find(&found.name).unwrap_or_else(|| self.define(found))),
+            Ok(Located::Found(found)) => {
+                Ok(find(&found.name).unwrap_or_else(|| self.define(found)))
+            }
             Ok(Located::LastTried(last)) => Err(match python::collection_of(&last) {
                 Some(collection) => {
                     let why = python::not_in(collection);

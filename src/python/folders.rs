@@ -98,7 +98,8 @@ pub fn not_run(kind: &str, name: &str) -> Diagnostic {
 }
 
 fn add_modules(modules: &mut HashMap<String, PathBuf>, folder: &Path, depth: u8) {
-    let (folders, files): (Vec<_>, Vec<_>) = entries(folder).into_iter().partition(|it| it.is_dir());
+    let (folders, files): (Vec<_>, Vec<_>) =
+        entries(folder).into_iter().partition(|it| it.is_dir());
     for file in files {
         if !file.extension().is_some_and(|end| NOT_MODULES.iter().any(|other| end == *other)) {
             modules.entry(stem(&file)).or_insert(file);

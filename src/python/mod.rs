@@ -130,10 +130,18 @@ impl Ansible {
     }
 
     fn interpreter(&self) -> Result<&[String], Error> {
-        self.interpreter.get_or_init(installation::interpreter).as_deref().ok_or(Error::NotInstalled)
+        self.interpreter
+            .get_or_init(installation::interpreter)
+            .as_deref()
+            .ok_or(Error::NotInstalled)
     }
 
-    fn converse(&self, operation: &str, request: Map, answers: Answers<'_>) -> Result<Value, Error> {
+    fn converse(
+        &self,
+        operation: &str,
+        request: Map,
+        answers: Answers<'_>,
+    ) -> Result<Value, Error> {
         let interpreter = self.interpreter()?;
         let slot = self.process.lock();
         // A process that broke is not put back, so the next request starts another.

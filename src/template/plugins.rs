@@ -76,7 +76,9 @@ impl Plugin {
     pub fn call(self, name: &str, call: Call<'_>) -> Result<Object> {
         let cx = call.cx;
         let result = match self.index().get(name) {
-            Some(function) if !cx.services().ansible().overrides(self.word(), name) => function(call),
+            Some(function) if !cx.services().ansible().overrides(self.word(), name) => {
+                function(call)
+            }
             _ => self.call_in_python(name, call),
         };
         cx.account(result.map_err(|error| error.within(self, name))?)

@@ -11,8 +11,13 @@ mod flow;
 mod images;
 mod lab;
 mod layers;
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod project_commands;
+mod python;
 mod record;
 mod system;
+#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod roles;
 mod templates;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]

@@ -81,7 +81,9 @@ impl PythonModule {
             });
             // The result is not logged as text: it may hold secrets that only it reveals.
             let (found, rest) = reply::split(&String::from_utf8_lossy(&stdout));
-            if let Some(echo) = found.as_ref().and_then(|it| it.get("invocation")?.get("module_args")) {
+            if let Some(echo) =
+                found.as_ref().and_then(|it| it.get("invocation")?.get("module_args"))
+            {
                 reply::learn_hidden(&arguments, echo, cx);
             }
             if !rest.trim().is_empty() {
@@ -135,7 +137,11 @@ fn stage(packed: Packed, cx: &Context<'_>) -> Result<(Command, Option<Scratch>),
     let folder = Scratch::new(cx, None, true)?;
     for (name, content) in [("module", program), ("arguments", arguments.into_bytes())] {
         let path = format!("{}/{name}", folder.path);
-        cx.host()?.write(&path, content, Attributes { mode: Some(0o700), ..Attributes::default() })?;
+        cx.host()?.write(
+            &path,
+            content,
+            Attributes { mode: Some(0o700), ..Attributes::default() },
+        )?;
         command.argv.push(path);
     }
     Ok((command, Some(folder)))

@@ -38,7 +38,8 @@ pub fn learn_hidden(given: &Value, echo: &Value, cx: &Context<'_>) {
 pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult {
     let Some(mut values) = result else {
         let reason = [&ran.stderr, &ran.stdout].into_iter().find_map(|it| it.trim().lines().last());
-        let message = format!("the module gave no result: {}", reason.unwrap_or("it printed nothing"));
+        let message =
+            format!("the module gave no result: {}", reason.unwrap_or("it printed nothing"));
         return Err(Failure::new(message)
             .with("rc", ran.exit.rc())
             .with("module_stdout", ran.stdout)

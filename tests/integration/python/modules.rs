@@ -1,0 +1,195 @@
+use super::{play, with_ansible, without_ansible};
+use crate::support::Project;
+use crate::support::sshd::Sshd;
+
+const NOTE: &str = r#"
+    #!/usr/bin/python
+    import os, sys, time
+    from ansible.module_utils.basic import AnsibleModule
+    module = AnsibleModule(
+        dict(path={}, text=dict(default=""), sleep=dict(type="int", default=0), pin=dict(no_log=True)),
+        supports_check_mode=True,
+    )
+    path, text = module.params["path"], module.params["text"]
+    print("working with", module.params["pin"], file=sys.stderr, flush=True)
+    time.sleep(module.params["sleep"])
+    if text == "crash":
+        raise RuntimeError("the pen broke")
+    changed = bool(path) and not os.path.exists(path)
+    if changed and not module.check_mode:
+        open(path, "w").write(text)
+    module.warn("mind the ink")
+    module.exit_json(
+        changed=changed, uid=os.getuid(), colour=os.environ.get("COLOUR"), braces="{" "{ 6 * 7 }}",
+        command_line=open("/proc/self/cmdline").read(), diff=dict(before="", after=text + "\n"),
+        ansible_facts=dict(noted=text),
+    )
+"#;
+
+fn local(tasks: &str) -> Project {
+    with_ansible(Project::local(&play(tasks)).file("library/note.py", NOTE))
+}
+
+fn over_ssh(sshd: &Sshd, tasks: &str) -> Project {
+    local(tasks).file("hosts", &format!("node {}\n", sshd.host_vars("ops")))
+}
+
+#[test]
+fn a_library_module_runs_over_ssh_with_become_check_mode_and_diff() {
+    let sshd = Sshd::start();
+    let project = over_ssh(
+        &sshd,
+        "
+        - note: {path: /etc/note, text: first line}
+          become: true
+          environment: {COLOUR: blue}
+          register: as_root
+        - note: text=second
+          register: as_ops
+        - assert:
+            that:
+              - as_root.uid == 0 and as_ops.uid == 61001
+              - as_root.colour == 'blue' and noted == 'second'
+              - as_root.braces | length == 11
+              - \"'first line' not in as_root.command_line\"
+        ",
+    );
+    project.play(&["-CD"]).succeeds().recap("node", "changed=1").says("+first line");
+    sshd.exec("test ! -e /etc/note");
+    project.play(&[]).succeeds().recap("node", "changed=1").says("mind the ink");
+    assert_eq!(sshd.exec("cat /etc/note"), "first line");
+    project.play(&[]).succeeds().recap("node", "ok=3 changed=0");
+}
+
+#[test]
+fn modules_of_community_general_and_of_ansible_run_over_ssh() {
+    let sshd = Sshd::start();
+    sshd.exec("printf 'name,port\\nweb,80\\n' >/etc/ports.csv");
+    let project = over_ssh(
+        &sshd,
+        "
+        - community.general.read_csv: {path: /etc/ports.csv}
+          register: by_full_name
+        - read_csv:
+          module_defaults:
+            community.general.read_csv: {path: /etc/ports.csv}
+          register: redirected
+        - known_hosts: {name: gone.example, state: absent, path: /etc/no_known_hosts}
+        - assert:
+            that: by_full_name.list == redirected.list == [dict(name='web', port='80')]
+        ",
+    );
+    project.play(&[]).succeeds().recap("node", "ok=4 changed=0");
+}
+
+#[test]
+fn a_no_log_parameter_is_masked_everywhere() {
+    let project = local(
+        "
+        - note: {pin: tangerine-4711}
+        - shared_spec: {code: mandarin-0815}
+        - debug: msg='tangerine-4711 and mandarin-0815 were given'
+        ",
+    )
+    .file("module_utils/spec.py", "SPEC = dict(code=dict(no_log=True))\n")
+    .file(
+        "library/shared_spec.py",
+        "
+        from ansible.module_utils.basic import AnsibleModule
+        from ansible.module_utils.spec import SPEC
+        AnsibleModule(SPEC).exit_json()
+        ",
+    );
+    let output = project.play(&["-vvv", "--stream"]);
+    output.succeeds().says("working with").says("were given");
+    for secret in ["tangerine-4711", "mandarin-0815"] {
+        output.never_says(secret);
+        for (path, content) in project.run_files() {
+            assert!(!String::from_utf8_lossy(&content).contains(secret), "{}", path.display());
+        }
+    }
+}
+
+#[test]
+fn a_module_that_hangs_crashes_or_is_misused_fails_and_says_why() {
+    let project = local(
+        "
+        - {note: {sleep: 600}, timeout: 2, register: slow, ignore_errors: true}
+        - {note: {text: crash}, register: broken, ignore_errors: true}
+        - {note: {colour: red}, register: misused, ignore_errors: true}
+        - note:
+          vars: {ansible_python_interpreter: /no/such/python}
+          register: stranded
+          ignore_errors: true
+        - assert:
+            that:
+              - slow.timedout.period == 2
+              - \"'the pen broke' in broken.msg\"
+              - \"'Unsupported parameters' in misused.msg\"
+              - \"'/no/such/python' in stranded.msg\"
+        ",
+    );
+    project.play(&[]).succeeds().recap("node", "ignored=4");
+}
+
+#[test]
+fn modules_come_from_roles_collections_and_the_module_path_in_any_language() {
+    let reply = "
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(word=WORD)
+    ";
+    let module = |first_line: &str| format!("{first_line}{}", textwrap::dedent(reply));
+    let project = local(
+        "
+        - import_role: {name: tools}
+        - {in_role: {}, register: a}
+        - {acme.things.stat: {}, register: b}
+        - {stat: {}, collections: [acme.things], register: c}
+        - {pairs: {word: two words}, register: d}
+        - {wants_json: {word: [1]}, register: e}
+        - {ping: {}, register: f}
+        - assert:
+            that: \"[a, b, c, d, e, f] | map(attribute='word') | list == ['role', 'acme', 'acme', 'two words', [1], 'own']\"
+        ",
+    )
+    .file("roles/tools/tasks/main.yml", "[]")
+    .file("roles/tools/module_utils/words.py", "WORD = 'role'\n")
+    .file("roles/tools/library/in_role.py", &module("from ansible.module_utils.words import WORD"))
+    .file("collections/ansible_collections/acme/things/plugins/modules/stat.py", &module("WORD = 'acme'"))
+    .file("library/ping.py", &module("WORD = 'own'"))
+    .file("more/pairs.sh", "#!/bin/sh\n. \"$1\"\necho noise\nprintf '{\"word\": \"%s\"}' \"$word\"\n")
+    .file("more/wants_json", "#!/bin/sh\n# WANT_JSON\ncat \"$1\"\n");
+    project.play(&["-M", "more"]).succeeds();
+}
+
+#[test]
+fn without_ansible_core_the_message_says_what_needs_it() {
+    let project = without_ansible(local("\n- {note: {}, when: false}\n- pip: name=requests\n"));
+    project.play(&[]).exits(4).says("library/note.py").says("`pip`").says("install ansible-core");
+    project.refit(["check", "play.yml"]).exits(1).says("0 error, 2 missing, 0 unsupported");
+}
+
+#[test]
+fn a_module_that_ansible_lacks_too_is_refused_even_if_it_would_be_skipped() {
+    let project = local("\n- {no_such_thing: {}, when: false}\n- acme.absent.thing:\n- note:\n");
+    project.play(&[]).exits(4).says("couldn't resolve module/action 'no_such_thing'");
+    let check = project.refit(["check", "play.yml"]);
+    check.says("1 error, 1 missing").says("--collection acme.absent").says("2 need Python");
+}
+
+#[test]
+fn plugins_that_cannot_be_honoured_are_named() {
+    let project =
+        local("\n- {ansible.posix.synchronize: {src: a, dest: b}, when: wanted | bool}\n")
+            .file("callback_plugins/chatty.py", "")
+            .file("vars_plugins/from_ldap.py", "")
+            .file("action_plugins/own_action.py", "")
+            .file("own.yml", &play("\n- debug: msg=reached\n- own_action:\n"))
+            .env("ANSIBLE_CALLBACKS_ENABLED", "profile_tasks");
+    let skipped = project.play(&["-e", "wanted=no"]);
+    skipped.succeeds().says("chatty.py").says("from_ldap.py").says("plugin profile_tasks");
+    project.play(&["-e", "wanted=yes"]).exits(2).says("needs a Python action plugin");
+    project.refit(["check", "play.yml"]).says("0 error, 1 missing, 0 unsupported");
+    let refused = project.refit(["run", "-i", "hosts", "own.yml"]);
+    refused.exits(4).says("action_plugins/own_action.py").never_says("reached");
+}
