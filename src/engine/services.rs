@@ -40,8 +40,8 @@ impl Services for Run {
         self.sink().learn_secret(secret);
     }
 
-    fn ansible(&self) -> &Ansible {
-        self.modules.ansible()
+    fn ansible(&self) -> Option<&Ansible> {
+        Some(self.modules.ansible())
     }
 
     fn warn(&self, message: &str) {

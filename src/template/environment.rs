@@ -36,6 +36,8 @@ pub trait Services: Send + Sync {
     fn evaluated(&self, name: &str, value: &Value);
     fn learn_secret(&self, secret: &str);
     /// Has the plugins that refit lacks.
-    fn ansible(&self) -> &Ansible;
+    fn ansible(&self) -> Option<&Ansible> {
+        None
+    }
     fn warn(&self, message: &str);
 }

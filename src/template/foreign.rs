@@ -24,7 +24,8 @@ impl Plugin {
     }
 
     pub(super) fn call_in_python(self, name: &str, call: Call<'_>) -> Result<Object> {
-        let (cx, ansible) = (call.cx, call.cx.services().ansible());
+        let cx = call.cx;
+        let ansible = cx.services().ansible().ok_or_else(|| self.unknown(name))?;
         self.find_in_python(name, ansible)?;
         let positional: Value =
             call.positional.iter().map(|argument| argument.to_value(cx)).collect::<Result<_>>()?;

@@ -75,10 +75,10 @@ impl Plugin {
     /// Every call of a filter, test or lookup passes through here.
     pub fn call(self, name: &str, call: Call<'_>) -> Result<Object> {
         let cx = call.cx;
+        let ansible = cx.services().ansible();
+        let is_overridden = ansible.is_some_and(|ansible| ansible.overrides(self.word(), name));
         let result = match self.index().get(name) {
-            Some(function) if !cx.services().ansible().overrides(self.word(), name) => {
-                function(call)
-            }
+            Some(function) if !is_overridden => function(call),
             _ => self.call_in_python(name, call),
         };
         cx.account(result.map_err(|error| error.within(self, name))?)

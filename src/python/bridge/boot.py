@@ -12,7 +12,7 @@ def boot() -> None:
 
     for name, source in json.loads(sys.stdin.buffer.readline()).items():
         module = sys.modules[name] = types.ModuleType(name)
-        exec(compile(source, f"<{name}>", "exec"), module.__dict__)
+        exec(compile(source, f"<{name}>", "exec"), module.__dict__)  # noqa: S102 - refit's own files
     sys.modules["refit_main"].main()
 
 

@@ -42,7 +42,7 @@ class Channel:
         self.handle = handle
         self.input = os.fdopen(os.dup(0), "rb")
         self.output = os.fdopen(os.dup(1), "wb")
-        self.printed = tempfile.TemporaryFile(buffering=0)
+        self.printed = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lasts as we do
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(self.printed.fileno(), 1)
         os.dup2(self.printed.fileno(), 2)
@@ -56,13 +56,15 @@ class Channel:
                 return message
             try:
                 reply = {"value": encode(self.handle(self, message))}
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit) as error:  # noqa: BLE001 - from any plugin
                 reply = {"error": str(error) or type(error).__name__}
             self.send({**reply, "printed": self.take_printed()})
         sys.exit()
 
     def send(self, message: dict[str, Any]) -> None:
-        self.output.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n")
+        self.output.write(
+            json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
+        )
         self.output.flush()
 
     def take_printed(self) -> str:

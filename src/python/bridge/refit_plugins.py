@@ -31,7 +31,7 @@ def as_data(value: Any) -> Any:
     return wrap_var(value) if is_risky else value
 
 
-class Variables(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[misc]
+class Variables(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[metaclass, misc]
     """The task's variables. refit renders each when it is first read. 2.19 insists on a dict."""
 
     def __init__(self, channel: Channel, known: dict[str, Any]) -> None:
@@ -88,18 +88,26 @@ def call(channel: Channel, request: dict[str, Any]) -> Any:
         return look_up(name, positional, named, Variables(channel, {}))
     # A template makes the call, so that the function gets the context that it asks for.
     expression = CALLS[kind].format(name)
-    given = {"refit_subject": positional[0], "refit_rest": positional[1:], "refit_named": named}
+    given = {
+        "refit_subject": positional[0],
+        "refit_rest": positional[1:],
+        "refit_named": named,
+    }
     if TRUST_IS_MARKED:
         templar = template.Templar(loader=DataLoader(), variables=given)
         return templar.evaluate_expression(template.trust_as_template(expression))
     # Rendering would turn the result into text.
     kept: list[Any] = []
     variables = Variables(channel, {**given, "refit_keep": kept.append})
-    template.Templar(loader=DataLoader(), variables=variables).template(f"{{{{ refit_keep({expression}) }}}}")
+    template.Templar(loader=DataLoader(), variables=variables).template(
+        f"{{{{ refit_keep({expression}) }}}}"
+    )
     return kept[0]
 
 
-def look_up(name: str, terms: list[Any], options: dict[str, Any], variables: Variables) -> list[Any]:
+def look_up(
+    name: str, terms: list[Any], options: dict[str, Any], variables: Any
+) -> list[Any]:
     files = DataLoader()
     files.set_basedir(variables.get("playbook_dir", "."))
     templar = template.Templar(loader=files, variables=variables)
