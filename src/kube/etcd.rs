@@ -51,11 +51,7 @@ pub fn pods(api: Api<'_>) -> Result<Vec<Pod>, KubeError> {
 /// Whether etcd keeps its quorum while the member on `node` is away.
 pub fn quorum_without(api: Api<'_>, node: &str) -> Result<Quorum, KubeError> {
     let mut pods = pods(api)?;
-    match pods.len() {
-        0 => return Ok(Quorum::External),
-        1 => return Ok(Quorum::TooFewMembers),
-        _ => pods.sort_by_key(|pod| (!pod.is_ready(), pod.spec.node_name == node)),
-    }
+    pods.sort_by_key(|pod| (!pod.is_ready(), pod.spec.node_name == node));
     let own = pods.iter().find(|pod| pod.spec.node_name == node).and_then(|pod| pod.flag("name"));
     let mut verdict = Quorum::External;
     for pod in &pods {

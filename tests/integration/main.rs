@@ -1,6 +1,7 @@
 //! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
 
 mod check;
+mod cluster;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod conformance;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]

@@ -49,6 +49,9 @@ impl Module for EtcdQuorum {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let (api, node) = (session.api(), &session.member()?.node);
+        if session.cluster.members.iter().filter(|member| member.is_control_plane).count() < 3 {
+            return Ok(Outcome::unchanged());
+        }
         api.wait(format!("an etcd quorum without {node}"), self.timeout).until(|| {
             Ok(match etcd::quorum_without(api, node)? {
                 Quorum::AtRisk(why) => vec![why],
