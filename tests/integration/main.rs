@@ -16,9 +16,9 @@ mod layers;
 mod project_commands;
 mod python;
 mod record;
-mod system;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod roles;
+mod system;
 mod templates;
 
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
