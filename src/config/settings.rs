@@ -71,7 +71,6 @@ settings! {
     inventory_export: bool = "no", "INVENTORY_EXPORT", "INVENTORY_EXPORT inventory.export";
     host_pattern_mismatch: PatternMismatch = "warning", "HOST_PATTERN_MISMATCH", "HOST_PATTERN_MISMATCH inventory.host_pattern_mismatch";
     force_valid_group_names: GroupNames = "never", "TRANSFORM_INVALID_GROUP_CHARS", "TRANSFORM_INVALID_GROUP_CHARS force_valid_group_names";
-    localhost_warning: bool = "yes", "LOCALHOST_WARNING", "LOCALHOST_WARNING localhost_warning";
     yaml_extensions: Vec<String> = ".yml, .yaml, .json", "YAML_FILENAME_EXTENSIONS", "YAML_FILENAME_EXT yaml_valid_extensions";
 
     /// Unset unless the user chose a number: Ansible's default of 5 exists because it forks.
@@ -128,7 +127,6 @@ settings! {
     error_on_missing_handler: bool = "yes", "ERROR_ON_MISSING_HANDLER", "ERROR_ON_MISSING_HANDLER error_on_missing_handler";
     /// Seconds; 0 is no limit.
     task_timeout: u64 = "0", "TASK_TIMEOUT", "TASK_TIMEOUT task_timeout";
-    poll_interval: u64 = "15", "DEFAULT_POLL_INTERVAL", "POLL_INTERVAL poll_interval";
     executable: String = "/bin/sh", "DEFAULT_EXECUTABLE", "EXECUTABLE executable";
     module_name: String = "command", "DEFAULT_MODULE_NAME", "module_name";
     module_args: Option<String> = "", "DEFAULT_MODULE_ARGS", "MODULE_ARGS module_args";

@@ -52,12 +52,20 @@ fn choose_hosts(run: &Run, play: &Play, resolver: &Resolver<'_>) -> Result<Vec<T
         ..error.diagnostic()
     })?;
     let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many).map(Value::to_string);
-    let mut hosts = run.select(&patterns.collect::<Vec<_>>())?;
+    run.select(&patterns.collect::<Vec<_>>())
+}
+
+fn in_order(
+    hosts: &[Arc<HostState>],
+    play: &Play,
+    resolver: &Resolver<'_>,
+) -> Result<Vec<Arc<HostState>>, Diagnostic> {
+    let mut hosts = hosts.to_vec();
     match resolver.read::<String>("order", play.order.as_ref())?.as_deref() {
         None | Some("inventory") => {}
         Some("reverse_inventory") => hosts.reverse(),
-        Some("sorted") => hosts.sort_by(|left, right| left.cmp(right)),
-        Some("reverse_sorted") => hosts.sort_by(|left, right| right.cmp(left)),
+        Some("sorted") => hosts.sort_by(|left, right| left.name.cmp(&right.name)),
+        Some("reverse_sorted") => hosts.sort_by(|left, right| right.name.cmp(&left.name)),
         Some("shuffle") => fastrand::shuffle(&mut hosts),
         Some(other) => {
             return Err(Diagnostic::invalid(format!("`{other}` is not an order")).help(
@@ -77,8 +85,18 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
 
     let scope = Scope::new(run, Some(&state), None, None)?;
     let resolver = Resolver::new(&scope, &play.keywords);
-    let name =
-        resolver.read("name", play.name.as_ref()).ok().flatten().unwrap_or_else(|| play.label());
+    let by_hosts = || {
+        resolver
+            .read("hosts", Some(&play.hosts))
+            .ok()
+            .flatten()
+            .filter(|_| play.hosts.as_list().is_none())
+    };
+    let name = play
+        .name
+        .as_ref()
+        .map_or_else(by_hosts, |name| resolver.read("name", Some(name)).ok().flatten());
+    let name = name.unwrap_or_else(|| play.label());
     state.shared.write().name.clone_from(&name);
     let names = choose_hosts(run, play, &resolver)?;
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
@@ -92,7 +110,8 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
     }
 
     let mut sizes = batch_sizes(play, &resolver, hosts.len())?;
-    let mut waiting = hosts.as_slice();
+    let queue = in_order(&hosts, play, &resolver)?;
+    let mut waiting = queue.as_slice();
     while !waiting.is_empty() {
         let (members, rest) =
             waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));

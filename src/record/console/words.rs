@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crate::value::{Map, Value};
+use crate::template::JsonStyle;
+use crate::value::Map;
 
 /// Spells out control characters, so that what a host printed cannot move the cursor, retitle the
 /// window or reorder a line. The spelling is JSON's, which keeps JSON valid.
@@ -38,48 +39,6 @@ pub fn duration(millis: u64) -> String {
 
 /// JSON as Ansible prints results: sorted keys, and either one line or an indent of four.
 pub fn json(map: &Map, indented: bool) -> String {
-    let mut out = String::new();
-    write_map(&mut out, map, indented.then_some(0));
-    out
-}
-
-fn write_map(out: &mut String, map: &Map, depth: Option<usize>) {
-    let mut entries: Vec<_> =
-        map.iter().map(|(key, value)| (Some(key.json_key()), value)).collect();
-    entries.sort_by(|left, right| left.0.cmp(&right.0));
-    write_entries(out, ['{', '}'], entries, depth);
-}
-
-fn write_entries(
-    out: &mut String,
-    [open, close]: [char; 2],
-    entries: Vec<(Option<String>, &Value)>,
-    depth: Option<usize>,
-) {
-    let new_line = |out: &mut String, depth: usize| _ = write!(out, "\n{:1$}", "", depth * 4);
-    let (inner, is_empty) = (depth.map(|depth| depth + 1), entries.is_empty());
-    out.push(open);
-    for (index, (key, value)) in entries.into_iter().enumerate() {
-        if index > 0 {
-            out.push_str(if depth.is_some() { "," } else { ", " });
-        }
-        if let Some(inner) = inner {
-            new_line(out, inner);
-        }
-        if let Some(key) = key {
-            _ = write!(out, "{}: ", serde_json::Value::from(key));
-        }
-        match value {
-            Value::Map(map) => write_map(out, map, inner),
-            Value::List(items) => {
-                write_entries(out, ['[', ']'], items.iter().map(|it| (None, it)).collect(), inner);
-            }
-            Value::Float(number) if number.is_finite() => _ = write!(out, "{value}"),
-            scalar => out.push_str(&serde_json::to_string(scalar).unwrap_or_default()),
-        }
-    }
-    if let Some(depth) = depth.filter(|_| !is_empty) {
-        new_line(out, depth);
-    }
-    out.push(close);
+    let style = JsonStyle::indented(indented.then(|| "    ".into()));
+    JsonStyle { sort_keys: true, ensure_ascii: false, ..style }.dump(&map.clone().into())
 }

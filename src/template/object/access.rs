@@ -21,9 +21,7 @@ impl Object {
         if let Self::Failed(_) = self {
             return Ok(self.missing(&Value::Null));
         }
-        if let Self::Failed(_) = key {
-            return Ok(key.clone());
-        }
+        let key = &key.clone().defined()?;
         let found = self.own_item(cx, key).or_else(|| self.own_attribute(cx, key.as_str()?));
         found.map_or_else(|| Ok(self.missing(&key.to_value(cx)?)), Ok)
     }
