@@ -141,7 +141,8 @@ impl LaunchFlags {
 
 impl Launch {
     /// Shows the warnings of a load, and refuses it if it has errors.
-    pub fn accept<T>(&self, loaded: Loaded<T>) -> Result<T, Refusal> {
+    pub fn accept(&self, loaded: Loaded<Vec<Entry>>) -> Result<Vec<Entry>, Refusal> {
+        self.run.learn_playbook_secrets(&loaded.value);
         let (warnings, errors): (Vec<_>, Vec<_>) =
             loaded.findings.into_iter().partition(|finding| finding.problem == Problem::Warning);
         warnings.iter().for_each(|warning| self.recorder.emit(Event::Diagnostic(warning)));
@@ -180,7 +181,7 @@ impl Launch {
             warn("interrupted: waiting for the running tasks; interrupt again to end them");
             signals.next();
             warn("ending the running commands; interrupt again to leave at once");
-            run.connections.terminate_commands();
+            run.end_running_tasks();
             signals.next();
             drop(recorder.finish());
             std::process::exit(Ending::INTERRUPTED.into());

@@ -28,6 +28,7 @@ const UNHONOURED: &[(&str, &str)] = &[
     ("SUDO_EXE sudo_become_plugin.executable", "sudo"),
     ("SUDO_FLAGS sudo_become_plugin.flags", "-H -S -n"),
     ("SUDO_USER sudo_become_plugin.user", "root"),
+    ("SU_USER su_become_plugin.user", "root"),
     ("VARS_ENABLED vars_plugins_enabled", "host_group_vars"),
     ("VARS_PLUGINS vars_plugins", ""),
 ];

@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-/// The user's request to stop: tasks that are running finish, and nothing new starts.
+/// A request from the user to stop, which cuts waits short.
 #[derive(Default)]
 pub struct Interrupt {
     requested: Mutex<bool>,

@@ -29,7 +29,10 @@ pub struct Run {
     pub config: Config,
     pub files: Files,
     pub modules: Modules,
+    /// The first request to stop: running tasks finish, and nothing new starts.
     pub interrupt: Interrupt,
+    /// The second: running tasks end too.
+    pub(super) abort: Interrupt,
     pub connections: Connections,
     pub(super) inventory: RwLock<Inventory>,
     /// What tasks added to the inventory, to be added again when it is read again.
@@ -93,6 +96,7 @@ impl Run {
         let run = Self {
             modules: Modules::new(&config, files.sink()),
             interrupt: Interrupt::default(),
+            abort: Interrupt::default(),
             connections: Connections::new(note),
             inventory: RwLock::new(inventory),
             additions: Mutex::default(),
@@ -129,10 +133,6 @@ impl Run {
     /// Runs the playbooks in turn, until one leaves a host failed.
     pub fn play(self: &Arc<Self>, playbooks: &[Vec<Entry>], record: Record) -> Ending {
         self.record.get_or_init(|| record);
-        playbooks
-            .iter()
-            .flat_map(|entries| Entry::plays(entries))
-            .for_each(|play| self.learn_play_secrets(play));
         let mut halt = None;
         for entries in playbooks {
             halt = flow::run_entries(self, entries).err();
@@ -144,6 +144,12 @@ impl Run {
         self.module_state.finish(ending.exit_code == 0, self.sink());
         self.connections.close();
         ending
+    }
+
+    /// Ends the commands and the waits of the tasks that are running.
+    pub fn end_running_tasks(&self) {
+        self.abort.request();
+        self.connections.terminate_commands();
     }
 
     fn ending(&self, halt: Option<Halt>) -> Ending {

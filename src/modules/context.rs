@@ -27,6 +27,9 @@ pub trait Engine {
     /// An id for the step's next command. The node keeps that command until the step's result is safe.
     fn command_id(&self, host: &Arc<dyn Host>, argv: &[String]) -> String;
 
+    /// Waits, and says whether the user lets the step go on.
+    fn sleep(&self, duration: Duration) -> bool;
+
     fn run_state(&self) -> &RunState;
 }
 
@@ -99,9 +102,11 @@ impl Context<'_> {
         left.into_iter().chain(wanted).min()
     }
 
-    /// Fails as timed out if the task's `timeout` ends first.
+    /// Fails if the task's `timeout` ends first, or the user ends the task.
     pub fn sleep(&self, duration: Duration) -> Result<(), Failure> {
-        std::thread::sleep(self.time_left(Some(duration)).unwrap_or(duration));
+        if !self.engine.sleep(self.time_left(Some(duration)).unwrap_or(duration)) {
+            return Err(Failure::new("the task was interrupted"));
+        }
         match self.time_left(None) {
             Some(Duration::ZERO) => Err(Failure::caused_by(Cause::TimedOut, "the task timed out")),
             _ => Ok(()),

@@ -1,6 +1,9 @@
 use std::fmt;
 
 use super::Position;
+use super::secret_name::split_at_secret;
+
+const HIDDEN: &str = "********";
 
 /// What kind of finding a [`Diagnostic`] is. It decides the exit code, and `kind` in `refit check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +60,18 @@ impl Diagnostic {
 
     /// Sets the position, unless a more exact one is known already.
     pub fn at(mut self, position: &Position) -> Self {
-        self.position.get_or_insert_with(|| position.clone());
+        if self.position.is_none() {
+            // A message may quote the tag, the alias or the word that it could not read.
+            let value =
+                position.line_text().and_then(split_at_secret).map_or("", |(_, value)| value);
+            let words = value
+                .split_whitespace()
+                .map(|word| word.trim_matches(['!', '*', '&', '"', '\'', ',']));
+            for word in words.take(1).filter(|word| word.len() >= 4) {
+                self.message = self.message.replace(word, HIDDEN);
+            }
+            self.position = Some(position.clone());
+        }
         self
     }
 
@@ -105,6 +119,8 @@ fn quote_line(f: &mut fmt::Formatter<'_>, position: &Position) -> fmt::Result {
     let Some(text) = position.line_text().filter(|text| text.len() <= WIDEST_QUOTE) else {
         return Ok(());
     };
+    let text =
+        split_at_secret(text).map_or_else(|| text.into(), |(start, _)| [start, HIDDEN].concat());
     let number = position.line.to_string();
     let gutter = " ".repeat(number.len());
     let indent = " ".repeat(position.column.saturating_sub(1).min(WIDEST_QUOTE));

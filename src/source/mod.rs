@@ -2,8 +2,10 @@
 
 mod diagnostic;
 mod file;
+mod secret_name;
 mod suggest;
 
 pub use diagnostic::{Diagnostic, Problem};
 pub use file::{Position, Source};
+pub use secret_name::{describes_secret, is_secret_name};
 pub use suggest::did_you_mean;

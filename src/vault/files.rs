@@ -141,10 +141,13 @@ impl Files {
         learn_secrets(value, &*self.sink);
     }
 
-    /// Keeps the place of a finding in an encrypted file, but not the line: it may hold a secret.
+    /// Keeps the place of a finding in an encrypted file, but none of its text, which may hold a secret.
     pub fn discreet(path: &Path, mut finding: Diagnostic) -> Diagnostic {
         if let Some(position) = finding.position.as_mut().filter(|_| Self::is_encrypted(path)) {
             position.source = Source::new(path, "");
+            // A message puts what it quotes from the file between backticks.
+            let outside: Vec<_> = finding.message.split('`').step_by(2).collect();
+            finding.message = outside.join("`...`");
         }
         finding
     }
@@ -167,6 +170,10 @@ pub fn learn_secrets(value: &Value, sink: &dyn Sink) {
     match value {
         Value::List(items) => items.iter().for_each(|item| learn_secrets(item, sink)),
         Value::Map(map) => map.values().for_each(|item| learn_secrets(item, sink)),
+        // Shorter numbers are ports, sizes and years, which the rest of the output is full of.
+        Value::Int(number) if number.unsigned_abs() >= 100_000 => {
+            sink.learn_secret(&number.to_string())
+        }
         _ => value.as_str().into_iter().for_each(|text| sink.learn_secret(text)),
     }
 }

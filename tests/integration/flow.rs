@@ -111,3 +111,17 @@ fn a_link_named_after_an_ansible_command_acts_as_that_command() {
     run("ansible-inventory", &["-i", "hosts", "--graph"]).succeeds().says("|--node");
     run("ansible-vault", &["--help"]).succeeds().says("encrypt_string");
 }
+
+#[test]
+fn a_second_interrupt_ends_a_wait() {
+    let project = Project::local("- {hosts: all, gather_facts: false, tasks: [pause: minutes=60]}");
+    let file = |name| std::fs::File::create(project.path(name)).unwrap();
+    let mut command = project.command(["run", "-i", "hosts", "play.yml"]);
+    let mut child = command.stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
+    for (stream, sign) in [("stdout", "Pausing"), ("stderr", "interrupted")] {
+        wait_until(sign, || project.read(stream).contains(sign));
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    }
+    assert_eq!(child.wait().unwrap().code(), Some(99));
+    assert!(project.read("stdout").contains("the task was interrupted"));
+}

@@ -6,6 +6,7 @@ mod cluster;
 mod conformance;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
+mod faulty_secrets;
 mod files;
 mod flow;
 #[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]

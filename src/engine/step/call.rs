@@ -154,14 +154,19 @@ impl StepEngine<'_> {
         }
         if report.says("timedout") && context.time_left(None) == Some(Duration::ZERO) {
             let seconds = timeout.unwrap_or_default().as_secs();
-            let message = if timeout == call.timeout {
-                format!("Task failed: Timed out after {seconds} second(s).")
+            if timeout == call.timeout {
+                let message = format!("Task failed: Timed out after {seconds} second(s).");
+                report
+                    .result
+                    .update(&map! { "msg" => message, "timedout" => map! { "period" => seconds } });
             } else {
-                format!("async task did not complete within the requested time - {seconds}s")
-            };
-            report
-                .result
-                .update(&map! { "msg" => message, "timedout" => map! { "period" => seconds } });
+                // Unlike a `timeout`, this is a failure that `failed_when` and `until` get to judge.
+                report.result.take("timedout");
+                report.result.set(
+                    "msg",
+                    format!("async task did not complete within the requested time - {seconds}s"),
+                );
+            }
         } else if awaited_job.is_some() {
             let job =
                 map! { "started" => true, "finished" => true, "ansible_job_id" => self.id(&[]) };
@@ -222,6 +227,10 @@ impl Engine for StepEngine<'_> {
         let id = self.id(argv);
         self.commands.borrow_mut().push((Arc::clone(host), id.clone()));
         id
+    }
+
+    fn sleep(&self, duration: Duration) -> bool {
+        self.scope.run.abort.sleep(duration)
     }
 
     fn run_state(&self) -> &RunState {

@@ -63,6 +63,7 @@ impl<'a> Survey<'a> {
 
     pub fn playbook(&mut self, loaded: Loaded<Vec<Entry>>) {
         let entries = self.accept(loaded);
+        self.run.learn_playbook_secrets(&entries);
         self.plays(&entries);
     }
 

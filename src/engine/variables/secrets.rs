@@ -2,7 +2,7 @@
 
 use crate::engine::Run;
 use crate::event::secret;
-use crate::playbook::{Block, Item, Play, Task};
+use crate::playbook::{Block, Entry, Item, Task};
 use crate::value::{Map, Value};
 
 impl Run {
@@ -25,10 +25,13 @@ impl Run {
         self.inventory.read().variable_maps().for_each(|variables| self.learn_secrets(variables));
     }
 
-    pub(in crate::engine) fn learn_play_secrets(&self, play: &Play) {
-        self.learn_secrets(&play.vars);
-        play.sections.iter().for_each(|section| self.learn_item_secrets(section));
-        play.handlers.iter().for_each(|handler| self.learn_task_secrets(handler));
+    /// Called before anything about the playbook is printed.
+    pub fn learn_playbook_secrets(&self, entries: &[Entry]) {
+        for play in Entry::plays(entries) {
+            self.learn_secrets(&play.vars);
+            play.sections.iter().for_each(|section| self.learn_item_secrets(section));
+            play.handlers.iter().for_each(|handler| self.learn_task_secrets(handler));
+        }
     }
 
     pub(in crate::engine) fn learn_item_secrets(&self, items: &[Item]) {

@@ -26,7 +26,10 @@ impl Module for Shell {
             }
             None => self.argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
         };
-        let shell = given(self.executable.as_deref()).unwrap_or("/bin/sh");
+        let of_host = cx.variable("ansible_shell_executable")?.map(|path| path.to_string());
+        let shell = given(self.executable.as_deref())
+            .or(of_host.as_deref())
+            .unwrap_or(&cx.config.executable);
         self.execution.run(
             cx,
             vec![shell.to_owned(), "-c".to_owned(), script.clone()],
