@@ -128,10 +128,11 @@ fn go_duration(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok()
 }
 
-/// The error among kubeadm's log lines and Go's stack traces.
+/// The error that follows kubeadm's last log line, without Go's stack traces.
 pub fn verdict(stderr: &str) -> String {
     const MOST_LINES: usize = 12;
-    let lines: Vec<_> = stderr.lines().collect();
+    let mut lines: Vec<_> = stderr.lines().rev().take_while(|line| !is_log_line(line)).collect();
+    lines.reverse();
     let is_frame = |index: usize| {
         lines.get(index).is_some_and(|line| {
             line.starts_with('\t')
@@ -141,7 +142,7 @@ pub fn verdict(stderr: &str) -> String {
         })
     };
     let said: Vec<_> = (lines.iter().enumerate())
-        .filter(|(index, line)| !is_frame(*index) && !is_frame(index + 1) && !is_log_line(line))
+        .filter(|(index, _)| !is_frame(*index) && !is_frame(index + 1))
         .map(|(_, line)| line.trim())
         .filter(|line| !line.is_empty())
         .collect();
@@ -187,7 +188,7 @@ mod tests {
 
     #[test]
     fn the_verdict_has_no_log_lines_or_frames() {
-        let stderr = "I0101 10:00:00.1  12 loader.go:402] Config loaded\ntimed out\nrolled back\n\
+        let stderr = "[WARNING] old\nI0101 10:00:00.1  12 loader.go:402] Config loaded\ntimed out\nrolled back\n\
                       k8s.io/kubernetes/cmd/kubeadm/app.Run\n\tk8s.io/cmd/kubeadm/app/kubeadm.go:47\n";
         assert_eq!(verdict(stderr), "timed out\nrolled back");
     }
