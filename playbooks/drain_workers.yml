@@ -5,12 +5,14 @@
 - name: Drain workers
   hosts: kube_node:!kube_control_plane
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   pre_tasks:
     - name: Refuse to drain every worker by accident
       ansible.builtin.assert:
-        that: ansible_limit is defined or node_selector | length > 0
+        that: ansible_limit is defined or node_selector | default('') | length > 0
         fail_msg: Choose the workers to drain, with --limit or with -e node_selector=KEY=VALUE.
         quiet: true
       run_once: true

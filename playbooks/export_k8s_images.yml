@@ -4,6 +4,8 @@
 - name: Export the Kubernetes images
   hosts: localhost
   gather_facts: false
+  strategy: linear
+  timeout: 0
   tasks:
     - name: Check that the archive is named
       ansible.builtin.fail:

@@ -4,6 +4,8 @@
 - name: Make an air-gap bundle
   hosts: localhost
   gather_facts: false
+  strategy: linear
+  timeout: 0
   vars:
     kubernetes_release_source: "{{ kubernetes_binaries_from | default('https://dl.k8s.io/release', true) }}"
   tasks:

@@ -4,5 +4,7 @@
 - name: Push the Kubernetes images
   hosts: kube_control_plane:kube_node
   gather_facts: false
+  strategy: linear
+  timeout: 0
   roles:
     - kubernetes_images

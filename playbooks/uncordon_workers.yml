@@ -4,6 +4,8 @@
 - name: Uncordon workers
   hosts: kube_node:!kube_control_plane
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   roles:
     - kubernetes_cluster

@@ -1,6 +1,8 @@
 - name: Finish the upgrade
   hosts: kube_control_plane:kube_node
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   tasks:

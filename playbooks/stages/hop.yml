@@ -2,6 +2,8 @@
 - name: Begin the hop
   hosts: &one_host "{{ hostvars.localhost.upgrade_leader | default('!all') }}"
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   vars: &hop_variables
@@ -29,6 +31,8 @@
   hosts: "{{ hostvars.localhost.upgrade_next_hop.control_planes | default('!all', true) }}"
   serial: 1
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   vars: *hop_variables
@@ -38,6 +42,8 @@
 - name: Between the control planes and the workers
   hosts: *one_host
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   vars: *hop_variables
@@ -53,6 +59,8 @@
   hosts: "{{ hostvars.localhost.upgrade_next_hop.workers | default('!all', true) }}"
   serial: "{{ hostvars.localhost.upgrade_next_hop.batch_sizes | default(1, true) }}"
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   vars: *hop_variables
@@ -62,6 +70,8 @@
 - name: End the hop
   hosts: *one_host
   gather_facts: false
+  strategy: linear
+  timeout: 0
   become: true
   any_errors_fatal: true
   vars: *hop_variables

@@ -1,5 +1,6 @@
 //! How `kubeadm upgrade` is called, and the lock that keeps two from running on one node.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -73,6 +74,19 @@ impl Settings {
         let configured =
             self.configuration.as_ref().and_then(|c| c.pointer("/apply/patches/directory"));
         self.patches.as_deref().or(configured.and_then(Value::as_str))
+    }
+
+    /// The kinds of file that kubeadm is given.
+    pub fn inputs(&self) -> BTreeSet<String> {
+        let kinds = [
+            ("patches", self.patches().is_some()),
+            ("an UpgradeConfiguration", self.configuration.is_some()),
+        ];
+        kinds
+            .into_iter()
+            .filter(|(_, is_given)| *is_given)
+            .map(|(kind, _)| kind.to_owned())
+            .collect()
     }
 
     /// Long enough that kubeadm always gets to roll back by itself.

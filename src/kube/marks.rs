@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::objects::{Labels, Node, Taint};
 
 /// Controllers set and clear these to follow the node's state, so a missing one is not lost.
-const PASSING: [&str; 9] = [
+const PASSING: [&str; 11] = [
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/unschedulable",
@@ -15,6 +15,8 @@ const PASSING: [&str; 9] = [
     "node.cloudprovider.kubernetes.io/",
     "node.cilium.io/agent-not-ready",
     "feature.node.kubernetes.io/",
+    "karpenter.sh/disrupted",
+    "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
 ];
 

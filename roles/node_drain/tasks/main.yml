@@ -7,6 +7,7 @@
     - name: Cordon
       refit.k8s.cordon:
         purpose: "{{ drain_purpose }}"
+      register: drain_cordon
 
     - name: Drain
       refit.k8s.drain:
@@ -16,9 +17,11 @@
         bypass_budgets: "{{ drain_bypass_budgets }}"
         relaxed_budgets: "{{ drain_relaxed_budgets }}"
   rescue:
+    # A node that an earlier run drained for maintenance is not this run's to reopen.
     - name: Uncordon after the failed drain
       refit.k8s.uncordon:
         purpose: "{{ drain_purpose }}"
+      when: drain_cordon is changed or drain_purpose == 'upgrade'
 
     - name: Stop after the failed drain
       ansible.builtin.fail:

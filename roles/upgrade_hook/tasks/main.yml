@@ -16,3 +16,4 @@
     step: "{{ hook }}"
     of: "{{ hook_owner }}"
     done: true
+    accept_labels: "{{ hook_files[hook] | length > 0 }}"

@@ -1,10 +1,10 @@
 - name: Upgrade the node
   block:
-    # An interrupted node is the damage that this run came to repair.
+    # What an interrupted node lacks is the damage that this run came to repair.
     - name: Begin only on a healthy cluster
       ansible.builtin.import_role:
         name: cluster_health
-      when: inventory_hostname not in upgrade_hop.interrupted
+      when: inventory_hostname not in upgrade_hop.damaged
 
     - name: Record that the node is begun
       refit.k8s.record:

@@ -123,6 +123,14 @@ impl Upgrade {
         self.record.save(api)
     }
 
+    /// Takes the labels and taints of one node, or of all, as they are now. The next note saves them.
+    pub fn accept_marks(&mut self, api: Api<'_>, only: Option<&str>) -> Result<(), KubeError> {
+        for node in api.nodes()?.iter().filter(|node| only.is_none_or(|name| name == node.name())) {
+            self.record.marks.insert(node.name().to_owned(), Marks::of(node));
+        }
+        Ok(())
+    }
+
     fn progress_of(&mut self, node: &str, hop: Version) -> &mut NodeProgress {
         let fresh = NodeProgress { hop, steps: [].into() };
         let progress = self.record.unfinished.entry(node.to_owned()).or_insert(fresh.clone());

@@ -37,12 +37,24 @@ pub struct Record {
     pub unfinished: BTreeMap<String, NodeProgress>,
     pub baseline: Baseline,
     pub marks: BTreeMap<String, Marks>,
+    /// For each node, the kinds of file that its kubeadm is to be given.
+    #[serde(default)]
+    pub kubeadm_inputs: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeProgress {
     pub hop: Version,
     pub steps: BTreeSet<String>,
+}
+
+impl NodeProgress {
+    /// Whether the steps so far may have left something down: a control plane's kubeadm that did
+    /// not end, or a hook before the node that the hook after it has not answered.
+    pub fn may_have_damaged(&self, is_control_plane: bool) -> bool {
+        let has = |step| self.steps.contains(step);
+        (is_control_plane && !has("kubeadm")) || (has("before_node") && !has("after_node"))
+    }
 }
 
 impl Record {
@@ -57,6 +69,7 @@ impl Record {
             unfinished: BTreeMap::new(),
             baseline: Baseline::new(),
             marks: BTreeMap::new(),
+            kubeadm_inputs: BTreeMap::new(),
         }
     }
 

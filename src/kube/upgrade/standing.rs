@@ -21,6 +21,8 @@ pub struct Standing {
     pub is_interrupted: bool,
     /// By that run.
     pub is_cordoned: bool,
+    /// That run may have left the cluster unhealthy through it.
+    pub is_damaged: bool,
 }
 
 impl Standing {
@@ -45,7 +47,12 @@ impl Standing {
                     .filter_map(Pod::version);
                 let components = running.clone().min().zip(running.max());
                 let is_cordoned = Cordon::of(node).is_ours(Some(UPGRADE));
+                let progress = record.and_then(|record| record.unfinished.get(&member.node));
                 Ok(Self {
+                    is_damaged: is_cordoned
+                        || progress.is_some_and(|progress| {
+                            !node.is_ready() || progress.may_have_damaged(member.is_control_plane)
+                        }),
                     is_cordoned,
                     name: member.machine.name.clone(),
                     node: member.node.clone(),
@@ -55,9 +62,7 @@ impl Standing {
                         .is_control_plane
                         .then(|| components.unwrap_or((kubelet, kubelet))),
                     is_chosen: chosen.contains(&member.machine.name),
-                    is_interrupted: is_cordoned
-                        || record
-                            .is_some_and(|record| record.unfinished.contains_key(&member.node)),
+                    is_interrupted: is_cordoned || progress.is_some(),
                 })
             })
             .collect()
@@ -80,7 +85,7 @@ impl Standing {
     pub fn reach(&mut self, hop: Version) {
         self.kubelet = self.kubelet.max(hop);
         self.components = self.components.map(|(old, new)| (old.max(hop), new.max(hop)));
-        (self.is_interrupted, self.is_cordoned) = (false, false);
+        (self.is_interrupted, self.is_cordoned, self.is_damaged) = (false, false, false);
     }
 }
 
@@ -107,6 +112,7 @@ pub(super) fn sketch(text: &str) -> Vec<Standing> {
             is_chosen: !flagged.contains('-'),
             is_interrupted: flagged.contains('!'),
             is_cordoned: flagged.contains("!!"),
+            is_damaged: flagged.contains("!!"),
         }
     };
     text.split_whitespace().map(node).collect()

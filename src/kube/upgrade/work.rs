@@ -49,6 +49,8 @@ pub struct Work {
     pub first_worker: Option<String>,
     /// The nodes that an earlier run left unfinished.
     pub interrupted: Vec<String>,
+    /// Those of them that must be repaired before the cluster can be healthy.
+    pub damaged: Vec<String>,
     /// The steps of the hop as a whole that this pass reaches and no run has finished.
     pub steps: Vec<&'static str>,
 }
@@ -57,7 +59,7 @@ impl Work {
     pub fn new(nodes: &[Standing], hop: Version, record: &Record, pace: Pace) -> Self {
         let (mut pending, left): (Vec<_>, Vec<_>) =
             nodes.iter().filter(|node| node.needs(hop)).partition(|node| node.is_chosen);
-        pending.sort_by_key(|node| (!node.is_cordoned, !node.is_interrupted));
+        pending.sort_by_key(|node| (!node.is_cordoned, !node.is_damaged, !node.is_interrupted));
         let (control_planes, workers): (Vec<&Standing>, Vec<_>) =
             pending.iter().partition(|node| node.is_control_plane());
 
@@ -77,6 +79,9 @@ impl Work {
             version: hop,
             control_planes: names(&control_planes),
             batches,
+            damaged: (pending.iter().filter(|node| node.is_damaged))
+                .map(|node| node.name.clone())
+                .collect(),
             interrupted: (pending.iter().filter(|node| node.is_interrupted))
                 .map(|node| node.name.clone())
                 .collect(),

@@ -5,10 +5,13 @@ use std::fs;
 use super::harness::Lab;
 use super::run::assert_mentions;
 
-/// Each hook notes that it ran. One drops a label, and one fails until the file `mended` exists.
+/// Each hook notes that it ran. One drops a label on purpose, and one fails until the file `mended` exists.
 const HOOKS: [(&str, &str); 5] = [
     ("before_hop", "true"),
-    ("before_node", "kubectl label node {{ kubernetes_cluster.nodes[inventory_hostname] }} rack-"),
+    (
+        "before_node",
+        "kubectl label node {{ kubernetes_cluster.nodes[inventory_hostname] }} serving-",
+    ),
     ("after_node", "true"),
     ("after_control_plane", "test -e mended"),
     ("after_hop", "true"),
@@ -54,7 +57,7 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
     let lab = Lab::up("options", 1, 3);
     let settings = settings(&lab);
     let run = |playbook, more: &[&str]| lab.start(playbook, &[&["-e", &settings], more].concat());
-    lab.shell("kubectl label nodes --all rack=7");
+    lab.shell("kubectl label nodes --all rack=7 serving=yes");
     lab.ssh("cp1", "sed -i 's/- kube-scheduler$/&\\n    - --profiling=false/' /etc/kubernetes/manifests/kube-scheduler.yaml");
 
     let printed = lab.upgrade("1.33.4", &["-e", "health_gate=relaxed"]).fails();
@@ -67,7 +70,13 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
         &run("upgrade_control_plane", &[]).fails(),
         &["Deployment default/broken has 0 of 1"],
     );
-    let printed = run("upgrade_control_plane", &["-e", "health_gate=relaxed"]).fails();
+    let mut relaxed = run("upgrade_control_plane", &["-e", "health_gate=relaxed"]);
+    relaxed.reaches(&[
+        "ssh",
+        "cp1",
+        "ps -C kubeadm -o args | grep -q apply && kubectl label node cp1 rack-",
+    ]);
+    let printed = relaxed.fails();
     assert_mentions(&printed, &["done: cp1", "untouched: w1, w2, w3"]);
     write(&lab, "mended", "");
     run("upgrade_control_plane", &[]).succeeds();
@@ -114,6 +123,7 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
     lab.shell("kubectl uncordon w3");
     lab.assert_upgraded_to("1.33.4");
     assert_eq!(lab.list("nodes", "{.metadata.labels.rack}"), ["7"; 4]);
+    assert_eq!(lab.list("nodes --selector serving", "{.metadata.name}"), [""; 0]);
 
     let ran = fs::read_to_string(lab.folder.join("files/ran")).expect("read what the hooks noted");
     let ran = ran.replace(" 1.33.4\n", ", ").replace("w3", "w2");

@@ -12,6 +12,8 @@ pub struct Checkpoint {
     of: Owner,
     /// Note it as finished.
     done: bool,
+    /// With `done`: the labels and taints that the step removed are not to be restored.
+    accept_labels: bool,
 }
 
 #[derive(Choice, Clone, Copy)]
@@ -34,6 +36,9 @@ impl Module for Checkpoint {
         let mut upgrade = session.upgrade()?;
         let was_done = upgrade.has_step(node, &self.step)?;
         if self.done && !was_done {
+            if self.accept_labels {
+                upgrade.accept_marks(session.api(), node)?;
+            }
             upgrade.note_step(session.api(), node, &self.step)?;
         }
         Ok(Outcome::unchanged().with("done", was_done || self.done))

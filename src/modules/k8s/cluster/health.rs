@@ -32,6 +32,9 @@ impl Module for HealthBaseline {
         let session = Session::of(cx)?;
         let resumed = session.upgrade().ok().filter(|upgrade| upgrade.is_resumed);
         if let Some(upgrade) = resumed {
+            if matches!(self.gate, Gate::Relaxed) {
+                cx.warn("a resumed upgrade keeps the baseline of its first run, so `health_gate` tolerates nothing more; `health_ignore` does");
+            }
             session.shared.baseline.lock().clone_from(&upgrade.record.baseline);
             return Ok(Outcome::unchanged());
         }

@@ -34,8 +34,21 @@ impl Module for NodeCheck {
         {
             problems.push(format!("the folder of kubeadm patches, {folder}, does not exist"));
         }
+        if let Ok(mut upgrade) = session.upgrade() {
+            let given = settings.inputs();
+            let earlier = upgrade
+                .record
+                .kubeadm_inputs
+                .insert(member.node.clone(), given.clone())
+                .unwrap_or_default();
+            problems.extend(earlier.difference(&given).filter(|_| !self.discard_manifest_edits).map(|kind| {
+format!("the upgrade was begun with {kind} for kubeadm, and this run has none; give the same variables again, or set `discard_manifest_edits`")
+}));
+        }
         // Halfway through kubeadm's work, the manifests and the configuration differ by design.
-        let is_halfway = session.upgrade().is_ok_and(|upgrade| upgrade.is_resumed);
+        let is_halfway = session
+            .upgrade()
+            .is_ok_and(|upgrade| upgrade.interrupted().any(|node| node.node == member.node));
         if member.is_control_plane && !is_halfway {
             problems.extend(node_checks::free_space(machine, self.hops.len() as u64)?);
             let lost = lost_flags(cx, machine, settings.patches())?;

@@ -53,7 +53,7 @@ fn describe(work: Work) -> Map {
         "workers" => work.batches.concat(),
         "batch_sizes" => work.batches.iter().map(Vec::len).collect::<Value>(),
         "first_worker" => work.first_worker,
-        "interrupted" => work.interrupted,
+        "damaged" => work.damaged,
         "steps" => work.steps,
     }
 }
