@@ -45,7 +45,19 @@ fn module_over_ssh() {
     });
 }
 
+#[test]
+fn module_through_the_shell_fallback() {
+    // A shell reports a command that a signal ended as 128 + N, where Ansible has -N.
+    let mut cases = cases("cases", "module-");
+    cases.retain(|case| !case.ends_with("module-command-edges"));
+    compare(&cases, |stage| run_with(stage, &[("REFIT_NO_AGENT", "1")]));
+}
+
 fn run(stage: &Stage) -> (Value, String) {
+    run_with(stage, &[])
+}
+
+fn run_with(stage: &Stage, environment: &[(&str, &str)]) -> (Value, String) {
     let out = stage.folder.join("out");
     let mut inventories = ["hosts.ini", "hosts.yml", "inventory"].into_iter();
     let inventory = inventories.find(|name| stage.folder.join(name).exists()).unwrap();
@@ -53,6 +65,7 @@ fn run(stage: &Stage) -> (Value, String) {
         .refit()
         .args(["run", "-i", inventory, "play.yml", "-e", &format!("out={}", out.display())])
         .args(stage.lines("args"))
+        .envs(environment.iter().copied())
         .output()
         .unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
