@@ -62,9 +62,7 @@ class Channel:
         sys.exit()
 
     def send(self, message: dict[str, Any]) -> None:
-        self.output.write(
-            json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
-        )
+        self.output.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n")
         self.output.flush()
 
     def take_printed(self) -> str:

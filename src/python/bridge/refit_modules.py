@@ -32,29 +32,21 @@ def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     action = action_loader.find_plugin_with_context(name, collection_list=collections)
     found = module if module.resolved else action
     if not found.resolved:
-        return {
-            "last_tried": module.redirect_list[-1] if module.redirect_list else name
-        }
+        return {"last_tried": module.redirect_list[-1] if module.redirect_list else name}
     full_name = found.resolved_fqcn
     return {
         "found": {
             "name": full_name,
             "path": found.plugin_resolved_path,
             "is_action": bool(action.resolved or module.action_plugin),
-            "groups": groups_of(
-                found.plugin_resolved_collection, found.plugin_resolved_name
-            ),
+            "groups": groups_of(found.plugin_resolved_collection, found.plugin_resolved_name),
         }
     }
 
 
 def groups_of(collection: str, name: str) -> list[str]:
     """The names under which `module_defaults` reaches the module along with others."""
-    groups = (
-        _get_collection_metadata(collection).get("action_groups")
-        if collection
-        else None
-    )
+    groups = _get_collection_metadata(collection).get("action_groups") if collection else None
     spellings = [name, f"{collection}.{name}", name.rpartition(".")[2]]
     return [
         f"group/{prefix}{group}"
@@ -95,10 +87,7 @@ def entries_of(node: ast.AST) -> dict[Any, ast.expr]:
     if isinstance(node, ast.Call):
         return {keyword.arg: keyword.value for keyword in node.keywords}
     if isinstance(node, ast.Dict):
-        return {
-            constant(key): value
-            for key, value in zip(node.keys, node.values, strict=True)
-        }
+        return {constant(key): value for key, value in zip(node.keys, node.values, strict=True)}
     return {}
 
 
@@ -131,9 +120,7 @@ def pack(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"{request['path']} has no #! line")
     argv = shlex.split((shebang or "").removeprefix("#!"))
     if is_discovered and argv:
-        pythons = shlex.join(
-            constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK")
-        )
+        pythons = shlex.join(constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK"))
         argv[:1] = ["/bin/sh", "-c", DISCOVER.format(pythons), "python"]
     return {
         "interpreter": argv,
@@ -153,9 +140,7 @@ def arguments_file(style: str, arguments: dict[str, Any]) -> str | None:
     if style == "new":
         return None
     if style == "old":
-        return " ".join(
-            f"{name}={shlex.quote(str(value))}" for name, value in arguments.items()
-        )
+        return " ".join(f"{name}={shlex.quote(str(value))}" for name, value in arguments.items())
     return json.dumps(arguments)
 
 

@@ -105,9 +105,7 @@ def call(channel: Channel, request: dict[str, Any]) -> Any:
     return kept[0]
 
 
-def look_up(
-    name: str, terms: list[Any], options: dict[str, Any], variables: Any
-) -> list[Any]:
+def look_up(name: str, terms: list[Any], options: dict[str, Any], variables: Any) -> list[Any]:
     files = DataLoader()
     files.set_basedir(variables.get("playbook_dir", "."))
     templar = template.Templar(loader=files, variables=variables)
