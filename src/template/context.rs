@@ -210,7 +210,7 @@ impl<'a> Context<'a> {
 
     pub fn decrypt(self, written: &Written) -> Result<Object> {
         let plain = self.services().decrypt(&written.text).map_err(|why| invalid!("{why}"))?;
-        Ok(Object::Str(Text::verbatim(plain)))
+        Ok(Object::Str(Text::decrypted(plain)))
     }
 
     /// Renders a template that is written in a YAML string.

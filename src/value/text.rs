@@ -8,17 +8,34 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Text {
     text: Arc<str>,
-    verbatim: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Kind {
+    #[default]
+    Plain,
+    Verbatim,
+    Decrypted,
 }
 
 impl Text {
     /// Text that stays text even if it looks like a list or dict, as `to_json` and `string` give.
     pub fn verbatim(text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), verbatim: true }
+        Self { text: text.into(), kind: Kind::Verbatim }
+    }
+
+    /// The content of a `!vault` string. It is verbatim too.
+    pub fn decrypted(text: impl Into<Arc<str>>) -> Self {
+        Self { text: text.into(), kind: Kind::Decrypted }
+    }
+
+    pub fn is_decrypted(&self) -> bool {
+        self.kind == Kind::Decrypted
     }
 
     pub fn is_verbatim(&self) -> bool {
-        self.verbatim
+        self.kind != Kind::Plain
     }
 
     pub fn as_str(&self) -> &str {
@@ -36,7 +53,7 @@ pub fn has_template_syntax(text: &str) -> bool {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), verbatim: false }
+        Self { text: text.into(), kind: Kind::Plain }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Tests of paths on the jump host, and of URLs.
+//! Tests of paths on the jump host, of vaults, and of URLs.
 
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -26,6 +26,9 @@ pub const TESTS: Table = &[
     ("same_file", same_file),
     ("is_same_file", same_file),
     ("vaulted_file", |call| path_is(call, is_vaulted)),
+    ("vault_encrypted", |call| {
+        Ok(matches!(call.only()?.object()?, Object::Str(text) if text.is_decrypted()).into())
+    }),
     ("uri", |call| is_uri(call, |_| true)),
     ("url", |call| is_uri(call, |url| !url.netloc.is_empty() || url.scheme == "file")),
     ("urn", |call| is_uri(call, |url| url.scheme == "urn")),
