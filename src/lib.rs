@@ -13,6 +13,7 @@ pub mod python;
 pub mod record;
 pub mod registry;
 pub mod requirements;
+pub mod schedule;
 pub mod source;
 pub mod template;
 pub mod value;

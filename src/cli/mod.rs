@@ -13,10 +13,13 @@ mod launch;
 mod listing;
 mod logs;
 mod plain;
+mod plan;
 mod report;
+mod resume;
 mod roles;
 mod run;
 mod runs;
+mod scan;
 mod vault;
 
 use std::ffi::OsString;
@@ -55,6 +58,12 @@ enum Command {
     Logs(logs::Args),
     /// Write a run as one HTML page
     Report(report::Args),
+    /// Continue a run that failed or was interrupted
+    Resume(resume::Args),
+    /// Find what a Kubernetes version removes, in saved manifests
+    Scan(scan::Args),
+    /// Run upgrade.cattle.io/v1 Plans over SSH
+    Plan(plan::Args),
     /// Look at a kubeadm cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
@@ -79,6 +88,9 @@ impl Command {
             Self::Runs(args) => args.run(),
             Self::Logs(args) => args.run(),
             Self::Report(args) => args.run(),
+            Self::Resume(args) => args.run(),
+            Self::Scan(args) => args.run(),
+            Self::Plan(args) => args.run(),
             Self::Cluster(command) => command.run(),
             Self::Roles(args) => args.run(),
             Self::Doc(args) => args.run(),

@@ -5,13 +5,17 @@ use std::sync::LazyLock;
 
 use super::{Definition, commands, control, files, k8s, network, packages, system};
 
-const GROUPS: [&[Definition]; 9] = [
+const GROUPS: &[&[Definition]] = &[
     commands::MODULES,
     control::MODULES,
     files::MODULES,
     k8s::binaries::MODULES,
     k8s::cluster::MODULES,
     k8s::images::MODULES,
+    k8s::maintenance::MODULES,
+    k8s::plans::MODULES,
+    k8s::preflight::MODULES,
+    k8s::restore::MODULES,
     network::MODULES,
     packages::MODULES,
     system::MODULES,
@@ -25,7 +29,7 @@ static BY_NAME: LazyLock<HashMap<String, &Definition>> = LazyLock::new(|| {
 });
 
 pub fn all() -> impl Iterator<Item = &'static Definition> {
-    GROUPS.into_iter().flatten()
+    GROUPS.iter().copied().flatten()
 }
 
 pub fn find(name: &str) -> Option<&'static Definition> {

@@ -1,26 +1,32 @@
 //! Tests that drive the `refit` binary against real parts. One binary, one file a subject.
 
+#![expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+
 mod check;
 mod cluster;
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod conformance;
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod connection;
+mod faults;
 mod faulty_secrets;
 mod files;
 mod flow;
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 mod images;
+mod input;
+mod installing;
 mod lab;
 mod layers;
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod patch;
+mod pipeline;
+mod plan;
 mod project_commands;
 mod python;
 mod record;
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
+mod resume;
 mod roles;
+mod scale;
+mod scan;
+mod slice;
 mod system;
 mod templates;
 
-#[expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 pub mod support;

@@ -3,4 +3,8 @@
 pub mod binaries;
 pub mod cluster;
 pub mod images;
+pub mod maintenance;
+pub mod plans;
+pub mod preflight;
+pub mod restore;
 mod settings;

@@ -13,10 +13,10 @@ mod kubeadm;
 mod lease;
 mod node;
 mod node_check;
-mod params;
+pub(super) mod params;
 mod plan;
 mod record;
-mod session;
+pub(super) mod session;
 mod watchers;
 
 use crate::modules::Definition;

@@ -1,0 +1,14 @@
+//! `refit scan`.
+
+use std::process::ExitCode;
+
+use crate::source::Diagnostic;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        Err(Diagnostic::invalid("`refit scan` is not built"))
+    }
+}

@@ -1,0 +1,1 @@
+//! Patching and rebooting nodes.

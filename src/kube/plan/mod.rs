@@ -1,0 +1,1 @@
+//! `upgrade.cattle.io/v1` Plans.

@@ -1,0 +1,1 @@
+//! Puts a backup of the control plane back.

@@ -1,0 +1,5 @@
+//! Modules that patch a node.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];

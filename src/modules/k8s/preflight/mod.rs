@@ -1,0 +1,5 @@
+//! Modules that find what an upgrade would break.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];

@@ -1,0 +1,5 @@
+//! Modules that restore a control plane.
+
+use crate::modules::Definition;
+
+pub const MODULES: &[Definition] = &[];

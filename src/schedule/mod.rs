@@ -1,0 +1,1 @@
+//! When work may start.

@@ -1,0 +1,1 @@
+//! Faults of connections, nodes and disks.

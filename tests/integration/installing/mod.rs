@@ -1,0 +1,1 @@
+//! refit, installed far from its checkout.

@@ -1,0 +1,1 @@
+//! Slices of a run as an Indexed Job.

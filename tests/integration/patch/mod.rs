@@ -1,0 +1,1 @@
+//! Patching nodes, without a cluster.

@@ -1,0 +1,1 @@
+//! The flags for scheduled runs.

@@ -1,0 +1,1 @@
+//! Upgrade Plans, without a cluster.

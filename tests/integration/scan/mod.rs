@@ -1,0 +1,1 @@
+//! `refit scan` and its rules.

@@ -1,0 +1,1 @@
+//! Sharing a run between jump hosts.
