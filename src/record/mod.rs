@@ -12,7 +12,7 @@ mod folder;
 mod gate;
 pub mod history;
 pub mod journal;
-mod mask;
+pub mod mask;
 mod options;
 mod recorder;
 pub mod report;
