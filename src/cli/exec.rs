@@ -46,8 +46,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let flags = LaunchFlags { ad_hoc: Some(self.style.clone()), ..self.launch.clone() };
-        flags.launch(Config::load()?, Settings::default(), |launch| self.play(launch))
+        let mut flags = LaunchFlags { ad_hoc: Some(self.style.clone()), ..self.launch.clone() };
+        flags.pipeline.playbooks = vec!["exec".into()];
+        match Config::load() {
+            Ok(config) => flags.launch(config, Settings::default(), |launch| self.play(launch)),
+            Err(error) => flags.refuse(error),
+        }
     }
 
     fn play(&self, launch: &Launch) -> Result<u8, Refusal> {

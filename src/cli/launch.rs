@@ -8,7 +8,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::bundled;
-use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags, read_passwords};
+use super::flags::{
+    ConnectionFlags, InventoryFlags, PipelineFlags, VariableFlags, VaultFlags, read_passwords,
+};
+use super::pipeline::Pipeline;
 use crate::config::Config;
 use crate::engine::{Ending, Record, Run, Settings};
 use crate::event::{Event, Sink};
@@ -50,6 +53,8 @@ pub struct LaunchFlags {
     pub connection: ConnectionFlags,
     #[command(flatten)]
     pub vault: VaultFlags,
+    #[command(flatten)]
+    pub pipeline: PipelineFlags,
     #[arg(skip)]
     pub ad_hoc: Option<AdHoc>,
 }
@@ -66,6 +71,7 @@ impl From<Diagnostic> for Refusal {
 pub struct Launch {
     pub run: Arc<Run>,
     recorder: Arc<Recorder>,
+    pipeline: Arc<Pipeline>,
 }
 
 impl LaunchFlags {
@@ -81,17 +87,28 @@ impl LaunchFlags {
         config.forks = self.forks.map(usize::from).or(config.forks);
         config.library.splice(..0, self.module_path.iter().cloned());
         self.connection.clone().apply(&mut config);
-        let recorder = Recorder::start(self.console(&config))?;
+        let recorder = match Recorder::start(self.console(&config)) {
+            Ok(recorder) => recorder,
+            Err(error) => return self.refuse(error),
+        };
+        let pipeline = Arc::new(Pipeline::new(self.pipeline.clone(), self.check, &recorder));
         config.warnings.iter().for_each(|warning| recorder.emit(Event::Diagnostic(warning)));
 
-        let launch = self.set_up(config, settings, &recorder).map_err(Refusal::from);
+        let launch = self.set_up(config, settings, &recorder, &pipeline).map_err(Refusal::from);
         let exit_code =
             launch.and_then(|launch| work(&launch)).unwrap_or_else(|Refusal(errors)| {
                 errors.iter().for_each(|error| recorder.emit(Event::Diagnostic(error)));
                 errors.first().map_or(1, Ending::exit_code_for)
             });
-        recorder.finish()?;
-        Ok(exit_code.into())
+        Ok(pipeline.finish(exit_code).into())
+    }
+
+    /// Ends a run that cannot even be set up. A pipeline still hears of it.
+    pub fn refuse(self, error: Diagnostic) -> Result<ExitCode, Diagnostic> {
+        let recorder = Recorder::start(Options { format: self.format, ..Options::default() })?;
+        let pipeline = Pipeline::new(self.pipeline, self.check, &recorder);
+        recorder.emit(Event::Diagnostic(&error));
+        Ok(pipeline.finish(Ending::exit_code_for(&error)).into())
     }
 
     fn console(&self, config: &Config) -> Options {
@@ -109,6 +126,7 @@ impl LaunchFlags {
             show_custom_stats: config.show_custom_stats,
             log_path: config.log_path.clone(),
             ad_hoc: self.ad_hoc.clone(),
+            slice: self.pipeline.slice,
             ..Options::default()
         }
     }
@@ -118,7 +136,9 @@ impl LaunchFlags {
         mut config: Config,
         settings: Settings,
         recorder: &Arc<Recorder>,
+        pipeline: &Arc<Pipeline>,
     ) -> Result<Launch, Diagnostic> {
+        pipeline.prepare()?;
         let connection_password = read_passwords(&mut config)?;
         let files = self.vault.files(&config, recorder.clone())?;
         let inventory = self.inventory.load(&files, &config)?;
@@ -126,6 +146,9 @@ impl LaunchFlags {
         let settings = Settings {
             extra_vars: Arc::new(self.variables.load(&files, &config)?),
             limit: self.inventory.limit.filter(|_| is_limited),
+            slice: self.pipeline.slice,
+            window: self.pipeline.window,
+            deadline: self.pipeline.deadline,
             check: self.check,
             flush_cache: self.flush_cache,
             connection_password,
@@ -135,6 +158,7 @@ impl LaunchFlags {
         Ok(Launch {
             run: Run::new(settings, config, files, inventory)?,
             recorder: Arc::clone(recorder),
+            pipeline: Arc::clone(pipeline),
         })
     }
 }
@@ -154,11 +178,15 @@ impl Launch {
     }
 
     pub fn play(&self, names: &[String], playbooks: &[Vec<Entry>]) -> Result<Ending, Diagnostic> {
+        if !self.pipeline.take_lock(names)? {
+            return Ok(Ending::unstarted(Ending::LOCKED));
+        }
         let folder = self.recorder.open_folder()?;
         self.watch_signals()?;
         self.recorder.emit(Event::RunStarted { playbooks: names, check: self.run.settings.check });
-        let ending =
+        let mut ending =
             self.run.play(playbooks, Record { run_id: folder.id, journal: folder.journal });
+        self.pipeline.judge(&mut ending);
         let Ending { recap, stats, exit_code, .. } = &ending;
         self.recorder.emit(Event::RunFinished {
             recap: recap.as_deref(),
@@ -173,6 +201,7 @@ impl Launch {
         let mut signals = Signals::new([SIGINT, SIGTERM])
             .map_err(|error| Diagnostic::invalid(format!("cannot watch for signals: {error}")))?;
         let (run, recorder) = (Arc::clone(&self.run), Arc::clone(&self.recorder));
+        let pipeline = Arc::clone(&self.pipeline);
         std::thread::spawn(move || {
             let warn = |message| recorder.emit(Event::Diagnostic(&Diagnostic::warning(message)));
             let mut signals = signals.forever();
@@ -183,8 +212,7 @@ impl Launch {
             warn("ending the running commands; interrupt again to leave at once");
             run.end_running_tasks();
             signals.next();
-            drop(recorder.finish());
-            std::process::exit(Ending::INTERRUPTED.into());
+            std::process::exit(pipeline.finish(Ending::INTERRUPTED).into());
         });
         Ok(())
     }

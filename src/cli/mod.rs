@@ -12,6 +12,7 @@ mod inventory;
 mod launch;
 mod listing;
 mod logs;
+mod pipeline;
 mod plain;
 mod plan;
 mod report;

@@ -43,12 +43,16 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+    pub fn run(mut self) -> Result<ExitCode, Diagnostic> {
+        self.launch.pipeline.playbooks = self.names();
         if self.step && !io::stdin().is_terminal() {
-            return Err(Diagnostic::invalid("--step needs a terminal")
-                .help("use --start-at-task or --tags"));
+            let error = Diagnostic::invalid("--step needs a terminal");
+            return self.launch.refuse(error.help("use --start-at-task or --tags"));
         }
-        let mut config = Config::load()?;
+        let mut config = match Config::load() {
+            Ok(config) => config,
+            Err(error) => return self.launch.refuse(error),
+        };
         config.force_handlers |= self.force_handlers;
         let tags = |configured: &[String], given: &[String]| {
             configured.iter().chain(given).map(|tag| tag.trim().to_owned()).collect()
@@ -65,10 +69,14 @@ impl Args {
         self.launch.clone().launch(config, settings, |launch| self.play(launch))
     }
 
+    fn names(&self) -> Vec<String> {
+        self.playbooks.iter().map(|path| path.display().to_string()).collect()
+    }
+
     fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
         let load = |path: &PathBuf| launch.accept(launch.run.library().playbook(path));
         let playbooks = self.playbooks.iter().map(load).collect::<Result<Vec<_>, _>>()?;
-        let names: Vec<_> = self.playbooks.iter().map(|path| path.display().to_string()).collect();
+        let names = self.names();
         if self.syntax_check || self.listing.is_wanted() {
             for (name, entries) in names.iter().zip(&playbooks) {
                 let listing = self.listing.describe(&launch.run, entries)?;

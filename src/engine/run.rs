@@ -15,8 +15,9 @@ use crate::config::Config;
 use crate::event::{Event, Sink, Tally};
 use crate::host::Connections;
 use crate::inventory::Inventory;
-use crate::modules::{Modules, RunState};
+use crate::modules::{Modules, RunScoped, RunState};
 use crate::playbook::{Entry, Library};
+use crate::schedule::{Postponement, Timetable};
 use crate::source::{Diagnostic, Problem};
 use crate::value::{Map, Text};
 use crate::vault::Files;
@@ -45,6 +46,7 @@ pub struct Run {
     pub(super) fact_cache: FactCache,
     pub(super) record: OnceLock<Record>,
     pub(super) module_state: RunState,
+    pub(super) timetable: Arc<Timetable>,
     pub(super) tasks_started: AtomicU64,
     /// `--start-at-task` has not found its task yet.
     pub(super) seeking_start: AtomicBool,
@@ -70,8 +72,24 @@ pub struct Ending {
 
 impl Ending {
     const HOSTS_FAILED: u8 = 2;
-    const HOSTS_UNREACHABLE: u8 = 4;
+    pub const HOSTS_UNREACHABLE: u8 = 4;
+    pub const DRIFTED: u8 = 10;
+    pub const LOCKED: u8 = 11;
+    pub const OUTSIDE_WINDOW: u8 = 12;
+    pub const PAST_DEADLINE: u8 = 13;
+    /// The run succeeded, but a file or a notification that should say so failed.
+    pub const UNTOLD: u8 = 14;
     pub const INTERRUPTED: u8 = 99;
+
+    /// The end of a run that never started.
+    pub fn unstarted(exit_code: u8) -> Self {
+        Self { recap: None, lost: Vec::new(), stats: Map::new(), exit_code }
+    }
+
+    /// Whether the run was stopped from outside, with work left.
+    pub fn is_cut_short(exit_code: u8) -> bool {
+        matches!(exit_code, Self::INTERRUPTED | Self::OUTSIDE_WINDOW | Self::PAST_DEADLINE)
+    }
 
     /// Ansible's exit code for an error that ends the run.
     pub fn exit_code_for(error: &Diagnostic) -> u8 {
@@ -80,6 +98,11 @@ impl Ending {
             Problem::Invalid | Problem::Missing | Problem::Warning => 1,
         }
     }
+}
+
+/// Modules reach the timetable as they reach their own state.
+impl RunScoped for Timetable {
+    fn finish(&self, _: bool, _: &dyn Sink) {}
 }
 
 impl Run {
@@ -93,6 +116,7 @@ impl Run {
         let note = move |host: &str, message: &str| {
             sink.emit(Event::Note { verbosity: 1, host: Some(host), message });
         };
+        let module_state = RunState::default();
         let run = Self {
             modules: Modules::new(&config, files.sink()),
             interrupt: Interrupt::default(),
@@ -105,7 +129,8 @@ impl Run {
             hosts: RwLock::default(),
             fact_cache: FactCache::new(&config, settings.flush_cache)?,
             record: OnceLock::new(),
-            module_state: RunState::default(),
+            timetable: module_state.get(),
+            module_state,
             tasks_started: AtomicU64::new(0),
             seeking_start: settings.start_at_task.is_some().into(),
             stepping: settings.step.into(),
@@ -169,7 +194,12 @@ impl Run {
             _ if lost.iter().any(|host| host.is_unreachable()) => {
                 (Some(recap), Ending::HOSTS_UNREACHABLE)
             }
-            _ => (Some(recap), if lost.is_empty() { 0 } else { Ending::HOSTS_FAILED }),
+            _ if !lost.is_empty() => (Some(recap), Ending::HOSTS_FAILED),
+            _ => match self.timetable.stopped() {
+                Some(Postponement::Window(_)) => (Some(recap), Ending::OUTSIDE_WINDOW),
+                Some(Postponement::Deadline(_)) => (Some(recap), Ending::PAST_DEADLINE),
+                None => (Some(recap), 0),
+            },
         };
         if let Some(name) = self.settings.start_at_task.as_ref().filter(|_| self.is_seeking_start())
         {

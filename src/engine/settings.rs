@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Slice;
 use crate::playbook::TagFilter;
+use crate::schedule::{Deadline, Window};
 use crate::value::Map;
 
 /// What the command line says about a run, beyond the settings of `ansible.cfg` that it overrides.
@@ -10,6 +12,9 @@ pub struct Settings {
     pub extra_vars: Arc<Map>,
     pub tags: TagFilter,
     pub limit: Option<String>,
+    pub slice: Option<Slice>,
+    pub window: Option<Window>,
+    pub deadline: Option<Deadline>,
     pub check: bool,
     pub start_at_task: Option<String>,
     /// Ask before each task.

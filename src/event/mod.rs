@@ -143,6 +143,11 @@ pub enum Event<'a> {
         rule: &'a str,
         not_attempted: &'a [Text],
     },
+    /// A window or a deadline leaves the rest of the run for later.
+    Postponed {
+        reason: &'a str,
+        not_attempted: &'a [Text],
+    },
     /// A warning, or an error that ends the run.
     Diagnostic(&'a Diagnostic),
     /// Shown when there are at least `verbosity` `-v` flags.

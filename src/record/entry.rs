@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::mask::Masker;
+use crate::engine::Slice;
 use crate::event::{Status, Stream, Tally};
 use crate::value::Map;
 
@@ -25,6 +26,8 @@ pub enum Entry {
         refit: String,
         playbooks: Vec<String>,
         check: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        slice: Option<Slice>,
     },
     PlayStarted {
         play: String,
@@ -91,6 +94,10 @@ pub enum Entry {
     },
     PlayStopped {
         rule: String,
+        not_attempted: Vec<String>,
+    },
+    Postponed {
+        reason: String,
         not_attempted: Vec<String>,
     },
     Warning(Finding),
@@ -231,7 +238,7 @@ impl Entry {
         let mut texts: Vec<&mut String> = Vec::new();
         let mut maps: Vec<&mut Map> = Vec::new();
         match self {
-            Self::RunStarted { refit: _, playbooks, check: _ } => texts.extend(playbooks),
+            Self::RunStarted { refit: _, playbooks, check: _, slice: _ } => texts.extend(playbooks),
             Self::PlayStarted { play, hosts, origin } => {
                 texts.extend(hosts.iter_mut().chain([play]).chain(&mut origin.file));
             }
@@ -261,7 +268,8 @@ impl Entry {
             Self::Included { what, hosts, item } => {
                 texts.extend(hosts.iter_mut().chain([what]).chain(item));
             }
-            Self::PlayStopped { rule, not_attempted } => {
+            Self::PlayStopped { rule, not_attempted }
+            | Self::Postponed { reason: rule, not_attempted } => {
                 texts.extend(not_attempted.iter_mut().chain([rule]));
             }
             Self::Warning(finding) | Self::Error(finding) => texts.extend(finding.texts()),

@@ -36,7 +36,8 @@ impl<'a> Gate<'a> {
                 if step.no_log => {}
             Event::RunStarted { playbooks, check } => {
                 let refit = env!("CARGO_PKG_VERSION").to_owned();
-                self.publish(Entry::RunStarted { refit, playbooks: playbooks.to_vec(), check });
+                let (playbooks, slice) = (playbooks.to_vec(), self.recorder.options.slice);
+                self.publish(Entry::RunStarted { refit, playbooks, check, slice });
             }
             Event::PlayStarted { name, position, hosts } => {
                 name.clone_into(&mut self.recorder.play.write());
@@ -82,6 +83,10 @@ impl<'a> Gate<'a> {
             Event::PlayStopped { rule, not_attempted } => {
                 let not_attempted = strings(not_attempted);
                 self.publish(Entry::PlayStopped { rule: rule.to_owned(), not_attempted });
+            }
+            Event::Postponed { reason, not_attempted } => {
+                let not_attempted = strings(not_attempted);
+                self.publish(Entry::Postponed { reason: reason.to_owned(), not_attempted });
             }
             Event::Diagnostic(found) if found.problem == Problem::Warning => {
                 self.publish(Entry::Warning(translate::finding(found)));

@@ -6,6 +6,7 @@
 mod activity;
 mod chore;
 mod console;
+pub mod digest;
 pub mod entry;
 mod faults;
 mod folder;

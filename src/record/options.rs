@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::engine::Slice;
+
 /// What a [`Recorder`](super::Recorder) shows, and where it writes.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -19,6 +21,7 @@ pub struct Options {
     pub heartbeat: Duration,
     /// Prints results as the `ansible` command does, with no banners and no recap.
     pub ad_hoc: Option<AdHoc>,
+    pub slice: Option<Slice>,
     /// Overrides [`state_dir`](super::state_dir).
     pub state_dir: Option<PathBuf>,
 }
@@ -36,6 +39,7 @@ impl Default for Options {
             log_path: None,
             heartbeat: Duration::from_secs(30),
             ad_hoc: None,
+            slice: None,
             state_dir: None,
         }
     }

@@ -14,6 +14,7 @@ use super::entry::{Busy, Entry, Line};
 use super::faults::Faults;
 use super::folder::Folder;
 use super::gate::Gate;
+use super::history::PastRun;
 use super::journal::{JournalFile, KEY_VARIABLE, Key};
 use super::mask::{MASK, Secrets};
 use super::options::Options;
@@ -113,6 +114,31 @@ impl Recorder {
         }
         self.console.lock().finish();
         self.faults.verdict().map_err(|lost| Diagnostic::invalid(self.mask(&lost.message)))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn has_folder(&self) -> bool {
+        self.folder.get().is_some()
+    }
+
+    /// Goes through all that the run has kept, masked with every secret that is known by now.
+    pub fn replay(&self, mut each: impl FnMut(Line)) -> Result<(), Diagnostic> {
+        let masker = self.secrets.masker().clone();
+        let mut give = |mut line: Line| {
+            line.entry.mask(&masker, MASK);
+            each(line);
+        };
+        self.early.lock().iter().cloned().for_each(&mut give);
+        if let Some(folder) = self.folder.get() {
+            let mut events = PastRun { id: self.id.clone(), path: folder.path.clone() }.events()?;
+            while let Some(line) = events.read()? {
+                give(line);
+            }
+        }
+        Ok(())
     }
 
     /// Masks text that reaches the user some other way than as an event.

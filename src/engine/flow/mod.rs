@@ -27,6 +27,8 @@ pub enum Halt {
     /// `max_fail_percentage` is exceeded, which ends the playbook.
     TooManyFailed,
     Interrupted,
+    /// The timetable has stopped the run.
+    Postponed,
     Error(Diagnostic),
 }
 

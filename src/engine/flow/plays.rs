@@ -52,7 +52,11 @@ fn choose_hosts(run: &Run, play: &Play, resolver: &Resolver<'_>) -> Result<Vec<T
         ..error.diagnostic()
     })?;
     let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many).map(Value::to_string);
-    run.select(&patterns.collect::<Vec<_>>())
+    let hosts = run.select(&patterns.collect::<Vec<_>>())?;
+    match run.settings.slice {
+        Some(slice) => Ok(hosts.into_iter().filter(|host| slice.holds(host)).collect()),
+        None => Ok(hosts),
+    }
 }
 
 fn in_order(
@@ -113,12 +117,18 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
     let queue = in_order(&hosts, play, &resolver)?;
     let mut waiting = queue.as_slice();
     while !waiting.is_empty() {
+        run.timetable.check(run.settings.window.as_ref(), run.settings.deadline);
+        postpone_if_stopped(run, waiting)?;
         let (members, rest) =
             waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
         waiting = rest;
         announce(members);
         let batch = Batch::new(run, &state, &hosts, members, &resolver)?;
-        let (halt, rule) = match batch.run() {
+        let walked = batch.run();
+        if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
+            postpone_if_stopped(run, waiting)?;
+        }
+        let (halt, rule) = match walked {
             Err(Halt::EndPlay) => break,
             Ok(()) | Err(Halt::EndBatch) => match batch.stopping_rule() {
                 Some(rule) => (Halt::BatchLost, rule),
@@ -132,6 +142,13 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
         return Err(halt);
     }
     Ok(())
+}
+
+fn postpone_if_stopped(run: &Run, waiting: &[Arc<HostState>]) -> Flow {
+    let Some(reason) = run.timetable.stopped() else { return Ok(()) };
+    let not_attempted = &names_of(waiting.iter().filter(|host| !host.is_lost()));
+    run.sink().emit(Event::Postponed { reason: &reason.to_string(), not_attempted });
+    Err(Halt::Postponed)
 }
 
 fn names_of<'a>(hosts: impl Iterator<Item = &'a Arc<HostState>>) -> Vec<Text> {

@@ -27,6 +27,9 @@ impl Batch<'_> {
         if self.run.interrupt.is_requested() {
             return Err(Halt::Interrupted);
         }
+        if self.run.timetable.stopped().is_some() {
+            return Err(Halt::Postponed);
+        }
         self.halt.lock().clone().map_or(Ok(()), Err)?;
         let Some(first) = members.first() else { return Ok(()) };
         if !self.selects(task)? {

@@ -145,13 +145,11 @@ impl TextView {
             }
             Entry::PlayStopped { rule, not_attempted } => {
                 page.banner("NO MORE HOSTS LEFT");
-                page.line(tone::FAILED, &format!("stopped: {rule}"));
-                if !not_attempted.is_empty() {
-                    page.line(
-                        tone::FAILED,
-                        &format!("not attempted: {}", not_attempted.join(", ")),
-                    );
-                }
+                stopped(&mut page, tone::FAILED, rule, not_attempted);
+            }
+            Entry::Postponed { reason, not_attempted } => {
+                page.banner("POSTPONED");
+                stopped(&mut page, tone::CHANGED, reason, not_attempted);
             }
             Entry::Note { verbosity: needed, host, message } if verbosity >= *needed => {
                 let host = host.as_ref().map(|host| format!("<{host}> ")).unwrap_or_default();
@@ -208,6 +206,13 @@ impl TextView {
         if outcome.status == Status::TimedOut || (outcome.went_wrong() && !outcome.ignored) {
             outcome::explanation(page, outcome, &self.folder);
         }
+    }
+}
+
+fn stopped(page: &mut Page, style: anstyle::Style, reason: &str, not_attempted: &[String]) {
+    page.line(style, &format!("stopped: {reason}"));
+    if !not_attempted.is_empty() {
+        page.line(style, &format!("not attempted: {}", not_attempted.join(", ")));
     }
 }
 

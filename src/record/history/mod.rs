@@ -16,6 +16,7 @@ use super::entry::{Entry, Line, VERSION};
 use super::folder::EVENTS;
 use super::folder::files::{LOGS, number_of};
 use super::state::RUNS;
+use crate::engine::Ending;
 use crate::source::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
@@ -145,7 +146,8 @@ impl PastRun {
         });
         let outcome = match exit_code {
             None if is_running => RunState::Running,
-            None | Some(crate::engine::Ending::INTERRUPTED) => RunState::Interrupted,
+            None => RunState::Interrupted,
+            Some(code) if Ending::is_cut_short(code) => RunState::Interrupted,
             Some(0) => RunState::Ok,
             Some(_) => RunState::Failed,
         };

@@ -107,6 +107,7 @@ impl Report {
                 self.errors
                     .push(format!("The play stopped with {left} hosts not attempted: {rule}"));
             }
+            Entry::Postponed { reason, .. } => self.errors.push(format!("Postponed: {reason}")),
             Entry::Error(error) => self.errors.push(error.text),
             Entry::Warning(warning) => _ = self.warnings.insert(warning.text),
             Entry::Recap { hosts, .. } => self.recap = hosts,
