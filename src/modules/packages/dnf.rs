@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::rpm::{self, State};
+use super::when_unlocked;
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
 
@@ -171,27 +172,11 @@ impl Dnf {
         Ok(results.unwrap_or_default())
     }
 
-    /// Tries again for as long as another program holds the lock, which dnf's words then name.
     fn patiently(
         &self,
         cx: &Context<'_>,
         attempt: impl Fn() -> Result<Ran, Failure>,
     ) -> Result<Ran, Failure> {
-        let started = std::time::Instant::now();
-        loop {
-            let ran = attempt()?;
-            let is_locked =
-                ["already locked by", "Existing lock"].iter().any(|it| ran.stderr.contains(it));
-            if ran.exit.success() || !is_locked {
-                return Ok(ran);
-            }
-            if started.elapsed() >= self.lock_timeout {
-                return Err(Failure::new(format!(
-                    "the package lock is held: {}",
-                    ran.stderr.trim()
-                )));
-            }
-            cx.sleep(Duration::from_secs(1))?;
-        }
+        when_unlocked(cx, self.lock_timeout, attempt)
     }
 }

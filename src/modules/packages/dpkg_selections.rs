@@ -1,4 +1,7 @@
+use std::time::Duration;
+
 use super::apt::is_package_name;
+use super::when_unlocked;
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
 /// Sets what dpkg is to do with a package, such as holding its version.
@@ -8,6 +11,9 @@ pub struct DpkgSelections {
     name: String,
     /// The selection.
     selection: Selection,
+    /// The longest wait for another program to release the lock. Only refit has this.
+    #[param(default = 60)]
+    lock_timeout: Duration,
 }
 
 #[derive(Choice)]
@@ -35,7 +41,8 @@ impl Module for DpkgSelections {
         if before != after {
             let mut command = cx.system_command(["dpkg", "--set-selections"])?;
             command.stdin = format!("{name} {after}\n").into_bytes();
-            cx.change(|| cx.run(command)?.or_fail("dpkg failed"))?;
+            let select = || cx.run(command.clone());
+            cx.change(|| when_unlocked(cx, self.lock_timeout, select)?.or_fail("dpkg failed"))?;
         }
         Ok(Outcome::new(cx.changed()).with("before", before).with("after", after))
     }

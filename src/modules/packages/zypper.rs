@@ -1,4 +1,7 @@
+use std::time::Duration;
+
 use super::rpm::{self, State};
+use super::when_unlocked;
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
 
@@ -43,6 +46,9 @@ pub struct Zypper {
     /// More options, before the command.
     #[param(default = "")]
     extra_args_precommand: String,
+    /// The longest wait for another program to release the lock. Only refit has this.
+    #[param(default = 60)]
+    lock_timeout: Duration,
 }
 
 impl Module for Zypper {
@@ -59,7 +65,7 @@ impl Module for Zypper {
             .flag("--no-gpg-checks", self.disable_gpg_check)
             .words(words(&self.extra_args_precommand)?);
         if self.update_cache && !cx.check {
-            call(cx, zypper.clone().words(["refresh"]), true)?;
+            self.call(cx, zypper.clone().words(["refresh"]), true)?;
         }
         let (installed, others) = rpm::partition(cx, "/", &self.name)?;
         let all = [installed.clone(), others.clone()].concat();
@@ -77,9 +83,9 @@ impl Module for Zypper {
             let zypper =
                 self.with_options(zypper.words([verb]), verb).words(words(&self.extra_args)?);
             let finished = |zypper: Arguments| zypper.words(names.iter().flatten());
-            let plan = call(cx, finished(zypper.clone().words(["--dry-run"])), false)?;
+            let plan = self.call(cx, finished(zypper.clone().words(["--dry-run"])), false)?;
             if !plan.stdout.contains("Nothing to do.") {
-                let ran = cx.change(|| call(cx, finished(zypper), true))?;
+                let ran = cx.change(|| self.call(cx, finished(zypper), true))?;
                 outcome = Outcome::new(true).with_all(ran.unwrap_or(plan).values());
             }
         }
@@ -106,16 +112,15 @@ impl Zypper {
             .flag("--allow-vendor-change", self.allow_vendor_change)
             .flag("--replacefiles", self.replacefiles)
     }
-}
 
-/// zypper itself waits for the lock, and names its holder.
-fn call(cx: &Context<'_>, zypper: Arguments, is_work: bool) -> Result<Ran, Failure> {
-    let mut command = cx.system_command(zypper)?;
-    command.env.push(("ZYPP_LOCK_TIMEOUT".into(), "60".into()));
-    let ran = if is_work { cx.run(command) } else { cx.query(command) }?;
-    // These say that a reboot or a restart is due, or that a repository was skipped.
-    if matches!(ran.exit.rc(), 0 | 102 | 103 | 106) {
-        return Ok(ran);
+    fn call(&self, cx: &Context<'_>, zypper: Arguments, is_work: bool) -> Result<Ran, Failure> {
+        let command = cx.system_command(zypper)?;
+        let attempt = || if is_work { cx.run(command.clone()) } else { cx.query(command.clone()) };
+        let ran = when_unlocked(cx, self.lock_timeout, attempt)?;
+        // These say that a reboot or a restart is due, or that a repository was skipped.
+        if matches!(ran.exit.rc(), 0 | 102 | 103 | 106) {
+            return Ok(ran);
+        }
+        Err(Failure::new(format!("zypper failed: {}", ran.stderr.trim())).with_all(ran.values()))
     }
-    Err(Failure::new(format!("zypper failed: {}", ran.stderr.trim())).with_all(ran.values()))
 }

@@ -40,6 +40,9 @@ impl Module for Modprobe {
             .ok_or_else(|| Failure::new("params has an unclosed quote"))?;
         match (self.state, self.is_loaded(cx)?) {
             (Presence::Present, false) => {
+                if cx.check {
+                    cx.probe(["modprobe", "-n", "--", name])?.or_fail("modprobe failed")?;
+                }
                 cx.administer(Arguments::of("modprobe").operands([name]).words(params))?
             }
             (Presence::Absent, true) => cx.administer(["modprobe", "-r", "--", name])?,
@@ -85,6 +88,7 @@ impl Modprobe {
         if self.persistent == Persistence::Absent {
             lines.clear();
         }
+        let own = format!("{folder}/{}.conf", self.name);
         for path in cx.host()?.glob(&format!("{folder}/*.conf"))? {
             let mut file = TextFile::open(cx, &path)?;
             let settle = |line: &str| match lines.iter().position(|wanted| wanted == line.trim()) {
@@ -93,7 +97,8 @@ impl Modprobe {
                     line.to_owned()
                 }
                 None if line.split_whitespace().take(start.len()).eq(start.iter().copied()) => {
-                    format!("#{line}")
+                    let is_replaced = path == own && self.persistent == Persistence::Present;
+                    if is_replaced { String::new() } else { format!("#{line}") }
                 }
                 None => line.to_owned(),
             };
@@ -101,7 +106,7 @@ impl Modprobe {
             file.save(cx, &text, &Writing::default())?;
         }
         if !lines.is_empty() {
-            let mut file = TextFile::open(cx, &format!("{folder}/{}.conf", self.name))?;
+            let mut file = TextFile::open(cx, &own)?;
             let mut text = file.text.clone();
             if !text.is_empty() {
                 end_line(&mut text);

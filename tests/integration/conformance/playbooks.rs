@@ -28,29 +28,33 @@ families!(
 );
 
 #[test]
-fn module_over_ssh() {
-    compare(&cases("cases", "module-"), |stage| {
-        // The answers were recorded locally, so the login gets that folder and that environment.
-        let sshd = Sshd::with_config(&format!(
-            "SetEnv TZ=UTC LC_ALL=C.UTF-8\nForceCommand cd {} && eval \"$SSH_ORIGINAL_COMMAND\"",
-            stage.folder.display()
-        ));
-        let local = stage.lines("hosts.ini").join("\n");
-        let remote = local.replace("ansible_connection=local", &sshd.host_vars("root"));
-        std::fs::write(stage.folder.join("hosts.ini"), remote).unwrap();
-        let logins = sshd.logins();
-        let observed = run(stage);
-        assert!(sshd.logins() > logins, "nothing logged in:\n{}", observed.1);
-        observed
-    });
+fn module_through_the_agent_on_a_host_without_python() {
+    compare(&cases("cases", "module-"), |stage| run_over_ssh(stage, ""));
 }
 
 #[test]
-fn module_through_the_shell_fallback() {
+fn module_through_the_shell_fallback_on_a_host_without_python() {
     // A shell reports a command that a signal ended as 128 + N, where Ansible has -N.
     let mut cases = cases("cases", "module-");
-    cases.retain(|case| !case.ends_with("module-command-edges"));
-    compare(&cases, |stage| run_with(stage, &[("REFIT_NO_AGENT", "1")]));
+    cases.retain(|case| !case.ends_with("module-command-signal"));
+    compare(&cases, |stage| run_over_ssh(stage, "1"));
+}
+
+fn run_over_ssh(stage: &Stage, no_agent: &str) -> (Value, String) {
+    // The answers were recorded locally, so the login gets that folder and that environment.
+    let sshd = Sshd::with_config(&format!(
+        "SetEnv TZ=UTC LC_ALL=C.UTF-8\n\
+         ForceCommand cd {} && ! command -v python3 && eval \"$SSH_ORIGINAL_COMMAND\"",
+        stage.folder.display()
+    ));
+    sshd.remove_python();
+    let local = stage.lines("hosts.ini").join("\n");
+    let remote = local.replace("ansible_connection=local", &sshd.host_vars("root"));
+    std::fs::write(stage.folder.join("hosts.ini"), remote).unwrap();
+    let logins = sshd.logins();
+    let observed = run_with(stage, &[("REFIT_NO_AGENT", no_agent)]);
+    assert!(sshd.logins() > logins, "nothing logged in:\n{}", observed.1);
+    observed
 }
 
 fn run(stage: &Stage) -> (Value, String) {

@@ -125,6 +125,18 @@ impl Sshd {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    /// Takes every Python off the node's `PATH`.
+    pub fn remove_python(&self) {
+        self.exec(
+            "set -e; for folder in /usr/bin /usr/local/bin; do
+               mkdir -p private/upper$folder private/scratch$folder
+               mount -t overlay overlay $folder \
+                 -o lowerdir=$folder,upperdir=$PWD/private/upper$folder,workdir=$PWD/private/scratch$folder
+               mountpoint -q $folder && rm -f $folder/python*
+             done",
+        );
+    }
+
     /// In the node's folder, which every account can read.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::support::Project;
 use crate::support::project::Output;
 
-const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/system/cases");
+pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/system/cases");
 
 fn run(case: &str) -> Project {
     let (root, refit) = (Path::new(env!("CARGO_MANIFEST_DIR")), env!("CARGO_BIN_EXE_refit"));
@@ -35,11 +35,15 @@ fn run(case: &str) -> Project {
     project
 }
 
-fn does_as_ansible(case: &str) {
-    let project = run(case);
-    let parse = |text: &str| serde_json::from_str::<Vec<Value>>(text).expect("a list of results");
+#[track_caller]
+pub fn assert_same_as_ansible(case: &str, results: &str) {
+    // Ansible leaves `failed` out of some skipped results.
+    let parse = |text: &str| {
+        serde_json::from_str::<Vec<Value>>(&text.replace(r#""failed": false, "#, ""))
+            .expect("a list of results")
+    };
     let expected = parse(&fs::read_to_string(format!("{CASES}/{case}.json")).expect("an answer"));
-    let actual = parse(&project.read("results.json"));
+    let actual = parse(results);
     let pairs = expected.iter().zip(&actual).filter(|(expected, actual)| expected != actual);
     let wrong: Vec<_> =
         pairs.map(|(expected, actual)| format!("- {expected}\n+ {actual}")).collect();
@@ -51,15 +55,15 @@ macro_rules! cases {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            does_as_ansible(stringify!($name));
+            let case = stringify!($name);
+            assert_same_as_ansible(case, &run(case).read("results.json"));
         }
     )*};
 }
 
-cases!(accounts apt facts kernel network rpm services);
+cases!(accounts apt facts kernel modprobe network rpm services);
 
-/// The playbook holds the assertions: Ansible cannot run this on a kernel without modules.
 #[test]
-fn modprobe_makes_a_module_persistent() {
-    run("modprobe");
+fn a_held_package_lock_is_waited_for_and_its_holder_named() {
+    run("locks");
 }

@@ -1,8 +1,9 @@
 //! apt's lists of available packages.
 
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::host::Timestamp;
+use crate::modules::packages::when_unlocked;
 use crate::modules::{Context, Failure, Params};
 
 #[derive(Params)]
@@ -16,18 +17,17 @@ pub struct Retries {
 }
 
 impl Retries {
-    /// A try that finds the lists locked does not count, until `lock_timeout` is over.
     pub fn update(&self, cx: &Context<'_>, lock_timeout: Duration) -> Result<(), Failure> {
-        let (started, mut failures) = (Instant::now(), 0);
+        let command = cx.system_command(["apt-get", "update", "-q"])?;
+        let mut failures = 0;
         loop {
-            let ran = cx.run(cx.system_command(["apt-get", "update", "-q"])?)?;
+            let ran = when_unlocked(cx, lock_timeout, || cx.run(command.clone()))?;
             if ran.exit.success() {
                 return Ok(());
             }
-            let is_locked = ran.stderr.contains("Could not get lock");
             let pause = Duration::from_secs(1 << failures.min(16)).min(self.longest_pause);
-            failures += u32::from(!is_locked);
-            if failures >= self.tries.max(1) || (is_locked && started.elapsed() >= lock_timeout) {
+            failures += 1;
+            if failures >= self.tries {
                 let message = format!("Failed to update apt cache: {}", ran.stderr.trim());
                 return Err(Failure::new(message).with_all(ran.values()));
             }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::host::Command;
+use crate::modules::packages::when_unlocked;
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Params, Ran};
 
@@ -55,7 +56,7 @@ impl Options {
         let dpkg =
             self.for_dpkg.iter().map(|option| format!("-oDpkg::Options::=--{}", option.trim()));
         let arguments = Arguments::of("apt-get")
-            .words([mode, "-q", &format!("-oDPkg::Lock::Timeout={}", self.lock_timeout.as_secs())])
+            .words([mode, "-q"])
             .words(dpkg)
             .option("-o", self.install_recommends.map(|it| format!("APT::Install-Recommends={it}")))
             .option("-t", self.default_release.as_ref().filter(|release| !release.is_empty()))
@@ -88,13 +89,14 @@ impl Options {
         if !plan.stdout.lines().any(|line| steps.iter().any(|step| line.starts_with(step))) {
             return Ok(None);
         }
-        let ran =
-            cx.change(|| checked(cx.run(self.command(cx, "--yes", action, operands)?)?, &what))?;
+        let command = self.command(cx, "--yes", action, operands)?;
+        let work = || when_unlocked(cx, self.lock_timeout, || cx.run(command.clone()));
+        let ran = cx.change(|| checked(work()?, &what))?;
         Ok(Some(ran.unwrap_or(plan)))
     }
 }
 
-/// All of apt's errors go into the message, because an early one names the holder of a lock.
+/// All of apt's errors go into the message, because the last seldom names the cause.
 fn checked(ran: Ran, what: &str) -> Result<Ran, Failure> {
     if ran.exit.success() {
         return Ok(ran);

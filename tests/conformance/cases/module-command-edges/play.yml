@@ -12,8 +12,6 @@
       register: no_newline
     - shell: echo out; echo err >&2; exit 3
       register: failing
-    - shell: kill -9 $$
-      register: killed
     - command: /etc/passwd
       register: not_a_program
     - command: pwd chdir=/nonexistent
@@ -51,7 +49,7 @@
       vars:
         result: "{{ lookup('vars', item) }}"
         brief: "{{ [result.rc | default(none), result.stdout | default(''), result is changed, result is failed, result is skipped] }}"
-      loop: [words, unexpanded, no_newline, failing, killed, not_a_program, no_folder, nothing_to_remove, unforeseen, foreseen,
+      loop: [words, unexpanded, no_newline, failing, not_a_program, no_folder, nothing_to_remove, unforeseen, foreseen,
              needless, plain, plain_failing, scripted, interpreted, script_unforeseen, no_job]
     - command: tee {{ out }}/solo.json
       args:

@@ -40,7 +40,6 @@
       vars:
         module: getent
         keep: [ansible_facts]
-        passes: [first]
         steps:
           - {database: passwd, key: ann}
           - {database: group, key: nowhere, fail_key: false}

@@ -49,7 +49,11 @@
         steps:
           - {name: one, selection: hold}
           - {name: nowhere, selection: hold}
-    - package_facts:
+    - include_tasks: thrice.yml
+      vars:
+        module: package_facts
+        keep: []
+        steps: [{manager: apt}]
     - include_tasks: thrice.yml
       vars:
         module: debug

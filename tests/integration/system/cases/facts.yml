@@ -25,7 +25,6 @@
       vars:
         module: setup
         keep: [ansible_facts]
-        passes: [first]
         steps:
           - {filter: "ansible_os_*"}
           - {filter: [lo, fips], gather_subset: "!all"}

@@ -1,18 +1,33 @@
-# Nothing may be loaded into the machine's kernel, so the module is declared to be built in.
+# Nothing may be loaded into the machine's kernel, so a script and a plain /proc/modules stand in for it.
 - hosts: all
   gather_facts: false
   tasks:
-    - shell: d=/lib/modules/$(uname -r); mkdir -p $d; echo kernel/net/some-module.ko >$d/modules.builtin
-    - modprobe: {name: some_module, params: "{{ item }}", persistent: present}
-      loop: [a=1, a=1, a=2]
-      register: runs
-    - command: cat /etc/modules-load.d/some_module.conf /etc/modprobe.d/some_module.conf
-      register: files
-    - modprobe: {name: missing}
-      register: missing
-      ignore_errors: true
-    - assert:
-        that:
-          - runs.results | map(attribute='changed') | list == [true, false, true]
-          - files.stdout_lines == ['some_module', '#options some_module a=1', 'options some_module a=2']
-          - "'not found' in missing.msg"
+    - shell: |
+        mkdir /run/proc; mount --rbind /proc /run/proc
+        mkdir /run/listed; ln -s /run/proc/* /run/listed; rm -f /run/listed/modules; touch /run/listed/modules
+        mount --make-rprivate /proc; mount --bind /run/listed /proc
+        kernel=/lib/modules/$(uname -r); mkdir -p $kernel; echo kernel/net/inbuilt.ko >$kernel/modules.builtin
+    - copy:
+        dest: /usr/sbin/modprobe
+        mode: "0755"
+        content: |
+          #!/bin/sh
+          for word; do case $word in -*) options="$options$word" ;; *=*) ;; *) name=$word ;; esac; done
+          case $name$options in
+            missing*) echo "modprobe: FATAL: Module $name not found" >&2; exit 1 ;;
+            *-n*) ;;
+            *-r*) sed -i "/^$name /d" /run/listed/modules ;;
+            *) echo "$name 1 0 - Live" >>/proc/modules ;;
+          esac
+    - include_tasks: thrice.yml
+      vars:
+        module: community.general.modprobe
+        keep: []
+        look: cat /proc/modules /etc/modules-load.d/kept.conf /etc/modprobe.d/kept.conf
+        steps:
+          - {name: passing}
+          - {name: passing, state: absent}
+          - {name: inbuilt}
+          - {name: kept, params: a=1, persistent: present}
+          - {name: kept, params: a=2, persistent: present}
+          - {name: missing}

@@ -40,6 +40,14 @@
           - {url: "https://localhost:8443/file", validate_certs: false}
     - include_tasks: thrice.yml
       vars:
+        module: uri
+        keep: [status]
+        look: cat /root/kept
+        steps:
+          - {url: "http://localhost:8000/file"}
+          - {url: "http://localhost:8000/file", dest: /root/kept, creates: /root/kept}
+    - include_tasks: thrice.yml
+      vars:
         module: get_url
         keep: [dest, status_code, mode]
         look: cd /root; cat a file b; ls
@@ -66,7 +74,6 @@
       vars:
         module: git
         keep: [before, after]
-        passes: [first, second]
         look: cat /opt/file /root/checkout/file
         steps:
           - {repo: /srv/git, dest: /root/checkout}

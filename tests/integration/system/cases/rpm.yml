@@ -1,16 +1,7 @@
 - hosts: all
   gather_facts: false
   tasks:
-    - shell: |
-        mkdir -p /srv/repo /etc/yum.repos.d && cd /srv/repo
-        for package in one:1 one:2 two:1; do
-          printf 'Name: %s\nVersion: %s\nRelease: 1\nSummary: none\nLicense: none\nBuildArch: noarch\n%%description\n%%files\n' \
-            "${package%:*}" "${package#*:}" >spec
-          rpmbuild --quiet -bb --define '_rpmdir /srv/repo' spec
-        done
-        createrepo_c .
-        # Debian's rpm keeps its database in the account's home, where dnf and zypper do not look.
-        echo '%_dbpath /var/lib/rpm' >/root/.rpmmacros; mkdir -p /etc/rpm; cp /root/.rpmmacros /etc/rpm/macros; rpm --initdb
+    - import_tasks: rpm_repository.yml
     - include_tasks: thrice.yml
       vars:
         module: yum_repository
@@ -37,9 +28,16 @@
       vars:
         module: community.general.zypper
         keep: []
-        passes: [first, second]
         look: rpm -qa
         steps:
           - {name: [one=1, two], update_cache: true}
           - {name: one, state: latest}
           - {name: one, state: absent}
+    - file: {path: /etc/zypp/repos.d/local.repo, state: absent}
+    - include_tasks: thrice.yml
+      vars:
+        module: yum
+        keep: []
+        look: rpm -qa
+        steps:
+          - {name: one, releasever: "1", use_backend: dnf4}

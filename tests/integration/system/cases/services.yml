@@ -44,7 +44,11 @@
         look: ls /run/old /etc/rc2.d/*old
         steps:
           - {name: old, use: sysvinit, state: started, enabled: true}
-    - service_facts:
+    - include_tasks: thrice.yml
+      vars:
+        module: service_facts
+        keep: []
+        steps: [{}]
     - include_tasks: thrice.yml
       vars:
         module: hostname

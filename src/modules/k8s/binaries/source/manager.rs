@@ -225,15 +225,3 @@ impl Manager {
         (self == Self::Zypper).then(|| command("zypper --non-interactive removelock", names))
     }
 }
-
-/// The line in which a manager says that another one is at work.
-pub fn lock_holder(output: &str) -> Option<&str> {
-    const SIGNS: [&str; 5] = [
-        "Could not get lock",
-        "lock was locked by",
-        "is locked by",
-        "already locked by",
-        "Failed to obtain rpm transaction lock",
-    ];
-    output.lines().find(|line| SIGNS.iter().any(|sign| line.contains(sign)))
-}

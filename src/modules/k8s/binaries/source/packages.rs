@@ -1,18 +1,16 @@
 //! Binaries from the node's package manager.
 
-use std::time::{Duration, Instant};
-
 use super::listing::Listing;
-use super::manager::{Manager, lock_holder};
+use super::manager::Manager;
 use super::repository::{self, SourceFile, Switched};
 use super::{Settings, Source, view};
 use crate::host::{Attributes, Command, FileKind, Inspect};
 use crate::kube::Version;
 use crate::modules::k8s::binaries::node::executable;
 use crate::modules::k8s::binaries::{NAMES, Scratch, locate};
+use crate::modules::packages::when_unlocked;
 use crate::modules::{Context, Failure, Ran};
 
-const LOCK_POLL: Duration = Duration::from_secs(2);
 /// They come from the same repository, and an upgrade may pull them along.
 const COMPANIONS: [&str; 2] = ["cri-tools", "kubernetes-cni"];
 
@@ -58,27 +56,11 @@ impl Packages {
 
     /// Runs a command of the manager, and waits for a bounded time while another holds the lock.
     fn run(&self, cx: &Context<'_>, command: &Command, what: &str) -> Result<Ran, Failure> {
-        let began = Instant::now();
-        loop {
-            let ran = cx.run(command.clone())?;
-            if ran.exit.success() {
-                return Ok(ran);
-            }
-            let output = format!("{}\n{}", ran.stdout, ran.stderr);
-            let reason = match lock_holder(&output) {
-                Some(holder) if began.elapsed() < self.settings.lock_timeout => {
-                    cx.progress(&format!("waiting for the package lock: {holder}"));
-                    cx.sleep(LOCK_POLL)?;
-                    continue;
-                }
-                Some(holder) => format!(
-                    "the package lock was not free within {} s: {holder}",
-                    self.settings.lock_timeout.as_secs()
-                ),
-                None => complaint(&ran),
-            };
-            return Err(Failure::new(format!("{what}: {reason}")).with_all(ran.values()));
+        let ran = when_unlocked(cx, self.settings.lock_timeout, || cx.run(command.clone()))?;
+        if ran.exit.success() {
+            return Ok(ran);
         }
+        Err(Failure::new(format!("{what}: {}", complaint(&ran))).with_all(ran.values()))
     }
 
     /// Makes a view of one minor in `folder`, and reads what its repository offers.
