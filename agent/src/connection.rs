@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread;
 
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT, Frame, TO_AGENT_LIMIT};
-use refit_agent::protocol::{FileError, FromAgent, Request, ToAgent};
+use refit_agent::protocol::{FileError, FromAgent, HEARTBEAT, Request, ToAgent};
 
 use crate::commands::{self, Jobs};
 use crate::sync::Watched;
@@ -44,6 +44,8 @@ impl Connection {
     }
 
     pub fn serve(self: Arc<Self>, input: impl Read) {
+        let beating = Arc::clone(&self);
+        let _ = thread::Builder::new().spawn(move || beating.beat());
         let mut input = BufReader::new(input);
         let mut batches = Vec::new();
         while let Ok(Frame { channel, message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
@@ -59,6 +61,13 @@ impl Connection {
         }
         self.jobs.peer_left();
         self.output.lock().take();
+    }
+
+    fn beat(&self) {
+        thread::sleep(HEARTBEAT);
+        while self.send(0, &FromAgent::Alive).is_ok() {
+            thread::sleep(HEARTBEAT);
+        }
     }
 
     fn dispatch(

@@ -1,7 +1,7 @@
 //! What the agent and the shell fallback have in common: one session, which is never reopened.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use refit_agent::protocol::{Address, Attach, Outcome};
 
@@ -28,7 +28,8 @@ pub trait Backend: Send + Sync {
 
     fn attach(&self, attach: Attach, follower: &mut Follower<'_>) -> Result<Outcome, Fault>;
 
-    fn batch(&self, requests: &[Request]) -> Result<Vec<Answer>, Fault>;
+    /// Only the agent can give up after `patience`: a shell answers in turn.
+    fn batch(&self, requests: &[Request], patience: Duration) -> Result<Vec<Answer>, Fault>;
 
     fn connect(&self, address: &Address) -> Result<Box<dyn Socket>, Fault>;
 

@@ -85,7 +85,8 @@ impl Connections {
         let new_login = || Arc::new(Login::new(target.route.clone(), Arc::clone(&self.shared)));
         let login =
             Arc::clone(self.logins.lock().entry(target.route.clone()).or_insert_with(new_login));
-        let node = Arc::new(Node { link: Reconnecting::new(login, target.clone()) });
+        let link = Arc::new(Reconnecting::new(login, target.clone()));
+        let node = Arc::new(Node { link, deadline: None });
         nodes.insert(target.clone(), Arc::clone(&node));
         allow_descriptors(nodes.len() as u64 * DESCRIPTORS_A_SESSION);
         node

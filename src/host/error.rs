@@ -18,6 +18,8 @@ pub enum HostError {
     NoShell { reason: String },
     #[error("the host's answer makes no sense: {reason}")]
     Protocol { reason: String },
+    #[error("the task timed out while it waited for the node; what it asked for may still happen")]
+    TimedOut,
     /// The jump host's side of a transfer failed.
     #[error("{reason}")]
     Local { reason: String },

@@ -19,7 +19,7 @@ mod transfer;
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use connections::Connections;
 pub use error::HostError;
@@ -83,6 +83,9 @@ pub trait Host: Send + Sync {
     ) -> Result<Box<dyn Socket>, HostError>;
 
     fn connect_unix(&self, path: &str) -> Result<Box<dyn Socket>, HostError>;
+
+    /// The same session, whose requests are given up soon after `deadline`.
+    fn until(&self, deadline: Instant) -> Arc<dyn Host>;
 
     /// Drops the login, for all of its accounts. The next call logs in again.
     fn reset(&self);

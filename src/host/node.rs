@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use refit_agent::protocol::{Address, Attach, Outcome};
+use refit_agent::protocol::{Address, Attach, GRACE, Outcome};
 
 use super::backend::{Fault, Follower};
 use super::reconnect::Reconnecting;
@@ -13,8 +13,12 @@ use super::{
     transfer,
 };
 
+/// A request may take this long past the deadline, so that the node can end a command, and a module clean up.
+const LEEWAY: Duration = GRACE.saturating_add(Duration::from_secs(7));
+
 pub struct Node {
-    pub link: Reconnecting,
+    pub link: Arc<Reconnecting>,
+    pub deadline: Option<Instant>,
 }
 
 impl Node {
@@ -126,7 +130,10 @@ impl Host for Node {
     }
 
     fn batch(&self, requests: Vec<Request>) -> Result<Vec<Answer>, HostError> {
-        let answers = self.link.persist(|backend| match backend.batch(&requests) {
+        let patience = self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now()) + LEEWAY
+        });
+        let answers = self.link.persist(|backend| match backend.batch(&requests, patience) {
             Err(Fault::Lost(reason)) if !requests.iter().all(Request::repeatable) => {
                 Err(HostError::UnknownOutcome {
                     reason: format!("the session was lost during a change: {reason}"),
@@ -161,6 +168,10 @@ impl Host for Node {
 
     fn connect_unix(&self, path: &str) -> Result<Box<dyn Socket>, HostError> {
         self.open_socket(&Address::Unix { path: path.to_owned() })
+    }
+
+    fn until(&self, deadline: Instant) -> Arc<dyn Host> {
+        Arc::new(Self { link: Arc::clone(&self.link), deadline: Some(deadline) })
     }
 
     fn reset(&self) {

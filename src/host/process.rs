@@ -38,6 +38,8 @@ pub struct Output {
     printed: Vec<u8>,
     /// A read past this fails with `TimedOut`.
     pub deadline: Option<Instant>,
+    /// So does a read that waits for longer than this.
+    pub longest_silence: Option<Duration>,
     /// A read fails with `PermissionDenied` once stderr has shown this twice.
     pub prompt: Option<String>,
 }
@@ -65,6 +67,7 @@ impl Transport {
             stderr: child.stderr.take(),
             printed: Vec::new(),
             deadline: None,
+            longest_silence: None,
             prompt: None,
         };
         Ok(Self { input, output: BufReader::new(output), process: Process::new(child) })
@@ -147,6 +150,8 @@ impl Output {
 
 impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let quiet_until = self.longest_silence.and_then(|limit| Instant::now().checked_add(limit));
+        let deadline = self.deadline.or(quiet_until);
         loop {
             if self
                 .prompt
@@ -155,8 +160,7 @@ impl Read for Output {
             {
                 return Err(io::ErrorKind::PermissionDenied.into());
             }
-            let left =
-                self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if left == Some(Duration::ZERO) {
                 return Err(io::ErrorKind::TimedOut.into());
             }

@@ -55,7 +55,8 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The host that the task runs on, as the account that it runs as.
     pub fn host(&self) -> Result<Arc<dyn Host>, Failure> {
-        self.engine.host(None)
+        let host = self.engine.host(None)?;
+        Ok(self.deadline.map(|deadline| host.until(deadline)).unwrap_or(host))
     }
 
     /// Another host of the inventory, with this task's `become`. `localhost` is the jump host.

@@ -115,7 +115,11 @@ impl From<ParamError> for Failure {
 
 impl From<HostError> for Failure {
     fn from(error: HostError) -> Self {
-        let cause = if error.is_unreachable() { Cause::Unreachable } else { Cause::Failed };
+        let cause = match error {
+            HostError::Unreachable { .. } => Cause::Unreachable,
+            HostError::TimedOut => Cause::TimedOut,
+            _ => Cause::Failed,
+        };
         Self::caused_by(cause, error.to_string())
     }
 }

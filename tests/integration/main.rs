@@ -6,7 +6,6 @@ mod check;
 mod cluster;
 mod conformance;
 mod connection;
-mod faults;
 mod faulty_secrets;
 mod files;
 mod flow;

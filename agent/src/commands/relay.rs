@@ -10,10 +10,13 @@ use std::sync::Arc;
 use std::thread;
 
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT, TO_AGENT_LIMIT};
-use refit_agent::protocol::{Attach, FromAgent, Outcome, ToAgent, VERSION};
+use refit_agent::protocol::{Attach, FromAgent, HEARTBEAT, Outcome, ToAgent, VERSION};
 
 use super::Jobs;
 use crate::connection::{Channel, Connection};
+
+/// An older agent that misses this many is given up, so it allows for a node that is swapping.
+const MISSED_BEATS: u32 = 12;
 
 pub fn listen() -> io::Result<(String, UnixListener)> {
     let name = format!("{}{:016x}", prefix(), RandomState::new().hash_one(0));
@@ -54,6 +57,7 @@ pub fn is_alive(owner: &str) -> bool {
 /// Passes a channel's messages both ways, and keeps `attach.offset` at what has been passed on.
 pub fn follow(owner: &str, channel: &Channel, attach: &mut Attach) -> io::Result<Outcome> {
     let stream = connect(owner)?;
+    stream.set_read_timeout(Some(HEARTBEAT * MISSED_BEATS))?;
     let writer = stream.try_clone()?;
     let forward = move |message: ToAgent| match message {
         ToAgent::Close => writer.shutdown(Shutdown::Both),
@@ -67,6 +71,7 @@ pub fn follow(owner: &str, channel: &Channel, attach: &mut Attach) -> io::Result
         match &message {
             FromAgent::Ended(outcome) => return Ok(outcome.clone()),
             FromAgent::Output(_, data) => attach.offset += data.len() as u64,
+            FromAgent::Alive => continue,
             FromAgent::Gap(size) => attach.offset += size,
             _ => {}
         }

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::{Command, Exit, FileError, Reply, Request, Session};
 
 /// Changes with any type of the protocol.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The bytes that either side may send on a channel beyond those confirmed.
 pub const WINDOW: u64 = 4 << 20;
 
 /// The time between TERM and KILL.
 pub const GRACE: Duration = Duration::from_secs(3);
+
+/// The time between an agent's signs of life. ssh's own say nothing of the process behind sshd.
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToAgent {
@@ -44,6 +47,8 @@ pub enum FromAgent {
     Data(#[serde(with = "serde_bytes")] Vec<u8>),
     Confirm(u64),
     Closed(Option<FileError>),
+    /// Sent every [`HEARTBEAT`], on no channel.
+    Alive,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,5 +13,7 @@ pub use files::{
     Access, Algorithm, Attributes, Entry, FileContent, FileKind, Inspect, Metadata, Reply, Request,
     Space, Timestamp,
 };
-pub use message::{Address, Attach, FromAgent, GRACE, Outcome, Stream, ToAgent, VERSION, WINDOW};
+pub use message::{
+    Address, Attach, FromAgent, GRACE, HEARTBEAT, Outcome, Stream, ToAgent, VERSION, WINDOW,
+};
 pub use session::{Account, Group, Session, Uname};

@@ -60,15 +60,25 @@ impl Link {
     }
 
     fn read(&self, mut output: BufReader<Output>) {
+        let mut has_spoken = false;
         let error = loop {
             if let Err(error) =
                 frame::read(&mut output, FROM_AGENT_LIMIT).and_then(|frame| self.deliver(frame))
             {
                 break error;
             }
+            has_spoken = true;
         };
         if error.kind() == io::ErrorKind::InvalidData {
             self.fail(HostError::protocol(error.to_string()).into());
+            self.process.end();
+        } else if error.kind() == io::ErrorKind::TimedOut {
+            // Logging in again would only repeat a session that never worked.
+            self.fail(if has_spoken {
+                Fault::Lost("the agent has fallen silent".into())
+            } else {
+                HostError::protocol("no whole message since its greeting").into()
+            });
             self.process.end();
         } else if self.is_alive() {
             let words = output.get_mut().last_words();

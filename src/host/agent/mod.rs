@@ -29,7 +29,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn greet(mut transport: Transport) -> Result<Self, HostError> {
+    /// `patience` is how long the agent may miss its heartbeat.
+    pub fn greet(mut transport: Transport, patience: Duration) -> Result<Self, HostError> {
         let session =
             match frame::read(&mut transport.output, FROM_AGENT_LIMIT).map(|frame| frame.message) {
                 Ok(FromAgent::Hello(session)) => session.into(),
@@ -44,6 +45,7 @@ impl Agent {
                 }
             };
         transport.output.get_mut().settle();
+        transport.output.get_mut().longest_silence = Some(patience.max(protocol::HEARTBEAT * 3));
         Ok(Self { link: Link::start(transport)?, session })
     }
 }
@@ -99,8 +101,9 @@ impl Backend for Agent {
         }
     }
 
-    fn batch(&self, requests: &[Request]) -> Result<Vec<Answer>, Fault> {
-        match self.link.open(&ToAgent::Batch(requests.to_vec()))?.receive(Duration::MAX)? {
+    fn batch(&self, requests: &[Request], patience: Duration) -> Result<Vec<Answer>, Fault> {
+        match self.link.open(&ToAgent::Batch(requests.to_vec()))?.receive(patience)? {
+            None => Err(HostError::TimedOut.into()),
             Some(FromAgent::Replies(replies)) => Ok(replies.into_iter().map(Answer).collect()),
             _ => Err(unexpected().into()),
         }

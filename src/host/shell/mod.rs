@@ -8,7 +8,7 @@ mod tunnel;
 mod wire;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use refit_agent::protocol::{Address, Attach, Outcome};
@@ -99,7 +99,7 @@ impl Backend for Shell {
         commands::attach(&self.wire, &attach, follower)
     }
 
-    fn batch(&self, requests: &[Request]) -> Result<Vec<Answer>, Fault> {
+    fn batch(&self, requests: &[Request], _: Duration) -> Result<Vec<Answer>, Fault> {
         if requests.is_empty() {
             self.wire.call("true", &[])?;
         }

@@ -16,7 +16,7 @@ use super::backend::{Backend, Fault};
 use super::login::Login;
 use super::quote::join;
 use super::shell::Shell;
-use super::{HostError, Target};
+use super::{HostError, Route, Target};
 
 /// For each step after the login.
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -50,9 +50,17 @@ pub fn start(login: &Arc<Login>, target: &Target) -> Result<Arc<dyn Backend>, Ho
             "expected an agent of protocol {VERSION}, and got {answer:?}"
         )));
     }
-    let agent = Agent::greet(dialogue.transport)?;
+    let agent = Agent::greet(dialogue.transport, patience_with(&target.route))?;
     login.note(&format!("using the agent ({how}) as {}", agent.session().user));
     Ok(Arc::new(agent))
+}
+
+/// Longer than ssh waits for a silent network, so that ssh's reason comes first.
+fn patience_with(route: &Route) -> Duration {
+    match route {
+        Route::Local => Duration::MAX,
+        Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),
+    }
 }
 
 fn fall_back(

@@ -5,6 +5,8 @@ mod escalation;
 mod faults;
 mod interface;
 mod login;
+mod stalls;
+mod strain;
 mod timeouts;
 
 use std::fs;

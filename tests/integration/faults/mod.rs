@@ -1,1 +1,0 @@
-//! Faults of connections, nodes and disks.
