@@ -13,6 +13,7 @@ mod patch;
 mod plan;
 mod preflight;
 mod quick;
+mod reboot;
 mod restore;
 mod run;
 mod shapes;
