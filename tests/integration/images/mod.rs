@@ -8,5 +8,5 @@ mod listing;
 mod logins;
 mod prepull;
 mod push;
-mod site;
+pub mod site;
 mod transport;

@@ -19,7 +19,7 @@ pub struct Site {
     /// The inventory's variables.
     pub vars: Value,
     pub env: Vec<(&'static str, String)>,
-    project: Project,
+    pub project: Project,
 }
 
 impl Site {

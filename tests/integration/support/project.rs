@@ -11,12 +11,17 @@ use tempfile::TempDir;
 pub struct Project {
     root: TempDir,
     env: Vec<(String, String)>,
+    pub binary: PathBuf,
 }
 
 impl Project {
     #[expect(clippy::new_without_default, reason = "it makes folders")]
     pub fn new() -> Self {
-        let project = Self { root: TempDir::new().expect("a temporary folder"), env: Vec::new() };
+        let project = Self {
+            root: TempDir::new().expect("a temporary folder"),
+            env: Vec::new(),
+            binary: env!("CARGO_BIN_EXE_refit").into(),
+        };
         for folder in [project.path(""), project.home()] {
             fs::create_dir(folder).expect("a new folder");
         }
@@ -87,7 +92,7 @@ impl Project {
 
     /// The binary, set up to run in this project.
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_refit"));
+        let mut command = self.program(&self.binary);
         command.args(arguments);
         command
     }
