@@ -57,7 +57,7 @@ enum Command {
     Runs(runs::Args),
     /// Print what the tasks of a run printed
     Logs(logs::Args),
-    /// Write a run as one HTML page
+    /// Write a run, or its slices, as one HTML page
     Report(report::Args),
     /// Continue a run that failed or was interrupted
     Resume(resume::Args),
@@ -102,7 +102,8 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    Cli::parse_from(arguments()).command.run().unwrap_or_else(|error| {
+    let command = Cli::parse_from(arguments()).command;
+    crate::record::trace::start().and_then(|()| command.run()).unwrap_or_else(|error| {
         plain::note(&format!("error: {error:#}"));
         Ending::exit_code_for(&error).into()
     })

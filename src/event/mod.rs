@@ -1,6 +1,7 @@
 //! Everything that a run shows or keeps. Events are unmasked until they pass the [`Sink`].
 
 mod result;
+pub mod screen;
 pub mod secret;
 
 use std::sync::Arc;

@@ -54,6 +54,7 @@ impl Inventory {
         let sources = if sources.is_empty() { &config.inventory } else { sources };
         let sources: Vec<_> = sources.iter().map(|source| sources::absolute(source)).collect();
         let graph = sources::read_all(&sources, files, config, sink)?;
+        tracing::info!("{} hosts in {}", graph.hosts.len(), sources.join(", "));
         let source_folders = sources
             .iter()
             .filter_map(|source| sources::folder_of(source))

@@ -19,6 +19,7 @@ pub struct Process {
 impl Process {
     pub fn start(interpreter: &[String]) -> Result<Self, Error> {
         let (program, arguments) = interpreter.split_first().ok_or(Error::NotInstalled)?;
+        tracing::debug!("starting {program} for ansible-core");
         let mut child = Command::new(program)
             .args(arguments)
             .args(["-c", include_str!("bridge/boot.py")])

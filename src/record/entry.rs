@@ -108,6 +108,12 @@ pub enum Entry {
         host: Option<String>,
         message: String,
     },
+    /// Only with `REFIT_LOG`.
+    Trace {
+        level: String,
+        target: String,
+        message: String,
+    },
     /// Only on the console.
     Heartbeat {
         busy: Vec<Busy>,
@@ -276,6 +282,7 @@ impl Entry {
             Self::Note { verbosity: _, host, message } => {
                 texts.extend(host.iter_mut().chain([message]));
             }
+            Self::Trace { level: _, target: _, message } => texts.push(message),
             Self::Heartbeat { busy } => {
                 texts.extend(busy.iter_mut().flat_map(Busy::texts));
             }

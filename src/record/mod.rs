@@ -18,6 +18,7 @@ mod options;
 mod recorder;
 pub mod report;
 mod state;
+pub mod trace;
 mod translate;
 
 pub use console::words;

@@ -25,7 +25,6 @@ use crate::source::Diagnostic;
 
 const JOURNAL: &str = "journal";
 const TICK: Duration = Duration::from_millis(200);
-const LIVE_AFTER_MS: u64 = 500;
 
 /// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
 pub struct Recorder {
@@ -65,6 +64,7 @@ impl Recorder {
             journal: OnceLock::new(),
             early: Mutex::default(),
         });
+        super::trace::send_to(&recorder);
         let watched = Arc::downgrade(&recorder);
         thread::Builder::new()
             .name("heartbeat".into())
@@ -163,10 +163,6 @@ impl Recorder {
         let gate = Gate::new(self);
         let mut busy = self.activities.busy();
         if is_live {
-            // Quick tasks would only make the view flicker.
-            if busy.first().is_some_and(|oldest| oldest.elapsed_ms < LIVE_AFTER_MS) {
-                busy.clear();
-            }
             busy.iter_mut().flat_map(Busy::texts).for_each(|text| *text = gate.masker.text(text));
             self.console.lock().redraw(&busy);
         } else if !busy.is_empty() {

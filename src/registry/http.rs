@@ -83,6 +83,7 @@ impl Http {
         };
         let inner = answer.map_err(|error| transport_error(&host, &error))?;
         let request = format!("{method} {}", url.path());
+        tracing::debug!("{host}: {request}: {}", inner.status());
         Ok(Response { http: self, inner, host, request, unread: Bytes::new() })
     }
 

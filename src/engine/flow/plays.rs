@@ -52,9 +52,10 @@ fn choose_hosts(run: &Run, play: &Play, resolver: &Resolver<'_>) -> Result<Vec<T
         ..error.diagnostic()
     })?;
     let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many).map(Value::to_string);
-    let hosts = run.select(&patterns.collect::<Vec<_>>())?;
+    let patterns: Vec<_> = patterns.collect();
+    let hosts = run.select(&patterns)?;
     match run.settings.slice {
-        Some(slice) => Ok(hosts.into_iter().filter(|host| slice.holds(host)).collect()),
+        Some(slice) => slice.share(play, &patterns, hosts),
         None => Ok(hosts),
     }
 }
@@ -122,6 +123,7 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
         let (members, rest) =
             waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
         waiting = rest;
+        tracing::info!("play {name}: a batch of {}, {} to go", members.len(), waiting.len());
         announce(members);
         let batch = Batch::new(run, &state, &hosts, members, &resolver)?;
         let walked = batch.run();

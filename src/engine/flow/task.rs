@@ -35,6 +35,7 @@ impl Batch<'_> {
         if !self.selects(task)? {
             return Ok(());
         }
+        self.run.admit_to_slice(task)?;
         let (info, spread) = {
             let scope = self.scope(task, Some(first))?;
             let resolver = Resolver::new(&scope, &task.keywords);

@@ -1,10 +1,21 @@
 //! A share of the hosts, so that several machines can divide one run between them.
 
+mod audit;
+mod foreign;
+mod objections;
+
 use std::fmt;
 use std::str::FromStr;
 
+pub(super) use audit::Audit;
+pub(super) use foreign::Foreign;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use super::Run;
+use crate::playbook::{Play, Task};
+use crate::source::Diagnostic;
+use crate::value::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slice {
@@ -18,6 +29,28 @@ impl Slice {
     pub fn holds(self, host: &str) -> bool {
         let hash = Sha256::digest(host);
         u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % self.of + 1 == self.number
+    }
+
+    /// This slice's part of the hosts that a play's patterns gave.
+    pub(super) fn share(
+        self,
+        play: &Play,
+        patterns: &[String],
+        mut hosts: Vec<Text>,
+    ) -> Result<Vec<Text>, Diagnostic> {
+        let to_hosts = || objections::to_hosts(patterns.iter().map(String::as_str));
+        hosts.retain(|host| self.holds(host));
+        objections::to_play(play).or_else(to_hosts).map_or(Ok(hosts), Err)
+    }
+}
+
+impl Run {
+    /// The audit cannot follow an include whose name is a template, so each task is judged again.
+    pub(super) fn admit_to_slice(&self, task: &Task) -> Result<(), Diagnostic> {
+        self.settings
+            .slice
+            .and_then(|_| objections::to_task(task, &self.config))
+            .map_or(Ok(()), Err)
     }
 }
 

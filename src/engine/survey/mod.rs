@@ -9,6 +9,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Run;
+use super::slice::Audit;
 use super::step::target;
 use crate::modules::{Definition, ParamError};
 use crate::playbook::{
@@ -28,6 +29,7 @@ pub struct Survey<'a> {
     /// The includes, roles and template files that have been read.
     visited: HashSet<Value>,
     roles: IndexSet<PathBuf>,
+    audit: Option<Audit>,
 }
 
 pub struct Surveyed {
@@ -47,6 +49,7 @@ impl<'a> Survey<'a> {
             tasks: HashMap::new(),
             visited: HashSet::new(),
             roles: IndexSet::new(),
+            audit: None,
         }
     }
 
@@ -58,7 +61,18 @@ impl<'a> Survey<'a> {
             .findings
             .into_values()
             .filter(|finding| finding.problem == Problem::Unsupported)
+            .chain(Self::reasons_not_to_slice(run, entries))
             .collect()
+    }
+
+    /// Looks at all that may be reached, so that every slice comes to the same answer.
+    fn reasons_not_to_slice(run: &'a Run, entries: &[Entry]) -> Vec<Diagnostic> {
+        if run.settings.slice.is_none() {
+            return Vec::new();
+        }
+        let mut survey = Self { audit: Some(Audit::default()), ..Self::new(run) };
+        survey.plays(entries);
+        survey.audit.map(|audit| audit.finish(run)).unwrap_or_default()
     }
 
     pub fn playbook(&mut self, loaded: Loaded<Vec<Entry>>) {
@@ -91,6 +105,7 @@ impl<'a> Survey<'a> {
 
     fn plays(&mut self, entries: &[Entry]) {
         for play in Entry::plays(entries) {
+            self.audit.iter_mut().for_each(|audit| audit.play(play));
             self.variables(&play.vars);
             self.value(&play.hosts);
             play.sections.iter().for_each(|section| self.items(play, section));
@@ -130,6 +145,7 @@ impl<'a> Survey<'a> {
             Action::Module(Value::Str(name)) => self.run.modules.definition(name).ok(),
             _ => None,
         };
+        self.audit.iter_mut().for_each(|audit| audit.task(task, self.run));
         let is_native = module.is_none_or(Definition::is_native);
         if self.tasks.insert(task.position.to_string(), is_native).is_none() {
             self.task_templates(task, play);

@@ -125,7 +125,7 @@ impl Survey<'_> {
         match self.run.files.source(path) {
             Err(error) => self.report(Diagnostic { problem: Problem::Warning, ..error }),
             Ok(source) => match template::check(source.text(), Form::File) {
-                Ok(uses) => self.uses(&uses, |name| {
+                Ok(uses) => self.uses(source.text(), &uses, |name| {
                     let line = source.text().lines().position(|line| line.contains(name));
                     Some(source.at(line.unwrap_or_default() + 1, 1))
                 }),
@@ -141,14 +141,15 @@ impl Survey<'_> {
 
     fn compile(&mut self, text: &str, form: Form, position: Option<&Position>) {
         match template::check(text, form) {
-            Ok(uses) => self.uses(&uses, |_| position.cloned()),
+            Ok(uses) => self.uses(text, &uses, |_| position.cloned()),
             Err(error) => {
                 self.report(Diagnostic { position: position.cloned(), ..error.diagnostic() })
             }
         }
     }
 
-    fn uses(&mut self, uses: &Uses, position: impl Fn(&str) -> Option<Position>) {
+    fn uses(&mut self, text: &str, uses: &Uses, position: impl Fn(&str) -> Option<Position>) {
+        self.audit.iter_mut().for_each(|audit| audit.template(text, &position));
         for (kind, names) in [
             (Plugin::Filter, &uses.filters),
             (Plugin::Test, &uses.tests),

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use super::Scope;
+use crate::event::screen;
 use crate::playbook::Prompt;
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
@@ -72,9 +73,11 @@ fn read_confirmed(prompt: &Prompt, question: &str) -> io::Result<String> {
 }
 
 pub fn read(question: &str, private: bool) -> io::Result<String> {
-    if private {
-        return rpassword::prompt_password(question);
-    }
-    write!(io::stderr(), "{question}")?;
-    io::stdin().lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()))
+    screen::ask(|| {
+        if private {
+            return rpassword::prompt_password(question);
+        }
+        write!(io::stderr(), "{question}")?;
+        io::stdin().lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()))
+    })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{HostState, PlayState};
 use crate::config::HashBehaviour;
 use crate::engine::Run;
+use crate::engine::slice::Foreign;
 use crate::playbook::Task;
 use crate::source::Diagnostic;
 use crate::template::{Hosts, Templar, Variable, Variables};
@@ -111,7 +112,10 @@ impl Scope {
 impl Variables for Scope {
     fn get(&self, name: &str) -> Option<Variable> {
         if name == "hostvars" {
-            return Some(Variable::Hosts(Arc::new(AllHosts(Arc::clone(&self.run)))));
+            return Some(Variable::Hosts(Arc::new(AllHosts(
+                Arc::clone(&self.run),
+                self.host.clone(),
+            ))));
         }
         let local = self.locals.get(name).cloned();
         local
@@ -132,7 +136,7 @@ impl Variables for Scope {
 }
 
 /// `hostvars`. A host's variables are put together only when a template asks for them.
-struct AllHosts(Arc<Run>);
+struct AllHosts(Arc<Run>, Option<Arc<HostState>>);
 
 impl Hosts for AllHosts {
     fn names(&self) -> Vec<Text> {
@@ -141,7 +145,11 @@ impl Hosts for AllHosts {
 
     fn host(&self, name: &str) -> Option<Arc<dyn Variables>> {
         self.0.inventory.read().variables(name)?;
-        Some(Arc::new(Scope::new(&self.0, None, None, Some(&self.0.host(name))).ok()?))
+        let scope = Scope::new(&self.0, None, None, Some(&self.0.host(name))).ok()?;
+        if self.0.settings.slice.is_some_and(|slice| !slice.holds(name)) {
+            return Some(Arc::new(Foreign { scope, asker: self.1.clone() }));
+        }
+        Some(Arc::new(scope))
     }
 }
 

@@ -14,6 +14,7 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 
 use super::control;
+use crate::event::screen;
 use crate::host::Secret;
 
 /// `NUMBER:SOCKET`, where the number picks a password. Empty if no question can be answered.
@@ -107,7 +108,9 @@ impl State {
             {
                 password
             }
-            _ if io::stdin().is_terminal() => self.ask_user(question, is_confirmation)?,
+            _ if io::stdin().is_terminal() => {
+                screen::ask(|| self.ask_user(question, is_confirmation))?
+            }
             _ => return Ok(()),
         };
         writeln!(stream, "{answer}")

@@ -59,6 +59,7 @@ impl Client {
                 Err(HostError::Unreachable { reason }) => reason,
                 opened => return opened,
             };
+            tracing::debug!("cannot log in to {}: {reason}", ssh.host);
             if was_dropped(&reason) && drops < TRIES_WHEN_BUSY {
                 self.pace.slow_down();
                 thread::sleep(Duration::from_millis(fastrand::u64(50..100) << drops));
@@ -151,6 +152,7 @@ impl Client {
         askpass::direct(&mut command, askpass, ssh.password.as_ref())?;
 
         command.arg("-T").arg("-S").arg(control.map_or(Path::new("none"), |(path, _)| path));
+        tracing::debug!("{} {} {}", ssh.executable, arguments(&command), ssh.host);
         command.args(["--", &ssh.host, line]);
         Ok(command)
     }
@@ -160,6 +162,10 @@ impl Client {
             askpass.close();
         }
     }
+}
+
+fn arguments(command: &Command) -> String {
+    command.get_args().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
 fn cannot_run(ssh: &Ssh, error: &io::Error) -> HostError {

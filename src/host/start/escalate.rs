@@ -101,7 +101,9 @@ impl Become {
         {
             Some("Incorrect sudo password")
         } else if self.password.is_none() && printed.contains("password is required") {
-            Some("Missing sudo password (set ansible_become_password, or use --ask-become-pass)")
+            Some(
+                "Missing sudo password (use --become-password-file, -K or ansible_become_password)",
+            )
         } else {
             None
         }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use chrono::Local;
 
+use crate::event::screen;
 use crate::modules::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
 
 /// Waits for a time, or for the user to press Enter.
@@ -39,8 +40,7 @@ impl Module for Pause {
             self.prompt.iter().for_each(|prompt| cx.progress(prompt));
             cx.sleep(wait)?;
         } else if io::stdin().is_terminal() {
-            answer = self
-                .ask(cx)
+            answer = screen::ask(|| self.ask(cx))
                 .map_err(|error| Failure::new(format!("cannot read the answer: {error}")))?;
         } else {
             cx.warn("Not waiting for response to prompt as stdin is not interactive");

@@ -1,22 +1,25 @@
 //! Shows entries on standard output and standard error.
 
 mod ad_hoc;
+mod compact;
 mod live;
 mod outcome;
 mod page;
+mod progress;
 mod recap;
 mod text;
 pub mod words;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use live::Progress;
+use compact::CompactView;
 use page::{Page, tone};
+use progress::Progress;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use text::TextView;
@@ -26,6 +29,7 @@ use super::faults::Faults;
 use super::folder::Transcript;
 use super::options::{AdHoc, Colour, Format, Options};
 use super::state::appending;
+use crate::event::screen::{ERASE, SCREEN, Screen};
 use crate::source::Diagnostic;
 
 pub struct Console {
@@ -33,10 +37,9 @@ pub struct Console {
     verbosity: u8,
     ad_hoc: Option<AdHoc>,
     view: TextView,
-    /// The play and how far it is, for the live view.
-    progress: Progress,
-    /// Whether the live view is on the screen.
-    is_drawn: bool,
+    /// Only on a terminal.
+    progress: Option<Progress>,
+    compact: Option<CompactView>,
     is_finished: bool,
     stdout_coloured: bool,
     stderr_coloured: bool,
@@ -59,13 +62,15 @@ impl Console {
             Colour::Auto => choice != anstream::ColorChoice::Never,
             forced => forced == Colour::Always,
         };
+        let is_compact =
+            options.verbosity == 0 && options.ad_hoc.is_none() && live::screen().is_some();
         Ok(Self {
             format: options.format,
             verbosity: options.verbosity,
             ad_hoc: options.ad_hoc.clone(),
             view: TextView::new(options),
-            progress: Progress::default(),
-            is_drawn: false,
+            progress: io::stdout().is_terminal().then(Progress::default),
+            compact: is_compact.then(|| CompactView::new(options)),
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
             stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
@@ -88,15 +93,11 @@ impl Console {
     }
 
     pub fn show(&mut self, line: &Line) {
-        self.progress.follow(&line.entry);
+        let over = self.progress.as_mut().map(|it| it.follow(&line.entry)).unwrap_or_default();
         if let (Some(AdHoc { tree: Some(tree), .. }), Entry::HostFinished(outcome)) =
             (&self.ad_hoc, &line.entry)
         {
             self.faults.check(tree, ad_hoc::save(tree, outcome));
-        }
-        let complaint = self.view.complaint(&line.entry);
-        if !complaint.is_empty() {
-            self.complain(&complaint);
         }
         let page = self.view.page(&line.entry);
         self.keep_copy(&page);
@@ -106,9 +107,20 @@ impl Console {
                 let json = serde_json::to_string(line).unwrap_or_default();
                 self.print(&format!("{}\n", words::harmless(&json)));
             }
-            (Format::Text, Entry::StepStarted { .. }) if self.progress.may_prompt => self.erase(),
-            (Format::Text, _) if page.is_empty() => {}
-            (Format::Text, _) => self.print(&page.render(self.stdout_coloured)),
+            (Format::Text, entry) => {
+                let mut brief = Page::default();
+                let is_told = self.compact.as_mut().is_some_and(|compact| {
+                    compact.add(&mut brief, entry, &over, &self.view.folder)
+                });
+                self.print_page(&brief);
+                if !is_told {
+                    self.print_page(&page);
+                }
+            }
+        }
+        let complaint = self.view.complaint(&line.entry);
+        if !complaint.is_empty() {
+            self.complain(&complaint);
         }
     }
 
@@ -117,22 +129,17 @@ impl Console {
         self.format == Format::Text && !self.is_finished && live::screen().is_some()
     }
 
-    pub fn redraw(&mut self, busy: &[Busy]) {
-        match live::screen()
-            .filter(|_| !busy.is_empty() && !self.is_finished && self.progress.may_draw(busy))
-        {
-            Some(screen) => {
-                self.print(&live::draw(&self.progress, busy, screen, self.stdout_coloured));
-                self.is_drawn = true;
-            }
-            None => self.erase(),
-        }
+    pub fn redraw(&self, busy: &[Busy]) {
+        let mut screen = SCREEN.lock();
+        let progress =
+            self.progress.as_ref().filter(|_| !self.is_finished && screen.questions == 0);
+        let view = progress.and_then(|progress| live::draw(progress, busy, self.stdout_coloured));
+        self.write(&mut screen, view.as_deref().unwrap_or_default());
+        screen.is_drawn = view.is_some();
     }
 
-    fn erase(&mut self) {
-        if self.is_drawn {
-            self.print("");
-        }
+    fn erase(&self) {
+        self.write(&mut SCREEN.lock(), "");
     }
 
     pub fn finish(&mut self) {
@@ -153,9 +160,19 @@ impl Console {
         _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
     }
 
+    fn print_page(&mut self, page: &Page) {
+        if !page.is_empty() {
+            self.print(&page.render(self.stdout_coloured));
+        }
+    }
+
     fn print(&mut self, text: &str) {
         self.last_spoke = Instant::now();
-        let erase = if std::mem::take(&mut self.is_drawn) { live::ERASE } else { "" };
+        self.write(&mut SCREEN.lock(), text);
+    }
+
+    fn write(&self, screen: &mut Screen, text: &str) {
+        let erase = if std::mem::take(&mut screen.is_drawn) { ERASE } else { "" };
         let stdout = io::stdout().lock();
         match write_all(stdout.as_fd(), [erase, text].concat().as_bytes()) {
             // The reader left or the terminal closed. The run folder still gets everything.

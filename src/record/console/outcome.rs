@@ -74,6 +74,28 @@ pub fn diff(page: &mut Page, diff: &str) {
 
 /// The failure again, for a person: why, where, and what was printed last.
 pub fn explanation(page: &mut Page, outcome: &Outcome, folder: &str) {
+    explain(page, outcome, folder, MESSAGE_LINES);
+}
+
+/// A failure that has no status line: its explanation, and the rest of its result.
+pub fn in_full(page: &mut Page, outcome: &Outcome, folder: &str) {
+    explain(page, outcome, folder, usize::MAX);
+    let mut rest = visible(&outcome.result, 0);
+    let told = ["msg", "changed", "unreachable", "start", "end", "delta"];
+    for key in told.iter().chain(&["stdout_lines", "stderr_lines"]) {
+        rest.take(key);
+    }
+    for stream in ["stdout", "stderr"] {
+        if outcome.tail.is_some() || rest.get(stream).is_some_and(|text| !text.is_truthy()) {
+            rest.take(stream);
+        }
+    }
+    if !rest.is_empty() {
+        page.line(tone::DETAIL, &format!("  result: {}", json(&rest, false)));
+    }
+}
+
+fn explain(page: &mut Page, outcome: &Outcome, folder: &str, most_lines: usize) {
     if outcome.status == Status::TimedOut {
         page.line(tone::FAILED, &format!("  timed out after {}", duration(outcome.elapsed_ms)));
     }
@@ -81,10 +103,7 @@ pub fn explanation(page: &mut Page, outcome: &Outcome, folder: &str) {
         page.indented(tone::FAILED, "  ", &diagnostic.text);
     } else {
         let message = outcome.result.get("msg").map(Value::to_string).unwrap_or_default();
-        message
-            .lines()
-            .take(MESSAGE_LINES)
-            .for_each(|line| page.indented(tone::FAILED, "  ", line));
+        message.lines().take(most_lines).for_each(|line| page.indented(tone::FAILED, "  ", line));
         if let (Some(file), Some(line)) = (&outcome.origin.file, outcome.origin.line) {
             page.line(tone::DETAIL, &format!("  task: {file}:{line}"));
         }

@@ -7,6 +7,7 @@ pub mod tone {
     use super::{AnsiColor, Style};
 
     pub const PLAIN: Style = Style::new();
+    pub const HEADING: Style = Style::new().bold();
     pub const OK: Style = AnsiColor::Green.on_default();
     pub const CHANGED: Style = AnsiColor::Yellow.on_default();
     pub const SKIPPED: Style = AnsiColor::Cyan.on_default();

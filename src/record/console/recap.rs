@@ -1,37 +1,77 @@
+use indexmap::IndexMap;
+
 use super::page::{Page, tone};
 use super::words::json;
+use crate::event::Tally;
 use crate::record::entry::HostTally;
 use crate::value::{Map, Value};
 
 /// The key under which `set_stats` keeps what is not per host.
 const WHOLE_RUN: &str = "_run";
+const MOST_ROWS: usize = 20;
 
 pub fn recap(page: &mut Page, hosts: &[HostTally]) {
     page.banner("PLAY RECAP");
     let mut hosts: Vec<_> = hosts.iter().collect();
     hosts.sort_by_key(|it| &it.host);
     for HostTally { host, tally } in hosts {
-        let style = match (tally.failed + tally.unreachable, tally.changed) {
-            (0, 0) => tone::OK,
-            (0, _) => tone::CHANGED,
-            _ => tone::FAILED,
-        };
-        page.put(style, &format!("{host:26}"));
+        page.put(style_of(tally), &format!("{host:26}"));
         page.put(tone::PLAIN, " :");
-        for (name, count, style) in [
-            ("ok", tally.ok, tone::OK),
-            ("changed", tally.changed, tone::CHANGED),
-            ("unreachable", tally.unreachable, tone::UNREACHABLE),
-            ("failed", tally.failed, tone::FAILED),
-            ("skipped", tally.skipped, tone::SKIPPED),
-            ("rescued", tally.rescued, tone::OK),
-            ("ignored", tally.ignored, tone::WARNING),
-        ] {
+        for (name, count, style) in counters(tally) {
             page.put(if count == 0 { tone::PLAIN } else { style }, &format!(" {name}={count:<4}"));
         }
         page.line(tone::PLAIN, "");
     }
     page.line(tone::PLAIN, "");
+}
+
+/// Fits 80 columns. Among many hosts, those that fared alike share a row, and the failed come last.
+pub fn compact(page: &mut Page, hosts: &[HostTally]) {
+    if hosts.is_empty() {
+        return page.line(tone::PLAIN, "");
+    }
+    let mut groups: IndexMap<_, (Tally, Vec<&str>)> = IndexMap::new();
+    for HostTally { host, tally } in hosts {
+        let own = (hosts.len() <= MOST_ROWS).then_some(host);
+        let key = (tally.failed + tally.unreachable > 0, own, counters(tally).map(|it| it.1));
+        groups.entry(key).or_insert((*tally, Vec::new())).1.push(host);
+    }
+    groups.sort_keys();
+    let label = |hosts: &[&str]| match hosts.len() {
+        1 => hosts[0].to_owned(),
+        count => format!("{} and {} more", hosts[0], count - 1),
+    };
+    let width = groups.values().map(|(_, hosts)| label(hosts).chars().count()).max().unwrap_or(0);
+    page.line(tone::HEADING, "\nPLAY RECAP");
+    for (tally, hosts) in groups.values() {
+        page.put(style_of(tally), &format!("{:width$} :", label(hosts)));
+        let shown = counters(tally).into_iter().enumerate().filter(|(at, it)| *at < 4 || it.1 > 0);
+        for (_, (name, count, style)) in shown {
+            page.put(if count == 0 { tone::PLAIN } else { style }, &format!(" {name}={count}"));
+        }
+        page.line(tone::PLAIN, "");
+    }
+    page.line(tone::PLAIN, "");
+}
+
+fn style_of(tally: &Tally) -> anstyle::Style {
+    match (tally.failed + tally.unreachable, tally.changed) {
+        (0, 0) => tone::OK,
+        (0, _) => tone::CHANGED,
+        _ => tone::FAILED,
+    }
+}
+
+fn counters(tally: &Tally) -> [(&'static str, u64, anstyle::Style); 7] {
+    [
+        ("ok", tally.ok, tone::OK),
+        ("changed", tally.changed, tone::CHANGED),
+        ("unreachable", tally.unreachable, tone::UNREACHABLE),
+        ("failed", tally.failed, tone::FAILED),
+        ("skipped", tally.skipped, tone::SKIPPED),
+        ("rescued", tally.rescued, tone::OK),
+        ("ignored", tally.ignored, tone::WARNING),
+    ]
 }
 
 pub fn custom_stats(page: &mut Page, stats: &Map) {

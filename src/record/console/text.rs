@@ -9,6 +9,7 @@ use super::{ad_hoc, recap};
 use crate::event::{Status, Stream};
 use crate::record::entry::{Busy, Entry, Origin, Outcome, Place};
 use crate::record::options::Options;
+use crate::record::trace;
 
 /// A heartbeat names this many hosts, and counts the rest.
 const HEARTBEAT_HOSTS: usize = 5;
@@ -50,6 +51,9 @@ impl TextView {
                 page.line(tone::WARNING, &format!("[WARNING]: {}", warning.text));
             }
             Entry::Error(error) => page.line(tone::FAILED, &format!("[ERROR]: {}", error.text)),
+            Entry::Trace { level, target, message } => {
+                page.line(tone::DETAIL, &trace::line(level, target, message));
+            }
             _ => {}
         }
         page

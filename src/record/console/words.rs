@@ -42,3 +42,22 @@ pub fn json(map: &Map, indented: bool) -> String {
     let style = JsonStyle::indented(indented.then(|| "    ".into()));
     JsonStyle { sort_keys: true, ensure_ascii: false, ..style }.dump(&map.clone().into())
 }
+
+/// One harmless line of at most `width` characters.
+pub fn fit(text: &str, width: usize) -> String {
+    let line = harmless(text).replace(['\n', '\t'], " ");
+    if line.chars().count() <= width {
+        return line;
+    }
+    line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// `web1, web2 and 498 more`.
+pub fn some_of(names: &[String], most: usize) -> String {
+    let mut names: Vec<_> = names.iter().map(String::as_str).collect();
+    names.sort_unstable();
+    match names.split_at_checked(most) {
+        Some((shown, left @ [_, ..])) => format!("{} and {} more", shown.join(", "), left.len()),
+        _ => names.join(", "),
+    }
+}

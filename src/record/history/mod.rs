@@ -16,7 +16,7 @@ use super::entry::{Entry, Line, VERSION};
 use super::folder::EVENTS;
 use super::folder::files::{LOGS, number_of};
 use super::state::RUNS;
-use crate::engine::Ending;
+use crate::engine::{Ending, Slice};
 use crate::source::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +72,7 @@ impl RunState {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     pub id: String,
     pub outcome: RunState,
@@ -81,6 +81,8 @@ pub struct Summary {
     pub elapsed_ms: u64,
     pub playbooks: Vec<String>,
     pub check: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slice: Option<Slice>,
     pub path: String,
 }
 
@@ -132,10 +134,12 @@ impl PastRun {
         let is_running = self.is_running();
         let mut events = self.events()?;
         let (mut started, mut playbooks, mut check) = (events.modified()?, Vec::new(), false);
+        let mut slice = None;
         while let Some(Line { time, entry, .. }) = events.read()? {
             started = started.min(time);
-            if let Entry::RunStarted { playbooks: names, check: is_check, .. } = entry {
-                (started, playbooks, check) = (time, names, is_check);
+            if let Entry::RunStarted { playbooks: names, check: is_check, slice: share, .. } = entry
+            {
+                (started, playbooks, check, slice) = (time, names, is_check, share);
                 break;
             }
         }
@@ -158,7 +162,7 @@ impl PastRun {
         };
         let elapsed_ms = (ended - started).num_milliseconds().try_into().unwrap_or(0);
         let (id, path) = (self.id.clone(), self.path.display().to_string());
-        Ok(Summary { id, outcome, exit_code, started, elapsed_ms, playbooks, check, path })
+        Ok(Summary { id, outcome, exit_code, started, elapsed_ms, playbooks, check, slice, path })
     }
 
     /// Opens a file that an event names. A folder may come from anyone, so it cannot point elsewhere.

@@ -20,47 +20,55 @@ const GLIMPSE_BYTES: usize = 256;
 
 #[derive(Serialize)]
 pub struct Report {
-    run: Summary,
-    hosts: IndexSet<String>,
-    tasks: BTreeMap<u64, Task>,
-    results: Vec<Row>,
-    errors: Vec<String>,
-    warnings: IndexSet<String>,
-    recap: Vec<HostTally>,
+    pub run: Summary,
+    /// The runs that were merged into this one.
+    pub parts: Vec<Summary>,
+    /// Why they do not add up to a whole run.
+    pub gap: Option<String>,
+    pub hosts: IndexSet<String>,
+    pub tasks: BTreeMap<u64, Task>,
+    pub results: Vec<Row>,
+    pub errors: Vec<String>,
+    pub warnings: IndexSet<String>,
+    pub recap: Vec<HostTally>,
     #[serde(skip)]
     pending: HashMap<(u64, String), Row>,
     #[serde(skip)]
     output_bytes: usize,
+    #[serde(skip)]
+    most_output_bytes: usize,
 }
 
 #[derive(Serialize)]
-struct Task {
-    name: String,
-    play: String,
-    source: String,
+pub struct Task {
+    pub name: String,
+    pub play: String,
+    pub source: String,
 }
 
 /// A task on a host. Times are milliseconds since the run began.
 #[derive(Serialize)]
-struct Row {
-    task: u64,
-    host: usize,
+pub struct Row {
+    pub task: u64,
+    pub host: usize,
     /// Absent if the task never ended.
-    status: Option<Status>,
-    ignored: bool,
-    start: u64,
-    end: u64,
+    pub status: Option<Status>,
+    pub ignored: bool,
+    pub start: u64,
+    pub end: u64,
     /// Why it failed, with its last output.
-    cause: String,
-    output: String,
+    pub cause: String,
+    pub output: String,
     #[serde(skip)]
-    files: Vec<String>,
+    pub files: Vec<String>,
 }
 
 impl Report {
-    pub fn read(run: &PastRun) -> Result<Self, HistoryError> {
-        let mut report = Self {
-            run: run.summary()?,
+    pub fn new(run: Summary) -> Self {
+        Self {
+            run,
+            parts: Vec::new(),
+            gap: None,
             hosts: IndexSet::new(),
             tasks: BTreeMap::new(),
             results: Vec::new(),
@@ -69,7 +77,13 @@ impl Report {
             recap: Vec::new(),
             pending: HashMap::new(),
             output_bytes: 0,
-        };
+            most_output_bytes: PAGE_BYTES,
+        }
+    }
+
+    /// `runs` is how many share the page.
+    pub fn read(run: &PastRun, runs: usize) -> Result<Self, HistoryError> {
+        let mut report = Self { most_output_bytes: PAGE_BYTES / runs, ..Self::new(run.summary()?) };
         let mut events = run.events()?;
         while let Some(line) = events.read()? {
             report.add(run, line);
@@ -130,7 +144,7 @@ impl Report {
     }
 
     fn finish(&mut self, run: &PastRun, mut row: Row) {
-        let is_full = self.output_bytes > PAGE_BYTES;
+        let is_full = self.output_bytes > self.most_output_bytes;
         let limit = match (row.status.is_none_or(Status::is_failure), is_full) {
             (true, false) => FAILED_LOG_BYTES,
             (false, false) => LOG_BYTES,

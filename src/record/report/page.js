@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { run, hosts, tasks, results, errors, warnings, recap } = JSON.parse(byId("data").textContent);
+const { run, parts, gap, hosts, tasks, results, errors, warnings, recap } = JSON.parse(byId("data").textContent);
 
 const PAGE_SIZE = 100;
 const CAUSES_SHOWN = 5;
@@ -10,7 +10,7 @@ const BAD = new Set(["failed", "timed out", "unreachable"]);
 const theme = getComputedStyle(document.documentElement);
 
 function colour(state) {
-  const name = BAD.has(state) ? "failed" : { running: "unfinished", interrupted: "changed" }[state] ?? state;
+  const name = BAD.has(state) ? "failed" : { running: "unfinished", interrupted: "changed", incomplete: "changed" }[state] ?? state;
   return theme.getPropertyValue(`--${name}`);
 }
 
@@ -39,10 +39,12 @@ function duration(ms) {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const taskOf = (row) => tasks[row.task] ?? { name: `task ${row.task}`, play: "", source: "" };
+const sliceOf = ({ slice }) => (slice ? `${slice.number}/${slice.of}` : "");
 const tableRow = (cell, values) => element("tr", "", ...values.map((value) => element(cell, "", value)));
 
 function showOutcome() {
   const name = run.playbooks.join(", ");
+  if (gap && run.outcome === "ok") run.outcome = "incomplete";
   document.title = `${run.outcome}: ${name}`;
   byId("title").append(coloured(run.outcome), ` ${name}`);
   const facts = [
@@ -52,7 +54,8 @@ function showOutcome() {
     counted(results.length, "result"),
     run.check && "check mode",
     run.exit_code && `exit code ${run.exit_code}`,
-    `run ${run.id}`,
+    !parts.length && run.slice && `slice ${sliceOf(run)}`,
+    parts.length ? counted(parts.length, "run") : `run ${run.id}`,
   ];
   byId("facts").append(facts.filter(Boolean).join(" · "));
 }
@@ -66,15 +69,30 @@ function showCauses() {
   const isLost = (row) => Number(lost.has(hosts[row.host]));
   const rows = results.filter((row) => BAD.has(row.state) || row.state === "unfinished");
   rows.sort((a, b) => isLost(b) - isLost(a) || a.end - b.end);
-  for (const row of rows.slice(0, CAUSES_SHOWN)) {
+  // Hosts that failed in the same way share one card.
+  const kinds = new Map();
+  for (const row of rows) {
+    const kind = `${row.task} ${row.cause}`;
+    if (!kinds.has(kind)) kinds.set(kind, []);
+    kinds.get(kind).push(row);
+  }
+  const groups = [...kinds.values()];
+  for (const [row, ...others] of groups.slice(0, CAUSES_SHOWN)) {
     const { name, source } = taskOf(row);
     const text = row.cause || `unfinished\n${row.output.split("\n").slice(-20).join("\n")}`;
-    const heading = element("h3", "", `${name} on ${hosts[row.host]}`);
+    const alike = others.length ? ` and ${counted(others.length, "other host")}` : "";
+    const heading = element("h3", "", `${name} on ${hosts[row.host]}${alike}`);
     causes.append(element("div", "cause", heading, element("p", "quiet", source), element("pre", "", text)));
   }
-  if (rows.length > CAUSES_SHOWN) {
-    causes.append(element("p", "quiet", `${rows.length - CAUSES_SHOWN} more are among the results below.`));
-  }
+  const left = groups.slice(CAUSES_SHOWN).flat().length;
+  if (left) causes.append(element("p", "quiet", `${left} more are among the results below.`));
+}
+
+function showParts() {
+  if (!parts.length) return;
+  const cells = (part) => [part.id, sliceOf(part), coloured(part.outcome), duration(part.elapsed_ms)];
+  const rows = [tableRow("th", ["run", "slice", "outcome", "time"]), ...parts.map((it) => tableRow("td", cells(it)))];
+  byId("parts").append(element("h2", "", "Runs"), element("div", "scrolls", element("table", "", ...rows)));
 }
 
 const timeline = { canvas: byId("timeline"), left: 150, top: 22, lane: Math.min(22, 600 / hosts.length) };
@@ -209,6 +227,7 @@ byId("search").value = new URLSearchParams(`q=${location.hash.slice(1)}`).get("q
 
 showOutcome();
 showCauses();
+showParts();
 showSlowest();
 showRecap();
 search();

@@ -1,0 +1,41 @@
+//! `hostvars` of a host in another slice. Its inventory variables are known here, but not what it learns.
+
+use std::sync::Arc;
+
+use crate::engine::variables::{HostState, Scope};
+use crate::template::{Variable, Variables};
+use crate::value::{Text, Value};
+
+pub struct Foreign {
+    pub scope: Scope,
+    /// What this host has learned, the other has most likely learned too.
+    pub asker: Option<Arc<HostState>>,
+}
+
+impl Variables for Foreign {
+    fn get(&self, name: &str) -> Option<Variable> {
+        let is_elsewhere = (name == "ansible_facts" || has_learned(self.asker.as_deref(), name))
+            && !has_learned(self.scope.host.as_deref(), name);
+        if !is_elsewhere {
+            return self.scope.get(name);
+        }
+        // `default` would hide a variable that is merely undefined.
+        let message = format!("--slice cannot read `{name}` of a host in another slice");
+        let failing = format!("{{{{ undef() | mandatory({}) }}}}", Value::from(message).repr());
+        Some(Variable::Value(Value::written(failing, None)))
+    }
+
+    fn names(&self) -> Vec<Text> {
+        let mut names = self.scope.names();
+        names.retain(|name| name.as_str() != "ansible_facts");
+        names
+    }
+}
+
+/// The fact cache and `delegate_facts` can teach a slice about any host.
+fn has_learned(host: Option<&HostState>, name: &str) -> bool {
+    let Some(learned) = host.map(HostState::variables) else { return false };
+    let is_empty = |value: &Value| name == "ansible_facts" && !value.is_truthy();
+    let layers = [&learned.facts, &learned.included, &learned.set];
+    layers.iter().any(|layer| layer.get(name).is_some_and(|value| !is_empty(value)))
+}
