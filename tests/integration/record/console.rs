@@ -1,3 +1,4 @@
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use super::{events, tasks};
@@ -32,6 +33,18 @@ fn a_closed_pipe_does_not_stop_the_run() {
     drop(run.stdout.take());
     super::release(&project, run).succeeds();
     assert_eq!(events(&project, "host_finished").len(), 2);
+}
+
+#[test]
+fn a_silent_task_has_a_heartbeat() {
+    let project = tasks("\n- {name: Pull, shell: 'echo layer 3; WAIT', timeout: 300}");
+    let mut command = project.command(["run", "-i", "hosts", "play.yml"]);
+    let mut run = command.stdout(Stdio::piped()).spawn().expect("refit starts");
+    let mut lines =
+        BufReader::new(run.stdout.take().expect("a pipe")).lines().map_while(Result::ok);
+    let beat = lines.find(|line| line.starts_with("still running")).expect("a heartbeat");
+    assert!(beat.contains("[node] Pull (") && beat.ends_with(" of 5m00s): layer 3"), "{beat}");
+    super::release(&project, run).succeeds();
 }
 
 #[test]

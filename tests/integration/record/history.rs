@@ -1,10 +1,9 @@
 use std::fs;
-use std::path::Path;
 use std::process::Stdio;
 
+use super::browser::rendered;
 use super::{logs, release, start_until_logged, tasks};
 use crate::support::Project;
-use crate::support::project::Output;
 use crate::support::sshd::wait_until;
 
 /// Written by the first release. It must open for ever, so never regenerate it.
@@ -14,19 +13,6 @@ fn outcomes(project: &Project) -> Vec<String> {
     let output = project.refit(["runs"]);
     let rows = output.succeeds().stdout.lines().skip(1);
     rows.filter_map(|row| Some(row.split_whitespace().nth(1)?.to_owned())).collect()
-}
-
-/// The page as headless Chromium has it once its script ran, without the script and its data.
-fn rendered(project: &Project, page: &Path, search: &str) -> String {
-    let output = project
-        .program("chromium")
-        .args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"])
-        .args(["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"])
-        .arg(format!("file://{}#{search}", page.display()))
-        .output()
-        .expect("Chromium, from Debian's package `chromium`");
-    let dom = Output::from(output).stdout;
-    dom.split_once("<script").expect("a page").0.to_owned()
 }
 
 #[test]

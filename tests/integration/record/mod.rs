@@ -1,6 +1,8 @@
 //! What a run shows and keeps.
 
+pub mod browser;
 mod console;
+mod diagnostics;
 mod folder;
 mod history;
 mod live;
