@@ -49,6 +49,17 @@ impl Kubectl {
         Self { routes, kubeconfig, last_good: AtomicUsize::new(0) }
     }
 
+    /// Turns to another control plane, if there is one. A call that is under way on a machine
+    /// that goes down waits for it to return, which would let the Lease expire.
+    pub fn avoid(&self, name: &str) {
+        let current = self.routes.get(self.last_good.load(Ordering::Relaxed));
+        if current.is_some_and(|route| route.name == name)
+            && let Some(other) = self.routes.iter().position(|route| route.name != name)
+        {
+            self.last_good.store(other, Ordering::Relaxed);
+        }
+    }
+
     /// Tries each route once, the last that worked first.
     pub(super) fn attempt(&self, call: &Call<'_>) -> Result<Result<Captured, KubeError>, Outage> {
         let mut outage = Outage { causes: Vec::new(), is_permanent: true };

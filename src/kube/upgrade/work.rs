@@ -32,7 +32,7 @@ impl FromStr for Pace {
 }
 
 impl Pace {
-    fn of(self, workers: usize) -> usize {
+    pub fn of(self, workers: usize) -> usize {
         match self {
             Self::Count(count) => count.get(),
             Self::Percent(percent) => (workers * percent.get().min(100) / 100).max(1),

@@ -8,7 +8,7 @@ mod group;
 mod hostname;
 mod modprobe;
 mod mount;
-mod reboot;
+pub(super) mod reboot;
 mod service;
 mod service_facts;
 mod setup;

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use crate::host::Command;
+use crate::host::{Command, Host};
 use crate::modules::files::shared::path::join;
 use crate::modules::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
 
@@ -40,7 +40,7 @@ impl Module for Reboot {
     const NAMES: &[&str] = &["ansible.builtin.reboot"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        if is_jump_host(cx)? {
+        if is_jump_host(&*cx.host()?)? {
             return Err(Failure::new("this would reboot the jump host itself"));
         }
         let started = Instant::now();
@@ -116,9 +116,8 @@ impl Reboot {
 }
 
 /// By its kernel and its processes, so that it is recognised through ssh too.
-fn is_jump_host(cx: &Context<'_>) -> Result<bool, Failure> {
+pub fn is_jump_host(host: &dyn Host) -> Result<bool, Failure> {
     let (boot_id, processes) = ("/proc/sys/kernel/random/boot_id", "/proc/self/ns/pid");
-    let host = cx.host()?;
     let theirs = host.lstat(processes)?.and_then(|link| link.link_target).map(Into::into);
     Ok(theirs == std::fs::read_link(processes).ok()
         && host.read(boot_id).ok() == std::fs::read(boot_id).ok())

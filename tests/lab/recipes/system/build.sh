@@ -16,3 +16,10 @@ DEBIAN_FRONTEND=noninteractive unshare --mount --net --pid --kill-child \
     chroot "$root" sh -c 'mount -t proc proc /proc
         dpkg --unpack --force-depends /var/cache/apt/archives/*.deb && dpkg --configure -a'
 rm "$root/usr/sbin/policy-rc.d" "$archives"/*.deb
+
+# The package of dnf's plugins conflicts with zypper, over a program that is not needed here.
+cd "$archives"
+apt-get download -qq dnf-plugins-core
+python=./usr/lib/python3/dist-packages
+dpkg-deb --fsys-tarfile ./*.deb | tar -x -C "$root" "$python"/{dnfpluginscore,dnf-plugins/needs_restarting.py}
+rm ./*.deb

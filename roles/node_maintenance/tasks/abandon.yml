@@ -1,0 +1,4 @@
+- name: Remove the note from the Node
+  refit.k8s.maintenance:
+    purpose: "{{ maintenance_purpose }}"
+    state: finished

@@ -1,0 +1,9 @@
+- name: Wait for nodes that an earlier run left rebooting
+  become: true
+  refit.k8s.rejoin:
+    control_planes: "{{ groups.kube_control_plane | default([]) }}"
+    workers: "{{ groups.kube_node | default([]) }}"
+    needed: "{{ ansible_play_hosts_all }}"
+    kubeconfig: "{{ kubernetes_kubeconfig | default(omit) }}"
+    timeout: "{{ node_reboot_timeout }}"
+  run_once: true

@@ -1,0 +1,19 @@
+- name: Wait for the node to report Ready in its present boot
+  refit.k8s.boot_wait:
+    expect_reboot: "{{ maintenance_expect_reboot }}"
+    timeout: "{{ node_reboot_timeout }}"
+    ready_timeout: "{{ node_ready_timeout }}"
+  register: maintenance_boot
+
+# Until the kubelet has reported on them, the static pods look as they did before the reboot.
+- name: Wait for the control plane to settle
+  refit.k8s.control_plane_wait:
+    timeout: "{{ node_ready_timeout }}"
+    steady: "{{ control_plane_settle if maintenance_boot.rebooted else 0 }}"
+  when: maintenance_boot.control_plane
+
+# The only API server may have been away. A kube-proxy that is not back would miss the next drain.
+- name: Wait for the watchers to reconnect
+  refit.k8s.endpoint_watchers:
+    at_least: "{{ maintenance_boot.watchers }}"
+  when: maintenance_boot.watchers > 0

@@ -1,0 +1,54 @@
+- name: Patch the node
+  vars:
+    maintenance_purpose: patch
+    drain_purpose: patch
+  block:
+    # What a node that is out of service lacks is the damage that this run came to repair.
+    - name: Begin only on a healthy cluster
+      ansible.builtin.import_role:
+        name: cluster_health
+      when: inventory_hostname not in patch_plan.out_of_service
+
+    - name: Download while the node still works
+      ansible.builtin.import_role:
+        name: os_updates
+      vars:
+        os_updates_state: downloaded
+      when: inventory_hostname in patch_plan.due
+
+    - name: Begin
+      ansible.builtin.import_role:
+        name: node_maintenance
+        tasks_from: begin
+
+    - name: Drain, install and reboot
+      ansible.builtin.import_tasks: install.yml
+      when: inventory_hostname in patch_plan.due
+
+    - name: Wait for the node
+      ansible.builtin.import_role:
+        name: node_maintenance
+        tasks_from: settle
+
+    - name: Record the patch
+      ansible.builtin.import_role:
+        name: os_updates
+        tasks_from: record
+
+    - name: Uncordon
+      refit.k8s.uncordon:
+        purpose: "{{ drain_purpose }}"
+
+    - name: Wait for the displaced workloads
+      ansible.builtin.import_role:
+        name: cluster_health
+
+    # Until here the note tells the next run to wait for those workloads, rather than refuse.
+    - name: Record that the node is done
+      refit.k8s.maintenance:
+        purpose: "{{ maintenance_purpose }}"
+        state: finished
+  rescue:
+    - name: Collect diagnostics and stop
+      ansible.builtin.import_role:
+        name: node_diagnostics

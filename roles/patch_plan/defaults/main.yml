@@ -1,0 +1,1 @@
+max_parallel_workers: 1

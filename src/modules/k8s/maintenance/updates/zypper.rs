@@ -1,0 +1,91 @@
+use std::fmt::Write;
+
+use super::runner::{Runner, checked, failure};
+use super::{Manager, Pass, Spared};
+use crate::modules::Failure;
+use crate::modules::k8s::binaries::Scratch;
+use crate::modules::system::tools::Arguments;
+
+const REBOOT_NEEDED: i32 = 102;
+/// zypper has updated itself, and must run again for the rest.
+const RESTART_NEEDED: i32 = 103;
+
+pub struct Zypper;
+
+fn zypper() -> Arguments {
+    Arguments::of("zypper").words(["--non-interactive"])
+}
+
+impl Manager for Zypper {
+    fn refresh(&self, runner: &Runner<'_>) -> Result<(), Failure> {
+        checked("zypper refresh", runner.run(zypper().words(["refresh"]), &[])?).map(drop)
+    }
+
+    fn upgrade(&self, runner: &Runner<'_>, spared: &Spared, pass: Pass) -> Result<String, Failure> {
+        let folder = Scratch::new(runner.cx)?;
+        let settings = settings_with_locks(runner, &folder, spared)?;
+        let update = zypper()
+            .flag("--xmlout", pass == Pass::Simulate)
+            .words(["--no-refresh", "update", "--auto-agree-with-licenses"])
+            .flag("--dry-run", pass == Pass::Simulate)
+            .flag("--download-only", pass == Pass::Download);
+        let attempt = || runner.run(update.clone(), &[("ZYPP_CONF", &settings)]);
+        let mut ran = attempt()?;
+        if pass == Pass::Install && ran.exit.code == Some(RESTART_NEEDED) {
+            ran = attempt()?;
+        }
+        match ran.exit.code {
+            Some(0 | REBOOT_NEEDED | RESTART_NEEDED) => Ok(ran.stdout),
+            _ => Err(failure("zypper update", &ran)),
+        }
+    }
+
+    fn packages<'a>(&self, simulation: &'a str) -> Vec<&'a str> {
+        let summary = simulation.split_once("<install-summary").map_or("", |(_, rest)| rest);
+        (summary.split("<solvable ").skip(1))
+            .filter_map(|attributes| attributes.split_once("name=\"")?.1.split('"').next())
+            .collect()
+    }
+
+    fn wants_reboot(&self, runner: &Runner<'_>) -> Result<bool, Failure> {
+        let ran = runner.run(zypper().words(["needs-rebooting"]), &[])?;
+        match ran.exit.code {
+            Some(0) => Ok(false),
+            Some(REBOOT_NEEDED) => Ok(true),
+            _ => Err(failure("zypper needs-rebooting", &ran)),
+        }
+    }
+}
+
+/// zypper has no option that leaves a package out. So it gets a copy of the node's settings, which
+/// names a copy of the node's locks with ours added.
+fn settings_with_locks(
+    runner: &Runner<'_>,
+    folder: &Scratch,
+    spared: &Spared,
+) -> Result<String, Failure> {
+    let host = runner.cx.host()?;
+    let own = "/etc/zypp/zypp.conf";
+    let main = if host.stat(own)?.is_some() { own } else { "/usr/etc/zypp/zypp.conf" };
+    let mut settings = runner.read(main)?;
+    for pattern in ["/usr/etc/zypp/zypp.conf.d/*.conf", "/etc/zypp/zypp.conf.d/*.conf"] {
+        for path in host.glob(pattern)? {
+            settings = format!("{settings}\n{}", runner.read(&path)?);
+        }
+    }
+    let path = (settings.lines().rev())
+        .filter_map(|line| line.split_once('='))
+        .find(|(name, _)| name.trim() == "locksfile.path")
+        .map_or("/etc/zypp/locks", |(_, path)| path.trim());
+    let mut locks = runner.read(path)?;
+    for pattern in spared.patterns() {
+        let _ = writeln!(
+            locks,
+            "\n\ntype: package\nmatch_type: glob\ncase_sensitive: on\nsolvable_name: {pattern}"
+        );
+    }
+    let locks = runner.write(folder, "locks", &locks)?;
+    let settings =
+        format!("{settings}\n[main]\nlocksfile.path = {locks}\nlocksfile.apply = true\n");
+    runner.write(folder, "zypp.conf", &settings)
+}
