@@ -1,10 +1,11 @@
 use super::node::installed;
+use super::source::Fit;
 use super::{NAMES, Origin};
 use crate::modules::k8s::settings;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
 
-/// Installs binaries of a release. It restarts nothing, and never downgrades.
+/// Installs binaries of a release. It restarts nothing.
 ///
 /// With a package manager it also points the repository at the release's minor, and holds the packages.
 #[derive(Params)]
@@ -14,6 +15,9 @@ pub struct BinaryInstall {
     names: Vec<String>,
     /// The release.
     version: Value,
+    /// `at_least` leaves a newer binary alone, and `exactly` downgrades it.
+    #[param(default = "at_least")]
+    fit: Fit,
     /// Where they come from, as for `binary_fetch`.
     source: Map,
 }
@@ -23,14 +27,11 @@ impl Module for BinaryInstall {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let version = settings::version(&self.version)?;
-        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        if let Some(name) = names.iter().find(|name| !NAMES.contains(name)) {
-            return Err(Failure::new(format!("'{name}' is not one of {}", NAMES.join(", "))));
-        }
-        Origin::require(cx, self.source)?.install(cx, &names, version)?;
+        let names = known(&self.names)?;
+        Origin::require(cx, self.source)?.install(cx, &names, version, self.fit)?;
         for name in names.iter().filter(|_| !cx.check) {
             let (path, found) = installed(cx, name)?;
-            if found < Some(version) {
+            if !self.fit.accepts(found, version) {
                 let found =
                     found.map_or("does not run".to_owned(), |found| format!("is still {found}"));
                 return Err(Failure::new(format!(
@@ -39,5 +40,12 @@ impl Module for BinaryInstall {
             }
         }
         Ok(Outcome::new(cx.changed()).with("version", version.to_string()))
+    }
+}
+
+pub fn known(names: &[String]) -> Result<Vec<&str>, Failure> {
+    match names.iter().find(|name| !NAMES.contains(&name.as_str())) {
+        Some(name) => Err(Failure::new(format!("'{name}' is not one of {}", NAMES.join(", ")))),
+        None => Ok(names.iter().map(String::as_str).collect()),
     }
 }

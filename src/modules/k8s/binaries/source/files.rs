@@ -1,9 +1,8 @@
 //! Brings plain binaries from the jump host to a node.
 
-use super::{Release, Source, binary_path};
+use super::{Fit, Release, Source, binary_path};
 use crate::host::{Algorithm, Inspect};
 use crate::kube::Version;
-use crate::modules::k8s::binaries::NAMES;
 use crate::modules::k8s::binaries::node::{executable, installed};
 use crate::modules::{Context, Failure};
 
@@ -45,9 +44,15 @@ impl Source for Files {
         self.release.versions(cx, series)
     }
 
-    fn fetch(&self, cx: &Context<'_>, version: Version) -> Result<(), Failure> {
-        for name in NAMES {
-            if installed(cx, name)?.1 >= Some(version) {
+    fn fetch(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure> {
+        for name in names {
+            if fit.accepts(installed(cx, name)?.1, version) {
                 continue;
             }
             let checksum = self.release.checksum(cx, &release_path(cx, version, name)?)?;
@@ -63,10 +68,16 @@ impl Source for Files {
         Ok(())
     }
 
-    fn install(&self, cx: &Context<'_>, names: &[&str], version: Version) -> Result<(), Failure> {
+    fn install(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure> {
         for name in names {
             let (path, found) = installed(cx, name)?;
-            if found < Some(version) {
+            if !fit.accepts(found, version) {
                 cx.change(|| self.deliver(cx, version, name, &path))?;
             }
         }

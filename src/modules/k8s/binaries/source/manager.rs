@@ -1,5 +1,6 @@
 //! The commands of apt, dnf and zypper.
 
+use super::Fit;
 use super::repository::{SourceFile, Switched};
 use crate::host::Command;
 use crate::modules::Choice;
@@ -165,7 +166,7 @@ impl Manager {
     }
 
     /// Into the view's cache. zypper leaves out dependencies, since it resolves none past a lock.
-    pub fn download(self, view: &str, packages: &[String]) -> Command {
+    pub fn download(self, view: &str, packages: &[String], fit: Fit) -> Command {
         let words = match self {
             Self::Apt => {
                 "apt-get -qy -oDebug::NoLocking=1 --allow-change-held-packages --no-install-recommends --no-remove --download-only install"
@@ -173,7 +174,8 @@ impl Manager {
             Self::Dnf => "dnf install --downloadonly",
             Self::Zypper => "zypper download",
         };
-        self.in_view(view, ALL, words, packages)
+        let consent = self.downgrade(fit).filter(|_| self == Self::Apt);
+        self.in_view(view, ALL, words, &[consent.as_slice(), packages].concat())
     }
 
     /// Unpacks one package into `folder`, which is empty.
@@ -188,7 +190,7 @@ impl Manager {
             .map(|command| Command { cwd: Some(folder.to_owned()), ..command })
     }
 
-    pub fn install(self, view: &str, packages: &[String]) -> Command {
+    pub fn install(self, view: &str, packages: &[String], fit: Fit) -> Command {
         let words = match self {
             Self::Apt => {
                 "apt-get -qy -oDpkg::Use-Pty=0 -oDpkg::Options::=--force-confdef -oDpkg::Options::=--force-confold --allow-change-held-packages --no-install-recommends --no-remove install"
@@ -196,7 +198,16 @@ impl Manager {
             Self::Dnf => "dnf install",
             Self::Zypper => "zypper install",
         };
-        self.in_view(view, ALL, words, packages)
+        self.in_view(view, ALL, words, &[self.downgrade(fit).as_slice(), packages].concat())
+    }
+
+    /// The option that permits an older package. dnf installs whichever version is named.
+    fn downgrade(self, fit: Fit) -> Option<String> {
+        match (fit, self) {
+            (Fit::AtLeast, _) | (_, Self::Dnf) => None,
+            (Fit::Exactly, Self::Apt) => Some("--allow-downgrades".to_owned()),
+            (Fit::Exactly, Self::Zypper) => Some("--oldpackage".to_owned()),
+        }
     }
 
     /// Finishes what a killed dpkg left half done.

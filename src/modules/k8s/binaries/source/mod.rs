@@ -18,7 +18,7 @@ use super::reported_version;
 use crate::kube::Version;
 use crate::map;
 use crate::modules::k8s::settings::grouped;
-use crate::modules::{Context, Failure, Params};
+use crate::modules::{Choice, Context, Failure, Params};
 use crate::value::Map;
 
 #[derive(Params)]
@@ -44,15 +44,43 @@ struct Settings {
     cache_dir: String,
 }
 
+/// Which installed versions serve in place of the one that is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
+pub enum Fit {
+    AtLeast,
+    Exactly,
+}
+
+impl Fit {
+    pub fn accepts(self, found: Option<Version>, wanted: Version) -> bool {
+        match self {
+            Self::AtLeast => found >= Some(wanted),
+            Self::Exactly => found == Some(wanted),
+        }
+    }
+}
+
 /// `fetch` and `install` pass their changes through the context's gate. The others change nothing
 /// but the file that they are asked for.
 pub trait Source {
     /// May name other minors too.
     fn versions(&self, cx: &Context<'_>, series: &str) -> Result<Vec<Version>, Failure>;
 
-    fn fetch(&self, cx: &Context<'_>, version: Version) -> Result<(), Failure>;
+    fn fetch(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure>;
 
-    fn install(&self, cx: &Context<'_>, names: &[&str], version: Version) -> Result<(), Failure>;
+    fn install(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure>;
 
     fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure>;
 }

@@ -3,10 +3,10 @@
 use super::listing::Listing;
 use super::manager::Manager;
 use super::repository::{self, SourceFile, Switched};
-use super::{Settings, Source, view};
+use super::{Fit, Settings, Source, view};
 use crate::host::{Attributes, Command, FileKind, Inspect};
 use crate::kube::Version;
-use crate::modules::k8s::binaries::node::executable;
+use crate::modules::k8s::binaries::node::{executable, installed as in_use};
 use crate::modules::k8s::binaries::{NAMES, Scratch, locate};
 use crate::modules::packages::when_unlocked;
 use crate::modules::{Context, Failure, Ran};
@@ -117,7 +117,13 @@ impl Packages {
         Ok(Some(NAMES.into_iter().chain(COMPANIONS).filter(is_listed).collect()))
     }
 
-    fn upgrade(&self, cx: &Context<'_>, names: &[&str], version: Version) -> Result<(), Failure> {
+    fn replace(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure> {
         let folder = format!("{}/{}", self.downloads, version.series());
         // What `fetch` left is enough, even if the repository has gone since.
         let packages = match self.resolve(&self.offered(cx, &folder)?, names, version) {
@@ -130,7 +136,8 @@ impl Packages {
         if let Some(command) = self.manager.release(names) {
             self.run(cx, &command, &what)?;
         }
-        let install = || self.run(cx, &self.manager.install(&folder, &packages), &what).map(drop);
+        let command = self.manager.install(&folder, &packages, fit);
+        let install = || self.run(cx, &command, &what).map(drop);
         match install() {
             Err(failure) if failure.message.contains("dpkg was interrupted") => {
                 self.run(cx, &Manager::repair(), &what)?;
@@ -171,10 +178,25 @@ impl Source for Packages {
         }
     }
 
-    fn fetch(&self, cx: &Context<'_>, version: Version) -> Result<(), Failure> {
+    fn fetch(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure> {
         let installed = self.installed(cx)?;
-        let names: Vec<_> =
-            NAMES.into_iter().filter(|name| installed.newest(name) < Some(version)).collect();
+        let (packaged, names): (Vec<&str>, Vec<&str>) =
+            names.iter().partition(|name| fit.accepts(installed.newest(name), version));
+        for name in packaged.into_iter().filter(|_| fit == Fit::Exactly) {
+            let (path, found) = in_use(cx, name)?;
+            if found != Some(version) {
+                return Err(Failure::new(format!(
+                    "the package {name} {version} is installed, but {path} is not from it; set \
+                     kubernetes_binaries_from or kubernetes_bundle"
+                )));
+            }
+        }
         if names.is_empty() {
             return Ok(());
         }
@@ -185,7 +207,7 @@ impl Source for Packages {
         let packages = self.resolve(&self.refresh(cx, folder, &series)?, &names, version)?;
         let download = || {
             let what = format!("the packages of {version} cannot be downloaded");
-            self.run(cx, &self.manager.download(folder, &packages), &what).map(drop)
+            self.run(cx, &self.manager.download(folder, &packages, fit), &what).map(drop)
         };
         let cached = host.list(&format!("{kept}/cache"), 5, Inspect::default()).unwrap_or_default();
         let files: Vec<_> =
@@ -204,15 +226,22 @@ impl Source for Packages {
         Ok(())
     }
 
-    fn install(&self, cx: &Context<'_>, names: &[&str], version: Version) -> Result<(), Failure> {
+    fn install(
+        &self,
+        cx: &Context<'_>,
+        names: &[&str],
+        version: Version,
+        fit: Fit,
+    ) -> Result<(), Failure> {
         let installed = self.installed(cx)?;
-        let outdated: Vec<_> =
-            names.iter().copied().filter(|name| installed.newest(name) < Some(version)).collect();
+        let mut unfit = names.to_vec();
+        unfit.retain(|name| !fit.accepts(installed.newest(name), version));
         let held = self.held(cx)?;
-        if !outdated.is_empty() {
-            cx.change(|| self.upgrade(cx, &outdated, version))?;
+        if !unfit.is_empty() {
+            cx.change(|| self.replace(cx, &unfit, version, fit))?;
         }
-        let newest = NAMES.iter().filter_map(|name| installed.newest(name)).fold(version, Ord::max);
+        let kept = NAMES.iter().filter(|name| !unfit.contains(name));
+        let newest = kept.filter_map(|name| installed.newest(name)).fold(version, Ord::max);
         let Switched { file, .. } = self.switched(&newest.series())?;
         if !self.files.contains(&file) {
             cx.change(|| Ok(cx.host()?.write(&file.path, &*file.text, Attributes::default())?))?;
