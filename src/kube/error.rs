@@ -20,6 +20,8 @@ pub enum KubeError {
     Command { command: String, output: String },
     #[error("{}: {source}", path.display())]
     Local { path: PathBuf, source: io::Error },
+    #[error("{file} cannot be used: {reason}")]
+    Backup { file: String, reason: String },
     #[error("gave up after {seconds} s of waiting for {what}{}", bullets(.missing))]
     GaveUp { what: String, seconds: u64, missing: Vec<String> },
     #[error("the inventory does not match the cluster{}", bullets(.0))]

@@ -54,13 +54,21 @@ impl Machine {
     }
 
     pub fn identity(&self) -> Result<Identity, KubeError> {
-        let read = |path| Ok::<_, HostError>(certificates(&self.read(path)?.unwrap_or_default()));
         Ok(Identity {
             hostname: self.host.session()?.uname.node.to_lowercase(),
-            certified_name: read(KUBELET_CERTIFICATE)?.first().and_then(|der| node_name(der)),
-            authority: read("/etc/kubernetes/pki/ca.crt")?,
+            certified_name: self.certified_name()?,
+            authority: self.authority()?,
             api_server: self.manifest("kube-apiserver")?.as_ref().map(endpoint),
         })
+    }
+
+    pub(super) fn certified_name(&self) -> Result<Option<String>, HostError> {
+        let pem = self.read(KUBELET_CERTIFICATE)?.unwrap_or_default();
+        Ok(certificates(&pem).first().and_then(|der| node_name(der)))
+    }
+
+    pub(super) fn authority(&self) -> Result<Vec<Vec<u8>>, HostError> {
+        Ok(certificates(&self.read("/etc/kubernetes/pki/ca.crt")?.unwrap_or_default()))
     }
 
     pub fn kubeadm_version(&self) -> Option<Version> {
@@ -109,7 +117,7 @@ fn endpoint(api_server: &Pod) -> String {
     }
 }
 
-fn certificates(pem: &str) -> Vec<Vec<u8>> {
+pub(super) fn certificates(pem: &str) -> Vec<Vec<u8>> {
     (pem.split("-----BEGIN CERTIFICATE-----").skip(1))
         .filter_map(|block| Some(block.split_once("-----")?.0.split_whitespace().collect()))
         .filter_map(|encoded: String| BASE64_STANDARD.decode(encoded).ok())

@@ -20,6 +20,7 @@ mod plan;
 mod project_commands;
 mod python;
 mod record;
+mod restore;
 mod resume;
 mod roles;
 mod scale;

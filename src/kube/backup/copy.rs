@@ -1,6 +1,6 @@
-//! What a backup's files pass through on their way to the jump host.
+//! What a backup's files pass through on their way to the jump host, and back.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::num::NonZeroU32;
 
 use aes::Aes256;
@@ -12,6 +12,14 @@ use sha2::{Digest, Sha256};
 
 const ITERATIONS: NonZeroU32 = NonZeroU32::new(600_000).unwrap();
 const DIGEST_LENGTH: usize = 32;
+const MAGIC: &[u8] = b"Salted__";
+
+fn cipher(password: &str, salt: &[u8]) -> io::Result<Ctr128BE<Aes256>> {
+    let mut secret = [0; 48];
+    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ITERATIONS, salt, password.as_bytes(), &mut secret);
+    let (key, counter) = secret.split_at(32);
+    Ctr128BE::new_from_slices(key, counter).map_err(io::Error::other)
+}
 
 /// Writes what `openssl enc -d -aes-256-ctr -pbkdf2 -iter 600000` reads, so that a backup can be
 /// opened without refit.
@@ -22,19 +30,10 @@ pub struct Encrypting<W> {
 
 impl<W: Write> Encrypting<W> {
     pub fn new(password: &str, mut output: W) -> io::Result<Self> {
-        let (mut salt, mut secret) = ([0; 8], [0; 48]);
+        let mut salt = [0; 8];
         SystemRandom::new().fill(&mut salt).map_err(|_| io::Error::other("no random numbers"))?;
-        pbkdf2::derive(
-            pbkdf2::PBKDF2_HMAC_SHA256,
-            ITERATIONS,
-            &salt,
-            password.as_bytes(),
-            &mut secret,
-        );
-        let (key, counter) = secret.split_at(32);
-        let cipher = Ctr128BE::new_from_slices(key, counter).map_err(io::Error::other)?;
-        output.write_all(&[b"Salted__".as_slice(), &salt].concat())?;
-        Ok(Self { cipher, output })
+        output.write_all(&[MAGIC, &salt].concat())?;
+        Ok(Self { cipher: cipher(password, &salt)?, output })
     }
 }
 
@@ -47,6 +46,29 @@ impl<W: Write> Write for Encrypting<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.output.flush()
+    }
+}
+
+/// Reads what [`Encrypting`] wrote. A wrong password gives noise, which only a checksum tells.
+pub struct Decrypting<R> {
+    cipher: Ctr128BE<Aes256>,
+    input: R,
+}
+
+impl<R: Read> Decrypting<R> {
+    pub fn new(password: &str, mut input: R) -> io::Result<Self> {
+        let mut head = [0; 16];
+        input.read_exact(&mut head)?;
+        let salt = head.strip_prefix(MAGIC).ok_or(io::Error::other("it is not encrypted"))?;
+        Ok(Self { cipher: cipher(password, salt)?, input })
+    }
+}
+
+impl<R: Read> Read for Decrypting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.cipher.apply_keystream(&mut buffer[..count]);
+        Ok(count)
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! Each copy is made under another name and then renamed, so one that exists is whole.
 
+mod archive;
 mod copy;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, OpenOptions};
@@ -10,22 +12,24 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
+pub use archive::Archive;
 use chrono::{DateTime, SubsecRound, Utc};
 use copy::{Encrypting, Hashing};
 use serde::{Deserialize, Serialize};
+pub use stored::{Shelves, Stored};
 
 use super::program::output;
 use super::{Api, KubeError, Machine, Member, Version, etcd, kubeadm};
 use crate::host::{Algorithm, Attributes, Inspect};
 
 pub const NODE_FOLDER: &str = "/var/backups/refit";
-const SNAPSHOT: &str = "etcd.db";
-const FILES: &str = "files.tar.gz";
+pub const SNAPSHOT: &str = "etcd.db";
+pub const FILES: &str = "files.tar.gz";
 const CONTENTS: &str = "backup.json";
 const USUAL_FILES: [&str; 3] =
     ["/etc/kubernetes", "/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubeadm-flags.env"];
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contents {
     pub node: String,
     pub taken: DateTime<Utc>,
@@ -49,7 +53,7 @@ pub struct Backup<'a> {
     pub password: Option<&'a str>,
 }
 
-fn mode(mode: u32) -> Attributes {
+pub(super) fn mode(mode: u32) -> Attributes {
     Attributes { mode: Some(mode), ..Attributes::default() }
 }
 
@@ -176,6 +180,15 @@ fn archive(machine: &Machine, destination: &str) -> Result<(), KubeError> {
             }
         }
     }
+    pack(machine, &paths, destination)
+}
+
+/// Archives these paths of the node, less kubeadm's own backups.
+pub(super) fn pack(
+    machine: &Machine,
+    paths: &[String],
+    destination: &str,
+) -> Result<(), KubeError> {
     let excluded = format!("--exclude={}", kubeadm::LEFTOVERS.trim_start_matches('/'));
     let mut argv = vec!["tar", "-czf", destination, "-C", "/", &excluded];
     argv.extend(paths.iter().map(|path| path.trim_start_matches('/')));

@@ -1,4 +1,4 @@
-//! Asks a node's container runtime for images, as the kubelet does.
+//! Asks a node's container runtime for images and pods, as the kubelet does.
 //!
 //! Pulls made this way honour the runtime's own mirrors, certificates and logins, which `ctr` does
 //! not, and need no `crictl` on the node.
@@ -52,9 +52,28 @@ pub struct Cri<S>(pub S);
 
 impl<S: Read + Write> Cri<S> {
     pub fn has_image(self, image: &str) -> Result<bool, CriError> {
+        Ok(self.image_id(image)?.is_some())
+    }
+
+    pub fn image_id(self, image: &str) -> Result<Option<String>, CriError> {
         let answer =
             grpc::call(self.0, "/runtime.v1.ImageService/ImageStatus", &image_request(image))?;
-        Ok(!fields(&answer, 1)?.is_empty())
+        Ok(ids(&answer)?.pop())
+    }
+
+    /// The ids of the pods that have all these labels, running or not.
+    pub fn pods(self, labels: &[(&str, &str)]) -> Result<Vec<String>, CriError> {
+        let entry = |(key, value): &(&str, &str)| {
+            field(3, &[field(1, key.as_bytes()), field(2, value.as_bytes())].concat())
+        };
+        let filter = field(1, &labels.iter().flat_map(entry).collect::<Vec<_>>());
+        ids(&grpc::call(self.0, "/runtime.v1.RuntimeService/ListPodSandbox", &filter)?)
+    }
+
+    /// Kills the pod's containers, and returns once they have ended.
+    pub fn stop_pod(self, id: &str) -> Result<(), CriError> {
+        let request = field(1, id.as_bytes());
+        grpc::call(self.0, "/runtime.v1.RuntimeService/StopPodSandbox", &request).map(drop)
     }
 
     pub fn pull(self, image: &str) -> Result<(), CriError> {
@@ -74,6 +93,12 @@ impl<S: Read + Write> Cri<S> {
         }
         Ok(None)
     }
+}
+
+/// An answer's first field holds its images or pods, and the first field of each is its id.
+fn ids(answer: &[u8]) -> Result<Vec<String>, CriError> {
+    let id = |item| Ok(String::from_utf8_lossy(&fields(item, 1)?.concat()).into_owned());
+    fields(answer, 1)?.into_iter().map(id).collect()
 }
 
 fn image_request(image: &str) -> Vec<u8> {

@@ -20,7 +20,8 @@ use super::objects::Lease;
 use super::{Api, Cluster, KubeError, Observer, Refusal, Unobserved};
 
 const COLLECTION: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
-const PATH: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit-upgrade";
+pub(super) const PATH: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/refit-upgrade";
 const PROCESS_ANNOTATION: &str = "refit/process";
 const DURATION: Duration = Duration::from_secs(30);
 const RENEWAL: Duration = Duration::from_secs(5);

@@ -1,1 +1,103 @@
-//! Puts a backup of the control plane back.
+//! Taking the control planes back to a backup, over SSH alone.
+//!
+//! A [`Plan`] gives each machine its [`Part`]. etcd's new data is built beside the old while the
+//! cluster still runs, so that only renames are left for the time that it is stopped. There is no
+//! cluster to keep the record in, so each machine notes its own progress.
+
+mod certificates;
+mod data;
+mod hosts;
+mod inspection;
+mod member;
+mod membership;
+mod plan;
+mod progress;
+pub mod revival;
+mod sources;
+mod statement;
+mod steps;
+mod tool;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use data::DataFolder;
+pub use plan::Request;
+use serde::{Deserialize, Serialize};
+pub use steps::Work;
+pub use tool::Tool;
+
+use super::Version;
+use super::backup::Stored;
+
+/// The names of the binaries to install, by version.
+pub type Binaries = BTreeMap<Version, BTreeSet<String>>;
+
+pub struct Plan {
+    pub attempt: Attempt,
+    /// The copy whose snapshot every member gets.
+    pub snapshot: Stored,
+    /// Of the oldest API server that comes back.
+    pub version: Version,
+    pub is_resumed: bool,
+    /// By the user's name for each machine.
+    pub parts: BTreeMap<String, Part>,
+    pub warnings: Vec<String>,
+}
+
+/// One restore, however many runs it takes. etcd's members must agree on all of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub backup: String,
+    /// The snapshot's SHA-256.
+    pub snapshot: String,
+    /// As etcd's `--initial-cluster`.
+    pub members: String,
+    pub started: DateTime<Utc>,
+}
+
+impl Attempt {
+    fn stamp(&self) -> String {
+        self.started.format("%Y%m%dT%H%M%SZ").to_string()
+    }
+}
+
+/// What one machine is to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub attempt: Attempt,
+    /// Tells this run from another that works on the same attempt.
+    pub run: String,
+    pub node: String,
+    pub binaries: Binaries,
+    pub control_plane: Option<ControlPlane>,
+}
+
+impl Part {
+    /// Where a control plane keeps all that the restore replaces.
+    pub fn aside(&self) -> Option<String> {
+        Some(self.control_plane.as_ref()?.etcd.data.aside(&self.attempt))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ControlPlane {
+    pub version: Version,
+    /// Of its static pods.
+    pub images: Vec<String>,
+    pub etcd: EtcdMember,
+    pub snapshot: Stored,
+    pub files: Stored,
+    /// The paths that the backup's files lie in.
+    pub roots: Vec<String>,
+    /// The files that the node keeps, because the backup's have expired.
+    pub kept: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EtcdMember {
+    pub name: String,
+    pub peer_urls: String,
+    pub image: String,
+    pub data: DataFolder,
+}

@@ -1,5 +1,20 @@
-//! Modules that restore a control plane.
+//! Modules that restore a control plane. Those about one node take its entry of `restore_plan`'s
+//! `parts`, and mean the task's host.
+
+mod confirm;
+mod params;
+mod plan;
+mod prepare;
+mod revive;
+mod step;
 
 use crate::modules::Definition;
 
-pub const MODULES: &[Definition] = &[];
+pub const MODULES: &[Definition] = &[
+    Definition::of::<confirm::RestoreConfirm>(),
+    Definition::of::<plan::RestorePlan>(),
+    Definition::of::<prepare::RestorePrepare>(),
+    Definition::of::<revive::RestoreApiWait>(),
+    Definition::of::<revive::RestoreSettle>(),
+    Definition::of::<step::RestoreStep>(),
+];

@@ -1,0 +1,58 @@
+//! What the user is told before being asked.
+
+use std::fmt;
+use std::time::Duration;
+
+use chrono::Utc;
+
+use super::{Part, Plan};
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (backup, taken) = (&self.attempt.backup, self.snapshot.contents.taken);
+        if self.is_resumed {
+            let started = self.attempt.started.format("%F %T UTC");
+            writeln!(f, "This finishes the restore that was begun on {started}.")?;
+        }
+        let minutes = (Utc::now() - taken).num_minutes().max(1).unsigned_abs();
+        let age = humantime::format_duration(Duration::from_mins(minutes));
+        writeln!(f, "Restoring {backup} takes the control plane back to {}.", self.version)?;
+        writeln!(
+            f,
+            "Everything written to the cluster since {} ({age} ago) will be lost:\n\
+             objects made since vanish, deleted ones return, and pods started since are ended.\n\
+             What volumes hold is not rolled back. The API is away until the restore ends.",
+            taken.format("%F %T UTC")
+        )?;
+        write!(f, "etcd's snapshot comes from {}.", self.snapshot)?;
+        let (restarted, mut changed): (Vec<_>, Vec<_>) = (self.parts.iter())
+            .partition(|(_, part)| part.control_plane.is_none() && part.binaries.is_empty());
+        changed.sort_by_key(|(_, part)| part.control_plane.is_none());
+        for (host, part) in changed {
+            write!(f, "\n{host}: {}", changes(part).join("; "))?;
+        }
+        if !restarted.is_empty() {
+            let hosts: Vec<_> = restarted.iter().map(|(host, _)| host.as_str()).collect();
+            write!(f, "\n{}: the kubelet is restarted", hosts.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+fn changes(part: &Part) -> Vec<String> {
+    let mut changes: Vec<_> = (part.binaries.iter())
+        .map(|(version, names)| {
+            let names: Vec<_> = names.iter().map(String::as_str).collect();
+            format!("installs {} {version}", names.join(", "))
+        })
+        .collect();
+    let Some(own) = &part.control_plane else {
+        changes.push("is not drained".to_owned());
+        return changes;
+    };
+    changes.push(format!("its data and files move to {}", own.etcd.data.aside(&part.attempt)));
+    if !own.kept.is_empty() {
+        changes.push(format!("keeps {}, since the backup's have expired", own.kept.join(", ")));
+    }
+    changes
+}

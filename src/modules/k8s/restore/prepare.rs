@@ -1,0 +1,62 @@
+use super::params::{Backups, own_machine};
+use crate::kube::Machine;
+use crate::kube::backup::Shelves;
+use crate::kube::restore::{Part, Tool, Work};
+use crate::modules::k8s::images::{ANSWER_TIME, connect};
+use crate::modules::k8s::settings::given;
+use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+
+/// Notes on the node that this run restores it. On a control plane it also builds etcd's new data
+/// beside the old, and stops nothing. Returns whether etcd's revision is `bumped`.
+#[derive(Params)]
+pub struct RestorePrepare {
+    /// The node's part.
+    part: Part,
+    #[param(flatten)]
+    backups: Backups,
+    /// The CRI socket.
+    socket: String,
+    /// The path of an etcdutl on the node, in place of the one in etcd's image.
+    etcd_tool: Option<String>,
+}
+
+impl Module for RestorePrepare {
+    const NAMES: &[&str] = &["refit.k8s.restore_prepare"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let (machine, own) = (own_machine(cx)?, self.part.control_plane.as_ref());
+        let mut holders = Vec::new();
+        for copy in own.iter().flat_map(|own| [&own.snapshot, &own.files]) {
+            let Some(name) = copy.machine.clone() else { continue };
+            holders.push(Machine { host: cx.connect(&name)?, name });
+        }
+        let installed = given(self.etcd_tool.as_ref());
+        let image = match (own, installed) {
+            (Some(own), None) => self.image_id(cx, &own.etcd.image)?,
+            _ => String::new(),
+        };
+        let shelves = Shelves {
+            machines: &holders.iter().collect::<Vec<_>>(),
+            folder: &self.backups.folder(),
+            password: self.backups.password(),
+        };
+        let tool = installed
+            .map_or(Tool::InImage { socket: &self.socket, image: &image }, Tool::Installed);
+        let bumped = cx.change(|| {
+            Work { machine: &machine, part: &self.part }.prepare(shelves, tool, |command| {
+                cx.run(command)?.or_fail("the snapshot cannot be restored").map(drop)
+            })
+        })?;
+        Ok(Outcome::new(true).with("bumped", bumped))
+    }
+}
+
+impl RestorePrepare {
+    /// containerd may spell an image's name otherwise than the manifest, but always knows its id.
+    fn image_id(&self, cx: &Context<'_>, image: &str) -> Result<String, Failure> {
+        let found = connect(cx, &self.socket, ANSWER_TIME)?.image_id(image);
+        let found = found.map_err(|error| Failure::new(format!("{}: {error}", self.socket)))?;
+        found.ok_or_else(|| Failure::new(format!("{image} has not been pulled")))
+    }
+}

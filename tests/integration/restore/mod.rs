@@ -1,0 +1,117 @@
+//! What a restore refuses, and what it does to a control plane's disk. `lab::restore` has the rest.
+
+use std::env;
+use std::path::Path;
+
+use crate::support::Project;
+use crate::support::kubeadm::kubeadm;
+use crate::support::project::Output;
+
+/// Runs a script, which must succeed, on the control plane of `node.sh`.
+fn on_node(script: &str) -> Output {
+    let (root, refit) = (Path::new(env!("CARGO_MANIFEST_DIR")), env!("CARGO_BIN_EXE_refit"));
+    let (cases, kubeadm) = (root.join("tests/integration/restore"), kubeadm("1.32.3"));
+    let shared = [&cases, &Path::new(refit).with_file_name(""), &kubeadm.with_file_name("")];
+    let script = format!(
+        "REFIT='{refit}' KUBEADM='{}'; source '{}/node.sh'\n{script}",
+        kubeadm.display(),
+        cases.display()
+    );
+    let project = Project::new();
+    let mut command = project.program(root.join("tests/lab/throwaway"));
+    // The built system is cached in the user's own home.
+    command.envs(env::vars_os().filter(|(name, _)| name == "HOME" || name == "XDG_CACHE_HOME"));
+    command.env("THROWAWAY_SHARE", env::join_paths(shared).unwrap());
+    let output = Output::from(command.args(["bash", "-c", &script]).output().unwrap());
+    output.succeeds();
+    output
+}
+
+#[test]
+fn what_would_split_or_starve_etcd_is_refused() {
+    on_node(
+        "back_up cp1 cp2
+         restore && exit 1
+         restore -e restore_without=cp1 && exit 1
+         mkdir -p /var/lib/etcd && mount -t tmpfs -o size=8m tmpfs /var/lib/etcd
+         restore -e restore_without=cp2 && exit 1
+         sed -i s/192.0.2.1/192.0.2.9/g /etc/kubernetes/manifests/etcd.yaml
+         restore -e restore_without=cp2 && exit 1
+         test ! -e /var/lib/refit",
+    )
+    .says("etcd had the member cp2, which is no control plane of the inventory")
+    .says("cp1 is in restore_without, but would go on serving")
+    .says("cp1 has 8 MiB free for /var/lib/etcd, and needs 256 MiB")
+    .says("is now at https://192.0.2.9:2380");
+}
+
+#[test]
+fn without_a_terminal_the_variable_is_named() {
+    on_node("back_up cp1; restore && exit 1; test ! -e /var/lib/refit")
+        .says("will be lost")
+        .says("-e restore_confirm=true");
+}
+
+#[test]
+fn at_a_terminal_only_the_word_goes_on() {
+    let typing = |answer| {
+        on_node(&format!(
+            "back_up cp1; export REFIT; export -f restore
+             echo {answer} | SHELL=/bin/bash script --quiet --command restore /dev/null"
+        ))
+    };
+    typing("y").says("the restore was declined").never_says("Find the container runtime");
+    typing("restore").says("Find the container runtime");
+}
+
+#[test]
+fn an_interrupted_restore_replaces_the_data_once() {
+    on_node(
+        "back_up cp1; move_on
+         steps stop
+         test -z \"$(ls /etc/kubernetes/manifests)\"
+         steps stop,replace
+         cat /var/lib/etcd/member/db
+         echo written since >/var/lib/etcd/member/db
+         steps stop,replace,finish
+         grep 'written since' /var/lib/etcd/member/db
+         grep v1.32.3 /etc/kubernetes/manifests/kube-scheduler.yaml
+         cd /var/lib/etcd.*
+         grep current member/db
+         tar -xOf files.tar.gz etc/kubernetes/manifests/kube-scheduler.yaml | grep v1.33.4",
+    )
+    .says("This finishes the restore")
+    .says("--initial-cluster=cp1=https://192.0.2.1:2380")
+    .says("000000 --mark-compacted");
+}
+
+#[test]
+fn a_data_disk_holds_what_is_moved_aside() {
+    on_node(
+        "mkdir -p /var/lib/etcd && mount -t tmpfs -o size=1g tmpfs /var/lib/etcd
+         back_up cp1; move_on
+         steps stop,replace,finish
+         grep restored /var/lib/etcd/member/db
+         grep current /var/lib/etcd/before-restore-*/member/db",
+    );
+}
+
+#[test]
+fn a_certificate_that_expired_in_the_backup_is_not_put_back() {
+    on_node(
+        "pki=/etc/kubernetes/pki
+         openssl req -x509 -key $pki/apiserver.key -subj /CN=old -days 1 -out $pki/apiserver.crt
+         back_up cp1; move_on
+         rm $pki/apiserver.{crt,key} && kubeadm init phase certs apiserver --config kubeadm.yml
+         sha256sum $pki/apiserver.{crt,key} >renewed
+         steps stop,replace
+         sha256sum --check renewed",
+    )
+    .says("keeps /etc/kubernetes/pki/apiserver.crt");
+}
+
+#[test]
+fn a_run_stops_once_another_has_taken_over() {
+    on_node("back_up cp1; steps rival,stop && exit 1; test -e /etc/kubernetes/manifests/etcd.yaml")
+        .says("another run has begun a restore there");
+}
