@@ -17,6 +17,9 @@ jobs:
     # A jump host that has refit, and an ~/.ssh that reaches the hosts.
     runs-on: self-hosted
     timeout-minutes: 120
+    env:
+      # A folder of this job's own, so that `last` is never an earlier job's run.
+      REFIT_STATE_DIR: ${{ github.workspace }}/.refit
     steps:
       - uses: actions/checkout@v4
       - name: Run

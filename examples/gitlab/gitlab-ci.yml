@@ -5,6 +5,9 @@
   tags: [jump-host]
   resource_group: site
   timeout: 2h
+  variables:
+    # A folder of this job's own, so that `last` is never an earlier job's run.
+    REFIT_STATE_DIR: $CI_PROJECT_DIR/.refit
   after_script:
     - refit report last -o out/report.html
   artifacts:

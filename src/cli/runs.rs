@@ -94,7 +94,9 @@ fn table(runs: &[Summary]) -> String {
     row(["RUN", "OUTCOME", "STARTED", "TOOK", "PLAYBOOKS"]);
     for run in runs {
         let started = run.started.with_timezone(&Local).format("%F %R").to_string();
-        let playbooks = run.playbooks.join(" ") + if run.check { " (check)" } else { "" };
+        let check = if run.check { " (check)" } else { "" };
+        let slice = run.slice.map(|slice| format!(" (slice {slice})")).unwrap_or_default();
+        let playbooks = run.playbooks.join(" ") + check + &slice;
         row([&run.id, run.outcome.word(), &started, &duration(run.elapsed_ms), &playbooks]);
     }
     text

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use textwrap::WordSplitter;
 
 use super::outcome::{self, host_label};
 use super::page::{Page, tone};
@@ -17,6 +18,8 @@ use crate::value::{Map, Value};
 /// As wide as the column of outcomes.
 const INDENT: &str = "         ";
 const WIDEST: usize = 100;
+/// The room for host names in front of a message.
+const LABEL: usize = 24;
 
 pub struct CompactView {
     options: Options,
@@ -151,7 +154,9 @@ impl CompactView {
         }
         self.heading = None;
         let count = |(word, _, hosts): (&str, _, &[String])| match hosts {
-            [host] if !matches!(word, "ok" | "skipped") => format!("{} {word}", fit(host, 20)),
+            [host] if host.len() <= LABEL && !matches!(word, "ok" | "skipped") => {
+                format!("{host} {word}")
+            }
             _ => format!("{} {word}", hosts.len()),
         };
         let counts: Vec<_> = task.endings().filter(|_| self.hosts > 1).map(count).collect();
@@ -164,14 +169,17 @@ impl CompactView {
         page.line(tone::DETAIL, &end);
 
         for others in held.failures.values().filter(|others| !others.is_empty()) {
-            page.line(tone::FAILED, &format!("  the same failure on {}", some_of(others, 20)));
+            let text = format!("the same failure on {}", some_of(others, 4 * width));
+            let lines =
+                textwrap::Options::new(width - 2).word_splitter(WordSplitter::NoHyphenation);
+            page.indented(tone::FAILED, "  ", &textwrap::fill(&text, lines));
         }
         for (text, hosts) in &held.shown {
-            page.put(tone::DETAIL, &format!("  [{}]", some_of(hosts, 3)));
+            page.put(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
             page.line(tone::PLAIN, &text.replace('\n', "\n  "));
         }
         for (diff, hosts) in &held.diffs {
-            page.line(tone::DETAIL, &format!("  [{}]", some_of(hosts, 3)));
+            page.line(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
             outcome::diff(page, diff);
         }
     }

@@ -35,10 +35,13 @@ pub fn screen() -> Option<(usize, usize)> {
 pub fn draw(progress: &Progress, busy: &[Busy], coloured: bool) -> Option<String> {
     let (columns, rows) = screen()?;
     let task = progress.current().filter(|task| task.elapsed_ms() >= SHOWN_AFTER_MS)?;
-    let Progress { play, hosts, tasks, .. } = progress;
+    let Progress { play, hosts, .. } = progress;
     let mut page = Page::default();
     page.line(tone::PLAIN, "");
-    page.line(tone::HEADING, &fit(&format!("Task {tasks} of play {play}: {}", task.name), columns));
+    page.line(
+        tone::HEADING,
+        &fit(&format!("Task {} of play {play}: {}", task.number, task.name), columns),
+    );
 
     let filled = (task.done() * BAR / (*hosts).max(1)).min(BAR);
     page.put(tone::OK, &"━".repeat(filled));

@@ -15,7 +15,7 @@ pub struct Progress {
     pub play: String,
     pub hosts: usize,
     /// How many tasks of the play have begun.
-    pub tasks: usize,
+    tasks: usize,
     /// By name, since under the free strategy each host announces a task anew.
     open: IndexMap<String, TaskProgress>,
     /// By task number and host.
@@ -24,6 +24,8 @@ pub struct Progress {
 
 pub struct TaskProgress {
     pub name: String,
+    /// Its place in the play, from 1.
+    pub number: usize,
     began: Instant,
     /// In the order of [`ENDINGS`].
     hosts: [Vec<String>; ENDINGS.len()],
@@ -79,6 +81,7 @@ impl Progress {
     fn task(&mut self, name: &str) -> &mut TaskProgress {
         self.open.entry(name.to_owned()).or_insert_with(|| TaskProgress {
             name: name.to_owned(),
+            number: self.tasks,
             began: Instant::now(),
             hosts: Default::default(),
         })

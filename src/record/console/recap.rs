@@ -45,8 +45,10 @@ pub fn compact(page: &mut Page, hosts: &[HostTally]) {
     page.line(tone::HEADING, "\nPLAY RECAP");
     for (tally, hosts) in groups.values() {
         page.put(style_of(tally), &format!("{:width$} :", label(hosts)));
-        let shown = counters(tally).into_iter().enumerate().filter(|(at, it)| *at < 4 || it.1 > 0);
-        for (_, (name, count, style)) in shown {
+        let is_shown = |(name, count, _): &(&str, u64, _)| {
+            *count > 0 || matches!(*name, "ok" | "changed" | "failed")
+        };
+        for (name, count, style) in counters(tally).into_iter().filter(is_shown) {
             page.put(if count == 0 { tone::PLAIN } else { style }, &format!(" {name}={count}"));
         }
         page.line(tone::PLAIN, "");

@@ -52,11 +52,17 @@ pub fn fit(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// `web1, web2 and 498 more`.
-pub fn some_of(names: &[String], most: usize) -> String {
+/// `web1, web2 and 498 more`: the first name, and as many more as fit in `width`.
+pub fn some_of(names: &[String], width: usize) -> String {
     let mut names: Vec<_> = names.iter().map(String::as_str).collect();
     names.sort_unstable();
-    match names.split_at_checked(most) {
+    let mut used = 0;
+    let fits = |name: &&&str| {
+        used += name.chars().count() + ", ".len();
+        used <= width
+    };
+    let shown = names.iter().take_while(fits).count().max(1);
+    match names.split_at_checked(shown) {
         Some((shown, left @ [_, ..])) => format!("{} and {} more", shown.join(", "), left.len()),
         _ => names.join(", "),
     }

@@ -7,6 +7,7 @@ const CAUSES_SHOWN = 5;
 // Later ones are drawn on top, so that a failure is never hidden by its neighbours.
 const STATES = ["skipped", "ok", "changed", "ignored", "unfinished", "unreachable", "timed out", "failed"];
 const BAD = new Set(["failed", "timed out", "unreachable"]);
+const hostWidth = Math.min(32, hosts.reduce((most, host) => Math.max(most, host.length), 8));
 const theme = getComputedStyle(document.documentElement);
 
 function colour(state) {
@@ -95,11 +96,12 @@ function showParts() {
   byId("parts").append(element("h2", "", "Runs"), element("div", "scrolls", element("table", "", ...rows)));
 }
 
-const timeline = { canvas: byId("timeline"), left: 150, top: 22, lane: Math.min(22, 600 / hosts.length) };
+const timeline = { canvas: byId("timeline"), left: 20 + 7 * hostWidth, top: 22, lane: Math.min(22, 480 / hosts.length) };
+const TICKS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600];
 
 function drawTimeline() {
   const { canvas, left, top, lane } = timeline;
-  const [width, height] = [canvas.clientWidth, top + lane * hosts.length];
+  const [width, height] = [canvas.clientWidth, top + lane * hosts.length + 12];
   const total = Math.max(run.elapsed_ms, 1);
   timeline.scale = (width - left - 2) / total;
   canvas.width = width * devicePixelRatio;
@@ -109,11 +111,15 @@ function drawTimeline() {
   pen.font = "12px system-ui, sans-serif";
   pen.textBaseline = "middle";
   pen.fillStyle = colour("quiet");
-  for (let tick = 0; tick <= 5; tick++) {
-    pen.textAlign = tick === 5 ? "right" : "center";
-    pen.fillText(duration((total * tick) / 5), left + (timeline.scale * total * tick) / 5, 8);
+  const step = 1000 * (TICKS.find((seconds) => seconds * 1000 * timeline.scale >= 90) ?? total / 5000);
+  for (let time = 0; time < total; time += step) {
+    const x = left + time * timeline.scale;
+    pen.fillStyle = colour("rule");
+    pen.fillRect(x, 0, 1, height);
+    pen.fillStyle = colour("quiet");
+    const label = time ? duration(time).replace(".0s", "s").replace("m00s", "m") : "0";
+    if (x < width - 50) pen.fillText(label, x + 4, 8);
   }
-  pen.textAlign = "left";
   for (let host = 0; host < hosts.length; host += Math.ceil(14 / lane)) {
     pen.fillText(hosts[host], 0, top + host * lane + Math.max(lane / 2, 6), left - 10);
   }
@@ -139,7 +145,9 @@ function showSlowest() {
   const slowest = new Map();
   const took = (row) => row.end - row.start;
   for (const row of results) {
-    if (!slowest.has(row.task) || took(row) > took(slowest.get(row.task))) slowest.set(row.task, row);
+    // Each batch, and each host of a free play, gives a task another number.
+    const task = `${taskOf(row).source} ${taskOf(row).name}`;
+    if (!slowest.has(task) || took(row) > took(slowest.get(task))) slowest.set(task, row);
   }
   const rows = [...slowest.values()].sort((a, b) => took(b) - took(a)).slice(0, 10);
   byId("slowest").append(
@@ -149,7 +157,8 @@ function showSlowest() {
 }
 
 function showRecap() {
-  const columns = ["ok", "changed", "unreachable", "failed", "skipped", "rescued", "ignored"];
+  const counters = ["ok", "changed", "unreachable", "failed", "skipped", "rescued", "ignored"];
+  const columns = counters.filter((name) => name === "ok" || recap.some((tally) => tally[name]));
   const cell = (tally, name) => coloured(tally[name] ? name : "quiet", tally[name]);
   byId("recap").append(tableRow("th", ["host", ...columns]));
   for (const tally of recap.sort((a, b) => b.failed + b.unreachable - a.failed - a.unreachable)) {
@@ -225,6 +234,7 @@ window.onresize = drawTimeline;
 // `report.html#etcd` opens with a search for it.
 byId("search").value = new URLSearchParams(`q=${location.hash.slice(1)}`).get("q");
 
+document.body.style.setProperty("--host", `${hostWidth + 1}ch`);
 showOutcome();
 showCauses();
 showParts();

@@ -88,7 +88,7 @@ fn five_hundred_hosts_fit_one_screen() {
         r"  | <b>\u001b[2Jno space",
         "the same failure on web00",
         "3 failed, 497 skipped",
-        "web004 and 495 more : ok=1 changed=0 unreachable=0 failed=0 skipped=3",
+        "web004 and 495 more : ok=1 changed=0 failed=0 skipped=3",
     ] {
         assert_eq!(history.matches(text).count(), 1, "{text:?} in {history}");
     }
