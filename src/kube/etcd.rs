@@ -50,29 +50,86 @@ pub fn pods(api: Api<'_>) -> Result<Vec<Pod>, KubeError> {
 
 /// Whether etcd keeps its quorum while the member on `node` is away.
 pub fn quorum_without(api: Api<'_>, node: &str) -> Result<Quorum, KubeError> {
-    let mut pods = pods(api)?;
-    pods.sort_by_key(|pod| (!pod.is_ready(), pod.spec.node_name == node));
-    let own = pods.iter().find(|pod| pod.spec.node_name == node).and_then(|pod| pod.flag("name"));
-    let mut verdict = Quorum::External;
+    let pods = pods(api)?;
+    Ok(match ask_any(api, pods, Some(node)) {
+        Ok(None) => Quorum::External,
+        Ok(Some(condition)) => condition.quorum_without(node),
+        Err(error) => Quorum::AtRisk(error.to_string()),
+    })
+}
+
+/// How the members are, as the first that answers sees it.
+pub struct Condition {
+    pods: Vec<Pod>,
+    members: Vec<Member>,
+    health: Vec<EndpointHealth>,
+    /// The pod that answered.
+    witness: Pod,
+}
+
+/// Nothing if etcd is external.
+pub fn condition(api: Api<'_>) -> Result<Option<Condition>, KubeError> {
+    ask_any(api, pods(api)?, None)
+}
+
+fn ask_any(
+    api: Api<'_>,
+    mut pods: Vec<Pod>,
+    last: Option<&str>,
+) -> Result<Option<Condition>, KubeError> {
+    pods.sort_by_key(|pod| (!pod.is_ready(), Some(pod.spec.node_name.as_str()) == last));
+    let mut answer = Ok(None);
     for pod in &pods {
-        let asked = ask(api, pod, &["member", "list"]).and_then(|list: MemberList| {
-            let health: Vec<_> = ask(api, pod, &["endpoint", "health", "--cluster"])?;
-            Ok(judge(&list.members, &health, own.unwrap_or(node)))
+        answer = ask(api, pod, &["member", "list"]).and_then(|list: MemberList| {
+            let health = ask(api, pod, &["endpoint", "health", "--cluster"])?;
+            Ok(Some(Condition {
+                pods: pods.clone(),
+                members: list.members,
+                health,
+                witness: pod.clone(),
+            }))
         });
-        match asked {
-            Ok(quorum) => return Ok(quorum),
-            Err(error) => verdict = Quorum::AtRisk(error.to_string()),
+        if answer.is_ok() {
+            break;
         }
     }
-    Ok(verdict)
+    answer
+}
+
+impl Condition {
+    /// Such as `memberID:1 alarm:NOSPACE`.
+    pub fn alarms(&self, api: Api<'_>) -> Result<Vec<String>, KubeError> {
+        let listed = etcdctl(api.impatient(), &self.witness, &["alarm", "list"], QUESTION)?;
+        if !listed.exit.success() {
+            return Err(failure(&self.witness, "alarm list", &listed));
+        }
+        Ok(text(&listed.stdout).lines().map(|alarm| alarm.trim().to_owned()).collect())
+    }
+
+    pub fn unhealthy_members(&self) -> impl Iterator<Item = &str> {
+        (self.members.iter().filter(|member| !member.is_learner))
+            .filter(|member| !member.is_healthy(&self.health))
+            .map(|member| member.name.as_str())
+    }
+
+    pub fn quorum_without(&self, node: &str) -> Quorum {
+        let own = self.pods.iter().find(|pod| pod.spec.node_name == node);
+        judge(&self.members, &self.health, own.and_then(|pod| pod.flag("name")).unwrap_or(node))
+    }
+}
+
+impl Member {
+    fn is_healthy(&self, health: &[EndpointHealth]) -> bool {
+        health.iter().any(|found| found.health && self.client_urls.contains(&found.endpoint))
+    }
 }
 
 fn judge(members: &[Member], health: &[EndpointHealth], leaving: &str) -> Quorum {
     let voters: Vec<_> = members.iter().filter(|member| !member.is_learner).collect();
-    let (healthy, sick): (Vec<&Member>, Vec<_>) =
-        voters.iter().filter(|member| member.name != leaving).partition(|member| {
-            health.iter().any(|found| found.health && member.client_urls.contains(&found.endpoint))
-        });
+    let (healthy, sick): (Vec<&Member>, Vec<_>) = voters
+        .iter()
+        .filter(|member| member.name != leaving)
+        .partition(|member| member.is_healthy(health));
     let needed = voters.len() / 2 + 1;
     if voters.len() < 3 {
         Quorum::TooFewMembers

@@ -9,32 +9,25 @@ use super::{KubeError, Machine, Version};
 pub struct Edits {
     /// From the manifests to what the cluster's configuration would make of them.
     pub diff: String,
-    /// Such as `kube-apiserver --audit-log-path`.
-    pub lost_flags: Vec<String>,
+    /// Such as `kube-apiserver` and `--audit-log-path`. The diff applies no patches.
+    pub lost_flags: Vec<(String, String)>,
 }
 
 /// Compares at the running version, where every difference is an edit. Gives nothing if the
 /// installed kubeadm is of another minor version and so cannot tell.
-pub fn find(machine: &Machine, patches: Option<&str>) -> Result<Option<Edits>, KubeError> {
+pub fn find(machine: &Machine) -> Result<Option<Edits>, KubeError> {
     let running = machine.manifest("kube-apiserver")?.and_then(|pod| pod.version());
     let installed = machine.kubeadm_version().map(Version::series);
     let Some(running) = running.filter(|version| Some(version.series()) == installed) else {
         return Ok(None);
     };
     let diff = output(&*machine.host, &["kubeadm", "upgrade", "diff", &running.tag()])?;
-    let mut mentioned = String::new();
-    if let Some(folder) = patches {
-        for path in machine.host.glob(&format!("{folder}/*"))? {
-            mentioned.extend(machine.read(&path).ok().flatten());
-        }
-    }
     let diff =
         diff.lines().skip_while(|line| !line.starts_with("--- ")).collect::<Vec<_>>().join("\n");
-    Ok(Some(Edits { lost_flags: lost_flags(&diff, &mentioned), diff }))
+    Ok(Some(Edits { lost_flags: lost_flags(&diff), diff }))
 }
 
-/// `kubeadm upgrade diff` applies no patches, so a flag that a patch mentions counts as kept.
-fn lost_flags(diff: &str, patches: &str) -> Vec<String> {
+fn lost_flags(diff: &str) -> Vec<(String, String)> {
     let mut component = "";
     let (mut removed, mut added) = (BTreeSet::new(), BTreeSet::new());
     for line in diff.lines() {
@@ -49,8 +42,8 @@ fn lost_flags(diff: &str, patches: &str) -> Vec<String> {
     }
     (removed.difference(&added))
         .map(|(component, flag)| (component, flag.split('=').next().unwrap_or(flag)))
-        .filter(|(_, name)| name.starts_with("--") && !patches.contains(name))
-        .map(|(component, name)| format!("{component} {name}"))
+        .filter(|(_, name)| name.starts_with("--"))
+        .map(|(component, name)| ((*component).to_owned(), name.to_owned()))
         .collect()
 }
 
@@ -59,14 +52,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_moved_or_patched_flag_is_not_lost() {
+    fn a_moved_flag_is_not_lost() {
         let diff = "\
 --- /etc/kubernetes/manifests/kube-apiserver.yaml
 +++ new manifest
 @@ -14,7 +14,6 @@
 -    - --audit-log-path=/var/log/audit
 -    - \"--secure-port=6443\"
--    - --profiling=false
 -    - mountPath: /var/log
      - --allow-privileged=true
 +    - --secure-port=6443
@@ -74,9 +66,7 @@ mod tests {
 +++ new manifest
 -    - --bind-address=0.0.0.0
 +    - --bind-address=127.0.0.1";
-        assert_eq!(
-            lost_flags(diff, "value: --profiling=false"),
-            ["kube-apiserver --audit-log-path", "kube-scheduler --bind-address"]
-        );
+        let lost = [("kube-apiserver", "--audit-log-path"), ("kube-scheduler", "--bind-address")];
+        assert_eq!(lost_flags(diff), lost.map(|(name, flag)| (name.to_owned(), flag.to_owned())));
     }
 }

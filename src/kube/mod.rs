@@ -19,7 +19,6 @@ pub mod maintenance;
 pub mod manifest_edits;
 pub mod marks;
 mod members;
-pub mod node_checks;
 pub mod objects;
 pub mod plan;
 pub mod preflight;

@@ -1,3 +1,5 @@
+mod documents;
+
 use crate::source::Position;
 use crate::value::{Map, Value};
 

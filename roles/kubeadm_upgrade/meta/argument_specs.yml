@@ -36,3 +36,7 @@ argument_specs:
       discard_manifest_edits:
         type: bool
         description: Let kubeadm drop flags that were put into the static pod manifests by hand.
+  patches:
+    short_description: Copy kubeadm_patches_src to kubeadm_patches_dir
+  preflight:
+    short_description: The node's part of upgrade_preflight

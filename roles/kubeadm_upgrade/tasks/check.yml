@@ -1,10 +1,5 @@
-- name: Copy the kubeadm patches
-  become: true
-  ansible.builtin.copy:
-    src: "{{ kubeadm_patches_src | realpath }}/"
-    dest: "{{ kubeadm_patches_dir }}/"
-    mode: "0600"
-  when: kubeadm_patches_src | length > 0
+- name: Bring the patches
+  ansible.builtin.import_tasks: patches.yml
 
 - name: Check kubelet flags, cgroups, free space and hand edits
   refit.k8s.node_check:

@@ -12,24 +12,14 @@
         name: upgrade_hook
         tasks_from: check
 
-    - name: Check the cluster's health
+    - name: Look for what would break
       ansible.builtin.import_role:
-        name: cluster_health
-        tasks_from: baseline
+        name: upgrade_preflight
 
-    - name: Check that every node can be drained
-      ansible.builtin.import_role:
-        name: node_drain
-        tasks_from: check
-      vars:
-        drain_hosts: "{{ upgrade_plan.hosts }}"
-      when: kubernetes_cluster.nodes | length > 1
-      run_once: true
-
-    - name: Check the nodes
+    - name: Bring kubeadm's patches to the nodes
       ansible.builtin.import_role:
         name: kubeadm_upgrade
-        tasks_from: check
+        tasks_from: patches
       when: inventory_hostname in upgrade_plan.hosts
 
     - name: Prove that every hop's binaries can be had

@@ -1,1 +1,21 @@
-//! What an upgrade would break.
+//! What an upgrade to a version would break.
+//!
+//! A [`Judge`] applies [`Rules`] to one object at a time. The objects come from a `cluster`, from
+//! the files of a `node`, or from `saved` manifests, and all that is found ends in one [`Report`].
+
+pub mod checks;
+pub mod cluster;
+mod finding;
+mod judge;
+pub mod node;
+mod object;
+mod report;
+mod rules;
+pub mod saved;
+mod span;
+
+pub use finding::{Finding, Severity};
+pub use judge::Judge;
+pub use report::{Report, Waivers};
+pub use rules::Rules;
+pub use span::{Minor, Span};

@@ -1,8 +1,10 @@
 use std::time::Duration;
 
 use super::session::Session;
+use crate::kube::preflight::{Severity, checks};
 use crate::kube::selector::Selection;
 use crate::kube::{KubeError, health};
+use crate::modules::k8s::preflight::Gathered;
 use crate::modules::{Choice, Context, Module, ModuleResult, Outcome, Params};
 
 /// A pod that is just restarting is no reason to refuse.
@@ -17,6 +19,8 @@ pub struct HealthBaseline {
     gate: Gate,
     /// The nodes and workloads that do not count.
     ignore: Selection,
+    /// Leave what is unhealthy to the report of `refit.k8s.preflight`, instead of failing on it.
+    defer: bool,
 }
 
 #[derive(Choice, Clone, Copy)]
@@ -38,25 +42,31 @@ impl Module for HealthBaseline {
             session.shared.baseline.lock().clone_from(&upgrade.record.baseline);
             return Ok(Outcome::unchanged());
         }
-        match self.gate {
-            Gate::Strict => {
-                let grace = if cx.check { Duration::ZERO } else { GRACE };
-                session.verdict(match wait(&session, &self.ignore, grace, Duration::ZERO) {
-                    Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
-                        Err(KubeError::Unhealthy(missing))
-                    }
-                    other => other,
-                })
-            }
-            Gate::Relaxed => {
-                let ailments = health::examine(session.api(), &self.ignore)?;
-                for ailment in &ailments {
-                    cx.warn(format!("tolerating that {ailment}"));
+        let is_strict = matches!(self.gate, Gate::Strict);
+        if is_strict {
+            let grace = if cx.check { Duration::ZERO } else { GRACE };
+            match wait(&session, &self.ignore, grace, Duration::ZERO) {
+                Err(KubeError::GaveUp { what, .. }) if what == WHAT && self.defer => {}
+                Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
+                    return session.verdict(Err(KubeError::Unhealthy(missing)));
                 }
-                *session.shared.baseline.lock() = health::baseline(&ailments);
-                Ok(Outcome::unchanged())
+                other => return session.verdict(other),
             }
         }
+        // Under a strict gate these stop the run, unless they are waived and so to be tolerated.
+        let ailments = health::examine(session.api(), &self.ignore)?;
+        for ailment in &ailments {
+            if self.defer {
+                let finding = checks::UNHEALTHY
+                    .finding(Severity::blocker_if(is_strict), "the cluster is not healthy")
+                    .about(&ailment.object, ailment.to_string());
+                cx.run_state::<Gathered>().findings.lock().push(finding);
+            } else {
+                cx.warn(format!("tolerating that {ailment}"));
+            }
+        }
+        *session.shared.baseline.lock() = health::baseline(&ailments);
+        Ok(Outcome::unchanged())
     }
 }
 

@@ -12,7 +12,6 @@ mod health;
 mod kubeadm;
 mod lease;
 mod node;
-mod node_check;
 pub(super) mod params;
 mod plan;
 mod record;
@@ -40,7 +39,6 @@ pub const MODULES: &[Definition] = &[
     Definition::of::<node::NodeInfo>(),
     Definition::of::<node::NodeWait>(),
     Definition::of::<node::RestoreLabels>(),
-    Definition::of::<node_check::NodeCheck>(),
     Definition::of::<plan::Plan>(),
     Definition::of::<record::Record>(),
     Definition::of::<watchers::EndpointWatchers>(),

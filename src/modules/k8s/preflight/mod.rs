@@ -1,5 +1,38 @@
 //! Modules that find what an upgrade would break.
 
-use crate::modules::Definition;
+mod node_check;
+mod report;
 
-pub const MODULES: &[Definition] = &[];
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::cluster::session::Session;
+use crate::event::Sink;
+use crate::kube::Version;
+use crate::kube::preflight::node::Stored;
+use crate::kube::preflight::{Finding, Minor, Span};
+use crate::modules::{Definition, RunScoped};
+
+pub const MODULES: &[Definition] =
+    &[Definition::of::<node_check::NodeCheck>(), Definition::of::<report::Preflight>()];
+
+/// What the checks of a run have gathered for its next report.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub findings: Mutex<Vec<Finding>>,
+    /// Read once for all nodes.
+    stored: Mutex<Option<Arc<Stored>>>,
+}
+
+impl RunScoped for Gathered {
+    fn finish(&self, _: bool, _: &dyn Sink) {}
+}
+
+/// From the oldest control plane, if an upgrade is planned.
+fn span_to(session: &Session<'_>, target: Version) -> Span {
+    let oldest = session.upgrade().ok().and_then(|upgrade| {
+        upgrade.nodes.iter().filter_map(|node| node.components).map(|(oldest, _)| oldest).min()
+    });
+    Span { from: oldest.map(Minor::from), target: target.into() }
+}

@@ -1,0 +1,4 @@
+preflight_rules: []
+preflight_waive: []
+preflight_report: ""
+preflight_advisory: "{{ ansible_check_mode }}"

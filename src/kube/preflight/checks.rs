@@ -1,0 +1,65 @@
+//! The findings that take code to make, and so are not among the rules.
+
+use super::{Finding, Severity};
+
+pub struct Check {
+    pub name: &'static str,
+    fix: &'static str,
+}
+
+impl Check {
+    pub fn finding(&self, severity: Severity, message: impl Into<String>) -> Finding {
+        Finding::new(self.name, severity, message.into(), self.fix.to_owned())
+    }
+
+    pub fn blocker(&self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Blocker, message)
+    }
+
+    pub fn warning(&self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Warning, message)
+    }
+}
+
+macro_rules! checks {
+    ($($constant:ident $name:literal $fix:literal;)*) => {
+        $(pub const $constant: Check = Check { name: $name, fix: $fix };)*
+        pub(super) const NAMES: &[&str] = &[$($name),*];
+    };
+}
+
+checks! {
+    CERTIFICATE "certificate-expiry"
+        "renew it with `kubeadm certs renew` and restart what uses it. The upgrade renews a control \
+         plane's certificates, but no authority; a kubelet rotates its own";
+    CGROUP_V1 "cgroup-v1"
+        "move the node to cgroup v2, or set `failCgroupV1: false` in the ConfigMap \
+         kube-system/kubelet-config and add SystemVerification to `kubeadm_ignore_preflight_errors`";
+    DRAIN "drain-blocked"
+        "repair or move the workload, or give the consent that a drain of it needs";
+    ETCD "etcd-health"
+        "repair or replace the member. For NOSPACE, compact and defragment etcd, then run \
+         `etcdctl alarm disarm`";
+    FREE_DISK "free-disk"
+        "free some space; `prune_backups` removes old copies of etcd";
+    IMPOSSIBLE_BUDGET "impossible-budget"
+        "loosen the budget or add a replica, or allow deletion with `drain_bypass_budgets`";
+    KUBEADM_INPUTS "kubeadm-inputs"
+        "give every run the same `kubeadm_patches_src`, `kubeadm_patches_dir` and \
+         `kubeadm_upgrade_config`; `discard_manifest_edits` goes on without what an earlier run had";
+    KUBELET_EDIT "kubelet-config-edit"
+        "put the setting in the ConfigMap kube-system/kubelet-config or in a patch, or set \
+         `discard_manifest_edits`";
+    MANIFEST_DRIFT "manifest-drift"
+        "repeat what must stay in the ConfigMap kube-system/kubeadm-config or in a patch";
+    MANIFEST_EDIT "manifest-edit"
+        "put them in the ConfigMap kube-system/kubeadm-config or in a patch, or set \
+         `discard_manifest_edits`";
+    NOT_CHECKED "not-checked"
+        "remove the cause and check again";
+    UNHEALTHY "unhealthy"
+        "repair these, leave them out with `health_ignore`, or tolerate what is already unhealthy \
+         with `health_gate: relaxed`";
+    UNREADABLE "unreadable"
+        "correct the file. A chart or a kustomization must be rendered first";
+}

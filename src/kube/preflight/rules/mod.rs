@@ -1,0 +1,152 @@
+//! The rules, which are data: refit's own are the YAML files here, and a team adds more like them.
+
+mod load;
+mod path;
+mod reader;
+
+use std::path::PathBuf;
+
+pub(super) use path::{FieldPath, Found};
+use regex::Regex;
+
+use super::object::{Object, group_of};
+use super::saved::files_below;
+use super::{Minor, Severity, Span};
+use crate::kube::Version;
+use crate::source::{Diagnostic, Source};
+use crate::vault::Files;
+
+const BUNDLED: [(&str, &str); 3] = [
+    ("apis.yml", include_str!("apis.yml")),
+    ("components.yml", include_str!("components.yml")),
+    ("workloads.yml", include_str!("workloads.yml")),
+];
+
+pub struct Rules(pub(super) Vec<Rule>);
+
+impl Rules {
+    /// The bundled rules, and those in these files or folders.
+    pub fn load(paths: &[PathBuf], files: &Files) -> Result<Self, Diagnostic> {
+        let mut rules = Self::bundled()?;
+        for path in paths {
+            let found = files_below(path)?;
+            if found.is_empty() {
+                return Err(Diagnostic::invalid(format!("{} holds no rules", path.display())));
+            }
+            for file in found {
+                let read = load::rules(&files.source(&file)?);
+                rules.0.extend(read.map_err(|error| Files::discreet(&file, error))?);
+            }
+        }
+        Ok(rules)
+    }
+
+    pub(super) fn bundled() -> Result<Self, Diagnostic> {
+        let mut rules = Vec::new();
+        for (name, text) in BUNDLED {
+            rules.extend(load::rules(&Source::new(name, text))?);
+        }
+        Ok(Self(rules))
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|rule| rule.name.as_str())
+    }
+}
+
+pub(super) struct Rule {
+    /// Rules may share one, and are then waived together.
+    pub name: String,
+    pub severity: Severity,
+    pub since: Option<Minor>,
+    pub warn_since: Option<Minor>,
+    pub crossing: Option<Minor>,
+    pub message: Option<String>,
+    pub fix: Option<String>,
+    pub test: Test,
+}
+
+pub(super) enum Test {
+    Api(ApiTest),
+    Object(ObjectTest),
+    Flag(FlagTest),
+    Runtime(RuntimeTest),
+}
+
+pub(super) struct ApiTest {
+    pub version: String,
+    /// None means all.
+    pub kinds: Vec<String>,
+    /// Without one, the kind itself goes.
+    pub replacement: Option<String>,
+}
+
+pub(super) struct ObjectTest {
+    /// None means all.
+    pub kinds: Vec<KindName>,
+    pub fields: Vec<FieldPath>,
+    pub matches: Option<Regex>,
+    pub except: Option<Regex>,
+    pub unless: Vec<FieldPath>,
+    pub only_if_drained: bool,
+}
+
+pub(super) struct FlagTest {
+    pub component: Option<String>,
+    pub flags: Vec<String>,
+    /// If there are any, the flag stays, and these go from its list of values.
+    pub values: Vec<String>,
+    /// kubeadm takes it out of the kubelet's flags in time.
+    pub kubeadm_removes: bool,
+}
+
+pub(super) struct RuntimeTest {
+    pub name: String,
+    /// The oldest supported patch of each series.
+    pub versions: Vec<Version>,
+}
+
+pub(super) enum KindName {
+    /// `Deployment`, of any group, or `Deployment.apps`.
+    One { kind: String, group: Option<String> },
+    /// `$workloads`: whatever makes pods.
+    Workloads,
+}
+
+impl KindName {
+    pub fn fits(&self, object: &Object<'_>) -> bool {
+        match self {
+            Self::One { kind, group } => {
+                *kind == object.kind
+                    && group.as_ref().is_none_or(|group| group == group_of(&object.api_version))
+            }
+            Self::Workloads => object.pod_spec().is_some(),
+        }
+    }
+}
+
+impl Rule {
+    /// What a match weighs on this way, if the rule applies at all.
+    pub fn weigh(&self, span: Span) -> Option<Severity> {
+        if self.crossing.is_some_and(|version| !span.crosses(version)) {
+            None
+        } else if self.since.is_some_and(|since| since > span.target) {
+            self.warn_since.filter(|since| *since <= span.target).map(|_| Severity::Warning)
+        } else if self.is_past(span) && !matches!(self.test, Test::Flag(_)) {
+            // A flag keeps its weight: the component may be behind, or not restarted since.
+            Some(Severity::Warning)
+        } else {
+            Some(self.severity)
+        }
+    }
+
+    pub fn is_past(&self, span: Span) -> bool {
+        self.since.is_some_and(|since| span.has_passed(since))
+    }
+
+    /// The end of a message that says what goes.
+    pub fn removal(&self) -> String {
+        let version = self.since.or(self.crossing);
+        version.map_or_else(|| "is retired".to_owned(), |it| format!("is removed in {it}"))
+    }
+}
