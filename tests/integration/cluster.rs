@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::support::Project;
 
-const PLAYBOOKS: [&str; 5] = [
+const PLAYBOOKS: [&str; 6] = [
+    "upgrade_preflight",
     "upgrade_cluster",
     "upgrade_control_plane",
     "upgrade_workers",

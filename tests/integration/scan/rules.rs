@@ -22,7 +22,7 @@ fn an_api_goes_by_group_version_and_kind() {
         ("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", 32),
         ("storage.k8s.io/v1beta1", "VolumeAttributesClass", 37),
     ] {
-        let manifest = format!("apiVersion: {version}\nkind: {kind}\n");
+        let manifest = format!("apiVersion: {version}\nkind: {kind}\nspec: {{replicas: 2}}\n");
         let at = |minor: u32| found(&manifest, &format!("--target 1.{minor}"), "kind message");
         assert_eq!(at(removed - 1), [""; 0]);
         assert_eq!(at(removed), [format!("blocker | {version} {kind} is removed in 1.{removed}")]);

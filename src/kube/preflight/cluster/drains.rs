@@ -28,7 +28,7 @@ impl<'a> Tenants<'a> {
 
     /// Tells whether the pod is on a node that would be drained.
     pub fn note(&mut self, pod: &Pod) -> bool {
-        let is_drained = self.course.drained.contains(&pod.spec.node_name.as_str());
+        let is_drained = self.course.drained.contains(pod.spec.node_name.as_str());
         if is_drained {
             self.obstacles.extend(self.course.consent.obstacles(pod, &self.budgets));
             let of_namespace = self.labels.entry(pod.metadata.namespace.clone()).or_default();
@@ -52,7 +52,8 @@ impl<'a> Tenants<'a> {
         // One pod is evidence enough for a budget.
         let mut seen = BTreeSet::new();
         findings.retain(|it| it.rule != checks::IMPOSSIBLE_BUDGET.name || seen.insert(it.id()));
-        if let [only] = self.course.drained[..]
+        if let Some(&only) = self.course.drained.first()
+            && self.course.drained.len() == 1
             && !api.nodes()?.iter().any(|node| node.name() != only && node.takes_pods())
         {
             let finding =

@@ -6,6 +6,7 @@ mod drains;
 mod etcd;
 mod requests;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use catalogue::Catalogue;
@@ -20,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// What the upgrade would do.
 pub struct Course<'a> {
     /// The Nodes that would be drained.
-    pub drained: Vec<&'a str>,
+    pub drained: BTreeSet<&'a str>,
     /// The Nodes whose control plane would be replaced.
     pub control_planes: Vec<&'a str>,
     pub consent: Consent,
