@@ -112,3 +112,16 @@ impl<'a> Object<'a> {
 pub(super) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
+
+pub(super) fn is_api_version(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let (group, version) = text.split_once('/').unwrap_or(("", text));
+    group.chars().all(|c| is_plain(c) || ".-".contains(c))
+        && version.starts_with('v')
+        && version.chars().all(is_plain)
+}
+
+pub(super) fn is_kind(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_uppercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric())
+}

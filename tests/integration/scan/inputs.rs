@@ -97,6 +97,16 @@ fn a_bad_file_is_named_and_the_rest_still_scanned() {
 }
 
 #[test]
+fn a_misspelt_type_does_not_pass_in_silence() {
+    for (right, wrong) in [("batch", "Batch"), ("v1beta1", "v1beta1."), ("CronJob", "cronjob")] {
+        let project = Project::new().file("app.yml", &CRON_JOB.replace(right, wrong));
+        project
+            .refit(["scan", "app.yml", "--target=1.25"])
+            .says("app.yml:1: its apiVersion or kind");
+    }
+}
+
+#[test]
 fn versions_are_checked() {
     let project = Project::new();
     project.refit(["scan", "--target", "latest"]).exits(2).says("such as 1.33");

@@ -65,6 +65,8 @@ fn a_bad_rule_is_refused_at_its_line() {
     }
     let project = Project::new().file("rules.yml", "- name: ours\n  kinds: Job\n");
     project.refit(["scan", "--target=1.30", "--rules=rules.yml"]).exits(2).says("needs `message`");
+    project.write("rules.yml", "");
+    project.refit(["scan", "--target=1.30", "--rules=rules.yml"]).exits(2).says("holds no rules");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::{ApiTest, FlagTest, KindName, ObjectTest, Rule, RuntimeTest, Test};
 use crate::kube::preflight::Severity;
 use crate::kube::preflight::judge::COMPONENTS;
-use crate::kube::preflight::object::{Tree, is_null};
+use crate::kube::preflight::object::{Tree, is_api_version, is_kind, is_null};
 use crate::source::{Diagnostic, Source};
 use crate::yaml::{Kind, Node};
 
@@ -73,7 +73,7 @@ fn rule(node: &Node) -> Result<Rule, Diagnostic> {
 
 fn api(keys: &Reader<'_>) -> Result<Test, Diagnostic> {
     let version: String = keys.required("api")?;
-    if !version.rsplit('/').next().is_some_and(|last| last.starts_with('v')) {
+    if !is_api_version(&version) {
         return Err(keys.refuse("api", "`api` is an apiVersion, such as batch/v1beta1"));
     }
     let replacement = Some(keys.required::<String>("replacement")?).filter(|it| it != "none");
@@ -133,10 +133,6 @@ fn object(keys: &Reader<'_>) -> Result<Test, Diagnostic> {
     keys.required::<String>("message")?;
     keys.required::<String>("fix")?;
     Ok(Test::Object(test))
-}
-
-fn is_kind(text: &str) -> bool {
-    text.starts_with(char::is_uppercase) && text.chars().all(char::is_alphanumeric)
 }
 
 impl FromStr for KindName {

@@ -29,13 +29,13 @@ impl Rules {
     pub fn load(paths: &[PathBuf], files: &Files) -> Result<Self, Diagnostic> {
         let mut rules = Self::bundled()?;
         for path in paths {
-            let found = files_below(path)?;
-            if found.is_empty() {
-                return Err(Diagnostic::invalid(format!("{} holds no rules", path.display())));
-            }
-            for file in found {
+            let before = rules.0.len();
+            for file in files_below(path)? {
                 let read = load::rules(&files.source(&file)?);
                 rules.0.extend(read.map_err(|error| Files::discreet(&file, error))?);
+            }
+            if rules.0.len() == before {
+                return Err(Diagnostic::invalid(format!("{} holds no rules", path.display())));
             }
         }
         Ok(rules)

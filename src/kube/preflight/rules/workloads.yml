@@ -141,7 +141,7 @@
   kinds: [Deployment, StatefulSet]
   only_if_drained: true
   field: spec.replicas
-  matches: ^1$
+  matches: ^1(\.0)?$
   message: a workload of one replica is down while its node is drained
   fix: run two replicas under a disruption budget, or plan for the downtime
 - {<<: *single, field: null, matches: null, unless: spec.replicas}

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use budgets::Budgets;
 
-use super::object::{Object, Origin, Tree};
+use super::object::{Object, Origin, Tree, is_api_version, is_kind};
 use super::{Finding, Judge, Severity, checks};
 use crate::source::{Diagnostic, Source};
 use crate::yaml::{Kind, Node};
@@ -40,7 +40,7 @@ impl<'a> Scan<'a> {
                         (checks::NOT_CHECKED.warning("a document is not a whole object"))
                             .about(
                                 source.path().display().to_string(),
-                                "it lacks apiVersion or kind",
+                                "its apiVersion or kind is missing or misspelt",
                             )
                             .at(&tree.position),
                     ),
@@ -79,6 +79,9 @@ impl<'a> Scan<'a> {
 pub(super) fn objects_in(document: &Node) -> Vec<Result<Object<'_>, &Node>> {
     let items = match (&document.kind, Object::saved(document)) {
         (Kind::List(items), _) => return items.iter().flat_map(objects_in).collect(),
+        (_, Some(object)) if !is_api_version(&object.api_version) || !is_kind(&object.kind) => {
+            return vec![Err(document)];
+        }
         (_, Some(object)) if !is_list(&object) => return vec![Ok(object)],
         _ => document.elements_below(&["items"]),
     };
