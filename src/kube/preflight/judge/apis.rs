@@ -41,7 +41,8 @@ impl<'a> Judge<'a> {
     pub(super) fn api_rule(&self, version: &str, kind: &str) -> Option<(Weighed<'a>, &'a ApiTest)> {
         let covers = |test: &ApiTest| {
             test.version == version
-                && (test.kinds.is_empty() || test.kinds.iter().any(|listed| listed == kind))
+                && (test.kinds.is_empty()
+                    || test.kinds.iter().any(|listed| listed.eq_ignore_ascii_case(kind)))
         };
         let covering = self.api_rules().filter(|(_, test)| covers(test));
         covering.min_by_key(|(weighed, _)| weighed.severity)

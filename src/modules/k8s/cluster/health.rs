@@ -44,7 +44,8 @@ impl Module for HealthBaseline {
         }
         let is_strict = matches!(self.gate, Gate::Strict);
         if is_strict {
-            let grace = if cx.check { Duration::ZERO } else { GRACE };
+            // upgrade_preflight runs in check mode, and must judge as the upgrade would.
+            let grace = if cx.check && !self.defer { Duration::ZERO } else { GRACE };
             match wait(&session, &self.ignore, grace, Duration::ZERO) {
                 Err(KubeError::GaveUp { what, .. }) if what == WHAT && self.defer => {}
                 Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
