@@ -26,8 +26,13 @@ pub struct Stored {
 
 impl fmt::Display for Stored {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.machine.as_deref().unwrap_or("the jump host"), self.folder)
+        f.write_str(&located(self.machine.as_deref(), &self.folder))
     }
+}
+
+/// As scp would name it.
+fn located(machine: Option<&str>, path: &str) -> String {
+    machine.map_or_else(|| path.to_owned(), |machine| format!("{machine}:{path}"))
 }
 
 /// The places where backups are kept.
@@ -63,8 +68,8 @@ impl Shelves<'_> {
         });
         let (mut copies, mut faults) = (Vec::new(), Vec::new());
         for (machine, folder, text) in remote.chain(local) {
-            let place = machine.as_deref().unwrap_or("the jump host");
-            let unreadable = |e| KubeError::unreadable(format!("{place}:{folder}/{CONTENTS}"), e);
+            let place = located(machine.as_deref(), &folder);
+            let unreadable = |e| KubeError::unreadable(format!("{place}/{CONTENTS}"), e);
             match text.and_then(|text| serde_json::from_str(&text).map_err(unreadable)) {
                 Ok(contents) => copies.push(Stored { machine, folder, contents }),
                 Err(fault) => faults.push(fault),

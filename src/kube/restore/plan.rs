@@ -94,7 +94,7 @@ impl Request<'_> {
         if !sources.covers_etcd() {
             found.blockers.push(format!(
                 "{} holds no snapshot, because the cluster's etcd is external. Restore that with \
-                 its own tools; docs/upgrade-recovery.md has the steps for the rest",
+                 its own tools; docs/restoring.md has the steps for the rest",
                 self.backup
             ));
             found.pass()?;

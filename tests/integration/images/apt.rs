@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use super::bundles::{binaries, telling_its_version, versions_on, versions_on_offer};
+use super::bundles::{
+    binaries, going_back_to, telling_its_version, versions_on, versions_on_offer,
+};
 use super::site::{Ending, Site};
 use crate::support::relay::Relay;
 use crate::support::sshd::wait_until;
@@ -97,6 +99,19 @@ fn installs_what_was_proved_even_if_the_repository_has_gone() {
     site.node.exec("apt-mark unhold kubelet");
     site.tasks(&both, &[]).changes();
     assert_eq!(site.node.exec("apt-mark showhold | xargs"), "kubeadm kubectl kubelet\n");
+}
+
+#[test]
+fn goes_back_to_an_exact_release_with_its_repository_and_holds() {
+    let (site, _server) = debian_node();
+    site.tasks(&binaries("install_kubelet"), &[]).changes();
+    site.tasks(&going_back_to("1.32.3"), &[]).changes();
+    assert_eq!(versions_on(&site), "1.32.3 1.32.3 1.32.3\n");
+    assert!(site.node.exec(&format!("cat {LIST}")).ends_with("/core:/stable:/v1.32/deb/ /\n"));
+    assert_eq!(site.node.exec("apt-mark showhold | xargs"), "kubeadm kubectl kubelet\n");
+
+    site.node.exec(&format!("echo '{}' >/usr/bin/kubectl", telling_its_version("1.33.4")));
+    site.tasks(&going_back_to("1.32.3"), &[]).fails().says("kubectl is not from it");
 }
 
 #[test]

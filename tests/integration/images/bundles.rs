@@ -20,6 +20,17 @@ pub fn binaries(entry: &str) -> String {
     format!("{{include_role: {{name: kubernetes_binaries, tasks_from: {entry}}}}}")
 }
 
+/// Tasks that fetch and install exactly this release's kubelet and kubectl, as a restore does.
+pub fn going_back_to(version: &str) -> String {
+    let common =
+        "names: [kubelet, kubectl], fit: exactly, source: '{{ kubernetes_binary_source }}'";
+    format!(
+        "{{import_role: {{name: kubernetes_release}}}}, \
+         {{become: true, refit.k8s.binary_fetch: {{versions: [{version}], {common}}}}}, \
+         {{become: true, refit.k8s.binary_install: {{version: {version}, {common}}}}}"
+    )
+}
+
 pub fn versions_on(site: &Site) -> String {
     site.node.exec("PATH=/usr/local/bin:/usr/bin; for name in kubeadm kubelet kubectl; do $name | cut -dv -f2; done | xargs")
 }
@@ -78,6 +89,15 @@ fn installs_from_a_folder_step_by_step() {
     site.tasks(&binaries("install_kubelet"), &["-e", "kubernetes_hop=1.32.3"]).changes_nothing();
     site.tasks(&binaries("clean"), &[]).changes();
     assert_eq!(site.node.exec("find /var/cache -type f"), "");
+}
+
+#[test]
+fn goes_back_to_an_exact_release_from_a_folder() {
+    let site = site_with_a_release_folder();
+    site.tasks(&binaries("install_kubelet"), &["-e", "kubernetes_hop=1.34.3"]).changes();
+    site.tasks(&going_back_to("1.33.4"), &[]).changes();
+    assert_eq!(versions_on(&site), "1.32.3 1.33.4 1.33.4\n");
+    site.tasks(&going_back_to("1.33.4"), &[]).changes_nothing();
 }
 
 #[test]

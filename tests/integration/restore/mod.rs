@@ -46,6 +46,21 @@ fn what_would_split_or_starve_etcd_is_refused() {
 }
 
 #[test]
+fn a_host_that_is_down_must_be_given_up_by_name() {
+    on_node(
+        "back_up cp0 cp1; start_runtime
+         down='ansible_connection=ssh ansible_ssh_executable=./ssh'
+         printf '#!/bin/sh\\necho No route to host >&2; exit 255' >ssh && chmod +x ssh
+         sed -i \"s|^cp1|cp0 $down\\ncp1\\n[kube_node]\\nw1 $down|\" hosts
+         restore --check -e restore_without=cp0 && exit 1
+         restore --check -e restore_without=cp0,w1",
+    )
+    .says("w1 cannot be reached")
+    .never_says("cp0 cannot be reached")
+    .says("cp0 is left as it is");
+}
+
+#[test]
 fn without_a_terminal_the_variable_is_named() {
     on_node("back_up cp1; restore && exit 1; test ! -e /var/lib/refit")
         .says("will be lost")

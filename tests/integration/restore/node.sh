@@ -60,9 +60,13 @@ restore() {
     "$REFIT" run restore_control_plane -i hosts -e restore_backup=b "$@" 2>&1
 }
 
-# steps STEP,STEP...: plans, prepares, and takes these steps.
-steps() {
+start_runtime() {
     systemctl --quiet unmask containerd
     systemctl start containerd
+}
+
+# steps STEP,STEP...: plans, prepares, and takes these steps.
+steps() {
+    start_runtime
     "$REFIT" run "$cases/steps.yml" -i hosts -e "steps=$1" 2>&1
 }
