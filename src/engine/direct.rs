@@ -6,6 +6,7 @@ use super::Run;
 use super::step::target;
 use super::variables::Scope;
 use crate::host::Host;
+use crate::modules::RunScoped;
 use crate::source::Diagnostic;
 use crate::value::Value;
 
@@ -18,6 +19,11 @@ impl Run {
     /// An expression, with a host's variables.
     pub fn evaluate(self: &Arc<Self>, host: &str, expression: &str) -> Result<Value, Diagnostic> {
         self.scope_of(host)?.templar().evaluate(expression).map_err(|error| error.diagnostic())
+    }
+
+    /// What the modules of this run will find as their own state.
+    pub fn module_state<T: RunScoped + Default>(&self) -> Arc<T> {
+        self.module_state.get()
     }
 
     fn scope_of(self: &Arc<Self>, host: &str) -> Result<Scope, Diagnostic> {

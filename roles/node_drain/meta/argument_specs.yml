@@ -20,6 +20,15 @@ argument_specs:
       drain_relaxed_budgets:
         type: raw
         description: Budgets that an operator relaxes on cordon, besides Longhorn's and CloudNativePG's.
+      drain_pod_selector:
+        type: str
+        description: A label selector. Only the pods that match are moved.
+      drain_grace_period:
+        type: int
+        description: Seconds that each pod is given to end. If negative, it keeps its own.
+      drain_skip_wait_after:
+        type: int
+        description: Seconds after its grace period from which a pod is not waited for. 0 is never.
       drain_purpose:
         type: str
         description: Noted on the Node with the cordon. An upgrade lifts only cordons whose purpose is upgrade.

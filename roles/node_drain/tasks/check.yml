@@ -5,3 +5,4 @@
     delete_emptydir_data: "{{ drain_delete_emptydir_data }}"
     bypass_budgets: "{{ drain_bypass_budgets }}"
     relaxed_budgets: "{{ drain_relaxed_budgets }}"
+    pod_selector: "{{ drain_pod_selector or omit }}"

@@ -16,6 +16,9 @@
         delete_emptydir_data: "{{ drain_delete_emptydir_data }}"
         bypass_budgets: "{{ drain_bypass_budgets }}"
         relaxed_budgets: "{{ drain_relaxed_budgets }}"
+        pod_selector: "{{ drain_pod_selector or omit }}"
+        grace_period: "{{ drain_grace_period }}"
+        skip_wait_after: "{{ drain_skip_wait_after }}"
   rescue:
     # A node that an earlier run drained for maintenance is not this run's to reopen.
     - name: Uncordon after the failed drain

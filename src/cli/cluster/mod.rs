@@ -5,6 +5,8 @@ mod report;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+pub use report::table;
+
 use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags, read_passwords};
 use super::plain;
 use crate::engine::{Run, Settings};
@@ -24,7 +26,7 @@ pub enum Command {
 pub struct StatusArgs {
     /// How to print the status
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    pub format: Format,
     #[command(flatten)]
     variables: VariableFlags,
     #[command(flatten)]
@@ -38,11 +40,6 @@ pub struct StatusArgs {
 impl Command {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
         let Self::Status(args) = self;
-        if args.inventory.limit.is_some() {
-            return Err(Diagnostic::invalid(
-                "the status is of the whole cluster, and takes no --limit",
-            ));
-        }
         let run = args.set_up()?;
         let status = survey(&run).map(|survey| Status::of(&survey));
         run.connections.close();
@@ -56,7 +53,12 @@ impl Command {
 }
 
 impl StatusArgs {
-    fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
+    pub fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
+        if self.inventory.limit.is_some() {
+            return Err(Diagnostic::invalid(
+                "the status is of the whole cluster, and takes no --limit",
+            ));
+        }
         let mut config = plain::load_config()?;
         self.connection.clone().apply(&mut config);
         config.r#become = true;
@@ -69,7 +71,7 @@ impl StatusArgs {
     }
 }
 
-fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
+pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
     let machines = |expression| -> Result<Vec<_>, Diagnostic> {
         (run.evaluate("localhost", expression)?.one_or_many().iter().map(Value::to_string))
             .map(|name| Ok(Machine { host: run.connect(&name)?, name }))

@@ -80,12 +80,12 @@ fn joined(versions: &[Version], joint: &str) -> String {
     versions.iter().map(Version::to_string).collect::<Vec<_>>().join(joint)
 }
 
-fn table(rows: Vec<[String; HEADINGS.len()]>) -> Vec<String> {
-    let mut widths = [0; HEADINGS.len()];
+pub fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+    let mut widths = [0; N];
     for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
         widths[column] = widths[column].max(cell.chars().count() + 2);
     }
-    let line = |row: [String; HEADINGS.len()]| {
+    let line = |row: [String; N]| {
         let cells: Vec<_> =
             row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
         cells.concat().trim_end().to_owned()

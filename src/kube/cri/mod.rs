@@ -4,10 +4,12 @@
 //! not, and need no `crictl` on the node.
 
 mod grpc;
+mod image;
 mod protobuf;
 
 use std::io::{self, Read, Write};
 
+pub use image::ImageConfig;
 use protobuf::{field, fields};
 
 #[derive(Debug, thiserror::Error)]

@@ -5,6 +5,7 @@ mod predict;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 pub use predict::{Cause, Consent, Obstacle, Outlook};
 use serde_json::json;
 
@@ -39,7 +40,8 @@ pub fn drain(
     consent: &Consent,
     timeout: Duration,
 ) -> Result<(), KubeError> {
-    let first = tenants(api, node)?;
+    let mut first = tenants(api, node)?;
+    first.retain(|pod| consent.moves(pod));
     let unconsented = first.iter().flat_map(|pod| consent.obstacles(pod, &[]));
     KubeError::unless_blocked(
         format!("cannot drain {node}"),
@@ -49,7 +51,7 @@ pub fn drain(
     let wanted: BTreeSet<_> = first.iter().map(|pod| &pod.metadata.uid).collect();
     api.wait(format!("{node} to drain"), timeout).until(|| {
         let mut pods = tenants(api, node)?;
-        pods.retain(|pod| wanted.contains(&pod.metadata.uid));
+        pods.retain(|pod| wanted.contains(&pod.metadata.uid) && !is_given_up(pod, consent));
         let (mut leaving, staying): (Vec<_>, Vec<_>) =
             pods.into_iter().partition(Pod::is_terminating);
         // Only the kubelet can confirm that a pod has ended, and a stopped one never will.
@@ -60,6 +62,13 @@ pub fn drain(
         waiting.extend(leaving.iter().map(describe_leaving));
         Ok(waiting)
     })
+}
+
+fn is_given_up(pod: &Pod, consent: &Consent) -> bool {
+    let overdue = (pod.metadata.deletion_timestamp.as_ref())
+        .and_then(|due| due.parse::<DateTime<Utc>>().ok())
+        .and_then(|due| (Utc::now() - due).to_std().ok());
+    overdue.zip(consent.skip_wait_after).is_some_and(|(overdue, patience)| overdue > patience)
 }
 
 /// Asks for each eviction once, and says where each pod stands.
@@ -100,12 +109,19 @@ fn evict(api: Api<'_>, pod: &Pod, consent: &Consent) -> Result<(), KubeError> {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": meta.name, "namespace": meta.namespace},
-        "deleteOptions": {"preconditions": {"uid": meta.uid}},
+        "deleteOptions": {
+            "preconditions": {"uid": meta.uid},
+            "gracePeriodSeconds": consent.grace_period,
+        },
     });
     let answer = api.create(&format!("{path}/eviction"), &eviction);
     match answer.as_ref().err().and_then(KubeError::refusal) {
         Some(Refusal::NotFound | Refusal::Conflict) => Ok(()),
-        Some(Refusal::Other) if consent.bypass_budgets.includes("Pod", meta) => api.delete(&path),
+        Some(Refusal::Other) if consent.bypass_budgets.includes("Pod", meta) => {
+            let query =
+                consent.grace_period.map(|seconds| format!("?gracePeriodSeconds={seconds}"));
+            api.delete(&format!("{path}{}", query.unwrap_or_default()))
+        }
         _ => answer,
     }
 }

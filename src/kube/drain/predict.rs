@@ -1,9 +1,10 @@
 //! What would keep a pod from leaving its node.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::super::objects::{Budget, Pod};
-use super::super::selector::Selection;
+use super::super::selector::{LabelSelector, Selection};
 
 /// The pods that the user allows to be treated roughly.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,12 @@ pub struct Consent {
     pub bypass_budgets: Selection,
     /// Budgets that an operator loosens once the node is cordoned, beyond the known ones.
     pub relaxed_budgets: Selection,
+    /// The pods that are moved at all.
+    pub pods: LabelSelector,
+    /// In place of each pod's own.
+    pub grace_period: Option<u64>,
+    /// How long after the end of its grace period a pod is no longer waited for.
+    pub skip_wait_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,8 +99,12 @@ pub fn must_leave(pod: &Pod) -> bool {
 }
 
 impl Consent {
+    pub fn moves(&self, pod: &Pod) -> bool {
+        must_leave(pod) && self.pods.matches(&pod.metadata.labels)
+    }
+
     pub fn obstacles(&self, pod: &Pod, budgets: &[Budget]) -> Vec<Obstacle> {
-        if !must_leave(pod) || pod.has_ended() || pod.is_terminating() {
+        if !self.moves(pod) || pod.has_ended() || pod.is_terminating() {
             return Vec::new();
         }
         let lacks = |consent: &Selection| !consent.includes("Pod", &pod.metadata);

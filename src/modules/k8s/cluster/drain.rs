@@ -81,6 +81,12 @@ pub struct Drain {
     /// How long the pods may take to leave.
     #[param(default = 600)]
     timeout: Duration,
+    /// The seconds that each pod is given to end. If negative, it keeps its own.
+    #[param(default = -1)]
+    grace_period: i64,
+    /// A pod that is still there this long after its grace period is not waited for. 0 is never.
+    #[param(default = 0)]
+    skip_wait_after: Duration,
     #[param(flatten)]
     permissions: Permissions,
 }
@@ -96,9 +102,17 @@ impl Module for Drain {
                 "{node} is not cordoned, so its pods would come back"
             )));
         }
-        let pods: Vec<_> = drain::tenants(api, node)?.iter().map(|pod| pod.metadata.id()).collect();
+        let consent = Consent {
+            grace_period: self.grace_period.try_into().ok(),
+            skip_wait_after: Some(self.skip_wait_after).filter(|after| !after.is_zero()),
+            ..self.permissions.into()
+        };
+        let pods: Vec<_> = (drain::tenants(api, node)?.iter())
+            .filter(|pod| consent.moves(pod))
+            .map(|pod| pod.metadata.id())
+            .collect();
         if !pods.is_empty() {
-            session.change(|| drain::drain(api, node, &self.permissions.into(), self.timeout))?;
+            session.change(|| drain::drain(api, node, &consent, self.timeout))?;
         }
         Ok(Outcome::new(cx.changed()).with("evicted", pods))
     }

@@ -118,6 +118,8 @@ pub struct Permissions {
     bypass_budgets: Selection,
     /// The budgets that an operator relaxes on cordon, besides Longhorn's and CloudNativePG's.
     relaxed_budgets: Selection,
+    /// Only the pods with these labels are moved.
+    pod_selector: Option<LabelSelector>,
 }
 
 impl From<Permissions> for Consent {
@@ -127,6 +129,8 @@ impl From<Permissions> for Consent {
             local_data: given.delete_emptydir_data,
             bypass_budgets: given.bypass_budgets,
             relaxed_budgets: given.relaxed_budgets,
+            pods: given.pod_selector.unwrap_or_default(),
+            ..Self::default()
         }
     }
 }

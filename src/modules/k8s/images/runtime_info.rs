@@ -30,10 +30,7 @@ impl Module for RuntimeInfo {
     const NAMES: &[&str] = &["refit.k8s.runtime_info"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let socket = match given(self.socket.as_ref()) {
-            Some(socket) => socket.trim_start_matches("unix://").to_owned(),
-            None => kubelets_socket(cx)?,
-        };
+        let socket = socket_of(cx, self.socket.as_ref())?;
         let told = connect(cx, &socket, ANSWER_TIME)?.sandbox_image();
         let mut image = told.map_err(|error| Failure::new(format!("{socket}: {error}")))?;
         if image.is_none() && socket.contains("containerd") {
@@ -65,6 +62,14 @@ pub fn connect(
         .set_read_timeout(cx.time_left(Some(patience)))
         .map_err(|error| Failure::new(error.to_string()))?;
     Ok(Cri(stream))
+}
+
+/// The one that is named, or else the kubelet's.
+pub fn socket_of(cx: &Context<'_>, named: Option<&String>) -> Result<String, Failure> {
+    match given(named) {
+        Some(socket) => Ok(socket.trim_start_matches("unix://").to_owned()),
+        None => kubelets_socket(cx),
+    }
 }
 
 fn kubelets_socket(cx: &Context<'_>) -> Result<String, Failure> {

@@ -1,5 +1,22 @@
-//! Modules that run an upgrade Plan.
+//! Modules that apply system-upgrade-controller's Plans. After `plan_next`, all mean the Plan that
+//! it chose, and the task's host.
+
+mod image;
+mod progress;
+mod queue;
+mod step;
+mod survey;
+
+pub use queue::Queue;
 
 use crate::modules::Definition;
 
-pub const MODULES: &[Definition] = &[];
+pub const MODULES: &[Definition] = &[
+    Definition::of::<progress::PlanBegin>(),
+    Definition::of::<progress::PlanFinish>(),
+    Definition::of::<step::PlanCheck>(),
+    Definition::of::<step::PlanStep>(),
+    Definition::of::<survey::PlanNext>(),
+    Definition::of::<survey::PlanRead>(),
+    Definition::of::<survey::PlanSurvey>(),
+];

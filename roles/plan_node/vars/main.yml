@@ -1,0 +1,10 @@
+# The Plan decides how its nodes are drained, whatever the inventory says of upgrades.
+drain_purpose: "{{ plan.purpose }}"
+drain_timeout: "{{ plan.drain.timeout }}"
+drain_force: "{{ plan.drain.force }}"
+drain_delete_emptydir_data: "{{ plan.drain.delete_emptydir_data }}"
+drain_bypass_budgets: "{{ plan.drain.bypass_budgets }}"
+drain_pod_selector: "{{ plan.drain.pod_selector }}"
+drain_grace_period: "{{ plan.drain.grace_period }}"
+drain_skip_wait_after: "{{ plan.drain.skip_wait_after }}"
+maintenance_purpose: "{{ plan.purpose }}"
