@@ -10,7 +10,7 @@ use super::harness::Lab;
 
 const LONGEST_RUN: Duration = Duration::from_mins(40);
 
-/// `refit run`, which is killed when dropped.
+/// A run of refit, which is killed when dropped.
 pub struct Run<'lab> {
     lab: &'lab Lab,
     /// `lab exec` becomes its command, so this is refit itself.
@@ -20,11 +20,17 @@ pub struct Run<'lab> {
 
 impl Lab {
     pub fn start(&self, playbook: &str, arguments: &[&str]) -> Run<'_> {
+        self.start_refit(&["run", playbook], arguments)
+    }
+
+    pub fn start_refit(&self, command: &[&str], arguments: &[&str]) -> Run<'_> {
         let earlier = fs::read_dir(&self.folder).expect("list the scenario's folder").count();
-        let console = self.folder.join(format!("{earlier}-{playbook}.log"));
+        let console = self.folder.join(format!("{earlier}-{}.log", command.join("-")));
         let file = fs::File::create(&console).expect("make the console log");
         let process = self
-            .command(&["exec", env!("CARGO_BIN_EXE_refit"), "run", playbook, "-i", "inventory/lab"])
+            .command(&["exec", env!("CARGO_BIN_EXE_refit")])
+            .args(command)
+            .args(["-i", "inventory/lab"])
             .args(arguments)
             .stderr(file.try_clone().expect("share the console log"))
             .stdout(file)

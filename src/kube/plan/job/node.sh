@@ -116,7 +116,7 @@ look() {
     cat /proc/sys/kernel/random/boot_id || exit
     [ -s "$state/job" ] || return 0
     read -r job boot pid <"$state/job"
-    if kill -s 0 "$pid" 2>/dev/null; then
+    if [ ! -s "$state/exit" ] && kill -s 0 "$pid" 2>/dev/null; then
         left=itself
     elif kill -s 0 -- "-$pid" 2>/dev/null || has_timer_to_stop || is_about_to_stop; then
         left=sequel
