@@ -62,6 +62,7 @@ fn a_file_must_hold_whole_plans() {
         (String::new(), "there is no Plan in plan.yaml"),
         (usual.replace("---\n", ""), "the key `apiVersion` is already on line 1"),
         (usual.replace("version: v1\n", "\n"), "needs `version` or `channel`"),
+        (usual.replace("kind: Secret", "kind: SECRET"), "did you mean `Secret`?"),
         (usual.replace("nodeSelector: {}", ""), "lacks `nodeSelector`"),
         (usual.replace("cattle.io/v1", "cattle.io/v2"), "must be upgrade.cattle.io/v1"),
         (usual.replace("/host/run/system-upgrade", "/host/run/../etc"), "a path without `..`"),

@@ -116,6 +116,7 @@ impl<'a> Composer<'a> {
     /// ctr's flags for the node's root, the volumes and the Secrets.
     fn mounts(&mut self, private: &str, image: &Image) -> Vec<String> {
         let container = self.container;
+        container.volumes.iter().for_each(|it| self.script.call(&["provide_volume", &it.source]));
         let mut mounts = vec![("/".to_owned(), "/host", "rw")];
         mounts
             .extend(container.volumes.iter().map(|it| (it.source.clone(), &*it.destination, "rw")));

@@ -55,7 +55,7 @@ impl Site<'_> {
             (plan.secrets.iter().filter_map(|secret| secret.path_on_node()))
                 .for_each(|path| script.call(&["require_vacant", path]));
         }
-        self.ask("look for room for the Secrets", &script).map(drop)
+        self.ask("make room for the Secrets", &script).map(drop)
     }
 
     /// Removes the Secrets and the container of a job that could not do so itself.

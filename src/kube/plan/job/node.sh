@@ -22,6 +22,11 @@ make_folder() {
     mkdir -m 755 "$1" || exit 125
 }
 
+# A volume's source is made if it is missing, and stays, as with a pod.
+provide_volume() {
+    [ -e "$1" ] || (umask 022 && mkdir -p "$1") || exit 125
+}
+
 require_vacant() {
     [ -z "$(ls -A "$1" 2>/dev/null)" ] || refuse "a Secret cannot be put at $1, which is in use"
 }

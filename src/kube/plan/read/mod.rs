@@ -16,7 +16,7 @@ use field::{Field, Read};
 use super::Plan;
 use super::store::{Source, Store, StoreKind};
 use crate::event::Event;
-use crate::source::{self, Diagnostic};
+use crate::source::{self, Diagnostic, did_you_mean};
 use crate::vault::Files;
 use crate::yaml;
 
@@ -88,6 +88,11 @@ impl Manifests {
                 object.each("items", |item| self.add(item, files)).map(drop)
             }
             other => {
+                // Were a misspelt Secret skipped, the cluster's older one would run in its place.
+                let help = did_you_mean(&other.to_lowercase(), ["Plan", "Secret", "ConfigMap"]);
+                if help.is_some() {
+                    return Err(kind.error("is not a known kind").maybe_help(help));
+                }
                 kind.warn(format!("is {other}, which a Plan does not need here; it is skipped"));
                 Ok(())
             }

@@ -1,9 +1,11 @@
 //! Modules that apply system-upgrade-controller's Plans. After `plan_next`, all mean the Plan that
 //! it chose, and the task's host.
 
+mod check;
 mod image;
 mod progress;
 mod queue;
+mod settings;
 mod step;
 mod survey;
 
@@ -12,9 +14,9 @@ pub use queue::Queue;
 use crate::modules::Definition;
 
 pub const MODULES: &[Definition] = &[
+    Definition::of::<check::PlanCheck>(),
     Definition::of::<progress::PlanBegin>(),
     Definition::of::<progress::PlanFinish>(),
-    Definition::of::<step::PlanCheck>(),
     Definition::of::<step::PlanStep>(),
     Definition::of::<survey::PlanNext>(),
     Definition::of::<survey::PlanRead>(),

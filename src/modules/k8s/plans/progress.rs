@@ -30,7 +30,7 @@ impl Module for PlanBegin {
             (Some(window), _) if !is_disturbed => {
                 cx.run_state::<Timetable>().stop(Postponement::Window(window.clone()));
             }
-            (_, Some(progress)) => cx.progress(&format!("going on from {progress}")),
+            (_, Some(progress)) => cx.progress(&format!("an earlier run stopped {progress}")),
             (_, None) => {
                 turn.session.change(|| turn.note(&Progress::new(&resolved.hash)))?;
             }

@@ -1,57 +1,13 @@
-use std::time::Duration;
-
 use super::image;
 use super::queue::Turn;
+use super::settings::Settings;
 use crate::host::Command;
 use crate::kube::maintenance::boot;
-use crate::kube::plan::job::{self, Job, Patience, Verdict};
+use crate::kube::plan::job::{self, Job, Verdict};
 use crate::kube::plan::progress::{Progress, Stage};
 use crate::kube::plan::{Identity, Step};
 use crate::modules::{Cause, Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::Map;
-
-#[derive(Params)]
-struct Settings {
-    /// The CRI socket. By default the one that the kubelet uses.
-    socket: Option<String>,
-    /// How long the node is watched after a step, in case it goes down.
-    #[param(default = 5)]
-    settle: Duration,
-    /// How long the node may be away.
-    #[param(default = 900)]
-    boot_timeout: Duration,
-}
-
-/// Readies the node for the Plan, before it is disturbed: waits for a step that an earlier version
-/// left running, requires room for the Secrets, and pulls the images.
-#[derive(Params)]
-pub struct PlanCheck {
-    #[param(flatten)]
-    settings: Settings,
-}
-
-impl Module for PlanCheck {
-    const NAMES: &[&str] = &["refit.k8s.plan_check"];
-    const SUPPORTS_CHECK: bool = false;
-
-    fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let turn = Turn::of(cx)?;
-        let (site, attempt) = (turn.site(), turn.progress()?.attempt);
-        match site.last_job()? {
-            Some(id) if id.contains(&attempt) => return Ok(Outcome::unchanged()),
-            Some(id) => {
-                site.outlast(&id, self.settings.patience(), cx)?;
-                site.machine.host.acknowledge(&id);
-            }
-            None => {}
-        }
-        site.require_room()?;
-        for container in turn.resolved.plan.containers() {
-            image::provide(cx, &turn.resolved, container, self.settings.socket.as_ref())?;
-        }
-        Ok(Outcome::new(cx.changed()))
-    }
-}
 
 /// Runs the Plan's `prepare` or `upgrade` with its Secrets, and waits out any restart that it causes.
 /// A step that an earlier run started is followed, and not run again. Returns `restarted`, and the
@@ -74,7 +30,14 @@ impl Module for PlanStep {
     const NAMES: &[&str] = &["refit.k8s.plan_step"];
     const SUPPORTS_CHECK: bool = false;
 
+    /// A node that is lost in mid-step has failed: a play would go on past one that is unreachable.
     fn run(self, cx: &Context<'_>) -> ModuleResult {
+        self.see_through(cx).map_err(|failure| Failure { cause: Cause::Failed, ..failure })
+    }
+}
+
+impl PlanStep {
+    fn see_through(&self, cx: &Context<'_>) -> ModuleResult {
         let turn = Turn::of(cx)?;
         let (site, mut progress) = (turn.site(), turn.progress()?);
         let (step, during, after) = match self.step {
@@ -110,9 +73,7 @@ impl Module for PlanStep {
             .with_all(output)
             .with("restarted", verdict == Some(Verdict::Restarted)))
     }
-}
 
-impl PlanStep {
     /// With the line to show for it.
     fn command(
         &self,
@@ -162,12 +123,6 @@ impl PlanStep {
                 .map_err(|error| Failure::from(error).with_all(output.clone()))?;
             command = job::follower(id);
         }
-    }
-}
-
-impl Settings {
-    fn patience(&self) -> Patience {
-        Patience { settle: self.settle, boot: self.boot_timeout }
     }
 }
 
