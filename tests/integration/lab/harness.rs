@@ -82,11 +82,18 @@ impl Lab {
         control_planes.chain((1..=self.workers).map(|number| format!("w{number}"))).collect()
     }
 
+    /// How often the host has gone down, as the lab saw it from outside.
+    pub fn shutdowns_of(&self, host: &str) -> usize {
+        let log = fs::read_to_string(format!("/var/lib/refit-lab/logs/{host}.log"));
+        log.expect("read the node's console").matches(" shut down with status ").count()
+    }
+
     /// Polls the workload's Service during `work`, which must move its pods and fail no request.
     pub fn without_failed_requests(&self, work: impl FnOnce()) {
         self.call(&["traffic", "start"]);
         work();
         let totals = self.call(&["traffic", "stop"]);
+        fs::write(self.folder.join("traffic.json"), &totals).expect("keep the totals");
         let totals: serde_json::Value = serde_json::from_str(&totals).expect("totals in JSON");
         assert_eq!(totals["failed"], 0, "{totals:#}");
         let pods = totals["pods"].as_object().expect("answers by pod");

@@ -10,7 +10,7 @@ install_kubernetes() {
     local node=$1 packages=(kubeadm kubelet kubectl)
     await 120 "$node to boot (see $STATE/logs/$node.log)" on_node "$node" systemctl is-active containerd
     logged "$node-install" on_node "$node" "export DEBIAN_FRONTEND=noninteractive &&
-        apt-get update --error-on=any && apt-get install -y ${packages[*]/%/=$VERSION-1.1} &&
+        apt-get update --error-on=any && apt-get install -y ${packages[*]/%/=$VERSION-1.1} lab-kernel=1 &&
         apt-mark hold ${packages[*]}"
 }
 

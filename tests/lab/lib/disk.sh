@@ -26,6 +26,7 @@ make_disk() {
     # These would act on the machine's own console and disks, or only use up time.
     systemctl --quiet --root "$root" mask getty.target timers.target e2scrub_reap.service \
         systemd-binfmt.service systemd-journald-audit.socket systemd-pstore.service
+    systemctl --quiet --root "$root" enable leave-load-balancer.service
 }
 
 # write_identity NODE ROOT
@@ -52,4 +53,5 @@ configure_kubernetes() {
     install -D -m 644 "$DOWNLOADS/keyring.gpg" "$2$keyring"
     echo "deb [signed-by=$keyring] http://upstream.lab/core:/stable:/v${VERSION%.*}/deb/ /" \
         >"$2/etc/apt/sources.list.d/kubernetes.list"
+    echo "deb [signed-by=$keyring] http://upstream.lab/system/ /" >"$2/etc/apt/sources.list.d/system.list"
 }

@@ -2,10 +2,14 @@
 # The client that polls the test workload. It runs on the hub, so no drain can evict it.
 
 start_traffic() {
+    local node entries=()
     [[ ! -e $STATE/traffic.pid ]] || die "the traffic is already running"
+    for node in "${NODES[@]}"; do
+        entries+=("$(address_of "$node")")
+    done
     # shellcheck disable=SC2016 # The hub's shell expands these.
-    in_hub bash -c '"$1" "$2" >"$3/traffic.json" 2>"$3/logs/traffic.log" & echo $!' \
-        - "$LAB/hub/traffic.py" "$SERVICE_ADDRESS" "$STATE" </dev/null >"$STATE/traffic.pid"
+    in_hub bash -c '"${@:2}" >"$1/traffic.json" 2>"$1/logs/traffic.log" & echo $!' \
+        - "$STATE" "$LAB/hub/traffic.py" "$SERVICE_ADDRESS" "${entries[@]}" </dev/null >"$STATE/traffic.pid"
     await 30 "the client to start" grep polling "$STATE/logs/traffic.log"
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # build.sh OUT VERSION=BINARIES...: a web root laid out like upstream's, with a signed apt
-# repository for each minor and the plain binaries of each release.
+# repository for each minor and the plain binaries of each release, and one of system updates.
 set -euo pipefail
 out=$1
 shift
@@ -24,12 +24,9 @@ add_release() {
 
 # add_package PROGRAM VERSION BINARIES
 add_package() {
-    local program=$1 version=$2-1.1 tree=$scratch/$1-$2
-    local repository=$out/core:/stable:/v${2%.*}/deb file=amd64/${1}_${2}-1.1_amd64.deb
+    local program=$1 tree=$scratch/$1_$2-1.1
     install -D "$3/$program" "$tree/usr/bin/$program"
-    install -d "$tree/DEBIAN" "$repository/amd64"
-    printf '%s\n' "Package: $program" "Version: $version" "Architecture: amd64" \
-        "Maintainer: refit lab <lab@refit.invalid>" "Description: $program for the lab" >"$tree/DEBIAN/control"
+    describe "$tree" "$program" "$2-1.1"
     case $program in
     kubeadm)
         install -D -m 644 -t "$tree/usr/lib/systemd/system/kubelet.service.d" 10-kubeadm.conf
@@ -43,6 +40,28 @@ add_package() {
         echo "Depends: conntrack, iptables, mount" >>"$tree/DEBIAN/control"
         ;;
     esac
+    publish "$tree" "$out/core:/stable:/v${2%.*}/deb"
+}
+
+# add_kernel VERSION: stands in for a package whose update needs a reboot.
+add_kernel() {
+    local tree=$scratch/lab-kernel_$1
+    describe "$tree" lab-kernel "$1"
+    install lab-kernel.postinst "$tree/DEBIAN/postinst"
+    publish "$tree" "$out/system"
+}
+
+# describe TREE PACKAGE VERSION
+describe() {
+    install -d "$1/DEBIAN"
+    printf '%s\n' "Package: $2" "Version: $3" "Architecture: amd64" \
+        "Maintainer: refit lab <lab@refit.invalid>" "Description: $2 for the lab" >"$1/DEBIAN/control"
+}
+
+# publish TREE REPOSITORY
+publish() {
+    local tree=$1 repository=$2 file=amd64/${1##*/}_amd64.deb
+    install -d "$repository/amd64"
     dpkg-deb --build -Znone "$tree" "$repository/$file"
     {
         cat "$tree/DEBIAN/control"
@@ -68,9 +87,11 @@ while IFS='=' read -r version binaries; do
         add_package "$program" "$version" "$binaries"
     done
 done < <(printf '%s\n' "$@" | sort --version-sort)
+add_kernel 1
+add_kernel 2
 
 gpg --batch --passphrase '' --quick-generate-key "refit lab <lab@refit.invalid>" ed25519 sign never
 gpg --batch --export --output "$out/keyring.gpg"
-for repository in "$out"/core:/stable:/*/deb; do
+for repository in "$out"/core:/stable:/*/deb "$out/system"; do
     sign_repository "$repository"
 done
