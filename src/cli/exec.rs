@@ -41,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     style: AdHoc,
     #[command(flatten)]
-    launch: LaunchFlags,
+    pub launch: LaunchFlags,
 }
 
 impl Args {

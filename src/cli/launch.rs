@@ -2,18 +2,16 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-
-use super::bundled;
 use super::flags::{
     ConnectionFlags, InventoryFlags, PipelineFlags, VariableFlags, VaultFlags, read_passwords,
 };
 use super::pipeline::Pipeline;
+use super::resume::{self, Advice, Resumption};
+use super::{bundled, signals};
 use crate::config::Config;
-use crate::engine::{Ending, Record, Run, Settings};
+use crate::engine::{Ending, Run, Settings};
 use crate::event::{Event, Sink};
 use crate::playbook::{Entry, Loaded};
 use crate::record::{AdHoc, Colour, Format, Options, Recorder};
@@ -57,6 +55,8 @@ pub struct LaunchFlags {
     pub pipeline: PipelineFlags,
     #[arg(skip)]
     pub ad_hoc: Option<AdHoc>,
+    #[arg(skip)]
+    pub resumption: Option<Arc<Resumption>>,
 }
 
 /// The errors that stop a run before it starts.
@@ -72,6 +72,8 @@ pub struct Launch {
     pub run: Arc<Run>,
     recorder: Arc<Recorder>,
     pipeline: Arc<Pipeline>,
+    resumption: Option<Arc<Resumption>>,
+    advice: OnceLock<Advice>,
 }
 
 impl LaunchFlags {
@@ -94,13 +96,18 @@ impl LaunchFlags {
         let pipeline = Arc::new(Pipeline::new(self.pipeline.clone(), self.check, &recorder));
         config.warnings.iter().for_each(|warning| recorder.emit(Event::Diagnostic(warning)));
 
-        let launch = self.set_up(config, settings, &recorder, &pipeline).map_err(Refusal::from);
-        let exit_code =
-            launch.and_then(|launch| work(&launch)).unwrap_or_else(|Refusal(errors)| {
-                errors.iter().for_each(|error| recorder.emit(Event::Diagnostic(error)));
-                errors.first().map_or(1, Ending::exit_code_for)
-            });
-        Ok(pipeline.finish(exit_code).into())
+        let refuse = |Refusal(errors)| {
+            errors.iter().for_each(|error| recorder.emit(Event::Diagnostic(error)));
+            errors.first().map_or(1, Ending::exit_code_for)
+        };
+        let launch = match self.set_up(config, settings, &recorder, &pipeline) {
+            Ok(launch) => launch,
+            Err(error) => return Ok(pipeline.finish(refuse(error.into())).into()),
+        };
+        let exit_code = work(&launch).unwrap_or_else(refuse);
+        let told = pipeline.finish(exit_code);
+        launch.advice.get().iter().for_each(|advice| advice.give(&launch.run, exit_code));
+        Ok(told.into())
     }
 
     /// Ends a run that cannot even be set up. A pipeline still hears of it.
@@ -127,6 +134,7 @@ impl LaunchFlags {
             log_path: config.log_path.clone(),
             ad_hoc: self.ad_hoc.clone(),
             slice: self.pipeline.slice,
+            resumes: self.resumption.as_ref().map(|resumption| resumption.id.clone()),
             ..Options::default()
         }
     }
@@ -159,6 +167,8 @@ impl LaunchFlags {
             run: Run::new(settings, config, files, inventory)?,
             recorder: Arc::clone(recorder),
             pipeline: Arc::clone(pipeline),
+            resumption: self.resumption,
+            advice: OnceLock::new(),
         })
     }
 }
@@ -181,11 +191,17 @@ impl Launch {
         if !self.pipeline.take_lock(names)? {
             return Ok(Ending::unstarted(Ending::LOCKED));
         }
-        let folder = self.recorder.open_folder()?;
-        self.watch_signals()?;
-        self.recorder.emit(Event::RunStarted { playbooks: names, check: self.run.settings.check });
-        let mut ending =
-            self.run.play(playbooks, Record { run_id: folder.id, journal: folder.journal });
+        let resumption = self.resumption.as_deref();
+        let (record, advice) =
+            resume::begin(&self.run, &self.recorder, resumption, names, playbooks)?;
+        let advice = advice.map(|advice| self.advice.get_or_init(|| advice).clone());
+        let pipeline = Arc::clone(&self.pipeline);
+        signals::watch(Arc::clone(&self.run), self.recorder.clone(), move |run| {
+            let told = pipeline.finish(Ending::INTERRUPTED);
+            advice.iter().for_each(|advice| advice.give(run, Ending::INTERRUPTED));
+            std::process::exit(told.into());
+        })?;
+        let mut ending = self.run.play(playbooks, record);
         self.pipeline.judge(&mut ending);
         let Ending { recap, stats, exit_code, .. } = &ending;
         self.recorder.emit(Event::RunFinished {
@@ -194,26 +210,5 @@ impl Launch {
             exit_code: *exit_code,
         });
         Ok(ending)
-    }
-
-    /// The first signal starts nothing new, the second ends the running commands, the third ends refit.
-    fn watch_signals(&self) -> Result<(), Diagnostic> {
-        let mut signals = Signals::new([SIGINT, SIGTERM])
-            .map_err(|error| Diagnostic::invalid(format!("cannot watch for signals: {error}")))?;
-        let (run, recorder) = (Arc::clone(&self.run), Arc::clone(&self.recorder));
-        let pipeline = Arc::clone(&self.pipeline);
-        std::thread::spawn(move || {
-            let warn = |message| recorder.emit(Event::Diagnostic(&Diagnostic::warning(message)));
-            let mut signals = signals.forever();
-            signals.next();
-            run.interrupt.request();
-            warn("interrupted: waiting for the running tasks; interrupt again to end them");
-            signals.next();
-            warn("ending the running commands; interrupt again to leave at once");
-            run.end_running_tasks();
-            signals.next();
-            std::process::exit(pipeline.finish(Ending::INTERRUPTED).into());
-        });
-        Ok(())
     }
 }

@@ -21,6 +21,7 @@ mod roles;
 mod run;
 mod runs;
 mod scan;
+mod signals;
 mod vault;
 
 use std::ffi::OsString;

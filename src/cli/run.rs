@@ -39,7 +39,7 @@ pub struct Args {
     #[command(flatten)]
     listing: ListingFlags,
     #[command(flatten)]
-    launch: LaunchFlags,
+    pub launch: LaunchFlags,
 }
 
 impl Args {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::flow::{self, Addition, Halt};
 use super::variables::{FactCache, HostState};
-use super::{Interrupt, Journal, Settings};
+use super::{Interrupt, Replay, Settings};
 use crate::config::Config;
 use crate::event::{Event, Sink, Tally};
 use crate::host::Connections;
@@ -58,7 +58,7 @@ pub struct Run {
 /// Where a run's results are kept.
 pub struct Record {
     pub run_id: String,
-    pub journal: Arc<dyn Journal>,
+    pub replay: Replay,
 }
 
 pub struct Ending {
@@ -89,6 +89,11 @@ impl Ending {
     /// Whether the run was stopped from outside, with work left.
     pub fn is_cut_short(exit_code: u8) -> bool {
         matches!(exit_code, Self::INTERRUPTED | Self::OUTSIDE_WINDOW | Self::PAST_DEADLINE)
+    }
+
+    /// Whether every task has run that was meant to.
+    pub fn is_complete(exit_code: u8) -> bool {
+        matches!(exit_code, 0 | Self::DRIFTED | Self::UNTOLD)
     }
 
     /// Ansible's exit code for an error that ends the run.
@@ -157,7 +162,8 @@ impl Run {
 
     /// Runs the playbooks in turn, until one leaves a host failed.
     pub fn play(self: &Arc<Self>, playbooks: &[Vec<Entry>], record: Record) -> Ending {
-        self.record.get_or_init(|| record);
+        let replay = &self.record.get_or_init(|| record).replay;
+        self.tasks_started.store(replay.last_number(), Ordering::Relaxed);
         let mut halt = None;
         for entries in playbooks {
             halt = flow::run_entries(self, entries).err();
@@ -167,8 +173,19 @@ impl Run {
         }
         let ending = self.ending(halt);
         self.module_state.finish(ending.exit_code == 0, self.sink());
+        replay.finish();
         self.connections.close();
         ending
+    }
+
+    /// Whether a module keeps something in memory, without which the run cannot go on.
+    pub fn holds_state(&self) -> bool {
+        self.replay().is_ok_and(Replay::holds_state)
+    }
+
+    pub(super) fn replay(&self) -> Result<&Replay, Diagnostic> {
+        let replay = self.record.get().map(|record| &record.replay);
+        replay.ok_or_else(|| Diagnostic::invalid("the run has no journal"))
     }
 
     /// Ends the commands and the waits of the tasks that are running.
@@ -210,7 +227,7 @@ impl Run {
     }
 
     pub(super) fn is_seeking_start(&self) -> bool {
-        self.seeking_start.load(std::sync::atomic::Ordering::Relaxed)
+        self.seeking_start.load(Ordering::Relaxed)
     }
 
     pub(super) fn sink(&self) -> &dyn Sink {

@@ -91,6 +91,10 @@ pub enum Event<'a> {
         playbooks: &'a [String],
         check: bool,
     },
+    /// `restored` counts the tasks that hosts have finished, which send no events again.
+    RunResumed {
+        restored: usize,
+    },
     /// Once for each batch of a play. `hosts` is empty if none matched.
     PlayStarted {
         name: &'a str,

@@ -10,6 +10,7 @@ mod process;
 mod python;
 mod resolve;
 mod run_state;
+mod ticket;
 
 mod commands;
 mod control;
@@ -29,3 +30,4 @@ pub use process::Ran;
 pub use refit_derive::{Choice, Params};
 pub use resolve::Modules;
 pub use run_state::{RunScoped, RunState};
+pub use ticket::{Purpose, Ticket};

@@ -70,6 +70,8 @@ pub enum Cause {
     Failed,
     TimedOut,
     Unreachable,
+    /// The work may or may not have been done.
+    Unknown,
     /// A mistake in the user's files, which `failed_when` and `until` do not get to judge.
     Playbook(Box<Diagnostic>),
 }
@@ -117,6 +119,7 @@ impl From<HostError> for Failure {
     fn from(error: HostError) -> Self {
         let cause = match error {
             HostError::Unreachable { .. } => Cause::Unreachable,
+            HostError::UnknownOutcome { .. } => Cause::Unknown,
             HostError::TimedOut => Cause::TimedOut,
             _ => Cause::Failed,
         };

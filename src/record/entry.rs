@@ -29,6 +29,10 @@ pub enum Entry {
         #[serde(skip_serializing_if = "Option::is_none")]
         slice: Option<Slice>,
     },
+    RunResumed {
+        refit: String,
+        restored: usize,
+    },
     PlayStarted {
         play: String,
         hosts: Vec<String>,
@@ -290,7 +294,7 @@ impl Entry {
                 texts.extend(hosts.iter_mut().map(|it| &mut it.host));
                 maps.push(stats);
             }
-            Self::RunFinished { exit_code: _ } | Self::Unknown => {}
+            Self::RunResumed { .. } | Self::RunFinished { exit_code: _ } | Self::Unknown => {}
         }
         for text in texts {
             if let Some(masked) = masker.replaced(text, mask) {

@@ -39,6 +39,12 @@ impl<'a> Gate<'a> {
                 let (playbooks, slice) = (playbooks.to_vec(), self.recorder.options.slice);
                 self.publish(Entry::RunStarted { refit, playbooks, check, slice });
             }
+            Event::RunResumed { restored } => {
+                self.publish(Entry::RunResumed {
+                    refit: env!("CARGO_PKG_VERSION").into(),
+                    restored,
+                });
+            }
             Event::PlayStarted { name, position, hosts } => {
                 name.clone_into(&mut self.recorder.play.write());
                 let (play, hosts) = (name.to_owned(), strings(hosts));

@@ -22,6 +22,8 @@ pub struct Options {
     /// Prints results as the `ansible` command does, with no banners and no recap.
     pub ad_hoc: Option<AdHoc>,
     pub slice: Option<Slice>,
+    /// The id of the run that is being resumed.
+    pub resumes: Option<String>,
     /// Overrides [`state_dir`](super::state_dir).
     pub state_dir: Option<PathBuf>,
 }
@@ -40,6 +42,7 @@ impl Default for Options {
             heartbeat: Duration::from_secs(30),
             ad_hoc: None,
             slice: None,
+            resumes: None,
             state_dir: None,
         }
     }

@@ -12,18 +12,19 @@ use super::activity::Activities;
 use super::console::Console;
 use super::entry::{Busy, Entry, Line};
 use super::faults::Faults;
-use super::folder::Folder;
+use super::folder::files::Files;
+use super::folder::{Appender, Folder};
 use super::gate::Gate;
 use super::history::PastRun;
-use super::journal::{JournalFile, KEY_VARIABLE, Key};
+use super::journal::{JOURNAL, JournalFile, KEY_VARIABLE, Key};
 use super::mask::{MASK, Secrets};
 use super::options::Options;
+use super::reopen::Reopened;
 use super::state::{RUNS, create_private_folders, state_dir};
 use crate::engine::Journal;
 use crate::event::{Event, Sink};
 use crate::source::Diagnostic;
 
-const JOURNAL: &str = "journal";
 const TICK: Duration = Duration::from_millis(200);
 
 /// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
@@ -45,15 +46,16 @@ pub struct RunFolder {
     /// Unique across jump hosts, and sorts by time.
     pub id: String,
     pub path: PathBuf,
-    pub journal: Arc<dyn Journal>,
+    pub journal: Arc<JournalFile>,
 }
 
 impl Recorder {
     pub fn start(options: Options) -> Result<Arc<Self>, Diagnostic> {
         let faults = Arc::<Faults>::default();
         let time = Utc::now().format("%Y%m%d-%H%M%S-%3f");
+        let new_id = || format!("{time}-{:06x}", fastrand::u32(..1 << 24));
         let recorder = Arc::new(Self {
-            id: format!("{time}-{:06x}", fastrand::u32(..1 << 24)),
+            id: options.resumes.clone().unwrap_or_else(new_id),
             console: Mutex::new(Console::new(&options, Arc::clone(&faults))?),
             options,
             secrets: Arc::default(),
@@ -79,15 +81,35 @@ impl Recorder {
         let path = state.join(RUNS).join(&self.id);
         create_private_folders(&state).map_err(|error| cannot_create(&state, error))?;
         let key = Key::find(&state).map_err(|error| Diagnostic::invalid(error.to_string()))?;
+        let parts = Folder::create(&path).map_err(|error| cannot_create(&path, error))?;
+        let journal = JournalFile::create(&path.join(JOURNAL), &key)
+            .map_err(|error| cannot_create(&path, error))?;
+        self.write_to(path, parts, journal)
+    }
+
+    /// Goes on in the folder of an earlier life, and masks what that one did.
+    pub fn reopen_folder(&self, earlier: Reopened) -> Result<RunFolder, Diagnostic> {
+        let Reopened { run: PastRun { path, .. }, events, journal, secrets, seen } = earlier;
+        secrets.iter().for_each(|secret| self.learn_secret(secret));
+        let files =
+            Files::reopen(&path, seen.files).map_err(|error| cannot_create(&path, error))?;
+        self.write_to(path, (events, files), journal)
+    }
+
+    fn write_to(
+        &self,
+        path: PathBuf,
+        parts: (Appender, Files),
+        journal: JournalFile,
+    ) -> Result<RunFolder, Diagnostic> {
         // Local commands inherit the environment, and may print it.
         if let Ok(key) = std::env::var(KEY_VARIABLE) {
             self.learn_secret(&key);
         }
         let transcript = self.console.lock().transcript();
-        let folder = Folder::create(&path, transcript, self.secrets.clone(), self.faults.clone())
-            .map_err(|error| cannot_create(&path, error))?;
-        let journal = JournalFile::create(&path.join(JOURNAL), &key)
-            .map_err(|error| cannot_create(&path, error))?;
+        let folder =
+            Folder::start(&path, parts, transcript, self.secrets.clone(), self.faults.clone())
+                .map_err(|error| cannot_create(&path, error))?;
         let journal = Arc::clone(self.journal.get_or_init(|| Arc::new(journal)));
 
         let masker = self.secrets.pause();
@@ -96,7 +118,8 @@ impl Recorder {
             line.entry.mask(&masker, MASK);
             folder.append(&line);
         }
-        if self.options.log_path.is_some() {
+        // An earlier life may have been killed before it had scrubbed.
+        if self.options.log_path.is_some() || self.options.resumes.is_some() {
             folder.scrubber.request();
         }
         self.console.lock().set_folder(masker.text(&path.to_string_lossy()));
@@ -110,7 +133,7 @@ impl Recorder {
         drop(gate);
         if let (Some(folder), Some(journal)) = (self.folder.get(), self.journal.get()) {
             folder.scrubber.finish();
-            self.faults.check(&folder.path.join(JOURNAL), journal.close());
+            self.faults.check(&folder.path.join(JOURNAL), journal.sync());
         }
         self.console.lock().finish();
         self.faults.verdict().map_err(|lost| Diagnostic::invalid(self.mask(&lost.message)))
@@ -179,8 +202,9 @@ impl Sink for Recorder {
     fn learn_secret(&self, secret: &str) {
         let learned = self.secrets.learn(secret).map_err(io::Error::other);
         if self.faults.check(Path::new("the table of secrets"), learned) == Some(true)
-            && let Some(folder) = self.folder.get()
+            && let (Some(folder), Some(journal)) = (self.folder.get(), self.journal.get())
         {
+            self.faults.check(&folder.path.join(JOURNAL), journal.keep_secret(secret));
             folder.scrubber.request();
         }
     }

@@ -10,6 +10,8 @@ use crate::value::{Text, Value};
 pub trait Variables: Send + Sync {
     fn get(&self, name: &str) -> Option<Variable>;
     fn names(&self) -> Vec<Text>;
+    /// A module is about to use this file of the playbook or of a role.
+    fn found_file(&self, _: &Path) {}
 }
 
 pub enum Variable {

@@ -10,15 +10,17 @@ use super::member::{Member, Standing, standing};
 use super::parallel::{self, Throttles};
 use super::{Flow, Halt};
 use crate::config::Gathering;
-use crate::engine::Run;
 use crate::engine::step::Resolver;
 use crate::engine::variables::{HostState, PlayState, Scope};
+use crate::engine::{Replay, Run};
 use crate::playbook::{Block, Item, Role, Strategy, Task};
 use crate::source::Diagnostic;
+use crate::value::Text;
 
 pub struct Batch<'a> {
     pub run: &'a Arc<Run>,
     pub state: &'a Arc<PlayState>,
+    pub replay: &'a Replay,
     play_hosts: &'a [Arc<HostState>],
     /// The hosts of the batch, those that an earlier play lost included.
     pub hosts: &'a [Arc<HostState>],
@@ -33,6 +35,8 @@ pub struct Batch<'a> {
     pub halt: Mutex<Option<Halt>>,
     /// `any_errors_fatal` has failed hosts that did nothing wrong.
     pub met_fatal_error: AtomicBool,
+    /// The hosts of a batch that an earlier life began. It is announced if a task is left to do.
+    pub unannounced: Mutex<Option<Vec<Text>>>,
 }
 
 /// What stands between a failure and the loss of the host.
@@ -60,6 +64,7 @@ impl<'a> Batch<'a> {
         let batch = Self {
             run,
             state,
+            replay: run.replay()?,
             play_hosts,
             hosts,
             members: hosts.iter().filter(|host| !host.is_lost()).map(Member::new).collect(),
@@ -79,6 +84,7 @@ impl<'a> Batch<'a> {
             throttles: Throttles::default(),
             halt: Mutex::default(),
             met_fatal_error: AtomicBool::new(false),
+            unannounced: Mutex::default(),
         };
         batch.count_hosts();
         batch.add_handlers(&play.handlers)?;
@@ -115,7 +121,11 @@ impl<'a> Batch<'a> {
             _ if self.gather_facts == Some(false) => false,
             Gathering::Implicit => true,
             Gathering::Explicit => self.gather_facts == Some(true),
-            Gathering::Smart => !member.host.has_gathered_facts(),
+            // By now, the cache may hold the facts that an earlier life gathered here.
+            Gathering::Smart => self
+                .replay
+                .met_next(&member.host, &play.gather_task)
+                .unwrap_or_else(|| !member.host.has_gathered_facts()),
         };
         let gatherers: Vec<_> = members.iter().copied().filter(gathers).collect();
         // Ansible's own flushes are tasks with the tag `always`, which can be skipped like any.
@@ -149,10 +159,14 @@ impl<'a> Batch<'a> {
         self.items(&block.body, members, in_body)?;
         if !block.rescue.is_empty() {
             let failed = standing(members, Standing::Failed);
+            let causes: Vec<_> = failed.iter().map(|member| member.state.lock().setback).collect();
             for member in &failed {
                 member.stand(Standing::Active);
             }
             self.items(&block.rescue, &failed, in_rescue)?;
+            for (member, cause) in failed.iter().zip(causes) {
+                self.pass_failure_on(member, cause, outer)?;
+            }
         }
         if !block.always.is_empty() {
             Self::despite_failure(members, || self.items(&block.always, members, outer))?;

@@ -18,6 +18,13 @@ pub enum Addition {
 }
 
 impl Addition {
+    pub fn is_of(&self, name: &str) -> bool {
+        match self {
+            Self::Host(host) => host.get("host_name").is_some_and(|own| own.to_string() == name),
+            Self::Membership { host, .. } => host.as_str() == name,
+        }
+    }
+
     /// Says whether anything changed.
     pub fn apply(&self, inventory: &mut Inventory) -> bool {
         match self {

@@ -27,6 +27,8 @@ impl Batch<'_> {
         &self,
         task: &Arc<Task>,
         finished: &[(&'m Member, Report)],
+        shelter: Shelter,
+        is_news: bool,
     ) -> Result<Vec<Inclusion<'m>>, Halt> {
         let Action::Include(include) = &task.action else { return Ok(Vec::new()) };
         let mut inclusions = Vec::new();
@@ -66,6 +68,7 @@ impl Batch<'_> {
                         self.run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
                         // Ansible counts this as a failure even where a `rescue` takes the host on.
                         Self::fail(task, member, &[member], &report, Shelter::default());
+                        self.note_setback(member, shelter)?;
                     }
                 }
                 Some(error) => return Err(error.into()),
@@ -82,15 +85,17 @@ impl Batch<'_> {
                 }
             }
         }
-        inclusions.iter().try_for_each(|inclusion| self.admit(inclusion))?;
+        inclusions.iter().try_for_each(|inclusion| self.admit(inclusion, is_news))?;
         Ok(inclusions)
     }
 
-    fn admit(&self, inclusion: &Inclusion<'_>) -> Flow {
+    fn admit(&self, inclusion: &Inclusion<'_>, is_news: bool) -> Flow {
         let Inclusion { what, label, members, content } = inclusion;
         self.run.learn_item_secrets(&content.items);
         let hosts: Vec<Text> = members.iter().map(|member| member.host.name.clone()).collect();
-        self.run.sink().emit(Event::Included { what, hosts: &hosts, label: label.as_ref() });
+        if is_news {
+            self.run.sink().emit(Event::Included { what, hosts: &hosts, label: label.as_ref() });
+        }
         for member in members {
             member.host.progress.lock().tally.ok += 1;
         }

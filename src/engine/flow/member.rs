@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::engine::variables::HostState;
+use crate::playbook::{Action, Task};
 use crate::value::Value;
 
 pub struct Member {
@@ -22,6 +23,18 @@ pub struct MemberState {
     /// The identities of the roles in which it has run a task, and of those that it has finished.
     pub roles_begun: HashSet<Value>,
     pub roles_done: HashSet<Value>,
+    pub setback: Option<Setback>,
+}
+
+/// A host's latest failure.
+#[derive(Clone, Copy)]
+pub struct Setback {
+    /// Which of the host's tasks it came with.
+    pub ordinal: u64,
+    /// Another host's failure took this one along.
+    pub is_innocent: bool,
+    /// The task was a `fail`, which in a `rescue` only passes the first failure on.
+    pub is_deliberate: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +56,14 @@ impl Member {
 
     pub fn standing(&self) -> Standing {
         self.state.lock().standing
+    }
+
+    pub fn fail(&self, task: &Task, is_innocent: bool) {
+        let ordinal = self.host.progress.lock().tasks_begun;
+        let is_deliberate = matches!(&task.action, Action::Module(name) if name.as_str() == Some("ansible.builtin.fail"));
+        let mut state = self.state.lock();
+        state.standing = Standing::Failed;
+        state.setback = Some(Setback { ordinal, is_innocent, is_deliberate });
     }
 
     pub fn stand(&self, standing: Standing) {

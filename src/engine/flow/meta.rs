@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::batch::{Batch, Shelter};
 use super::member::{Member, Standing};
 use super::{Flow, Halt};
+use crate::engine::replay::{Mark, Recall, Sheet, Turn};
 use crate::engine::step::{Resolver, StepReport, target};
 use crate::event::{Event, Step, TaskInfo};
 use crate::map;
@@ -18,17 +19,13 @@ impl Batch<'_> {
         meta: Meta,
         task: &Arc<Task>,
         info: &Arc<TaskInfo>,
-        members: &[&Member],
+        sheet: &Sheet<'_>,
+        deciders: &[(&Member, Recall)],
         shelter: Shelter,
     ) -> Flow {
-        let is_per_host = matches!(
-            meta,
-            Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::ResetConnection
-        );
-        let deciders = members.iter().take(if is_per_host { usize::MAX } else { 1 });
         let mut chosen = Vec::new();
-        for member in deciders {
-            if self.condition_holds(task, info, member)? {
+        for (member, recall) in deciders {
+            if self.condition_holds(task, info, sheet, member, recall)? {
                 chosen.push(*member);
             }
         }
@@ -51,9 +48,10 @@ impl Batch<'_> {
             Meta::EndRole => chosen.iter().for_each(|member| member.stand(Standing::LeavingRole)),
             Meta::FlushHandlers => return self.flush_handlers(&chosen, shelter),
             Meta::ClearFacts => self.clear_facts()?,
-            Meta::ClearHostErrors => self.clear_host_errors(),
+            Meta::ClearHostErrors => self.clear_host_errors()?,
             Meta::RefreshInventory => self.run.reload_inventory()?,
             Meta::ResetConnection => {
+                self.replay.settle()?;
                 for member in chosen {
                     self.run
                         .connections
@@ -69,16 +67,22 @@ impl Batch<'_> {
         &self,
         task: &Arc<Task>,
         info: &Arc<TaskInfo>,
+        sheet: &Sheet<'_>,
         member: &Member,
+        recall: &Recall,
     ) -> Result<bool, Diagnostic> {
-        let scope = self.scope(task, Some(member))?;
+        let step = Step::first(info, &member.host.name);
+        if let Some(report) = recall.report(&step) {
+            return Ok(!report.summary.says("skipped"));
+        }
+        let scope = self.watched_scope(task, member)?;
         let holds = Resolver::new(&scope, &task.keywords).all_hold(&task.keywords.when)?;
+        let report = StepReport::new(step.clone(), map! { "skipped" => !holds });
         if !holds {
-            let report =
-                StepReport::new(Step::first(info, &member.host.name), map! { "skipped" => true });
             self.run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
         }
-        Ok(holds)
+        let turn = Turn::new(sheet, recall, &scope, step);
+        turn.finish_single(&turn.leg(0), &report).map(|()| holds)
     }
 
     fn clear_facts(&self) -> Result<(), Diagnostic> {
@@ -93,14 +97,21 @@ impl Batch<'_> {
     }
 
     /// The hosts take part again from the next play on.
-    fn clear_host_errors(&self) {
+    fn clear_host_errors(&self) -> Result<(), Diagnostic> {
         for member in self.members.iter().filter(|member| member.standing() == Standing::Failed) {
             member.stand(Standing::Gone);
         }
         for host in self.hosts {
+            self.replay.mark(host, 0, Mark::Cleared)?;
             let mut progress = host.progress.lock();
             (progress.failed, progress.unreachable) = (false, false);
         }
         self.state.shared.write().ended.clear();
+        Ok(())
     }
+}
+
+/// Whether the first host decides for all.
+pub fn is_shared(meta: Meta) -> bool {
+    !matches!(meta, Meta::EndHost | Meta::EndRole | Meta::FlushHandlers | Meta::ResetConnection)
 }

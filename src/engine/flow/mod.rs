@@ -10,6 +10,7 @@ mod parallel;
 mod plays;
 mod selection;
 mod task;
+mod turns;
 
 pub use effects::Addition;
 pub use plays::{hosts_of, run_entries};

@@ -82,9 +82,13 @@ fn in_order(
 }
 
 fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
+    let replay = run.replay()?;
+    // Entering another folder ends the local sessions.
+    replay.settle()?;
     run.enter_folder(&play.dir)?;
     let state = PlayState::new(play);
-    let answers = Scope::new(run, Some(&state), None, None)?.ask(&play.prompts)?;
+    let key = replay.begin_play(play);
+    let answers = replay.answers(&key, play, &Scope::new(run, Some(&state), None, None)?)?;
     run.learn_secrets(&answers);
     Arc::make_mut(&mut state.shared.write().vars).extend(answers);
 
@@ -103,7 +107,11 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
         .map_or_else(by_hosts, |name| resolver.read("name", Some(name)).ok().flatten());
     let name = name.unwrap_or_else(|| play.label());
     state.shared.write().name.clone_from(&name);
-    let names = choose_hosts(run, play, &resolver)?;
+    let chooser = Resolver::new(&scope, &play.keywords);
+    let names = choose_hosts(run, play, &chooser)?;
+    // Hosts that were drawn by lot are not drawn again.
+    let drawn = replay.earlier_hosts(&key).filter(|_| chooser.templar.was_volatile());
+    let names = drawn.unwrap_or(names);
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
     state.count_hosts(&hosts, &hosts);
     let announce = |hosts: &[Arc<HostState>]| {
@@ -115,7 +123,10 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
     }
 
     let mut sizes = batch_sizes(play, &resolver, hosts.len())?;
-    let queue = in_order(&hosts, play, &resolver)?;
+    let mut queue = in_order(&hosts, play, &resolver)?;
+    replay.keep_order(&key, &mut queue, |host| {
+        run.additions.lock().iter().any(|it| it.is_of(host))
+    })?;
     let mut waiting = queue.as_slice();
     while !waiting.is_empty() {
         run.timetable.check(run.settings.window.as_ref(), run.settings.deadline);
@@ -124,8 +135,13 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
             waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
         waiting = rest;
         tracing::info!("play {name}: a batch of {}, {} to go", members.len(), waiting.len());
-        announce(members);
+        let has_begun = members.iter().any(|host| replay.is_ahead(host));
+        if !has_begun {
+            announce(members);
+        }
         let batch = Batch::new(run, &state, &hosts, members, &resolver)?;
+        *batch.unannounced.lock() =
+            has_begun.then(|| names_of(batch.members.iter().map(|it| &it.host)));
         let walked = batch.run();
         if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
             postpone_if_stopped(run, waiting)?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::batch::Batch;
+use super::member::Member;
 use crate::engine::Run;
 use crate::engine::variables::{PlayState, Scope, prompt};
 use crate::playbook::{Play, Task};
@@ -31,7 +32,11 @@ fn tags(
 }
 
 impl Batch<'_> {
-    pub(super) fn selects(&self, task: &Arc<Task>) -> Result<bool, Diagnostic> {
+    pub(super) fn selects(
+        &self,
+        task: &Arc<Task>,
+        members: &[&Member],
+    ) -> Result<bool, Diagnostic> {
         if task.is_handler {
             return Ok(true);
         }
@@ -50,7 +55,11 @@ impl Batch<'_> {
             }
             self.run.seeking_start.store(false, Ordering::Relaxed);
         }
-        if self.run.stepping.load(Ordering::Relaxed) { self.user_agrees(task) } else { Ok(true) }
+        if !self.run.stepping.load(Ordering::Relaxed) {
+            return Ok(true);
+        }
+        let agreed = members.iter().find_map(|member| self.replay.met_next(&member.host, task));
+        agreed.map_or_else(|| self.user_agrees(task), Ok)
     }
 
     fn user_agrees(&self, task: &Task) -> Result<bool, Diagnostic> {

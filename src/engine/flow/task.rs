@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering;
 
 use super::batch::{Batch, Shelter};
 use super::member::{Member, Standing, standing};
-use super::{Flow, Halt, parallel};
+use super::{Flow, Halt, meta, parallel, turns};
+use crate::engine::replay::{Digester, Identity, Recall, Sheet, Turn};
 use crate::engine::step::{Execution, Report, Resolver, StepReport};
-use crate::event::{Event, Status, TaskInfo};
+use crate::event::{Event, Status, Step, TaskInfo};
 use crate::map;
 use crate::modules::{self, Effect};
 use crate::playbook::{Action, Keyword, Strategy, Task};
@@ -20,6 +21,7 @@ struct Spread {
     is_fatal: bool,
     threads: usize,
     throttle: Option<usize>,
+    only_computes: bool,
 }
 
 impl Batch<'_> {
@@ -32,40 +34,54 @@ impl Batch<'_> {
         }
         self.halt.lock().clone().map_or(Ok(()), Err)?;
         let Some(first) = members.first() else { return Ok(()) };
-        if !self.selects(task)? {
+        if !self.selects(task, members)? {
             return Ok(());
         }
         self.run.admit_to_slice(task)?;
-        let (info, spread) = {
-            let scope = self.scope(task, Some(first))?;
-            let resolver = Resolver::new(&scope, &task.keywords);
-            (
-                self.announce(task, &resolver),
-                self.spread(task, &resolver).map_err(|error| task.blame(error))?,
-            )
+        let scope = self.scope(task, Some(first))?;
+        let resolver = Resolver::new(&scope, &task.keywords);
+        let spread = self.spread(task, &resolver).map_err(|error| task.blame(error))?;
+        let sheet = Sheet {
+            replay: self.replay,
+            identity: Identity::of(task, spread.only_computes),
+            digester: Digester::default(),
+            has_rescue: shelter.rescue,
         };
+        let runners = self.runners(task, &sheet, members, spread.once)?;
+        let is_news = runners.iter().any(|(_, recall)| !recall.is_finished());
+        let info = self.describe(task, &resolver, &runners);
+        drop(resolver);
+        drop(scope);
+        if is_news {
+            self.announce(&info);
+        }
         if let Action::Meta(meta) = task.action {
-            return self.meta(meta, task, &info, members, shelter);
+            return self.meta(meta, task, &info, &sheet, &runners, shelter);
         }
 
-        let runners = if spread.once { std::slice::from_ref(first) } else { members };
-        let reports = parallel::map(runners, spread.threads, |member| {
-            self.execute(task, &info, member, &spread)
+        let threads = if is_news { spread.threads } else { 1 };
+        let reports = parallel::map(&runners, threads, |(member, recall)| {
+            self.execute(task, &info, &sheet, member, recall, &spread)
         });
-        let mut finished = Vec::with_capacity(reports.len());
-        for (member, report) in runners.iter().zip(reports) {
-            finished.extend(report?.map(|report| (*member, report)));
+        let (mut finished, mut has_new_trouble) = (Vec::with_capacity(reports.len()), false);
+        for ((member, recall), report) in runners.into_iter().zip(reports) {
+            let Some(report) = report? else { continue };
+            has_new_trouble |= !recall.is_finished() && report.summary.is_trouble();
+            finished.push((member, report));
         }
         let everyone: Vec<_> = if spread.once { self.members.iter().collect() } else { Vec::new() };
         for (member, report) in &finished {
             let audience = if spread.once { &everyone[..] } else { std::slice::from_ref(member) };
             self.absorb(task, member, audience, report, shelter)?;
         }
-        let includes = self.load_includes(task, &finished)?;
+        let includes = self.load_includes(task, &finished, shelter, is_news)?;
 
         let is_trouble = |(member, _): &(&Member, Report)| member.standing() != Standing::Active;
         if finished.iter().any(is_trouble) {
-            self.spread_failure(members, &spread, shelter)?;
+            self.spread_failure(task, members, &spread, shelter, has_new_trouble)?;
+        }
+        if spread.is_fatal && shelter.rescue {
+            self.divert_as_before(task, members);
         }
         drop(finished);
         includes
@@ -73,18 +89,36 @@ impl Batch<'_> {
             .try_for_each(|include| self.items(&include.content.items, &include.members, shelter))
     }
 
-    fn announce(&self, task: &Task, resolver: &Resolver<'_>) -> Arc<TaskInfo> {
+    fn describe(
+        &self,
+        task: &Task,
+        resolver: &Resolver<'_>,
+        runners: &[(&Member, Recall)],
+    ) -> Arc<TaskInfo> {
         // A name that uses the loop's item cannot be rendered, and is shown as written.
         let name = resolver.read::<String>("name", task.name.as_ref()).ok().flatten();
-        let info = Arc::new(TaskInfo {
-            number: self.run.tasks_started.fetch_add(1, Ordering::Relaxed) + 1,
+        // A task keeps its number from life to life, above all for a host that is not done with it.
+        let numbers = runners.iter().filter_map(|(_, it)| Some((it.is_finished(), it.number()?)));
+        let next = || self.run.tasks_started.fetch_add(1, Ordering::Relaxed) + 1;
+        Arc::new(TaskInfo {
+            number: numbers.min().map_or_else(next, |(_, number)| number),
             name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
             module: task.action_name.to_string(),
             position: Some(task.position.clone()),
             is_handler: task.is_handler,
-        });
-        self.run.sink().emit(Event::TaskStarted(&info));
-        info
+        })
+    }
+
+    fn announce(&self, info: &Arc<TaskInfo>) {
+        // Under the free strategy, no host may start before the play is announced.
+        let mut unannounced = self.unannounced.lock();
+        if let Some(hosts) = &unannounced.take() {
+            let name = &self.state.shared.read().name.clone();
+            let position = Some(&self.state.play.position);
+            self.run.sink().emit(Event::PlayStarted { name, position, hosts });
+        }
+        drop(unannounced);
+        self.run.sink().emit(Event::TaskStarted(info));
     }
 
     fn spread(&self, task: &Task, resolver: &Resolver<'_>) -> Result<Spread, Diagnostic> {
@@ -111,7 +145,11 @@ impl Batch<'_> {
         // Work that only computes gains nothing from a thread a host, and keeps its order without.
         let useful = if may_wait { usize::MAX } else { self.members.len().div_ceil(64).min(16) };
         Ok(Spread {
-            once: once && in_lockstep,
+            once: match task.action {
+                Action::Meta(meta) => meta::is_shared(meta),
+                _ => once && in_lockstep,
+            },
+            only_computes: !matches!(effect, Effect::OnHost | Effect::OncePerPlay),
             is_fatal: (once || is_fatal) && in_lockstep,
             threads: self.run.forks().min(useful).min(throttle.unwrap_or(usize::MAX)),
             throttle: throttle.filter(|_| !in_lockstep),
@@ -123,22 +161,23 @@ impl Batch<'_> {
         &self,
         task: &Arc<Task>,
         info: &Arc<TaskInfo>,
+        sheet: &Sheet<'_>,
         member: &Member,
+        recall: &Recall,
         spread: &Spread,
     ) -> Result<Option<Report>, Diagnostic> {
+        let step = Step::first(info, &member.host.name);
+        if let Some(report) = recall.report(&step) {
+            return Ok(Some(turns::renew_notify(task, report)));
+        }
         let run = || {
             if self.run.interrupt.is_requested() {
                 return Ok(None);
             }
-            let ordinal = {
-                let mut progress = member.host.progress.lock();
-                progress.tasks_begun += 1;
-                progress.tasks_begun
-            };
-            Ok(Some(
-                Execution { task, info, host: &member.host, ordinal }
-                    .run(self.scope(task, Some(member))?),
-            ))
+            let scope = self.watched_scope(task, member)?;
+            let turn = Turn::new(sheet, recall, &scope, step);
+            let report = Execution { task, info, host: &member.host, turn }.run(scope);
+            report.map(Some).map_err(|error| task.blame(error))
         };
         match spread.throttle {
             Some(limit) => self.throttles.hold(task.position.to_string(), limit, run),
@@ -206,7 +245,7 @@ impl Batch<'_> {
         report: &StepReport,
         shelter: Shelter,
     ) {
-        member.stand(Standing::Failed);
+        member.fail(task, false);
         let tally = &mut member.host.progress.lock().tally;
         if !shelter.rescue {
             tally.failed += 1;
@@ -230,17 +269,27 @@ impl Batch<'_> {
     }
 
     /// Applies `any_errors_fatal` and `max_fail_percentage` after a task that some host failed.
-    fn spread_failure(&self, members: &[&Member], spread: &Spread, shelter: Shelter) -> Flow {
+    fn spread_failure(
+        &self,
+        task: &Task,
+        members: &[&Member],
+        spread: &Spread,
+        shelter: Shelter,
+        is_new: bool,
+    ) -> Flow {
         let everyone: Vec<_> = self.members.iter().collect();
-        let fail_all = |members: &[&Member]| {
-            standing(members, Standing::Active)
-                .iter()
-                .for_each(|member| member.stand(Standing::Failed));
+        let fail_all = |members: &[&Member], shelter| {
+            // What a host finished in an earlier life, a new failure cannot take back.
+            let is_spared = |member: &&Member| is_new && self.replay.is_ahead(&member.host);
+            let active = standing(members, Standing::Active).into_iter();
+            active
+                .filter(|member| !is_spared(member))
+                .try_for_each(|member| self.drag(member, task, shelter))
         };
         if spread.is_fatal {
             self.met_fatal_error.store(true, Ordering::Relaxed);
             // Hosts that are elsewhere in the play cannot join this task's rescue.
-            fail_all(if shelter.rescue { members } else { &everyone });
+            fail_all(if shelter.rescue { members } else { &everyone }, shelter)?;
         }
         if !shelter.rescue {
             // They may still have an `always` to run, but the others no longer count on them.
@@ -260,7 +309,7 @@ impl Batch<'_> {
         if self.strategy == Strategy::Linear
             && self.max_fail_percentage.is_some_and(|most| share > most)
         {
-            fail_all(&everyone);
+            fail_all(&everyone, Shelter::default())?;
             return Err(Halt::TooManyFailed);
         }
         Ok(())

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::{Execution, IncludeRequest, Resolver, StepReport};
+use crate::engine::replay::Leg;
 use crate::engine::variables::{Scope, add_facts};
 use crate::event::{Event, Item, Status, Step};
 use crate::map;
@@ -17,20 +18,33 @@ const DEFAULT_RETRIES: i64 = 3;
 const DEFAULT_DELAY: Duration = Duration::from_secs(5);
 
 impl Execution<'_> {
-    pub(super) fn run_item(&self, scope: &mut Scope, item: Option<Item>) -> StepReport {
-        let mut step = Step { no_log: self.no_log(scope), ..self.step(item) };
-        let mut report = match self.try_item(scope, &mut step) {
+    pub(super) fn run_item(
+        &self,
+        scope: &mut Scope,
+        item: Option<Item>,
+        leg: &Leg<'_>,
+    ) -> StepReport {
+        let mut step =
+            Step { no_log: self.no_log(scope), attempt: leg.first_attempt(), ..self.step(item) };
+        let mut report = match self.try_item(scope, &mut step, leg) {
             Ok(report) => report,
             Err(error) => self.fault(scope, step, error),
         };
         report.diagnostic = report.diagnostic.take().map(|error| self.task.blame(error));
-        report.ignored = self.is_ignored(scope, report.status());
+        report.ignored = !self.turn.is_stopped() && self.is_ignored(scope, report.status());
         self.register(scope, &report);
         report
     }
 
-    fn try_item(&self, scope: &mut Scope, step: &mut Step) -> Result<StepReport, Diagnostic> {
-        if let Some(skipped) = self.skip(scope, step)? {
+    fn try_item(
+        &self,
+        scope: &mut Scope,
+        step: &mut Step,
+        leg: &Leg<'_>,
+    ) -> Result<StepReport, Diagnostic> {
+        if !leg.is_under_way()
+            && let Some(skipped) = self.skip(scope, step)?
+        {
             return Ok(skipped);
         }
         let module = match &self.task.action {
@@ -41,7 +55,8 @@ impl Execution<'_> {
             Action::Meta(_) => return Err(Diagnostic::invalid("`meta` is not a module")),
         };
         let resolver = Resolver::new(scope, &self.task.keywords);
-        step.delegate = resolver.get::<String>(Keyword::DelegateTo)?.map(Into::into);
+        let delegate = resolver.get::<String>(Keyword::DelegateTo)?;
+        step.delegate = leg.earlier_delegate().or(delegate).map(Into::into);
         if step.delegate.as_deref() == Some("") {
             return Err(Diagnostic::invalid("`delegate_to` gave an empty host name"));
         }
@@ -50,7 +65,7 @@ impl Execution<'_> {
         let notify = notify.one_or_many().iter().map(Value::to_string).collect();
         drop(resolver);
         scope.delegate.clone_from(&step.delegate);
-        let report = self.attempts(module, scope, step)?;
+        let report = self.attempts(module, scope, step, leg)?;
         Ok(StepReport { facts_go_to_delegate, notify, ..report })
     }
 
@@ -59,6 +74,7 @@ impl Execution<'_> {
         module: &Value,
         scope: &mut Scope,
         step: &mut Step,
+        leg: &Leg<'_>,
     ) -> Result<StepReport, Diagnostic> {
         let retry = &self.task.retry;
         let resolver = Resolver::new(scope, &self.task.keywords);
@@ -70,7 +86,7 @@ impl Execution<'_> {
         drop(resolver);
 
         loop {
-            let mut report = self.call(&call, scope, step);
+            let mut report = self.call(&call, scope, step, leg);
             if !report.is_open_to_judgement() {
                 return Ok(report);
             }
@@ -88,15 +104,20 @@ impl Execution<'_> {
                     return Ok(StepReport { diagnostic: Some(error), ..report });
                 }
             }
-            if step.attempt <= retries {
+            let has_more = step.attempt <= retries;
+            if has_more {
                 let retries_left = retries + 1 - step.attempt;
                 scope.run.sink().emit(Event::Retrying {
                     step,
                     retries_left,
                     result: &report.result,
                 });
+                leg.retry();
             }
-            if step.attempt > retries || !scope.run.interrupt.sleep(delay) {
+            if !has_more || !scope.run.interrupt.sleep(delay) {
+                if has_more {
+                    self.turn.cut_short();
+                }
                 report
                     .result
                     .update(&map! { "attempts" => step.attempt.min(retries), "failed" => true });
@@ -136,13 +157,13 @@ impl Execution<'_> {
     }
 
     /// Shows a step's result to its own conditions and to the later items of its loop.
-    fn register(&self, scope: &mut Scope, report: &StepReport) {
+    pub(super) fn register(&self, scope: &mut Scope, report: &StepReport) {
         if let Some(name) = &self.task.register {
             scope.locals.set(name, report.result.clone());
         }
     }
 
-    fn expose_facts(scope: &mut Scope, report: &StepReport) {
+    pub(super) fn expose_facts(scope: &mut Scope, report: &StepReport) {
         let Some(Value::Map(facts)) = report.result.get("ansible_facts") else { return };
         if matches!(report.effect, Effect::SetsVariables | Effect::IncludesVariables) {
             return scope.locals.update(facts);

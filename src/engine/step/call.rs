@@ -4,15 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sha2::{Digest, Sha256};
-
 use super::{Execution, Resolver, StepReport, target};
+use crate::engine::replay::{Leg, new_id};
 use crate::engine::variables::Scope;
-use crate::engine::{Recalled, Record};
 use crate::event::{Event, Step};
 use crate::host::Host;
 use crate::map;
-use crate::modules::{Context, Definition, Engine, Failure, RunState};
+use crate::modules::{Context, Definition, Engine, Failure, Purpose, RunState, Ticket};
 use crate::playbook::Keyword;
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
@@ -72,37 +70,21 @@ impl Execution<'_> {
         })
     }
 
-    pub(super) fn call(&self, call: &Call, scope: &Scope, step: &Step) -> StepReport {
-        let Some(record) = scope.run.record.get() else {
-            return StepReport::from_failure(step.clone(), Failure::new("the run has no journal"));
-        };
-        let item = step.item.as_ref().map_or(0, |item| item.index);
-        let key = format!(
-            "{}/{}/{}/{item}/{}",
-            step.host,
-            self.ordinal,
-            call.module.name(),
-            step.attempt
-        );
-        let engine = StepEngine {
-            scope,
-            step,
-            record,
-            key,
-            host: RefCell::default(),
-            commands: RefCell::default(),
-        };
-        let report = match record.journal.recall(&engine.key) {
-            Recalled::Finished(result) => StepReport::new(step.clone(), result),
-            recalled => {
-                let mut report = engine.invoke(call);
-                if recalled == Recalled::ChangeBegun {
-                    report.result.set("changed", true);
-                }
-                self.learn_result_secrets(scope, &report.result);
-                engine.keep(report)
-            }
-        };
+    pub(super) fn call(
+        &self,
+        call: &Call,
+        scope: &Scope,
+        step: &Step,
+        leg: &Leg<'_>,
+    ) -> StepReport {
+        let mut report = StepEngine { scope, step, leg, host: RefCell::default() }.invoke(call);
+        if let Err(reason) = self.turn.verdict() {
+            // The module may have taken it for a failure that it can live with.
+            report = StepReport::from_failure(step.clone(), reason.into());
+        } else if leg.has_changed() {
+            report.result.set("changed", true);
+        }
+        self.learn_result_secrets(scope, &report.result);
         StepReport { effect: call.module.effect, ..report }
     }
 
@@ -118,11 +100,8 @@ impl Execution<'_> {
 struct StepEngine<'a> {
     scope: &'a Scope,
     step: &'a Step,
-    record: &'a Record,
-    key: String,
+    leg: &'a Leg<'a>,
     host: RefCell<Option<Arc<dyn Host>>>,
-    /// The commands that their nodes keep until the result is in the journal.
-    commands: RefCell<Vec<(Arc<dyn Host>, String)>>,
 }
 
 impl StepEngine<'_> {
@@ -145,10 +124,9 @@ impl StepEngine<'_> {
             engine: self,
             changed: Cell::new(false),
         };
-        let mut report = StepReport::from_module(
-            step.clone(),
-            call.module.call(call.arguments.clone(), &context),
-        );
+        let at_rest = self.leg.await_earlier_commands(&context);
+        let result = at_rest.and_then(|()| call.module.call(call.arguments.clone(), &context));
+        let mut report = StepReport::from_module(step.clone(), result);
         if !call.diff {
             report.diffs.clear();
         }
@@ -168,32 +146,10 @@ impl StepEngine<'_> {
                 );
             }
         } else if awaited_job.is_some() {
-            let job =
-                map! { "started" => true, "finished" => true, "ansible_job_id" => self.id(&[]) };
+            let job = map! { "started" => true, "finished" => true, "ansible_job_id" => new_id() };
             report.result.update(&job);
         }
         report
-    }
-
-    /// Journals the result. Only then may the nodes forget the commands behind it.
-    fn keep(&self, mut report: StepReport) -> StepReport {
-        if let Err(error) = self.record.journal.record(&self.key, &report.result) {
-            let lost = Diagnostic::invalid(format!("cannot write the run's journal: {error}"));
-            report.result.update(&map! { "failed" => true, "msg" => &lost.message });
-            return StepReport { diagnostic: Some(lost), ..report };
-        }
-        self.commands.take().iter().for_each(|(host, id)| host.acknowledge(id));
-        report
-    }
-
-    fn id(&self, argv: &[String]) -> String {
-        let mut hash = Sha256::new();
-        let count = self.commands.borrow().len().to_string();
-        for part in [&self.record.run_id, &self.key, &count].into_iter().chain(argv.first()) {
-            hash.update(part);
-            hash.update([0]);
-        }
-        hex::encode(&hash.finalize()[..16])
     }
 }
 
@@ -204,6 +160,10 @@ impl Engine for StepEngine<'_> {
         };
         if name.is_some() {
             return connect(name);
+        }
+        if let (Some(reads), None) = (&self.scope.reads, &self.step.delegate) {
+            // What was done at one address says nothing about another.
+            ["ansible_host", "ansible_port"].into_iter().for_each(|name| reads.variable(name));
         }
         let known = self.host.borrow().clone();
         let host = known.map_or_else(|| connect(self.step.delegate.as_deref()), Ok)?;
@@ -219,14 +179,19 @@ impl Engine for StepEngine<'_> {
     }
 
     fn note_change(&self) -> Result<(), Failure> {
-        let noted = self.record.journal.note_change(&self.key);
-        noted.map_err(|error| Failure::new(format!("cannot write the run's journal: {error}")))
+        Ok(self.leg.note_change()?)
     }
 
-    fn command_id(&self, host: &Arc<dyn Host>, argv: &[String]) -> String {
-        let id = self.id(argv);
-        self.commands.borrow_mut().push((Arc::clone(host), id.clone()));
-        id
+    fn ticket(&self, host: &Arc<dyn Host>, purpose: Purpose<'_>) -> Result<Ticket, Failure> {
+        self.leg.ticket(self.step, host, purpose)
+    }
+
+    fn resumes_command(&self) -> bool {
+        self.leg.has_earlier_commands()
+    }
+
+    fn remember(&self, found: String) -> Result<String, Failure> {
+        Ok(self.leg.remember(found)?)
     }
 
     fn sleep(&self, duration: Duration) -> bool {
@@ -234,6 +199,7 @@ impl Engine for StepEngine<'_> {
     }
 
     fn run_state(&self) -> &RunState {
+        self.scope.run.replay().iter().for_each(|replay| replay.note_held_state());
         &self.scope.run.module_state
     }
 }

@@ -14,29 +14,39 @@ use std::time::Instant;
 pub use keywords::Resolver;
 pub use report::{IncludeRequest, Report, StepReport};
 
+use super::replay::Turn;
 use super::variables::{HostState, Scope};
 use crate::event::{Event, Item, Status, Step, TaskInfo};
 use crate::playbook::{Action, Task};
+use crate::source::Diagnostic;
 
 pub struct Execution<'a> {
     pub task: &'a Task,
     pub info: &'a Arc<TaskInfo>,
     pub host: &'a HostState,
-    /// Counts the tasks that the host has begun.
-    pub ordinal: u64,
+    pub turn: Turn<'a>,
 }
 
 impl Execution<'_> {
-    pub fn run(&self, mut scope: Scope) -> Report {
+    /// Fails only if the whole run must stop. A result is shown before it is journalled, so that a
+    /// kill between the two leaves it in the events twice, rather than not at all.
+    pub fn run(&self, mut scope: Scope) -> Result<Report, Diagnostic> {
         let began = Instant::now();
-        let report = match &self.task.repeat {
-            Some(repeat) => self.run_loop(repeat, &mut scope),
-            None => Report { summary: self.run_item(&mut scope, None), items: None },
+        let show = |scope: &Scope, report: &StepReport| {
+            if self.is_news(report) {
+                scope.run.sink().emit(Event::HostFinished(report.finished(began.elapsed())));
+            }
         };
-        if self.is_news(&report.summary) {
-            scope.run.sink().emit(Event::HostFinished(report.summary.finished(began.elapsed())));
+        if let Some(repeat) = &self.task.repeat {
+            let report = self.run_loop(repeat, &mut scope);
+            show(&scope, &report.summary);
+            return self.turn.finish_loop(&report).map(|()| report);
         }
-        report
+        self.turn.keep_items(None);
+        let leg = self.turn.leg(0);
+        let summary = self.run_item(&mut scope, None, &leg);
+        show(&scope, &summary);
+        self.turn.finish_single(&leg, &summary).map(|()| Report { summary, items: None })
     }
 
     /// An include that succeeds is announced when it is loaded.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Execution, Report, Resolver, StepReport};
 use crate::engine::variables::Scope;
-use crate::event::{Event, Item, Status};
+use crate::event::{Event, Item};
 use crate::map;
 use crate::playbook::{Loop, invalid_variable_name, is_variable_name};
 use crate::source::Diagnostic;
@@ -21,19 +21,30 @@ struct Control {
 
 impl Execution<'_> {
     pub(super) fn run_loop(&self, repeat: &Loop, scope: &mut Scope) -> Report {
-        let plan =
-            self.items(repeat, scope).and_then(|items| Ok((items, self.control(repeat, scope)?)));
+        let items = self.turn.earlier_items().map_or_else(|| self.new_items(repeat, scope), Ok);
+        let plan = items.and_then(|items| Ok((items, self.control(repeat, scope)?)));
         let (items, control) = match plan {
             Ok(plan) => plan,
             Err(error) => return Report { summary: self.without_items(scope, error), items: None },
         };
         let mut reports = Vec::new();
         for (index, item) in items.one_or_many().iter().enumerate() {
+            let leg = self.turn.leg(index);
+            if let Some(report) = leg.earlier_report() {
+                Self::expose_facts(scope, &report);
+                self.register(scope, &report);
+                reports.push(report);
+                if reports.last().is_some_and(|report| report.ends_loop) {
+                    break;
+                }
+                continue;
+            }
             let pause = control.pause.filter(|_| index > 0).unwrap_or_default();
             if !scope.run.interrupt.sleep(pause) {
                 let interrupted =
                     Diagnostic::invalid("the run was interrupted before the loop ended");
                 reports.push(self.fault(scope, self.step(None), interrupted));
+                self.turn.cut_short();
                 break;
             }
             let began = Instant::now();
@@ -44,14 +55,17 @@ impl Execution<'_> {
             let mut report = self.run_item(
                 scope,
                 Some(Item { index, label: label.unwrap_or_else(|| item.clone()) }),
+                &leg,
             );
             report.result.update(&variables);
             report.loop_variables = variables;
 
-            let is_last = self.breaks(repeat, scope, &mut report);
+            report.ends_loop = self.breaks(repeat, scope, &mut report);
             if self.is_news(&report) {
                 scope.run.sink().emit(Event::ItemFinished(report.finished(began.elapsed())));
             }
+            leg.end(&report);
+            let is_last = report.ends_loop || self.turn.is_stopped();
             reports.push(report);
             if is_last {
                 break;
@@ -60,7 +74,7 @@ impl Execution<'_> {
         Report { summary: self.summarise(scope, &reports), items: Some(reports) }
     }
 
-    fn items(&self, repeat: &Loop, scope: &Scope) -> Result<Value, Diagnostic> {
+    fn new_items(&self, repeat: &Loop, scope: &Scope) -> Result<Value, Diagnostic> {
         let templar = scope.templar();
         let items = match &repeat.lookup {
             Some(lookup) => {
@@ -69,7 +83,10 @@ impl Execution<'_> {
             None => templar.render(&repeat.source),
         };
         match items.map_err(|error| error.diagnostic())? {
-            items @ Value::List(_) => Ok(items),
+            items @ Value::List(_) => {
+                self.turn.keep_items(Some(&items));
+                Ok(items)
+            }
             other => {
                 let message = format!(
                     "The `loop` value must resolve to a 'list', not '{}'.",
@@ -140,9 +157,7 @@ impl Execution<'_> {
         let mut summary = StepReport::new(self.step(None), result);
         summary.step.no_log =
             items.iter().any(|item| item.step.no_log) || (items.is_empty() && self.no_log(scope));
-        let is_trouble =
-            |item: &&StepReport| item.status().is_failure() || item.status() == Status::Unreachable;
-        let mut trouble = items.iter().filter(is_trouble).peekable();
+        let mut trouble = items.iter().filter(|item| item.is_trouble()).peekable();
         summary.ignored = trouble.peek().is_some() && trouble.all(|item| item.ignored);
         summary
     }

@@ -38,12 +38,27 @@ pub struct StepReport {
     pub include: Option<IncludeRequest>,
     /// The loop's variables, as this item saw them.
     pub loop_variables: Map,
+    /// `break_when` holds.
+    pub ends_loop: bool,
+    /// The node was lost, and a command may have gone on without refit.
+    pub is_in_doubt: bool,
 }
 
 #[derive(Clone, PartialEq)]
 pub enum IncludeRequest {
     Tasks(String),
     Role(Box<RoleRequest>),
+}
+
+impl IncludeRequest {
+    /// The request that an include's result describes.
+    pub fn in_result(result: &Map) -> Option<Self> {
+        if let Some(name) = result.get("include") {
+            return Some(Self::Tasks(name.to_string().trim_end().into()));
+        }
+        let role = RoleRequest::from_arguments(result.get("include_args")?.as_map()?, false);
+        Some(Self::Role(Box::new(role.ok()?)))
+    }
 }
 
 impl StepReport {
@@ -60,6 +75,8 @@ impl StepReport {
             notify: Vec::new(),
             include: None,
             loop_variables: Map::new(),
+            ends_loop: false,
+            is_in_doubt: false,
         }
     }
 
@@ -79,14 +96,17 @@ impl StepReport {
     pub fn from_failure(step: Step, failure: Failure) -> Self {
         let mut result = map! { "changed" => false, "msg" => failure.message };
         result.extend(*failure.values);
+        let is_in_doubt = matches!(failure.cause, Cause::Unreachable | Cause::Unknown);
         let mut diagnostic = None;
         match failure.cause {
-            Cause::Unreachable => return Self::new(step, result.with("unreachable", true)),
+            Cause::Unreachable => {
+                return Self { is_in_doubt, ..Self::new(step, result.with("unreachable", true)) };
+            }
             Cause::TimedOut => result.set("timedout", map! { "period" => Value::Null }),
             Cause::Playbook(fault) => diagnostic = Some(*fault),
-            Cause::Failed => {}
+            Cause::Failed | Cause::Unknown => {}
         }
-        Self { diagnostic, ..Self::new(step, result.with("failed", true)) }
+        Self { diagnostic, is_in_doubt, ..Self::new(step, result.with("failed", true)) }
     }
 
     pub fn says(&self, flag: &str) -> bool {
@@ -102,6 +122,11 @@ impl StepReport {
             () if self.says("changed") => Status::Changed,
             () => Status::Ok,
         }
+    }
+
+    /// Whether it failed, or found its host unreachable.
+    pub fn is_trouble(&self) -> bool {
+        self.status().is_failure() || self.status() == Status::Unreachable
     }
 
     /// Whether `changed_when`, `failed_when` and `until` get to judge the result.

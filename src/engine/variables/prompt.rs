@@ -10,14 +10,14 @@ use crate::value::{Map, Value};
 
 impl Scope {
     /// The answers to the prompts that `-e` does not settle.
-    pub fn ask(&self, prompts: &[Prompt]) -> Result<Map, Diagnostic> {
+    pub fn ask<'p>(&self, prompts: impl Iterator<Item = &'p Prompt>) -> Result<Map, Diagnostic> {
         let is_open =
             |prompt: &&Prompt| !self.run.settings.extra_vars.contains_key(prompt.name.as_str());
         let answer = |prompt: &Prompt| {
             let answer = self.answer(prompt).map_err(|error| error.at(&prompt.position))?;
             Ok((prompt.name.clone(), answer))
         };
-        prompts.iter().filter(is_open).map(answer).collect()
+        prompts.filter(is_open).map(answer).collect()
     }
 
     fn answer(&self, prompt: &Prompt) -> Result<Value, Diagnostic> {

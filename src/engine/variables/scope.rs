@@ -1,10 +1,12 @@
 //! Ansible's order of precedence.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{HostState, PlayState};
 use crate::config::HashBehaviour;
 use crate::engine::Run;
+use crate::engine::replay::Reads;
 use crate::engine::slice::Foreign;
 use crate::playbook::Task;
 use crate::source::Diagnostic;
@@ -24,6 +26,8 @@ pub struct Scope {
     layers: Vec<Arc<Map>>,
     /// Loop variables and a task's own result, which outrank all else.
     pub locals: Map,
+    /// Present while a task runs, for the journal.
+    pub reads: Option<Arc<Reads>>,
 }
 
 impl Scope {
@@ -63,6 +67,7 @@ impl Scope {
             delegate: None,
             layers: layers.into_iter().cloned().collect(),
             locals: Map::new(),
+            reads: None,
         };
         drop(shared);
         if let Some(play) = play {
@@ -120,9 +125,16 @@ impl Variables for Scope {
         let local = self.locals.get(name).cloned();
         local
             .or_else(|| self.magic(name))
-            .or_else(|| self.defined(name))
+            .or_else(|| {
+                self.reads.iter().for_each(|reads| reads.variable(name));
+                self.defined(name)
+            })
             .or_else(|| self.connection_default(name))
             .map(Variable::Value)
+    }
+
+    fn found_file(&self, path: &Path) {
+        self.reads.iter().for_each(|reads| reads.file(path));
     }
 
     fn names(&self) -> Vec<Text> {

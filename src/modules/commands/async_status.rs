@@ -1,9 +1,9 @@
-use sha2::{Digest, Sha256};
-
 use super::execution::{conclude, no_output, timed};
 use crate::host::{Command, HostError, Job};
 use crate::map;
-use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::modules::{
+    Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Purpose, Ticket,
+};
 use crate::value::Map;
 
 /// Asks about a command that was started with `async` and `poll: 0`, by this run or an earlier one.
@@ -26,7 +26,7 @@ impl Module for AsyncStatus {
     const NAMES: &[&str] = &["ansible.builtin.async_status"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let (host, id) = (cx.host()?, command_id(&self.jid));
+        let (host, id) = (cx.host()?, Ticket::job_id(&self.jid));
         let mut unfinished = None;
         let ran =
             cx.logged(&format!("job {}", self.jid), |output| match host.job(&id, output)? {
@@ -58,23 +58,15 @@ impl Module for AsyncStatus {
     }
 }
 
-/// Starts a job that the task does not wait for. A resumed run derives the same id, and so starts no second job.
+/// Starts a job that the task does not wait for.
 pub fn start(cx: &Context<'_>, command: Command) -> ModuleResult {
     let host = cx.host()?;
-    let jid = format!(
-        "j{}",
-        hex::encode(&Sha256::digest(cx.engine.command_id(&host, &command.argv))[..10])
-    );
-    let command =
-        Command { id: Some(command_id(&jid)), timeout: cx.detached, ..cx.in_task(command) };
+    let ticket = cx.engine.ticket(&host, Purpose::Job)?;
+    let command = ticket.stamp(Command { timeout: cx.detached, ..cx.in_task(command) });
     cx.change(|| Ok(host.start(&command)?))?;
-    Ok(Outcome::new(true).with_all(state(&jid, false)))
-}
-
-fn command_id(jid: &str) -> String {
-    format!("job/{jid}")
+    Ok(Outcome::new(true).with_all(state(ticket.jid(), false)))
 }
 
 fn state(jid: &str, finished: bool) -> Map {
-    map! { "ansible_job_id" => jid, "results_file" => command_id(jid), "started" => true, "finished" => finished }
+    map! { "ansible_job_id" => jid, "results_file" => Ticket::job_id(jid), "started" => true, "finished" => finished }
 }

@@ -24,6 +24,10 @@ impl Guards {
 
     /// The pattern that makes the command needless, with "exists" or "does not exist".
     pub fn objection(&self, cx: &Context<'_>) -> Result<Option<(String, &'static str)>, Failure> {
+        // A command that is still running may have made the file itself.
+        if cx.engine.resumes_command() {
+            return Ok(None);
+        }
         let guards = [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")];
         for (pattern, objects_if_found, state) in guards {
             let Some(pattern) = given(pattern.as_deref()) else { continue };

@@ -1,7 +1,7 @@
 use super::execution::{conclude, untrimmed};
 use super::guards::given;
 use crate::host::quote;
-use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
+use crate::modules::{Context, Module, ModuleResult, Outcome, Params, Purpose};
 
 /// Gives a line to the login shell. It works on a host that has nothing else.
 #[derive(Params)]
@@ -26,9 +26,10 @@ impl Module for Raw {
             None => self.line,
         };
         let host = cx.host()?;
-        let id = cx.engine.command_id(&host, std::slice::from_ref(&line));
+        let ticket = cx.engine.ticket(&host, Purpose::Task)?;
+        let sent = if ticket.is_assumed_done { "" } else { &line };
         let ran = cx.change(|| {
-            cx.logged(&line, |output| host.run_raw(&id, &line, cx.time_left(None), output))
+            cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))
         })?;
         ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, untrimmed(&ran)))
     }

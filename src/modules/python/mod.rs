@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Deserialize;
 
 use super::files::shared::Scratch;
-use super::{Context, Failure, ModuleResult};
+use super::{Context, Failure, ModuleResult, Outcome, Purpose};
 use crate::event::Stream;
 use crate::host::{Attributes, Command};
 use crate::map;
@@ -68,10 +68,13 @@ impl PythonModule {
     pub fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult {
         self.check_runnable()?;
         let arguments = Value::from(arguments.clone());
-        let (mut command, _files) = stage(self.pack(&arguments, cx)?, cx)?;
+        let (command, _files) = stage(self.pack(&arguments, cx)?, cx)?;
         let host = cx.host()?;
-        command.id = Some(cx.engine.command_id(&host, &command.argv));
-        let command = cx.in_task(command);
+        let ticket = cx.engine.ticket(&host, Purpose::Task)?;
+        if ticket.is_assumed_done {
+            return Ok(Outcome::new(true));
+        }
+        let command = ticket.stamp(cx.in_task(command));
         let mut result = None;
         let ran = cx.logged(&self.found.name, |log| {
             let mut stdout = Vec::new();

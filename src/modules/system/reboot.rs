@@ -52,15 +52,11 @@ impl Module for Reboot {
 
 impl Reboot {
     fn reboot(&self, cx: &Context<'_>) -> Result<(), Failure> {
-        let before = self.boot_id(cx).map_err(|failure| failure.with("rebooted", false))?;
-        let line = self.command_line(cx)?;
-        // The node may well go down before it answers, so only a refusal is a failure.
-        let command = Command { timeout: Some(self.timeout), ..Command::shell(line) };
-        if let Ok(ran) = cx.run(command)
-            && ran.exit.code.is_some_and(|code| code < 128)
-        {
-            ran.or_fail("Reboot command failed")
-                .map_err(|failure| failure.with("rebooted", false))?;
+        let now = self.boot_id(cx).map_err(|failure| failure.with("rebooted", false))?;
+        // A resumed run may find that the node has rebooted meanwhile.
+        let before = cx.engine.remember(now.clone())?;
+        if now == before {
+            self.shut_down(cx).map_err(|failure| failure.with("rebooted", false))?;
         }
         cx.progress("waiting for the node to come back");
         cx.sleep(self.post_reboot_delay)?;
@@ -76,6 +72,18 @@ impl Reboot {
                 })
             })
             .map_err(|failure| failure.with("rebooted", true))
+    }
+
+    /// The node may well go down before it answers, so only a refusal is a failure.
+    fn shut_down(&self, cx: &Context<'_>) -> Result<(), Failure> {
+        let line = self.command_line(cx)?;
+        match cx.run(Command { timeout: Some(self.timeout), ..Command::shell(line) }) {
+            Ok(ran) if ran.exit.code.is_some_and(|code| code < 128) => {
+                ran.or_fail("Reboot command failed").map(drop)
+            }
+            Err(failure) if matches!(failure.cause, Cause::Playbook(_)) => Err(failure),
+            _ => Ok(()),
+        }
     }
 
     fn ask(&self, cx: &Context<'_>, line: &str) -> Result<String, Failure> {

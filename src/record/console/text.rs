@@ -81,6 +81,9 @@ impl TextView {
         let mut page = Page::default();
         let verbosity = self.options.verbosity;
         match entry {
+            Entry::RunResumed { restored, .. } => {
+                page.line(tone::PLAIN, &format!("Resuming. Results that are kept: {restored}"));
+            }
             Entry::PlayStarted { play, hosts, .. } => {
                 self.tasks.clear();
                 page.banner(&if play.is_empty() {

@@ -71,6 +71,7 @@ impl Digest {
             Entry::RunStarted { playbooks, check, .. } => {
                 (self.run, self.playbooks, self.check) = (Some(run), playbooks, check);
             }
+            Entry::RunResumed { .. } => self.resume(),
             Entry::StepStarted { at, .. } => _ = self.case(&at),
             Entry::ItemFinished(outcome) => self.case(&outcome.at).describe(&outcome),
             Entry::HostFinished(outcome) => self.case(&outcome.at).finish(&outcome),
@@ -96,6 +97,13 @@ impl Digest {
                 *left = left.saturating_sub(1);
             }
         }
+    }
+
+    /// What stopped the run before is no part of its outcome now.
+    fn resume(&mut self) {
+        self.cases.retain(|_, case| case.status.is_some());
+        (self.errors, self.not_attempted) = (Vec::new(), Vec::new());
+        (self.recap, self.stopped) = (None, None);
     }
 
     fn case(&mut self, at: &Place) -> &mut Case {

@@ -1,5 +1,6 @@
 //! The logs and attachments of a run, and their names.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use crate::record::mask::Masker;
-use crate::record::state::create_private_file;
+use crate::record::state::{create_private_file, create_private_folders};
 
 pub const LOGS: &str = "logs";
 const LONGEST_LABEL: usize = 48;
@@ -38,6 +39,38 @@ struct Named {
 impl Files {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.to_owned(), named: Mutex::default() }
+    }
+
+    /// Takes up an earlier life's files, of which the events name `count`. An empty file stands in
+    /// for one that a power cut has lost.
+    pub fn reopen(folder: &Path, count: usize) -> io::Result<Self> {
+        create_private_folders(&folder.join(LOGS))?;
+        let mut found = BTreeMap::new();
+        for entry in fs::read_dir(folder.join(LOGS))? {
+            let entry = entry?;
+            let path = format!("{LOGS}/{}", entry.file_name().to_string_lossy());
+            if entry.file_type()?.is_file() {
+                found.extend(number_of(&path).map(|number| (number, path)));
+            }
+        }
+        let mut named = Vec::new();
+        while named.len() < count || found.contains_key(&(named.len() + 1)) {
+            let path = if let Some(path) = found.remove(&(named.len() + 1)) {
+                path
+            } else {
+                let path = name(FileId(named.len()), Kind::Log, &[], &Masker::default());
+                create_private_file(&folder.join(&path)).map(|_| path)?
+            };
+            let is_log = Path::new(&path).extension().is_some_and(|end| end == "log");
+            let labels =
+                path.split_once('-').map(|(_, words)| words.to_owned()).into_iter().collect();
+            named.push(Named {
+                kind: if is_log { Kind::Log } else { Kind::Attachment },
+                labels,
+                path,
+            });
+        }
+        Ok(Self { folder: folder.to_owned(), named: Mutex::new(named) })
     }
 
     pub fn create(

@@ -33,19 +33,24 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn create(
+    /// The events and the files of a new folder.
+    pub fn create(path: &Path) -> io::Result<(Appender, Files)> {
+        create_private_folders(&path.join(LOGS))?;
+        let events = create_private_file(&path.join(EVENTS))?;
+        // The lock dies with the process, which tells a running run from an interrupted one.
+        // A file system without locks loses only that.
+        _ = events.lock();
+        Ok((Appender { file: events, length: 0 }, Files::new(path)))
+    }
+
+    pub fn start(
         path: &Path,
+        (events, files): (Appender, Files),
         transcript: Option<Transcript>,
         secrets: Arc<Secrets>,
         faults: Arc<Faults>,
     ) -> io::Result<Self> {
-        create_private_folders(&path.join(LOGS))?;
-        let events_path = path.join(EVENTS);
-        let events = create_private_file(&events_path)?;
-        // The lock dies with the process, which tells a running run from an interrupted one.
-        // A file system without locks loses only that.
-        _ = events.lock();
-        let files = Arc::new(Files::new(path));
+        let (events_path, files) = (path.join(EVENTS), Arc::new(files));
         let scrubber = Scrubber {
             events: events_path.clone(),
             files: Arc::clone(&files),
@@ -57,7 +62,7 @@ impl Folder {
             path: path.to_owned(),
             files,
             scrubber: Chore::spawn("scrubber", move || scrubber.scrub())?,
-            events: Mutex::new(Appender { file: events, length: 0 }),
+            events: Mutex::new(events),
             events_path,
             faults,
         })

@@ -51,11 +51,13 @@ struct Printer<W> {
     out: W,
     heading: String,
     is_mid_line: bool,
+    is_resumed: bool,
 }
 
 impl<'a, W: Write> LogReader<'a, W> {
     pub fn new(run: &'a PastRun, filter: Filter, out: W) -> Result<Self, HistoryError> {
-        let printer = Printer { out, heading: String::new(), is_mid_line: false };
+        let printer =
+            Printer { out, heading: String::new(), is_mid_line: false, is_resumed: false };
         Ok(Self { run, filter, events: run.events()?, open: IndexMap::new(), printer })
     }
 
@@ -74,13 +76,21 @@ impl<'a, W: Write> LogReader<'a, W> {
                     self.conclude(&outcome)?;
                     self.open.shift_remove(&(outcome.at.task_number, outcome.at.host));
                 }
+                Entry::RunResumed { .. } => {
+                    self.print_unfinished()?;
+                    self.open.clear();
+                    self.printer.is_resumed = true;
+                }
                 _ => {}
             }
         }
-        if !self.filter.failed {
-            self.open.values_mut().try_for_each(|log| log.print(self.run, &mut self.printer))?;
-        }
+        self.print_unfinished()?;
         self.printer.out.flush().map_err(HistoryError::Output)
+    }
+
+    fn print_unfinished(&mut self) -> Result<(), HistoryError> {
+        let mut wanted = self.open.values_mut().filter(|_| !self.filter.failed);
+        wanted.try_for_each(|log| log.print(self.run, &mut self.printer))
     }
 
     pub fn printed_anything(&self) -> bool {
@@ -124,7 +134,9 @@ impl Open {
 
 impl<W: Write> Printer<W> {
     fn print(&mut self, at: &Place, text: &str) -> Result<(), HistoryError> {
-        let heading = format!("==> [{}] {} (task {}) <==\n", at.host, at.task, at.task_number);
+        let Place { host, task, task_number, .. } = at;
+        let resumed = if self.is_resumed { ", resumed" } else { "" };
+        let heading = format!("==> [{host}] {task} (task {task_number}{resumed}) <==\n");
         if heading != self.heading {
             let gap = usize::from(self.is_mid_line) + usize::from(!self.heading.is_empty());
             self.write(&("\n".repeat(gap) + &heading))?;

@@ -144,7 +144,9 @@ impl PastRun {
             }
         }
         let ending = events.ending()?;
-        let exit_code = ending.iter().find_map(|line| match line.entry {
+        let mut life =
+            ending.iter().rev().take_while(|it| !matches!(it.entry, Entry::RunResumed { .. }));
+        let exit_code = life.find_map(|line| match line.entry {
             Entry::RunFinished { exit_code } => Some(exit_code),
             _ => None,
         });

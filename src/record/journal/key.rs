@@ -28,17 +28,33 @@ impl Key {
 
     /// The key in the environment, or else the one in the state folder, which is made on first use.
     pub fn find(state: &Path) -> Result<Self, JournalError> {
-        if let Some(text) = env::var_os(KEY_VARIABLE).filter(|text| !text.is_empty()) {
-            return Self::new(&text.to_string_lossy(), KEY_VARIABLE);
+        if let Some(key) = Self::from_environment() {
+            return key;
         }
         let path = state.join(KEY_FILE);
-        let read = || {
-            if !path.try_exists()? {
-                generate(state, &path)?;
-            }
-            fs::read_to_string(&path)
-        };
-        let text = read().map_err(|error| JournalError::KeyFile { path: path.clone(), error })?;
+        let made =
+            path.try_exists().and_then(|it| if it { Ok(()) } else { generate(state, &path) });
+        made.map_err(|error| JournalError::KeyFile { path: path.clone(), error })?;
+        Self::from_file(&path)
+    }
+
+    /// The keys that an earlier run may have had. None is made.
+    pub fn all_known(state: &Path) -> Result<Vec<Self>, JournalError> {
+        let file = Some(state.join(KEY_FILE)).filter(|path| path.exists());
+        Self::from_environment()
+            .into_iter()
+            .chain(file.map(|path| Self::from_file(&path)))
+            .collect()
+    }
+
+    fn from_environment() -> Option<Result<Self, JournalError>> {
+        let text = env::var_os(KEY_VARIABLE).filter(|text| !text.is_empty())?;
+        Some(Self::new(&text.to_string_lossy(), KEY_VARIABLE))
+    }
+
+    fn from_file(path: &Path) -> Result<Self, JournalError> {
+        let text = fs::read_to_string(path)
+            .map_err(|error| JournalError::KeyFile { path: path.into(), error })?;
         Self::new(&text, &path.display().to_string())
     }
 

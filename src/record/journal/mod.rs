@@ -4,14 +4,13 @@
 
 mod frame;
 mod key;
-mod stored;
+mod syncs;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
 
 use frame::Opened;
 use key::SHORTEST_KEY;
@@ -19,14 +18,16 @@ pub use key::{KEY_VARIABLE, Key};
 use parking_lot::Mutex;
 use ring::aead::LessSafeKey;
 use serde::{Deserialize, Serialize};
+use syncs::Syncs;
 
-use super::chore::Chore;
 use super::folder::Appender;
 use super::state::{appending, create_private_file};
-use crate::engine::{Journal, Recalled};
-use crate::value::Map;
+use crate::engine::{Journal, Note};
 
-const FORMAT: &[u8] = b"refit journal 1\n";
+pub(super) const JOURNAL: &str = "journal";
+const FORMAT: &[u8] = b"refit journal 2\n";
+/// It held the results of modules, and nothing about the run.
+const FIRST_FORMAT: &[u8] = b"refit journal 1\n";
 const SALT_LENGTH: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +38,10 @@ pub enum JournalError {
     KeyFile { path: PathBuf, error: io::Error },
     #[error("the file is not a journal that this version of refit can read")]
     UnknownFormat,
+    #[error("the refit that began it kept too little to resume from; run its command again")]
+    FirstFormat,
+    #[error("it has no journal to go on from; run its command again")]
+    Unbegun,
     #[error("the journal was written with another key; give that one in {KEY_VARIABLE}")]
     WrongKey,
     #[error("the journal is damaged at byte {offset}")]
@@ -47,17 +52,35 @@ pub enum JournalError {
 
 #[derive(Serialize, Deserialize)]
 enum Record {
-    ChangeBegun { step: String },
-    Finished { step: String, result: stored::Entries },
+    Invocation(Invocation),
+    Secret(String),
+    Notes(Vec<Note>),
+}
+
+/// How a run was started.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Invocation {
+    /// Without the program's name.
+    pub arguments: Vec<OsString>,
+    pub directory: OsString,
+    pub environment: Vec<(OsString, OsString)>,
+    /// Its playbooks look at the world to see what is left, so resuming it means running it again.
+    pub restarts: bool,
+}
+
+/// What the earlier lives of a run wrote.
+#[derive(Default)]
+pub struct Contents {
+    /// The latest.
+    pub invocation: Option<Invocation>,
+    pub secrets: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 pub struct JournalFile {
     key: LessSafeKey,
     file: Mutex<Appender>,
-    earlier: HashMap<String, Recalled>,
-    /// A plain write already survives `kill -9`. Only a power cut needs this, so no step waits.
-    syncer: Chore,
-    sync_failure: Arc<OnceLock<io::Error>>,
+    syncs: Syncs,
 }
 
 impl JournalFile {
@@ -66,15 +89,18 @@ impl JournalFile {
         let key = key.derive(&salt)?;
         let mut file = Appender { file: create_private_file(path)?, length: 0 };
         file.append(&[FORMAT, &salt, &frame::seal(&key, 0, Vec::new())?].concat())?;
-        Self::start(key, file, HashMap::new())
+        Ok(Self::start(key, file, path)?)
     }
 
     /// Opens the journal of an earlier life of a run, to recall it and go on. A torn last record
     /// is dropped.
-    pub fn reopen(path: &Path, key: &Key) -> Result<Self, JournalError> {
+    pub fn reopen(path: &Path, key: &Key) -> Result<(Self, Contents), JournalError> {
         let mut file = appending().read(true).open(path)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
+        if bytes.starts_with(FIRST_FORMAT) {
+            return Err(JournalError::FirstFormat);
+        }
         let (salt, rest) = bytes
             .strip_prefix(FORMAT)
             .and_then(|rest| rest.split_at_checked(SALT_LENGTH))
@@ -85,7 +111,7 @@ impl JournalFile {
             Opened::End => return Err(JournalError::UnknownFormat),
             Opened::Damaged => return Err(JournalError::WrongKey),
         };
-        let mut earlier = HashMap::new();
+        let mut contents = Contents::default();
         loop {
             let (plain, size) = match frame::open(&key, offset as u64, &bytes[offset..]) {
                 Opened::Record { plain, size } => (plain, size),
@@ -93,63 +119,44 @@ impl JournalFile {
                 Opened::Damaged => return Err(JournalError::Damaged { offset }),
             };
             match postcard::from_bytes(&plain).map_err(|_| JournalError::UnknownFormat)? {
-                Record::ChangeBegun { step } => earlier.insert(step, Recalled::ChangeBegun),
-                Record::Finished { step, result } => {
-                    earlier.insert(step, Recalled::Finished(stored::restore(result)))
-                }
-            };
+                Record::Invocation(invocation) => contents.invocation = Some(invocation),
+                Record::Secret(secret) => contents.secrets.push(secret),
+                Record::Notes(notes) => contents.notes.extend(notes),
+            }
             offset += size;
         }
         file.set_len(offset as u64)?;
-        Self::start(key, Appender { file, length: offset as u64 }, earlier)
+        Ok((Self::start(key, Appender { file, length: offset as u64 }, path)?, contents))
     }
 
-    fn start(
-        key: LessSafeKey,
-        file: Appender,
-        earlier: HashMap<String, Recalled>,
-    ) -> Result<Self, JournalError> {
-        let sync_failure = Arc::new(OnceLock::new());
-        let (failure, handle) = (Arc::clone(&sync_failure), file.file.try_clone()?);
-        let syncer = Chore::spawn("journal", move || {
-            if let Err(error) = handle.sync_data() {
-                _ = failure.set(error);
-            }
-        })?;
-        Ok(Self { key, file: Mutex::new(file), earlier, syncer, sync_failure })
+    fn start(key: LessSafeKey, file: Appender, path: &Path) -> io::Result<Self> {
+        let syncs = Syncs::new(file.file.try_clone()?, path);
+        Ok(Self { key, file: Mutex::new(file), syncs })
     }
 
-    /// Returns once every record is on the disk.
-    pub fn close(&self) -> io::Result<()> {
-        self.syncer.finish();
-        self.check_syncs()
+    pub fn keep_invocation(&self, invocation: Invocation) -> io::Result<()> {
+        self.write(&Record::Invocation(invocation))
     }
 
-    fn check_syncs(&self) -> io::Result<()> {
-        self.sync_failure.get().map_or(Ok(()), |it| Err(io::Error::new(it.kind(), it.to_string())))
+    /// A later life does not evaluate finished tasks, and so would not come upon their secrets.
+    pub fn keep_secret(&self, secret: &str) -> io::Result<()> {
+        self.write(&Record::Secret(secret.into()))
     }
 
-    fn append(&self, record: &Record) -> io::Result<()> {
+    fn write(&self, record: &Record) -> io::Result<()> {
         let plain = postcard::to_stdvec(record).map_err(io::Error::other)?;
         let mut file = self.file.lock();
         let sealed = frame::seal(&self.key, file.length, plain)?;
-        file.append(&sealed)?;
-        drop(file);
-        self.syncer.request();
-        self.check_syncs()
+        file.append(&sealed)
     }
 }
 
 impl Journal for JournalFile {
-    fn recall(&self, key: &str) -> Recalled {
-        self.earlier.get(key).cloned().unwrap_or(Recalled::Nothing)
+    fn append(&self, notes: Vec<Note>) -> io::Result<()> {
+        self.write(&Record::Notes(notes))
     }
 
-    fn note_change(&self, key: &str) -> io::Result<()> {
-        self.append(&Record::ChangeBegun { step: key.to_owned() })
-    }
-
-    fn record(&self, key: &str, result: &Map) -> io::Result<()> {
-        self.append(&Record::Finished { step: key.to_owned(), result: stored::store(result) })
+    fn sync(&self) -> io::Result<()> {
+        self.syncs.wait(|| self.file.lock().length)
     }
 }

@@ -5,29 +5,25 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use super::*;
-use crate::map;
+use crate::engine::Exact;
 use crate::source::Source;
-use crate::value::{Text, Time, Value};
+use crate::value::{Map, Text, Time, Value};
 
 fn key(letter: &str) -> Key {
     Key::new(&letter.repeat(SHORTEST_KEY), "a test").unwrap()
 }
 
-/// A journal of three results, and its length after each.
-fn three_results() -> (TempDir, PathBuf, Vec<usize>) {
+/// A journal of three records, and its length after each.
+fn three_records() -> (TempDir, PathBuf, Vec<usize>) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("journal");
     let journal = JournalFile::create(&path, &key("a")).unwrap();
     let mut ends = vec![fs::read(&path).unwrap().len()];
-    for step in ["0", "1", "2"] {
-        journal.record(step, &map! { "stdout" => "in clear" }).unwrap();
+    for _ in 0..3 {
+        journal.keep_secret("in clear").unwrap();
         ends.push(fs::read(&path).unwrap().len());
     }
     (folder, path, ends)
-}
-
-fn recalled(journal: &JournalFile) -> usize {
-    ["0", "1", "2"].iter().filter(|step| journal.recall(step) != Recalled::Nothing).count()
 }
 
 fn random_value(rng: &mut Rng, depth: u8) -> Value {
@@ -53,46 +49,45 @@ fn random_value(rng: &mut Rng, depth: u8) -> Value {
 
 #[test]
 fn values_come_back_exactly() {
-    let (_folder, path, _) = three_results();
+    let (_folder, path, _) = three_records();
     let mut rng = Rng::with_seed(1);
-    let results: Vec<Map> = (0..300).map(|_| map! { 1 => random_value(&mut rng, 3) }).collect();
-    let journal = JournalFile::reopen(&path, &key("a")).unwrap();
-    for (index, result) in results.iter().enumerate() {
-        journal.note_change(&format!("step {index}")).unwrap();
-        journal.record(&format!("step {index}"), result).unwrap();
+    let mut values: Vec<_> = (0..300).map(|_| random_value(&mut rng, 3)).collect();
+    values.push(Text::verbatim("[1]").into());
+    let (journal, _) = JournalFile::reopen(&path, &key("a")).unwrap();
+    for value in &values {
+        let note = Note::Answers { play: String::new(), answers: Exact(value.clone()) };
+        journal.append(vec![note]).unwrap();
     }
-    journal.record("json", &map! { "text" => Text::verbatim("[1]") }).unwrap();
-    journal.note_change("cut short").unwrap();
-    journal.close().unwrap();
+    journal.sync().unwrap();
 
-    let journal = JournalFile::reopen(&path, &key("a")).unwrap();
-    for (index, result) in results.into_iter().enumerate() {
-        // `==` would take 1, 1.0 and true for the same.
-        let recalled = journal.recall(&format!("step {index}"));
-        assert_eq!(format!("{recalled:?}"), format!("{:?}", Recalled::Finished(result)));
-    }
-    let Recalled::Finished(json) = journal.recall("json") else { panic!("not recalled") };
-    assert!(matches!(json.get("text"), Some(Value::Str(text)) if text.is_verbatim()));
-    assert_eq!(journal.recall("cut short"), Recalled::ChangeBegun);
-    assert_eq!(journal.recall("never run"), Recalled::Nothing);
+    let value = |note| match note {
+        Note::Answers { answers, .. } => answers.0,
+        _ => panic!("another kind of note"),
+    };
+    let (_, contents) = JournalFile::reopen(&path, &key("a")).unwrap();
+    let read: Vec<_> = contents.notes.into_iter().map(value).collect();
+    // `==` would take 1, 1.0 and true for the same.
+    assert_eq!(format!("{read:?}"), format!("{values:?}"));
+    assert!(matches!(read.last(), Some(Value::Str(text)) if text.is_verbatim()));
 }
 
 #[test]
 fn a_tail_torn_anywhere_loses_only_its_own_record() {
-    let (_folder, path, ends) = three_results();
+    let (_folder, path, ends) = three_records();
     let whole = fs::read(&path).unwrap();
     for (cut, zeros) in (ends[0]..whole.len()).flat_map(|cut| [(cut, 0), (cut, 200)]) {
         let torn = [&whole[..cut], &vec![0; zeros]].concat();
         fs::write(&path, &torn).unwrap();
         let intact = ends[1..].iter().filter(|end| torn.starts_with(&whole[..**end])).count();
-        assert_eq!(recalled(&JournalFile::reopen(&path, &key("a")).unwrap()), intact, "at {cut}");
+        let (_, contents) = JournalFile::reopen(&path, &key("a")).unwrap();
+        assert_eq!(contents.secrets.len(), intact, "at {cut}");
         assert_eq!(fs::read(&path).unwrap(), whole[..ends[intact]]);
     }
 }
 
 #[test]
 fn damage_before_the_tail_is_refused() {
-    let (_folder, path, ends) = three_results();
+    let (_folder, path, ends) = three_records();
     let whole = fs::read(&path).unwrap();
     let flipped = (ends[0]..ends[2]).map(|at| {
         let mut bytes = whole.clone();
@@ -108,7 +103,7 @@ fn damage_before_the_tail_is_refused() {
 
 #[test]
 fn it_is_unreadable_without_its_key() {
-    let (_folder, path, _) = three_results();
+    let (_folder, path, _) = three_records();
     assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("in clear"));
     assert!(JournalFile::reopen(&path, &key("b")).is_err());
     assert!(matches!(Key::new("short", "a test"), Err(JournalError::ShortKey { .. })));

@@ -33,6 +33,9 @@ pub struct Report {
     pub recap: Vec<HostTally>,
     #[serde(skip)]
     pending: HashMap<(u64, String), Row>,
+    /// When the latest event happened.
+    #[serde(skip)]
+    latest: u64,
     #[serde(skip)]
     output_bytes: usize,
     #[serde(skip)]
@@ -54,6 +57,9 @@ pub struct Row {
     /// Absent if the task never ended.
     pub status: Option<Status>,
     pub ignored: bool,
+    /// It went wrong or never ended, and the run has been resumed past it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
     pub start: u64,
     pub end: u64,
     /// Why it failed, with its last output.
@@ -76,6 +82,7 @@ impl Report {
             warnings: IndexSet::new(),
             recap: Vec::new(),
             pending: HashMap::new(),
+            latest: 0,
             output_bytes: 0,
             most_output_bytes: PAGE_BYTES,
         }
@@ -92,12 +99,23 @@ impl Report {
             report.finish(run, Row { end: report.run.elapsed_ms, ..row });
         }
         report.results.sort_by_key(|row| (row.task, row.host));
+        for tries in report.results.chunk_by_mut(|a, b| (a.task, a.host) == (b.task, b.host)) {
+            let earlier = tries.iter_mut().rev().skip(1);
+            earlier.for_each(|row| row.superseded |= !row.cause.is_empty());
+        }
         Ok(report)
     }
 
     fn add(&mut self, run: &PastRun, Line { time, entry, .. }: Line) {
         let now = (time - self.run.started).num_milliseconds().try_into().unwrap_or(0);
+        let before = std::mem::replace(&mut self.latest, now);
         match entry {
+            Entry::RunResumed { .. } => {
+                (self.errors, self.recap) = (Vec::new(), Vec::new());
+                for (_, row) in std::mem::take(&mut self.pending) {
+                    self.finish(run, Row { end: before, superseded: true, ..row });
+                }
+            }
             Entry::PlayStarted { hosts, .. } => self.hosts.extend(hosts),
             Entry::TaskStarted { play, task, task_number, origin, .. } => {
                 let source = origin.file.zip(origin.line).map(|(file, at)| format!("{file}:{at}"));
@@ -135,6 +153,7 @@ impl Report {
             host: self.hosts.insert_full(at.host.clone()).0,
             status: None,
             ignored: false,
+            superseded: false,
             start: now,
             end: now,
             cause: String::new(),

@@ -5,13 +5,13 @@ const { run, parts, gap, hosts, tasks, results, errors, warnings, recap } = JSON
 const PAGE_SIZE = 100;
 const CAUSES_SHOWN = 5;
 // Later ones are drawn on top, so that a failure is never hidden by its neighbours.
-const STATES = ["skipped", "ok", "changed", "ignored", "unfinished", "unreachable", "timed out", "failed"];
+const STATES = ["skipped", "ok", "changed", "ignored", "resumed", "unfinished", "unreachable", "timed out", "failed"];
 const BAD = new Set(["failed", "timed out", "unreachable"]);
 const hostWidth = Math.min(32, hosts.reduce((most, host) => Math.max(most, host.length), 8));
 const theme = getComputedStyle(document.documentElement);
 
 function colour(state) {
-  const name = BAD.has(state) ? "failed" : { running: "unfinished", interrupted: "changed", incomplete: "changed" }[state] ?? state;
+  const name = BAD.has(state) ? "failed" : { resumed: "ignored", running: "unfinished", interrupted: "changed", incomplete: "changed" }[state] ?? state;
   return theme.getPropertyValue(`--${name}`);
 }
 
@@ -208,7 +208,7 @@ function search() {
 
 for (const row of results) {
   const state = row.status?.replace("_", " ") ?? "unfinished";
-  row.state = row.ignored && BAD.has(state) ? "ignored" : state;
+  row.state = row.superseded ? "resumed" : row.ignored && BAD.has(state) ? "ignored" : state;
 }
 for (const state of STATES) {
   const count = results.filter((row) => row.state === state).length;

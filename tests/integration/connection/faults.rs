@@ -100,7 +100,8 @@ fn a_killed_refit_leaves_the_command_to_finish_and_nothing_else() {
     assert_eq!(finish_play(refit, &sshd).code, None);
     wait_until("the command ends", || sshd.home("ops").join("ended").exists());
     wait_until("the agents exit", || !is_running(&sshd, "refit/agent-"));
-    assert_eq!(sshd.exec("find home/ops/.cache/refit/spool -type f -perm 600 | wc -l"), "1\n");
+    // Its result, and the session's witness.
+    assert_eq!(sshd.exec("find home/ops/.cache/refit/spool -type f -perm 600 | wc -l"), "2\n");
 }
 
 #[test]

@@ -8,9 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::source::Source;
 use crate::value::{Map, Text, Time, Value, Written};
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct Exact(pub Value);
+
 /// Variants are stored by their index, so new ones go last.
 #[derive(Serialize, Deserialize)]
-pub enum Stored {
+enum Stored {
     Null,
     Bool(bool),
     Int(i64),
@@ -26,20 +30,32 @@ pub enum Stored {
     Vault(StoredWritten),
 }
 
-pub type Entries = Vec<(Stored, Stored)>;
+type Entries = Vec<(Stored, Stored)>;
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredWritten {
+struct StoredWritten {
     text: String,
     position: Option<(String, usize, usize)>,
 }
 
-pub fn store(map: &Map) -> Entries {
+fn store(map: &Map) -> Entries {
     map.iter().map(|(key, value)| (key.into(), value.into())).collect()
 }
 
-pub fn restore(entries: Entries) -> Map {
+fn restore(entries: Entries) -> Map {
     entries.into_iter().collect()
+}
+
+impl From<Exact> for Stored {
+    fn from(Exact(value): Exact) -> Self {
+        Self::from(&value)
+    }
+}
+
+impl From<Stored> for Exact {
+    fn from(stored: Stored) -> Self {
+        Self(stored.into())
+    }
 }
 
 impl From<&Value> for Stored {

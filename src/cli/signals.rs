@@ -1,0 +1,50 @@
+//! Ctrl-C, TERM and a closed terminal.
+
+use std::sync::Arc;
+use std::{fs, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::engine::Run;
+use crate::event::{Event, Sink};
+use crate::source::Diagnostic;
+
+/// The first signal starts nothing new, the second ends the running commands, and the third calls
+/// `leave`. A hangup acts as a first one, but counts for none: a TERM often follows it.
+pub fn watch(
+    run: Arc<Run>,
+    sink: Arc<dyn Sink>,
+    leave: impl FnOnce(&Run) + Send + 'static,
+) -> Result<(), Diagnostic> {
+    let watched = [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP));
+    let mut signals = Signals::new(watched)
+        .map_err(|error| Diagnostic::invalid(format!("cannot watch for signals: {error}")))?;
+    thread::spawn(move || {
+        let warn = |message| sink.emit(Event::Diagnostic(&Diagnostic::warning(message)));
+        let mut requests = signals.forever().filter(|signal| {
+            if *signal == SIGHUP {
+                run.interrupt.request();
+                warn("the terminal is gone: waiting for the running tasks");
+            }
+            *signal != SIGHUP
+        });
+        requests.next();
+        run.interrupt.request();
+        warn("interrupted: waiting for the running tasks; interrupt again to end them");
+        requests.next();
+        warn("ending the running commands; interrupt again to leave at once");
+        run.end_running_tasks();
+        requests.next();
+        leave(&run);
+    });
+    Ok(())
+}
+
+/// As under `nohup`, which asks for the run to go on.
+fn ignores_hangups() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
+}

@@ -1,0 +1,108 @@
+//! The flow's side of the journal: which hosts have a task left to do, and which failures count.
+
+use std::sync::Arc;
+
+use super::batch::{Batch, Shelter};
+use super::member::{Member, Setback, Standing};
+use crate::engine::replay::{Mark, Recall, Sheet};
+use crate::engine::step::Report;
+use crate::engine::variables::Scope;
+use crate::playbook::{Keyword, Task};
+use crate::source::Diagnostic;
+use crate::value::Value;
+
+impl Batch<'_> {
+    /// The members that run the task, each with what an earlier life did of it.
+    pub(super) fn runners<'m>(
+        &self,
+        task: &Arc<Task>,
+        sheet: &Sheet<'_>,
+        members: &[&'m Member],
+        once: bool,
+    ) -> Result<Vec<(&'m Member, Recall)>, Diagnostic> {
+        members.iter().for_each(|member| member.host.progress.lock().tasks_begun += 1);
+        let runners = if once {
+            // A host that failed before this task may be back, and first.
+            let find = |test: &dyn Fn(&Member) -> bool| members.iter().position(|it| test(it));
+            let runner = find(&|member| self.replay.knows(&member.host))
+                .or_else(|| find(&|member| self.replay.is_ahead(&member.host)));
+            &members[runner.unwrap_or(0)..][..1]
+        } else {
+            members
+        };
+        let recall = |member: &&'m Member| {
+            let scope = || self.scope(task, Some(member));
+            let recall = self.replay.recall(&member.host, &sheet.identity, &sheet.digester, scope);
+            Ok((*member, recall.map_err(|error| task.blame(error))?))
+        };
+        runners.iter().map(recall).collect()
+    }
+
+    /// A scope that notes which variables and files are read.
+    pub(super) fn watched_scope(
+        &self,
+        task: &Arc<Task>,
+        member: &Member,
+    ) -> Result<Scope, Diagnostic> {
+        let mut scope = self.scope(task, Some(member))?;
+        scope.reads = Some(Arc::default());
+        Ok(scope)
+    }
+
+    /// Takes a member along in another's failure.
+    pub(super) fn drag(
+        &self,
+        member: &Member,
+        task: &Task,
+        shelter: Shelter,
+    ) -> Result<(), Diagnostic> {
+        member.fail(task, true);
+        self.note_setback(member, shelter)
+    }
+
+    /// Sends the members to the `rescue` that an earlier life sent them to.
+    pub(super) fn divert_as_before(&self, task: &Task, members: &[&Member]) {
+        let diverted = members.iter().filter(|member| self.replay.was_diverted(&member.host));
+        diverted.for_each(|member| member.fail(task, true));
+    }
+
+    /// A `rescue` that ends in `fail` has not rescued, so the task to try again is the one before it.
+    pub(super) fn pass_failure_on(
+        &self,
+        member: &Member,
+        cause: Option<Setback>,
+        shelter: Shelter,
+    ) -> Result<(), Diagnostic> {
+        let mut state = member.state.lock();
+        let gave_up = state.setback.is_some_and(|it| it.is_deliberate);
+        if state.standing != Standing::Failed || !gave_up {
+            return Ok(());
+        }
+        state.setback = cause.map(|cause| Setback { is_deliberate: true, ..cause });
+        drop(state);
+        self.note_setback(member, shelter)
+    }
+
+    /// For a failure that is not a step's own. A step notes that with its result.
+    pub(super) fn note_setback(&self, member: &Member, shelter: Shelter) -> Result<(), Diagnostic> {
+        let Some(setback) = member.state.lock().setback else { return Ok(()) };
+        let mark = match (setback.is_innocent, shelter.rescue) {
+            (false, true) => return Ok(()),
+            (false, false) => Mark::Failed,
+            (true, false) => Mark::Dragged,
+            (true, true) => Mark::Diverted,
+        };
+        self.replay.mark(&member.host, setback.ordinal, mark)
+    }
+}
+
+/// Lets a `notify` that named no handler be corrected after the task has finished.
+pub fn renew_notify(task: &Task, mut report: Report) -> Report {
+    let written = task.keywords.get(Keyword::Notify).next().cloned().unwrap_or_default();
+    if !written.needs_rendering() {
+        let names: Vec<_> = written.one_or_many().iter().map(Value::to_string).collect();
+        let steps = report.items.iter_mut().flatten().chain([&mut report.summary]);
+        steps.filter(|step| !step.says("skipped")).for_each(|step| step.notify.clone_from(&names));
+    }
+    report
+}

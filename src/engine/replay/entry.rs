@@ -1,0 +1,139 @@
+//! What is known of one task on one host.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use super::identity::{Identity, digest};
+use super::inputs::Inputs;
+use super::kept::Kept;
+use super::note::{Ending, Intent, Mark, StepMark};
+use crate::engine::step::{Report, StepReport};
+use crate::event::Step;
+use crate::value::Value;
+
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub identity: Identity,
+    /// Zero for a task that no earlier life has met.
+    pub number: u64,
+    pub inputs: Inputs,
+    pub items: Option<Value>,
+    pub steps: BTreeMap<usize, StepEntry>,
+    pub ending: Option<Ending>,
+    /// It failed and is tried again, so its loop is to be worked out anew.
+    pub is_reopened: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct StepEntry {
+    /// The attempts that did not meet `until`.
+    pub retries: u32,
+    pub has_changed: bool,
+    /// Those whose end the journal does not have.
+    pub commands: Vec<Intent>,
+    pub memo: Option<String>,
+    /// It got past its `when`, and has not ended since.
+    pub is_under_way: bool,
+    pub report: Option<Kept>,
+    went_wrong: bool,
+}
+
+impl Entry {
+    pub fn begin(self, identity: Identity, number: u64, inputs: Inputs) -> Self {
+        Self { identity, number, inputs, ..self }
+    }
+
+    pub fn add(&mut self, mark: Mark) {
+        match mark {
+            Mark::Items(items) => self.set_items(items.map(|items| items.0)),
+            Mark::Step(index, mark) => self.steps.entry(index).or_default().add(mark),
+            Mark::Finished { inputs, ending } => {
+                (self.inputs, self.ending) = (inputs, Some(ending))
+            }
+            Mark::Reopened => self.reopen(),
+            Mark::Began { .. } | Mark::Failed | Mark::Dragged | Mark::Diverted | Mark::Cleared => {}
+        }
+    }
+
+    pub fn awaits_command(&self) -> bool {
+        self.steps.values().any(|step| !step.commands.is_empty())
+    }
+
+    /// Forgets what went wrong, and keeps the items that went well.
+    pub fn reopen(&mut self) {
+        (self.ending, self.is_reopened) = (None, true);
+        if self.identity.only_computes {
+            self.steps.clear();
+        }
+        for step in self.steps.values_mut().filter(|step| step.went_wrong) {
+            (step.report, step.retries, step.went_wrong) = (None, 0, false);
+        }
+    }
+
+    /// A fix may add, remove or move items. What is known of an item follows its value.
+    pub fn set_items(&mut self, items: Option<Value>) {
+        self.is_reopened = false;
+        let old = std::mem::replace(&mut self.items, items);
+        let steps = std::mem::take(&mut self.steps);
+        let Some((old, new)) = old.as_ref().zip(self.items.as_ref()) else { return };
+        let [old, new] =
+            [old, new].map(|items| items.one_or_many().chunks(1).map(digest).collect::<Vec<_>>());
+        let (stayed, moved): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            steps.into_iter().partition(|(index, _)| old.get(*index) == new.get(*index));
+        let mut places = HashMap::<u64, VecDeque<usize>>::new();
+        for (index, item) in new.iter().enumerate().filter(|(index, _)| !stayed.contains_key(index))
+        {
+            places.entry(*item).or_default().push_back(index);
+        }
+        let place = |(index, step): (usize, StepEntry)| {
+            Some((places.get_mut(old.get(index)?)?.pop_front()?, step))
+        };
+        self.steps = moved.into_iter().filter_map(place).chain(stayed).collect();
+    }
+
+    pub fn was_ruled_out(&self) -> bool {
+        let is_ruled_out = |step: &StepEntry| step.report.as_ref().is_some_and(Kept::was_ruled_out);
+        self.ending.is_some() && self.steps.values().all(is_ruled_out)
+    }
+
+    /// The report of a task that has finished.
+    pub fn report(&self, step: &Step) -> Option<Report> {
+        let restore = |index: usize| -> Option<StepReport> {
+            Some(self.steps.get(&index)?.report.as_ref()?.restore(step.clone()))
+        };
+        Some(match self.ending.as_ref()? {
+            Ending::Single => Report { summary: restore(0)?, items: None },
+            Ending::Loop { summary, items: None } => {
+                Report { summary: summary.restore(step.clone()), items: None }
+            }
+            Ending::Loop { summary, items: Some(count) } => {
+                let items = (0..*count).map(restore).collect::<Option<Vec<_>>>()?;
+                let mut summary = summary.restore(step.clone());
+                let results: Value = items.iter().map(|item| item.result.clone()).collect();
+                summary.result.set("results", results);
+                Report { summary, items: Some(items) }
+            }
+        })
+    }
+}
+
+impl StepEntry {
+    fn add(&mut self, mark: StepMark) {
+        self.is_under_way = true;
+        match mark {
+            StepMark::Changing => self.has_changed = true,
+            StepMark::Command(intent) => self.commands.push(intent),
+            StepMark::Disowned(id) => self.commands.retain(|intent| intent.id != id),
+            StepMark::Memo(memo) => self.memo = Some(memo),
+            StepMark::Retried => {
+                *self = Self { retries: self.retries + 1, is_under_way: true, ..Self::default() };
+            }
+            StepMark::Ended { report, went_wrong, keeps_commands } => {
+                (self.report, self.went_wrong, self.is_under_way) =
+                    (Some(report), went_wrong, false);
+                if !keeps_commands {
+                    self.commands.clear();
+                }
+            }
+        }
+    }
+}

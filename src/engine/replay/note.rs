@@ -1,0 +1,120 @@
+//! What the engine writes down. A change to these types needs a new format of the journal.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::identity::Identity;
+use super::inputs::Inputs;
+use super::kept::Kept;
+use super::stored::Exact;
+
+/// The engine's memory of what ran, in clear, so that an interrupted run can go on.
+pub trait Journal: Send + Sync {
+    /// Keeps all of the notes or none. Returns once a `kill -9` cannot lose them.
+    fn append(&self, notes: Vec<Note>) -> io::Result<()>;
+
+    /// Returns once a power cut cannot lose what has been appended.
+    fn sync(&self) -> io::Result<()>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Note {
+    /// A new life of the run begins.
+    Resumed,
+    /// A module keeps something in memory, which no later life can have.
+    HeldState,
+    Answers {
+        play: String,
+        answers: Exact,
+    },
+    /// In the order that the play takes them.
+    Hosts {
+        play: String,
+        hosts: Vec<String>,
+    },
+    /// About the `ordinal`th task that a host has met.
+    Task {
+        host: String,
+        ordinal: u64,
+        mark: Mark,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Mark {
+    Began {
+        identity: Identity,
+        /// The task's number in the events.
+        number: u64,
+        inputs: Inputs,
+        /// The number of the failed task whose work it carries on.
+        adopts: Option<u64>,
+    },
+    /// What its loop goes through, if it has one.
+    Items(Option<Exact>),
+    /// About a loop item. A task without a loop has the one step 0.
+    Step(usize, StepMark),
+    Finished {
+        inputs: Inputs,
+        ending: Ending,
+    },
+    /// The task ends its host. The next life tries it again, and forgets what followed.
+    Failed,
+    /// Another host's failure ends this one after the task. The next life forgets what followed.
+    Dragged,
+    /// Another host's failure sends this one to a `rescue`, also in a life in which that host succeeds.
+    Diverted,
+    /// The task failed when it was done anew. The next life tries it again, and keeps what followed.
+    Reopened,
+    /// `clear_host_errors` has brought the host back.
+    Cleared,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Ending {
+    /// The result is that of step 0.
+    Single,
+    Loop {
+        /// Without the results of the items.
+        summary: Kept,
+        /// Absent if the loop could not be worked out.
+        items: Option<usize>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StepMark {
+    /// It is about to change its host, so it counts as changed even if a later life finds nothing to do.
+    Changing,
+    Command(Intent),
+    /// The user has said that the command with this id did not run.
+    Disowned(String),
+    Memo(String),
+    /// `until` was not met, and another attempt follows.
+    Retried,
+    Ended {
+        report: Kept,
+        went_wrong: bool,
+        /// Nobody has seen how its commands ended.
+        keeps_commands: bool,
+    },
+}
+
+/// A command that is about to start.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Intent {
+    pub id: String,
+    /// The digest of its arguments, if the module may run several commands.
+    pub part: Option<u64>,
+    pub delegate: Option<String>,
+    pub witness: Option<Witness>,
+}
+
+/// A command that did nothing, and that the node keeps. While it is there, the node has lost no
+/// later command either.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Witness {
+    pub id: String,
+    pub boot_id: String,
+}

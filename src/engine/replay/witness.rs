@@ -1,0 +1,68 @@
+//! Evidence that a node has kept all the commands that it was given.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use super::commands::new_id;
+use super::note::Witness;
+use crate::host::{Command, Host, HostError, Session};
+
+/// One for each session that has run a command.
+#[derive(Default)]
+pub struct Witnesses {
+    /// By the session's address.
+    placed: Mutex<HashMap<usize, Placed>>,
+    are_needed: AtomicBool,
+}
+
+struct Placed {
+    /// Holding it keeps its address from being used again.
+    _session: Arc<Session>,
+    host: Arc<dyn Host>,
+    witness: Witness,
+}
+
+impl Witnesses {
+    /// Nothing for a host without a shell, which keeps no commands.
+    pub fn on(&self, host: &Arc<dyn Host>) -> Result<Option<Witness>, HostError> {
+        let session = match host.session() {
+            Err(HostError::NoShell { .. }) => return Ok(None),
+            session => session?,
+        };
+        let address = Arc::as_ptr(&session).addr();
+        if let Some(placed) = self.placed.lock().get(&address) {
+            return Ok(Some(placed.witness.clone()));
+        }
+        let witness = Witness { id: new_id(), boot_id: session.boot_id.clone() };
+        match host.start(&Command { id: Some(witness.id.clone()), ..Command::shell(":") }) {
+            Ok(()) => {}
+            Err(error) if error.is_unreachable() => return Err(error),
+            // The task's own command will meet the same fault, and report it.
+            Err(_) => return Ok(None),
+        }
+        let placed = Placed { _session: session, host: Arc::clone(host), witness: witness.clone() };
+        // Hosts that share an account may both have got here.
+        let mut all = self.placed.lock();
+        match all.get(&address) {
+            Some(first) => {
+                host.acknowledge(&witness.id);
+                Ok(Some(first.witness.clone()))
+            }
+            None => Ok(Some(all.entry(address).or_insert(placed).witness.clone())),
+        }
+    }
+
+    /// A command is left for a later life.
+    pub fn retain(&self) {
+        self.are_needed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn dismiss(&self) {
+        if !self.are_needed.load(Ordering::Relaxed) {
+            self.placed.lock().values().for_each(|it| it.host.acknowledge(&it.witness.id));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! How a module has a command run once, although the run may be resumed in the middle of it.
+
+use std::sync::Arc;
+
+use super::{Context, Failure};
+use crate::host::{Command, Host};
+
+/// What a command is to its task, which is how a resumed run knows it again.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// The task's one command, whatever its arguments come to this time.
+    Task,
+    /// The same, but left running. The node keeps it until the playbook cleans it up.
+    Job,
+    /// One of several, known by its arguments.
+    Part(&'a [String]),
+}
+
+pub struct Ticket {
+    /// The node attaches to a command that it has under this id, and otherwise starts it.
+    pub id: String,
+    /// The user says that the command has run, so it must not run again.
+    pub is_assumed_done: bool,
+}
+
+impl Ticket {
+    const JOB_PREFIX: &str = "job/";
+
+    /// The id of the command behind an `ansible_job_id`.
+    pub fn job_id(jid: &str) -> String {
+        format!("{}{jid}", Self::JOB_PREFIX)
+    }
+
+    pub fn jid(&self) -> &str {
+        self.id.trim_start_matches(Self::JOB_PREFIX)
+    }
+
+    /// What is assumed done succeeds, and prints nothing.
+    pub fn stamp(&self, command: Command) -> Command {
+        let command = if self.is_assumed_done { Command::shell(":") } else { command };
+        Command { id: Some(self.id.clone()), ..command }
+    }
+}
+
+impl Context<'_> {
+    /// The command as the task runs it: at most once, with its environment and deadline.
+    pub fn once(
+        &self,
+        host: &Arc<dyn Host>,
+        purpose: Purpose<'_>,
+        command: Command,
+    ) -> Result<Command, Failure> {
+        Ok(self.engine.ticket(host, purpose)?.stamp(self.in_task(command)))
+    }
+}

@@ -1,0 +1,164 @@
+//! What a resumed run keeps of the way it was started, and what it has to be given again.
+
+use std::fs;
+
+use super::{Running, failed, project, ran, resume};
+use crate::support::Project;
+use crate::support::project::Output;
+
+const TWICE: &str = "[{hosts: a, tasks: [shell: 'TRACE one', shell: 'TRACE two; SOUND']}]";
+const KEY: &str = "0123456789abcdef0123456789abcdef-of-the-job";
+
+#[test]
+fn flags_settings_and_the_folder_are_kept_and_can_be_overridden() {
+    let project = project(
+        "
+        - hosts: all
+          tasks:
+            - shell: TRACE {{ word }} {{ ansible_forks }} {{ more | default('less') }}; SOUND
+            - {shell: 'TRACE skipped', tags: no_thanks}
+        ",
+    )
+    .file("a.broken", "")
+    .file("elsewhere/more.yml", "more: more");
+    let mut first =
+        project.command(["run", "play.yml", "-ihosts", "-la", "-vv", "-e", "word=kept"]);
+    first.args(["--skip-tags", "x,no_thanks"]).env("ANSIBLE_FORKS", "7");
+    Output::from(first.output().unwrap()).exits(2);
+    let from_elsewhere = |flags: &[&str]| {
+        let mut command = project.command(["resume", "last"].iter().chain(flags));
+        Output::from(command.current_dir(project.path("elsewhere")).output().unwrap())
+    };
+    from_elsewhere(&["--check"]).exits(1).says("cannot be resumed with --check");
+    from_elsewhere(&["-e", "@more.yml"]).exits(2).says("task path:");
+    fs::remove_file(project.path("a.broken")).unwrap();
+    fs::rename(project.path("elsewhere/more.yml"), project.path("elsewhere/moved.yml")).unwrap();
+    from_elsewhere(&[]).exits(1).says("more.yml does not exist");
+    from_elsewhere(&["--forks", "3", "-e@moved.yml"]).succeeds();
+    assert_eq!(ran(&project, "a"), "kept 7 less kept 7 more kept 3 more");
+    assert_eq!(ran(&project, "b"), "");
+}
+
+#[test]
+fn secrets_are_masked_again_and_nowhere_in_clear() {
+    let project = project(
+        "
+        - hosts: a
+          tasks:
+            - {shell: 'echo fetched-$((6 * 7))-sesame', register: api_token}
+            - set_fact: {plain: \"{{ lookup('password', '/dev/null', chars='x', length=19) }}\"}
+            - shell: SOUND
+            - shell: echo {{ api_token.stdout }} {{ plain }} {{ db_password }} {{ vaulted }} | tee out
+        ",
+    )
+    .file("a.broken", "")
+    .file("key", "vault-phrase")
+    .file("vault.yml", "vaulted: vaulted-sesame");
+    project.refit(["vault", "encrypt", "--vault-password-file", "key", "vault.yml"]).succeeds();
+    project
+        .play(&["-e", "db_password=given-sesame", "-e@vault.yml", "--vault-pass-file", "key"])
+        .exits(2);
+    fs::remove_file(project.path("a.broken")).unwrap();
+    fs::rename(project.path("key"), project.path("moved")).unwrap();
+    resume(&project, &[]).exits(1).says("cannot use the password file");
+    let output = resume(&project, &["-vvv", "--vault-password-file", "moved"]);
+    output.succeeds().says("******** ******** ******** ********");
+    let made_up = "x".repeat(19);
+    assert_eq!(
+        project.read("out"),
+        format!("fetched-42-sesame {made_up} given-sesame vaulted-sesame\n")
+    );
+    for secret in ["42-sesame", &made_up, "given-sesame", "vaulted-sesame", "vault-phrase"] {
+        output.never_says(secret);
+        for (path, content) in project.run_files() {
+            assert!(!String::from_utf8_lossy(&content).contains(secret), "{secret} in {path:?}");
+        }
+    }
+}
+
+#[test]
+fn another_machine_needs_only_the_folder_and_the_key() {
+    let first = failed(project(TWICE).env("REFIT_JOURNAL_KEY", KEY));
+    assert!(!first.state().join("journal.key").exists());
+    let second = project(TWICE).file("a.broken", "");
+    let folder = second.path(first.last_run().file_name().unwrap().to_str().unwrap());
+    fs::rename(first.last_run(), &folder).unwrap();
+    drop(first);
+
+    let arguments = ["resume", folder.to_str().unwrap()];
+    second.refit(arguments).exits(1).says("written with another key").says("REFIT_JOURNAL_KEY");
+    let second = second.env("REFIT_JOURNAL_KEY", KEY);
+    second
+        .refit(arguments)
+        .exits(2)
+        .says("goes on here")
+        .says(&format!("refit resume {}", arguments[1]));
+    assert_eq!(ran(&second, "a"), "two");
+}
+
+#[test]
+fn a_running_run_is_left_alone() {
+    let project = project("[{hosts: a, tasks: [shell: 'TRACE once; WAIT']}]");
+    let running = Running::waiting(&project);
+    resume(&project, &[]).exits(1).says("it is still running");
+    project.write("go", "");
+    running.finish().succeeds();
+    assert_eq!(ran(&project, "a"), "once");
+}
+
+#[test]
+fn from_the_start_is_a_new_run_of_the_same_command() {
+    let project = failed(project(TWICE));
+    let first = project.last_run();
+    resume(&project, &["--from-start"]).succeeds();
+    assert_ne!(project.last_run(), first);
+    assert_eq!(ran(&project, "a"), "one two one two");
+}
+
+#[test]
+fn a_deadline_leaves_the_other_batches_for_later() {
+    let project = project("[{hosts: all, serial: 1, tasks: [shell: 'TRACE once']}]");
+    project.play(&["--deadline", "0s"]).exits(13).says("To go on from here");
+    resume(&project, &[]).exits(13);
+    resume(&project, &["--deadline", "1h"]).succeeds();
+    assert_eq!([ran(&project, "a"), ran(&project, "b")], ["once"; 2]);
+}
+
+#[test]
+fn an_ad_hoc_command_goes_on_with_the_hosts_that_failed() {
+    let project = project("").file("a.broken", "");
+    let line = super::playbook("TRACE once; SOUND");
+    project.refit(["exec", "all", "-i", "hosts", "-m", "shell", "-a", &line]).exits(2);
+    fs::remove_file(project.path("a.broken")).unwrap();
+    resume(&project, &[]).succeeds().says("a | CHANGED").never_says("b |");
+    assert_eq!([ran(&project, "a"), ran(&project, "b")], ["once once", "once"]);
+}
+
+/// Its ssh fails at once, without a connection.
+fn cluster() -> Project {
+    let hosts = "[kube_control_plane]\ncp1 ansible_ssh_executable=./ssh\n[kube_node]\nw1 ansible_ssh_executable=./ssh\n";
+    project("")
+        .script("ssh", "#!/bin/sh\necho 'No route to host' >&2\nexit 255\n")
+        .file("hosts", hosts)
+}
+
+#[test]
+fn a_bundled_playbook_runs_again() {
+    let project = cluster();
+    let run = ["run", "upgrade_cluster", "-i", "hosts", "-e", "kubernetes_version=1.33.4"];
+    project.refit(run).says("To do what is left: refit resume 2");
+    let first = project.last_run();
+    resume(&project, &[]).says("runs again as a new run").says("No route to host");
+    assert_ne!(project.last_run(), first);
+}
+
+#[test]
+fn a_playbook_that_held_a_cluster_is_not_taken_up_in_the_middle() {
+    let project = cluster().file(
+        "play.yml",
+        "[{hosts: localhost, tasks: [shell: 'echo own >>localhost.ran', refit.k8s.cordon: {}]}]",
+    );
+    project.play(&[]).exits(2).says("--from-start");
+    resume(&project, &[]).exits(1).says("held a cluster's state in memory");
+    assert_eq!(ran(&project, "localhost"), "own");
+}

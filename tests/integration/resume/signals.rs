@@ -1,0 +1,101 @@
+//! Ctrl-C, TERM and a closed terminal.
+
+use rustix::process::Signal;
+
+use super::{Running, project, ran, resume};
+use crate::support::project::Output;
+use crate::support::sshd::wait_until;
+
+const LOOP: &str = "
+    - hosts: a
+      tasks:
+        - shell: TRACE {{ item }}; WAIT; TRACE end
+          loop: [one, two]
+          ignore_errors: true
+        - shell: TRACE next
+";
+
+#[test]
+fn the_first_signal_lets_the_item_finish_and_says_how_to_resume() {
+    for (signal, notice) in
+        [(Signal::INT, "interrupted"), (Signal::TERM, "interrupted"), (Signal::HUP, "is gone")]
+    {
+        let project = project(LOOP);
+        let running = Running::waiting(&project).signal(signal).until_it_says(notice);
+        project.write("go", "");
+        running.finish().exits(99).says("To go on from here: refit resume 2");
+        assert_eq!(ran(&project, "a"), "one end");
+        resume(&project, &[]).succeeds().recap("a", "changed=2 ignored=0");
+        assert_eq!(ran(&project, "a"), "one end two end next");
+    }
+}
+
+#[test]
+fn what_the_second_signal_ends_is_tried_again() {
+    let project = project(LOOP);
+    let running = Running::waiting(&project).signal(Signal::INT).until_it_says("interrupted");
+    running.signal(Signal::INT).finish().exits(99).says("To go on from here");
+    project.write("go", "");
+    resume(&project, &[]).succeeds().recap("a", "ignored=0");
+    assert_eq!(ran(&project, "a"), "one one end two end next");
+}
+
+#[test]
+fn retries_go_on_where_they_were() {
+    let play = "
+        - hosts: a
+          tasks:
+            - shell: TRACE try; test -e go
+              register: tried
+              until: tried is success
+              delay: 500
+            - debug: {msg: 'took {{ tried.attempts }}'}
+    ";
+    let project = project(play);
+    Running::play(&project).until_it_says("RETRYING").signal(Signal::TERM).finish().exits(99);
+    project.write("go", "");
+    resume(&project, &[]).succeeds().says("took 2");
+    assert_eq!(ran(&project, "a"), "try try");
+}
+
+#[test]
+fn a_term_after_a_hangup_ends_no_command() {
+    let project = project(LOOP);
+    let running = Running::waiting(&project).signal(Signal::HUP).until_it_says("is gone");
+    let running = running.signal(Signal::TERM).until_it_says("interrupted");
+    project.write("go", "");
+    running.finish().exits(99);
+    assert_eq!(ran(&project, "a"), "one end");
+}
+
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let project = project(LOOP);
+    let mut command = project.program("nohup");
+    command.args([env!("CARGO_BIN_EXE_refit"), "run", "-i", "hosts", "play.yml"]);
+    let running = Running::start(&project, command).until(|| project.path("started").exists());
+    let running = running.signal(Signal::HUP);
+    project.write("go", "");
+    running.finish().succeeds();
+}
+
+#[test]
+fn a_closed_terminal_harms_no_command() {
+    let project = project(LOOP);
+    let tmux = |arguments: &[&str]| {
+        let output = project.program("tmux").args(["-S", "tmux.socket"]).args(arguments).output();
+        Output::from(output.expect("tmux, from Debian's package `tmux`")).succeeds();
+    };
+    tmux(&["new-session", "-d", env!("CARGO_BIN_EXE_refit"), "run", "-i", "hosts", "play.yml"]);
+    wait_until("the command runs", || project.path("started").exists());
+    tmux(&["kill-server"]);
+    let has_event = |text| {
+        std::fs::read_to_string(project.last_run().join("events.jsonl")).unwrap().contains(text)
+    };
+    wait_until("refit notices", || has_event("the terminal is gone"));
+    project.write("go", "");
+    wait_until("refit ends", || has_event("run_finished"));
+    assert_eq!(ran(&project, "a"), "one end");
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "a"), "one end two end next");
+}
