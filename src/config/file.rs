@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::expand_path;
+use crate::source::encoding::{USE_PLAIN_QUOTES, is_smart_quoted, pasted_character};
 use crate::source::{Diagnostic, Position, Source};
 
 const NAME: &str = "ansible.cfg";
@@ -47,7 +48,7 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+    pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let source = Source::read(path)?;
         let mut entries = HashMap::<_, Entry>::new();
         let mut section = None;
@@ -60,7 +61,10 @@ impl ConfigFile {
             }
             let indent = line.len() - line.trim_start().len();
             let position = source.at(index + 1, indent + 1);
-            let fault = |message: &str| Diagnostic::invalid(message).at(&position);
+            let fault = |message: &str| {
+                let help = pasted_character(line).map(String::from);
+                Diagnostic::invalid(message).at(&position).maybe_help(help)
+            };
             if let Some((name, _)) = open.as_ref().filter(|(_, outer)| indent > *outer)
                 && let Some(entry) = entries.get_mut(name)
             {
@@ -76,6 +80,11 @@ impl ConfigFile {
                     .split_once(['=', ':'])
                     .ok_or_else(|| fault("expected `key = value`"))?;
                 let name = (section.to_owned(), key.trim().to_lowercase());
+                if is_smart_quoted(text.trim()) {
+                    let message = format!("the quotes are part of the value of `{}`", name.1);
+                    warnings
+                        .push(Diagnostic::warning(message).help(USE_PLAIN_QUOTES).at(&position));
+                }
                 let entry = Entry { text: text.trim().into(), position: position.clone() };
                 if let Some(first) = entries.insert(name.clone(), entry) {
                     let line = first.position.line;

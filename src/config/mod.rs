@@ -22,7 +22,7 @@ impl Config {
     pub fn load() -> Result<Self, Diagnostic> {
         let mut warnings = Vec::new();
         let path = file::discover(&mut warnings);
-        let file = path.as_deref().map(ConfigFile::read).transpose()?;
+        let file = path.as_deref().map(|path| ConfigFile::read(path, &mut warnings)).transpose()?;
         let environment = |name: &str| std::env::var(name).ok();
         let mut origins = Origins { file, environment: &environment, warnings };
         let mut config = Self::read(&mut origins)?;

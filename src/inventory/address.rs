@@ -9,6 +9,8 @@ use crate::source::Diagnostic;
 
 /// How many hosts the ranges of one name may stand for.
 const MAX_HOSTS: usize = 100_000;
+/// Four times what DNS allows.
+const LONGEST_NAME: usize = 1024;
 const MAX_DIGITS: usize = 20;
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
@@ -49,6 +51,10 @@ fn is_ipv6(text: &str) -> bool {
 
 /// The names that `text` stands for, and their port.
 pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>), Diagnostic> {
+    if text.len() > LONGEST_NAME {
+        let message = format!("a host's name is past the limit of {LONGEST_NAME} bytes");
+        return Err(Diagnostic::past_limit(message));
+    }
     let (mut rest, port) = split_port(text).unwrap_or((text, None));
     let fault = |cause: &str| Diagnostic::invalid(format!("the host range in `{text}` {cause}"));
     let mut names = vec![String::new()];
@@ -56,7 +62,9 @@ pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>), Diagnostic> {
         let (range, tail) = tail.split_once(']').ok_or_else(|| fault("has no `]`"))?;
         let items = range_items(range).map_err(fault)?;
         if items.len().saturating_mul(names.len()) > MAX_HOSTS {
-            return Err(fault(&format!("is past the limit of {MAX_HOSTS} hosts")));
+            let message =
+                format!("the host range in `{text}` is past the limit of {MAX_HOSTS} hosts");
+            return Err(Diagnostic::past_limit(message));
         }
         let extend = |name| items.iter().map(move |item| format!("{name}{head}{item}"));
         names = names.iter().flat_map(extend).collect();

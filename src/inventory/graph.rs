@@ -139,7 +139,7 @@ impl Graph {
         }
         if self.groups[parent].depth + self.height(child) >= MAX_DEPTH {
             let message = format!("groups nest past the limit of {MAX_DEPTH} levels");
-            return Err(Diagnostic::invalid(message));
+            return Err(Diagnostic::past_limit(message));
         }
         self.link(parent, child);
         Ok(true)

@@ -33,7 +33,9 @@ impl Inventory {
     /// The hosts that `--limit` allows. A part such as `@file` names a file with a pattern a line.
     pub fn limit(&self, expression: &str) -> Result<HashSet<Text>, Diagnostic> {
         let mut terms = Vec::new();
-        for term in split(expression) {
+        let is_one_file =
+            expression.strip_prefix('@').is_some_and(|path| Path::new(path).is_file());
+        for term in if is_one_file { vec![expression] } else { split(expression) } {
             match term.strip_prefix('@') {
                 Some(path) => {
                     let list = Source::read(Path::new(path))?;

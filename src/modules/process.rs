@@ -6,6 +6,7 @@ use super::{Cause, Context, Failure};
 use crate::event::{Event, Stream};
 use crate::host::{Command, Exit, Host, HostError, OnOutput};
 use crate::map;
+use crate::value::bytes::to_text;
 use crate::value::{Map, Value};
 
 /// The most of one stream that a result holds. The log has all of it.
@@ -122,8 +123,7 @@ pub(super) fn command_line(argv: &[String]) -> String {
 }
 
 fn into_text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+    String::from_utf8(bytes).unwrap_or_else(|error| to_text(error.as_bytes()))
 }
 
 #[derive(Default)]

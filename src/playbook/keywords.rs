@@ -83,6 +83,8 @@ pub struct Keywords {
     pub include_params: Vec<Arc<Map>>,
     pub role: Option<Arc<Role>>,
     pub included_from: Vec<Position>,
+    /// How many blocks lie around it, counted through imports and includes.
+    pub blocks: usize,
 }
 
 impl Keywords {

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::Error;
 use super::reference::{DOCKER_HUB, canonical_host};
+use crate::source::encoding::as_utf8;
 
 /// The user name that marks the password as an OAuth refresh token.
 const TOKEN_USER: &str = "<token>";
@@ -65,6 +66,14 @@ impl Entry {
     }
 }
 
+impl Login {
+    /// From the content of a Docker configuration, such as a pull Secret holds.
+    pub fn in_docker_config(json: &[u8], registry: &str) -> Option<Self> {
+        let config: DockerConfig = serde_json::from_slice(json).ok()?;
+        entry_for(&config.auths, registry)?.login()
+    }
+}
+
 /// `named` must exist; the default file need not.
 pub fn from_docker_config(named: Option<&Path>, registry: &str) -> Result<Option<Login>, Error> {
     let Some(path) = named.map(Path::to_owned).or_else(default_path) else { return Ok(None) };
@@ -75,7 +84,7 @@ pub fn from_docker_config(named: Option<&Path>, registry: &str) -> Result<Option
         other => other.map_err(|error| Error::file(&path, error))?,
     };
     // serde's own message may quote a password.
-    let config: DockerConfig = serde_json::from_slice(&text).map_err(|error| {
+    let config: DockerConfig = serde_json::from_slice(&as_utf8(&text)).map_err(|error| {
         Error::file(&path, format!("line {}: not a valid Docker configuration", error.line()))
     })?;
     let helper = entry_for(&config.cred_helpers, registry).unwrap_or(&config.creds_store);

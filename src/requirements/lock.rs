@@ -1,6 +1,6 @@
 //! The lock file: what the requirements came to.
 
-use std::fs::{self, Permissions};
+use std::fs::Permissions;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::requirement::Via;
 use super::{Kind, Requirement, Result, cannot};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Source};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,8 +56,8 @@ impl Lock {
     /// Reads a lock, which must have been made from these requirements.
     pub fn read(path: &Path, requirements: &[Requirement]) -> Result<Self> {
         let advise = |error: Diagnostic| error.help("install without --locked, to write it anew");
-        let text = fs::read(path).map_err(cannot("read", path)).map_err(advise)?;
-        let lock: Self = serde_json::from_slice(&text)
+        let source = Source::read(path).map_err(advise)?;
+        let lock: Self = serde_json::from_str(source.text())
             .map_err(|error| advise(cannot("read", path)(error.into())))?;
         lock.packages.iter().try_for_each(Locked::check)?;
         let wanted: Vec<_> = requirements.iter().map(Requirement::to_string).collect();

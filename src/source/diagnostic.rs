@@ -4,6 +4,7 @@ use super::Position;
 use super::secret_name::split_at_secret;
 
 const HIDDEN: &str = "********";
+const MOST_INCLUDES_SHOWN: usize = 12;
 
 /// What kind of finding a [`Diagnostic`] is. It decides the exit code, and `kind` in `refit check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +53,11 @@ impl Diagnostic {
 
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self::new(Problem::Unsupported, message)
+    }
+
+    /// Input that Ansible would try to take. Unlike a faulty inventory, it is never just skipped.
+    pub fn past_limit(message: impl Into<String>) -> Self {
+        Self::unsupported(message)
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
@@ -105,8 +111,11 @@ impl fmt::Display for Diagnostic {
             write!(f, "\n  --> {position}")?;
             quote_line(f, position)?;
         }
-        for include in &self.included_from {
+        for include in self.included_from.iter().take(MOST_INCLUDES_SHOWN) {
             write!(f, "\n  included from {include}")?;
+        }
+        if self.included_from.len() > MOST_INCLUDES_SHOWN {
+            write!(f, "\n  and {} more", self.included_from.len() - MOST_INCLUDES_SHOWN)?;
         }
         self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
     }

@@ -1,13 +1,10 @@
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Diagnostic, Problem};
-
-/// The largest playbook, inventory or variable file that is read.
-const MAX_FILE_BYTES: u64 = 64 << 20;
+use super::bounded::{self, MAX_TEXT_BYTES};
+use super::{Diagnostic, encoding};
 
 /// The text of one input, kept so that an error can quote its line.
 pub struct Source {
@@ -22,28 +19,30 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(path, &error))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(Diagnostic::invalid(format!(
-                "{} is larger than the limit of {limit} MiB",
-                path.display()
-            )));
-        }
+        let bytes =
+            bounded::read(path, MAX_TEXT_BYTES).map_err(|error| unreadable(path, &error))?;
         Self::decode(path, bytes)
     }
 
     /// Accepts UTF-8 with or without a byte-order mark, and UTF-16 with one, as Windows saves it.
     pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<Arc<Self>, Diagnostic> {
-        let text = match bytes.as_slice() {
-            [0xff, 0xfe, rest @ ..] => utf16(path, rest, u16::from_le_bytes)?,
-            [0xfe, 0xff, rest @ ..] => utf16(path, rest, u16::from_be_bytes)?,
-            [0xef, 0xbb, 0xbf, rest @ ..] => utf8(path, rest.to_vec())?,
-            _ => utf8(path, bytes)?,
+        let mut text = match encoding::utf16_units(&bytes) {
+            Some(units) => utf16(path, &units, bytes.len())?,
+            None => utf8(path, bytes)?,
         };
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        // Old Macs end their lines with a carriage return alone.
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
+        if let Some(at) = text.find('\0') {
+            let line = text[..at].matches('\n').count() + 1;
+            return Err(Diagnostic::syntax("this line holds a NUL, as binary files, UTF-32 and UTF-16 without a byte-order mark do")
+                .at(&Self::new(path, "").at(line, 1))
+                .help("save the file as UTF-8"));
+        }
         Ok(Self::new(path, text))
     }
 
@@ -62,10 +61,14 @@ impl Source {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    if error.kind() == io::ErrorKind::NotFound {
-        return Diagnostic::new(Problem::Invalid, format!("{} does not exist", path.display()));
+    let message = format!("cannot read {}: {error}", path.display());
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            Diagnostic::invalid(format!("{} does not exist", path.display()))
+        }
+        io::ErrorKind::FileTooLarge => Diagnostic::past_limit(message),
+        _ => Diagnostic::invalid(message),
     }
-    Diagnostic::invalid(format!("cannot read {}: {error}", path.display()))
 }
 
 fn utf8(path: &Path, bytes: Vec<u8>) -> Result<String, Diagnostic> {
@@ -79,10 +82,8 @@ fn utf8(path: &Path, bytes: Vec<u8>) -> Result<String, Diagnostic> {
     })
 }
 
-fn utf16(path: &Path, bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Diagnostic> {
-    let (pairs, odd) = bytes.as_chunks();
-    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    String::from_utf16(&units).ok().filter(|_| odd.is_empty()).ok_or_else(|| {
+fn utf16(path: &Path, units: &[u16], bytes: usize) -> Result<String, Diagnostic> {
+    String::from_utf16(units).ok().filter(|_| bytes.is_multiple_of(2)).ok_or_else(|| {
         Diagnostic::syntax(format!("{} starts as UTF-16 but is not valid UTF-16", path.display()))
     })
 }

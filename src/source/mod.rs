@@ -1,6 +1,8 @@
 //! The user's files, positions in them, and findings that point at those positions.
 
+pub mod bounded;
 mod diagnostic;
+pub mod encoding;
 mod file;
 mod secret_name;
 mod suggest;

@@ -17,7 +17,7 @@ use crate::value::{Map, Text, Value, Written, literal};
 const MAX_WORK: usize = 20_000_000;
 const MAX_STACK_BYTES: usize = 4 << 20;
 const MAX_TEXT_BYTES: usize = 128 << 20;
-const MAX_ITEMS: usize = 4_000_000;
+pub const MAX_ITEMS: usize = 4_000_000;
 
 pub fn check_text_size(bytes: usize) -> Result<()> {
     (bytes <= MAX_TEXT_BYTES).then_some(()).ok_or_else(|| limit("makes over 128 MiB of text"))

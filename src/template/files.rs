@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::context::Context;
+use super::context::{Context, check_text_size};
 use super::object::Object;
 use super::python::path::{expand_user, normalise};
 use super::syntax::{self, Syntax};
 use super::{Result, eval};
-use crate::source::Source;
+use crate::source::{Source, encoding};
 use crate::value::{Map, Text, Value, bytes};
 
 /// How the `template` module or lookup wants a file rendered.
@@ -19,14 +19,28 @@ pub struct FileOptions {
     pub variables: Map,
 }
 
+/// A file's exact content.
 pub fn read(cx: Context<'_>, path: &Path) -> Result<String> {
+    Ok(bytes::to_text(&content(cx, path)?))
+}
+
+/// A file that is to be parsed, however Windows marked and encoded it.
+pub fn read_text(cx: Context<'_>, path: &Path) -> Result<String> {
+    Ok(bytes::to_text(&encoding::as_utf8(&content(cx, path)?)))
+}
+
+fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
     let bytes = cx.services().read_file(path).map_err(|why| invalid!("{why}"))?;
-    Ok(bytes::to_text(&bytes))
+    check_text_size(bytes.len()).map(|()| bytes)
 }
 
 /// Reads and compiles a template file.
 pub fn load(cx: Context<'_>, path: &Path, syntax: &Syntax) -> Result<eval::File> {
-    let source = Source::new(path, read(cx, path)?);
+    let content = content(cx, path)?;
+    // As in Ansible, the mark of a UTF-8 template is part of what it prints.
+    let text = encoding::utf16_units(&content)
+        .map_or_else(|| bytes::to_text(&content), |units| String::from_utf16_lossy(&units));
+    let source = Source::new(path, text);
     let template = syntax::compile_file(&source, syntax)?;
     Ok(eval::File { template, source: Some(source) })
 }

@@ -8,20 +8,18 @@ use ring::rand::{SecureRandom, SystemRandom};
 use ring::{hmac, pbkdf2};
 
 use super::{DEFAULT_ID, Password, VaultError};
+use crate::source::encoding::as_utf8;
 
 const MAGIC: &str = "$ANSIBLE_VAULT";
 const CIPHER: &str = "AES256";
 const ROUNDS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 const BLOCK_BYTES: u8 = 16;
 const BYTES_A_LINE: usize = 40;
+/// Enough of a file to hold [`MAGIC`], even in UTF-16.
+pub const TELLING_BYTES: usize = 32;
 
 pub fn is_encrypted(bytes: &[u8]) -> bool {
-    without_mark(bytes).starts_with(MAGIC.as_bytes())
-}
-
-/// Windows editors put a byte-order mark in front of what they save.
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+    as_utf8(&bytes[..bytes.len().min(TELLING_BYTES)]).starts_with(MAGIC.as_bytes())
 }
 
 pub struct Envelope {
@@ -33,12 +31,13 @@ pub struct Envelope {
 
 impl Envelope {
     pub fn parse(text: &[u8]) -> Result<Self, VaultError> {
-        let text = without_mark(text).trim_ascii_start();
+        let text = as_utf8(text);
+        let text = text.trim_ascii_start();
         if !is_encrypted(text) {
             return Err(VaultError::NotEncrypted);
         }
         let text = str::from_utf8(text).map_err(|_| VaultError::Damaged)?;
-        let (header, body) = text.split_once('\n').ok_or(VaultError::Damaged)?;
+        let (header, body) = text.split_once(['\r', '\n']).ok_or(VaultError::Damaged)?;
         let mut fields = header.split(';').map(str::trim).skip(2);
         let cipher = fields.next().ok_or(VaultError::Damaged)?;
         if cipher != CIPHER {

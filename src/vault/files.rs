@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Vault, is_encrypted};
+use super::envelope::TELLING_BYTES;
+use super::{Password, Vault, is_encrypted};
 use crate::event::{Event, Sink};
+use crate::source::bounded::{self, MAX_DATA_BYTES};
 use crate::source::{Diagnostic, Source};
 use crate::value::{Map, Text, Value};
 use crate::yaml::{self, DuplicateKeys, Node};
@@ -28,8 +30,8 @@ pub struct Files {
 
 impl Files {
     pub fn new(vault: Vault, sink: Arc<dyn Sink>) -> Self {
-        for password in vault.passwords() {
-            sink.learn_secret(&String::from_utf8_lossy(&password.secret));
+        for secret in vault.passwords().iter().flat_map(Password::readings) {
+            sink.learn_secret(&String::from_utf8_lossy(&secret));
         }
         Self {
             vault,
@@ -54,7 +56,7 @@ impl Files {
 
     /// A file's content. That of an encrypted file is a secret as a whole.
     pub fn bytes(&self, path: &Path) -> Result<Vec<u8>, Diagnostic> {
-        let bytes = std::fs::read(path).map_err(|error| {
+        let bytes = bounded::read(path, MAX_DATA_BYTES).map_err(|error| {
             Diagnostic::invalid(format!("cannot read {}: {error}", path.display()))
         })?;
         if !is_encrypted(&bytes) {
@@ -133,7 +135,9 @@ impl Files {
     pub fn is_encrypted(path: &Path) -> bool {
         let mut start = Vec::new();
         path.is_file()
-            && File::open(path).and_then(|file| file.take(32).read_to_end(&mut start)).is_ok()
+            && File::open(path)
+                .and_then(|file| file.take(TELLING_BYTES as u64).read_to_end(&mut start))
+                .is_ok()
             && is_encrypted(&start)
     }
 

@@ -84,9 +84,10 @@ impl Vault {
         named
             .into_iter()
             .chain(others.into_iter().filter(|_| !self.match_ids))
-            .find_map(|password| {
-                let plain = envelope.open(&password.secret)?;
-                Some((plain, Password { id: envelope.id.clone(), ..password.clone() }))
+            .flat_map(Password::readings)
+            .find_map(|secret| {
+                let plain = envelope.open(&secret)?;
+                Some((plain, Password { id: envelope.id.clone(), secret }))
             })
             .ok_or_else(|| VaultError::WrongPassword(envelope.id.clone()))
     }

@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::{Vault, is_encrypted};
 use crate::config::expand_path;
 use crate::source::Diagnostic;
+use crate::source::bounded::{self, MAX_TEXT_BYTES};
+use crate::source::encoding::as_utf8;
 
 /// The id of a password that was given none.
 pub const DEFAULT_ID: &str = "default";
@@ -16,6 +18,20 @@ pub const DEFAULT_ID: &str = "default";
 pub struct Password {
     pub id: String,
     pub secret: Vec<u8>,
+}
+
+impl Password {
+    /// Ansible takes a file's byte-order mark for part of the password, so that reading comes first.
+    pub(super) fn readings(&self) -> Vec<Vec<u8>> {
+        let mut readings = vec![self.secret.clone(), without_mark(&self.secret)];
+        readings.dedup();
+        readings
+    }
+}
+
+fn without_mark(secret: &[u8]) -> Vec<u8> {
+    let text = as_utf8(secret);
+    if *text == *secret { secret } else { text.trim_ascii() }.to_vec()
 }
 
 /// A vault id, and the way to its password.
@@ -97,7 +113,7 @@ pub fn ask(prompt: &str, instead: &str) -> Result<String, Diagnostic> {
 /// The connection or become password that a file holds, or that an executable prints.
 pub fn read_password_file(path: &Path) -> Result<String, Diagnostic> {
     let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-    match String::from_utf8(read_or_run(path, &[])?) {
+    match String::from_utf8(without_mark(&read_or_run(path, &[])?)) {
         Ok(password) if password.is_empty() => Err(unusable(path, "it is empty")),
         Ok(password) => Ok(password),
         Err(_) => Err(unusable(path, "it is not UTF-8")),
@@ -108,17 +124,13 @@ fn read_or_run(path: &Path, arguments: &[&str]) -> Result<Vec<u8>, Diagnostic> {
     let failed = |error: io::Error| unusable(path, error);
     let metadata = path.metadata().map_err(failed)?;
     if !metadata.is_file() || metadata.permissions().mode() & 0o111 == 0 {
-        return Ok(std::fs::read(path).map_err(failed)?.trim_ascii().to_vec());
+        return Ok(bounded::read(path, MAX_TEXT_BYTES).map_err(failed)?.trim_ascii().to_vec());
     }
-    let output = Command::new(std::path::absolute(path).map_err(failed)?)
-        .args(arguments)
-        .stdin(Stdio::inherit())
-        .stderr(Stdio::inherit())
-        .output()
-        .map_err(|error| {
-            unusable(path, format!("it is executable, but does not run: {error}"))
-                .help("if it is not a script, remove the executable bit")
-        })?;
+    let mut script = Command::new(std::path::absolute(path).map_err(failed)?);
+    let output = bounded::output(script.args(arguments)).map_err(|error| {
+        unusable(path, format!("it is executable, but does not run: {error}"))
+            .help("if it is not a script, remove the executable bit")
+    })?;
     if !output.status.success() {
         return Err(unusable(path, format!("the script failed ({})", output.status)));
     }

@@ -1,4 +1,4 @@
-//! Parser events become nodes: tags, anchors, merge keys, and the limits on all of them.
+//! Parser events become nodes: tags, anchors and merge keys.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,13 +6,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::libyaml::{Event, Parser, Token};
+use super::limits::{Copies, check_depth};
 use super::{DuplicateKeys, Kind, Node, explain, scalar};
 use crate::source::{Diagnostic, Position, Source};
 use crate::value::{Value, Written};
 
-const MAX_DEPTH: usize = 128;
-/// How many nodes the aliases of one file may stand for.
-const MAX_ALIASED_NODES: usize = 1_000_000;
 const STANDARD_TAG: &str = "tag:yaml.org,2002:";
 
 type Entries = IndexMap<Value, (Node, Node)>;
@@ -24,8 +22,12 @@ pub struct Composer<'a> {
     warnings: &'a mut Vec<Diagnostic>,
     /// Whether strings may be templates. False for data, and below `!unsafe`.
     trusted: bool,
+    /// Whether unquoted text may be a number, a flag or a time. Null it may always be.
+    is_typed: bool,
     anchors: HashMap<String, Node>,
-    aliased_nodes: usize,
+    copies: Copies,
+    /// The key of the nearest entry, for warnings about its value.
+    key: Value,
 }
 
 impl<'a> Composer<'a> {
@@ -36,23 +38,52 @@ impl<'a> Composer<'a> {
     ) -> Self {
         let parser = Parser::new(source.text());
         let anchors = HashMap::new();
-        Self { source, parser, duplicates, warnings, trusted: true, anchors, aliased_nodes: 0 }
+        let (copies, key) = (Copies::default(), Value::Null);
+        Self {
+            source,
+            parser,
+            duplicates,
+            warnings,
+            trusted: true,
+            is_typed: true,
+            anchors,
+            copies,
+            key,
+        }
     }
 
     pub fn for_data(source: &'a Arc<Source>, warnings: &'a mut Vec<Diagnostic>) -> Self {
         Self { trusted: false, ..Self::new(source, DuplicateKeys::Ignore, warnings) }
     }
 
+    pub fn as_written(source: &'a Arc<Source>, warnings: &'a mut Vec<Diagnostic>) -> Self {
+        Self {
+            trusted: false,
+            is_typed: false,
+            ..Self::new(source, DuplicateKeys::Error, warnings)
+        }
+    }
+
+    /// Empty documents, as a stray `---` makes them, do not count.
     pub fn only_document(mut self) -> Result<Node, Diagnostic> {
-        let Some(document) = self.next_document()? else {
+        let Some(document) = self.next_with_content()? else {
             return Ok(Node::from_value(&Value::Null, &self.source.at(1, 1)));
         };
-        match self.next_document()? {
+        match self.next_with_content()? {
             None => Ok(document),
             Some(second) => {
                 Err(Diagnostic::syntax("expected one YAML document, and found another")
                     .at(&second.position)
                     .help("remove the `---` before it"))
+            }
+        }
+    }
+
+    fn next_with_content(&mut self) -> Result<Option<Node>, Diagnostic> {
+        loop {
+            match self.next_document()? {
+                Some(Node { kind: Kind::Scalar(Value::Null), .. }) => {}
+                other => return Ok(other),
             }
         }
     }
@@ -90,7 +121,13 @@ impl<'a> Composer<'a> {
                 return self.alias(&name, depth).map_err(|error| error.at(&position));
             }
             Token::Scalar { text, plain } => {
-                self.scalar(&text, plain, tag, &position).map(Kind::Scalar)
+                let value = self.scalar(&text, plain, tag, &position);
+                if let (true, None, Some(key), Ok(value)) = (plain, tag, self.key.as_str(), &value)
+                {
+                    self.warnings
+                        .extend(explain::doubt(key, &text, value).map(|it| it.at(&position)));
+                }
+                value.map(Kind::Scalar)
             }
             Token::ListStart => self.list(tag, depth),
             _ => self.map(tag, depth),
@@ -98,7 +135,8 @@ impl<'a> Composer<'a> {
         self.trusted = outer_trust;
         let node = Node { kind: kind.map_err(|error| error.at(&position))?, position };
         if let Some(anchor) = event.anchor {
-            self.anchors.insert(anchor, node.clone());
+            let copy = self.copies.of(&node, depth).map_err(|error| error.at(&node.position))?;
+            self.anchors.insert(anchor, copy);
         }
         Ok(node)
     }
@@ -108,13 +146,7 @@ impl<'a> Composer<'a> {
             Diagnostic::syntax(format!("invalid YAML: no anchor `&{name}` ends before this alias"))
                 .help("text that starts with `*` needs quotes")
         })?;
-        self.aliased_nodes += count_nodes(node, depth)?;
-        if self.aliased_nodes > MAX_ALIASED_NODES {
-            return Err(Diagnostic::syntax(format!(
-                "the aliases of this file expand past the limit of {MAX_ALIASED_NODES} values"
-            )));
-        }
-        Ok(node.clone())
+        self.copies.of(node, depth)
     }
 
     fn scalar(
@@ -129,7 +161,8 @@ impl<'a> Composer<'a> {
         // Ansible 2.19 types a scalar that is tagged `!unsafe` even if it is quoted.
         let plain = plain || tag == Some("!unsafe");
         let Some(tag) = tag.filter(|tag| *tag != "!unsafe") else {
-            return Ok(plain.then(|| scalar::resolve(text)).flatten().unwrap_or_else(string));
+            let resolved = plain.then(|| scalar::resolve(text)).flatten();
+            return Ok(resolved.filter(|it| self.is_typed || it.is_null()).unwrap_or_else(string));
         };
         if matches!(tag, "!vault" | "!vault-encrypted") {
             let position = Some(position.clone());
@@ -159,29 +192,29 @@ impl<'a> Composer<'a> {
     fn map(&mut self, tag: Option<&str>, depth: usize) -> Result<Kind, Diagnostic> {
         let tag = collection_tag(tag, &["map", "set", "python/dict"])?;
         let (mut merged, mut own) = (Entries::new(), Entries::new());
+        let outer_key = std::mem::take(&mut self.key);
         while let Some(event) = self.next_child()? {
             let is_merge = plain_text(&event) == Some("<<");
+            let doubt = plain_text(&event).and_then(explain::doubtful_key);
             let key = self.node(event, depth + 1)?;
+            self.warnings.extend(doubt.map(|it| it.at(&key.position)));
             let Kind::Scalar(name) = &key.kind else {
                 return Err(explain::key_is_not_scalar(&key));
             };
             let event = self.next_event()?;
-            let text = plain_text(&event).map(String::from);
+            self.key = name.clone();
             let value = self.node(event, depth + 1)?;
+            self.key = Value::Null;
             if is_merge {
                 merge(&mut merged, value)?;
                 continue;
-            }
-            if let (Some(name), Some(text), Kind::Scalar(read)) = (name.as_str(), text, &value.kind)
-            {
-                self.warnings
-                    .extend(explain::doubt(name, &text, read).map(|it| it.at(&value.position)));
             }
             if let Some((first, _)) = own.get(name) {
                 self.duplicate(name, first, &key)?;
             }
             own.insert(name.clone(), (key, value));
         }
+        self.key = outer_key;
         merged.extend(own);
         let entries = merged.into_values();
         Ok(match tag {
@@ -237,23 +270,4 @@ fn unknown_tag(tag: &str) -> Diagnostic {
     let tag = tag.replace(STANDARD_TAG, "!!");
     Diagnostic::syntax(format!("invalid YAML: the tag `{tag}` means nothing here"))
         .help("text that starts with `!` needs quotes")
-}
-
-fn check_depth(depth: usize) -> Result<(), Diagnostic> {
-    if depth > MAX_DEPTH {
-        let message = format!("lists and maps nest past the limit of {MAX_DEPTH} levels");
-        return Err(Diagnostic::syntax(message));
-    }
-    Ok(())
-}
-
-/// The size of `node`, which must also fit under the nesting limit when placed at `depth`.
-fn count_nodes(node: &Node, depth: usize) -> Result<usize, Diagnostic> {
-    check_depth(depth)?;
-    let below: Result<usize, _> = match &node.kind {
-        Kind::Scalar(_) => Ok(0),
-        Kind::List(items) => items.iter().map(|item| count_nodes(item, depth + 1)).sum(),
-        Kind::Map(entries) => entries.iter().map(|entry| count_nodes(&entry.1, depth + 1)).sum(),
-    };
-    Ok(below? + 1)
 }

@@ -1,14 +1,15 @@
 //! Words for YAML that is wrong, or that probably does not mean what its author thinks.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::Node;
 use super::libyaml::Error;
+use crate::source::encoding::{self, USE_PLAIN_QUOTES};
 use crate::source::{Diagnostic, Position, Source};
 use crate::value::Value;
 
-const SMART_QUOTES: [char; 4] = ['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}'];
-const USE_PLAIN_QUOTES: &str = "typographic quotes do not quote; use \" or '";
 const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes: \"{{ name }}\"";
 
 pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
@@ -25,8 +26,21 @@ pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
         None => format!("invalid YAML: {}", error.problem),
     };
     let cause = |position: &Position| likely_cause(position.line_text()?, &error.problem);
-    let help = cause(&position).or_else(|| cause(&context?.1));
-    Diagnostic::syntax(message).at(&position).maybe_help(help.map(String::from))
+    let help = cause(&position).or_else(|| cause(&context?.1)).map(String::from);
+    let above = source.at(position.line.saturating_sub(1), 1);
+    let help = help.or_else(|| {
+        let advice = runs_on(above.line_text()?)?;
+        Some(format!("see line {}: {advice}", above.line))
+    });
+    Diagnostic::syntax(message).at(&position).maybe_help(help)
+}
+
+/// Why a line is read as the start of a longer text, so that the fault shows on the next one.
+fn runs_on(line: &str) -> Option<&'static str> {
+    if line.trim_start().starts_with("//") {
+        return Some("JSON has no comments, and those of YAML start with `#`");
+    }
+    encoding::invisible_character(line)
 }
 
 fn position_of_byte(source: &Arc<Source>, offset: usize) -> Position {
@@ -44,10 +58,10 @@ fn likely_cause(line: &str, problem: &str) -> Option<&'static str> {
         Some("this line is indented with a tab; YAML takes only spaces")
     } else if lead.is_empty() && content.starts_with("<<<<<<<") {
         Some("this is the mark of a merge conflict")
-    } else if line.contains('\u{a0}') {
-        Some("this line holds a no-break space; replace it with a plain one")
-    } else if line.contains(SMART_QUOTES) {
-        Some(USE_PLAIN_QUOTES)
+    } else if content.starts_with("```") {
+        Some("this is the fence of a Markdown code block; remove it")
+    } else if let Some(advice) = encoding::pasted_character(line) {
+        Some(advice)
     } else if value.starts_with("{{") || value.starts_with("{%") {
         Some(QUOTE_TEMPLATE)
     } else if problem.contains("escape") {
@@ -70,12 +84,38 @@ pub fn key_is_not_scalar(key: &Node) -> Diagnostic {
 
 /// A warning for an entry whose unquoted `text` was read as `value`, if that is easy to overlook.
 pub fn doubt(key: &str, text: &str, value: &Value) -> Option<Diagnostic> {
-    if matches!(value, Value::Float(_)) && key.ends_with("version") && value.to_string() != text {
+    if matches!(value, Value::Float(_)) && names_version(key) && value.to_string() != text {
         let message = format!("`{key}` is read as the number {value}, not as {text}");
         return Some(Diagnostic::warning(message).help(format!("write \"{text}\" in quotes")));
     }
-    (text.starts_with(SMART_QUOTES) && text.ends_with(SMART_QUOTES)).then(|| {
+    encoding::is_smart_quoted(text).then(|| {
         Diagnostic::warning(format!("the quotes are part of the value of `{key}`"))
             .help(USE_PLAIN_QUOTES)
     })
+}
+
+fn names_version(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    // Most shared roles have this one in their description, and nothing reads it.
+    key != "min_ansible_version"
+        && (key.contains("version") || key.ends_with("release") || key.ends_with("tag"))
+}
+
+/// A warning for an unquoted key that is not what it looks like.
+pub fn doubtful_key(text: &str) -> Option<Diagnostic> {
+    let advice = encoding::invisible_character(text)?;
+    Some(Diagnostic::warning("this key is not what it looks like").help(advice))
+}
+
+/// [`doubt`] for JSON, whose parser keeps neither the spelling of a number nor its place.
+pub fn doubts_in_json(source: &Arc<Source>) -> impl Iterator<Item = Diagnostic> {
+    const MOST: usize = 20;
+    static ENDS_IN_ZERO: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)"(\w+)"\s*:\s*(\d+\.\d+0)\s*[,}]"#).expect("the pattern is a constant")
+    });
+    let found = ENDS_IN_ZERO.captures_iter(source.text()).filter_map(|entry| {
+        let warning = doubt(&entry[1], &entry[2], &Value::Float(entry[2].parse().ok()?))?;
+        Some(warning.at(&position_of_byte(source, entry.get(2)?.start())))
+    });
+    found.take(MOST)
 }

@@ -4,6 +4,7 @@ mod compose;
 mod dump;
 mod explain;
 mod libyaml;
+mod limits;
 mod node;
 mod scalar;
 
@@ -40,6 +41,7 @@ pub fn load_with(
     // JSON comes first, as in Ansible: YAML 1.1 reads `1e3` and surrogate pairs differently.
     if let Ok(value) = Value::from_json(source.text()) {
         let start = source.at(1, 1);
+        warnings.extend(explain::doubts_in_json(source));
         return Ok(Node::from_value(&trust_json(&value, Some(&start)), &start));
     }
     Composer::new(source, duplicates, warnings).only_document()
@@ -77,6 +79,13 @@ pub fn load_all_data(text: &str) -> Result<Vec<Value>, Diagnostic> {
     std::iter::from_fn(|| composer.next_document().transpose())
         .map(|document| Ok(document?.to_value()))
         .collect()
+}
+
+/// Any number of documents, for a reader that knows each type: `1.30` and `22:00` stay text.
+pub fn load_all_as_written(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+    let mut warnings = Vec::new();
+    let mut composer = Composer::as_written(source, &mut warnings);
+    std::iter::from_fn(|| composer.next_document().transpose()).collect()
 }
 
 #[cfg(test)]

@@ -45,16 +45,27 @@ fn inline(text: &str, files: &Files) -> Result<Map, Diagnostic> {
             let warning = Diagnostic::warning(
                 "--extra-vars has words that are no key=value pair, and they are left out",
             );
-            files.sink().emit(Event::Diagnostic(
-                &warning.help("quote a value that has spaces: -e \"key='a b'\""),
-            ));
+            warn([warning.help("quote a value that has spaces: -e \"key='a b'\"")], files);
+        }
+        for (name, value) in variables.named() {
+            warn(yaml::doubt(name, &value.to_string(), value), files);
         }
         return Ok(variables);
     }
-    match yaml::load(&Source::new("<extra-vars>", text), &mut Vec::new())?.to_value() {
+    let mut warnings = Vec::new();
+    let document = yaml::load(&Source::new("<extra-vars>", text), &mut warnings)?;
+    warn(warnings, files);
+    match document.to_value() {
         Value::Map(variables) => Ok(Map::clone(&variables)),
         other => {
             Err(Diagnostic::invalid(format!("it must be a mapping, not a {}", other.type_name())))
         }
+    }
+}
+
+/// Without the position, whose line could show a secret.
+fn warn(warnings: impl IntoIterator<Item = Diagnostic>, files: &Files) {
+    for warning in warnings {
+        files.sink().emit(Event::Diagnostic(&Diagnostic { position: None, ..warning }));
     }
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use crate::cli::plain;
 use crate::source::Diagnostic;
+use crate::source::bounded::{self, MAX_DATA_BYTES};
 
 pub const STANDARD_STREAM: &str = "-";
 const PRIVATE_FOLDER: u32 = 0o700;
@@ -18,7 +19,7 @@ fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> Diagnostic {
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     if path != Path::new(STANDARD_STREAM) {
-        return fs::read(path).map_err(failed("read", path));
+        return bounded::read(path, MAX_DATA_BYTES).map_err(failed("read", path));
     }
     if io::stdin().is_terminal() {
         plain::note("Reading standard input; end it with Ctrl-D.");

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::Builder;
 use crate::inventory::graph::UNGROUPED;
 use crate::map;
+use crate::source::encoding::{invisible_character, pasted_character};
 use crate::source::{Diagnostic, Position, Source};
 use crate::value::{Map, Value, literal};
 use crate::yaml;
@@ -38,7 +39,8 @@ pub fn read(source: &Arc<Source>, builder: &mut Builder) -> Result<(), Diagnosti
     for (index, line) in lines.map(str::trim).enumerate() {
         if !line.is_empty() && !line.starts_with(['#', ';']) {
             let position = source.at(index + 1, 1);
-            parser.line(line, &position).map_err(|fault| fault.at(&position))?;
+            let help = || pasted_character(line).map(String::from);
+            parser.line(line, &position).map_err(|fault| fault.maybe_help(help()).at(&position))?;
         }
     }
     parser.undeclared.first().map_or(Ok(()), |(name, mention)| {
@@ -115,6 +117,7 @@ impl Parser<'_, '_> {
             return Err(Diagnostic::invalid(format!("`{name}` is not a host"))
                 .help("a YAML inventory needs a name that ends in .yml or .yaml"));
         }
+        self.doubt_name(name, position);
         let mut variables = Map::new();
         for word in assignments {
             let (name, text) = assignment(word)?;
@@ -123,10 +126,24 @@ impl Parser<'_, '_> {
         self.builder.hosts(name, self.group, &variables)
     }
 
+    fn doubt_name(&self, name: &str, position: &Position) {
+        if let Some(advice) = invisible_character(name) {
+            let warning = Diagnostic::warning("this name is not what it looks like");
+            self.builder.warn(warning.help(advice).at(position));
+        }
+    }
+
     /// A Python literal if the text is one, so `False` is a boolean and `false` is text.
     fn value(&self, name: &str, text: &str, position: &Position) -> Value {
         let before_comments = text.match_indices('#').take(16).map(|(at, _)| &text[..at]);
         let value = std::iter::once(text).chain(before_comments).find_map(literal::parse);
+        self.doubt_name(name, position);
+        if value.is_none() && self.section == Section::Vars && text.contains(" # ") {
+            let warning =
+                Diagnostic::warning(format!("the comment is part of the value of `{name}`"));
+            self.builder
+                .warn(warning.help("move it to its own line, or quote the value").at(position));
+        }
         let value = value.unwrap_or_else(|| text.into());
         if let Some(warning) = yaml::doubt(name, text, &value) {
             let quoting = "on a host's line, text needs two pairs of quotes: name='\"1.30\"'";

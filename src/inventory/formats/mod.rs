@@ -17,6 +17,8 @@ use crate::vault::{Files, learn_secrets};
 
 /// How many hosts an inventory may hold.
 const MAX_HOSTS: usize = 200_000;
+/// How many hosts and variables the ranges of one source may stand for.
+const MAX_EXPANDED: usize = 2_000_000;
 
 /// Adds what one source says to the graph.
 pub struct Builder<'a> {
@@ -25,6 +27,7 @@ pub struct Builder<'a> {
     /// `inventory_file` and `inventory_dir`, for the hosts that this source is the first to name.
     origin: Map,
     encrypted: bool,
+    expanded: usize,
     sink: &'a dyn Sink,
 }
 
@@ -32,7 +35,7 @@ impl<'a> Builder<'a> {
     pub fn new(graph: &'a mut Graph, path: &'a Path, sink: &'a dyn Sink) -> Self {
         let folder = path.parent().filter(|_| path.exists());
         let origin = map! { "inventory_file" => path, "inventory_dir" => folder };
-        Self { graph, path, origin, encrypted: Files::is_encrypted(path), sink }
+        Self { graph, path, origin, encrypted: Files::is_encrypted(path), expanded: 0, sink }
     }
 
     pub fn host(
@@ -45,7 +48,8 @@ impl<'a> Builder<'a> {
             return Err(Diagnostic::invalid("a host's name cannot be empty"));
         }
         if self.graph.hosts.len() > MAX_HOSTS {
-            return Err(Diagnostic::invalid(format!("it is past the limit of {MAX_HOSTS} hosts")));
+            let message = format!("{} is past the limit of {MAX_HOSTS} hosts", self.path.display());
+            return Err(Diagnostic::past_limit(message));
         }
         let host = self.graph.add_host(name, port, &self.origin);
         self.graph.add_member(group, host);
@@ -60,6 +64,12 @@ impl<'a> Builder<'a> {
         variables: &Map,
     ) -> Result<(), Diagnostic> {
         let (names, port) = address::expand(written)?;
+        self.expanded += names.len().saturating_sub(1) * (1 + variables.len());
+        if self.expanded > MAX_EXPANDED {
+            return Err(Diagnostic::past_limit(format!(
+                "the ranges of this file expand past the limit of {MAX_EXPANDED} hosts and variables"
+            )));
+        }
         self.note_secrets(variables);
         for name in names {
             let host = self.host(&name, port, group)?;

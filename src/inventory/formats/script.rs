@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::Builder;
 use crate::map;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, bounded};
 use crate::value::{Map, Value};
 use crate::yaml;
 
@@ -71,7 +71,7 @@ fn run(path: &Path, arguments: &[&str], builder: &Builder) -> Result<Map, Diagno
     let fault =
         |cause: String| Diagnostic::invalid(format!("with `{}`, {cause}", arguments.join(" ")));
     let output = std::path::absolute(path)
-        .and_then(|path| Command::new(path).args(arguments).stdin(Stdio::inherit()).output())
+        .and_then(|path| bounded::output(Command::new(path).args(arguments).stderr(Stdio::piped())))
         .map_err(|error| fault(format!("it does not run: {error}")))?;
     let complaint = String::from_utf8_lossy(output.stderr.trim_ascii());
     if !output.status.success() {

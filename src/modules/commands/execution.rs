@@ -10,6 +10,7 @@ use crate::host::{Command, FileError, HostError};
 use crate::map;
 use crate::modules::process::command_line;
 use crate::modules::{Context, Failure, ModuleResult, Outcome, Params, Ran};
+use crate::value::bytes::from_text;
 use crate::value::{Map, Value};
 
 #[derive(Params)]
@@ -67,7 +68,7 @@ impl Execution {
             let outcome = Outcome { skipped: !changed, ..Outcome::new(changed) }.with_all(blank);
             return Ok(outcome.with("msg", "Command would have run if not in check mode"));
         }
-        let mut stdin = self.stdin.unwrap_or_default().into_bytes();
+        let mut stdin = from_text(&self.stdin.unwrap_or_default());
         stdin.extend((self.stdin_add_newline && !stdin.is_empty()).then_some(b'\n'));
         let command = Command { cwd: self.guards.folder(cx)?, stdin, ..Command::new(argv) };
         if cx.detached.is_some() {

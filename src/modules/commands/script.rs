@@ -1,10 +1,9 @@
-use std::fs;
-
 use super::execution::{conclude, launch, untrimmed};
 use super::guards::{Guards, given};
 use super::words;
 use crate::host::{Command, quote};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::source::bounded::{self, MAX_DATA_BYTES, WINDOWS_SCRIPT, starts_as_windows_script};
 
 /// `sh -c` with a folder, a file name and the script as input. The node copies, runs and removes it in one command,
 /// so nothing is left over or repeated if refit is interrupted.
@@ -47,8 +46,12 @@ impl Module for Script {
         let script = if self.decrypt {
             cx.files.bytes(&path)?
         } else {
-            fs::read(&path).map_err(|error| Failure::new(format!("{}: {error}", path.display())))?
+            bounded::read(&path, MAX_DATA_BYTES)
+                .map_err(|error| Failure::new(format!("{}: {error}", path.display())))?
         };
+        if given(self.executable.as_deref()).is_none() && starts_as_windows_script(&script) {
+            cx.warn(format!("{}: {WINDOWS_SCRIPT}", path.display()));
+        }
         let runner = match given(self.executable.as_deref()) {
             Some(executable) => format!("r_run() {{ {executable} \"$@\"; }}"),
             None => format!(

@@ -5,6 +5,7 @@ use super::shared::{Content, NodeFile, Permissions, Scratch};
 use crate::host::{Command, FileKind, Inspect};
 use crate::modules::network::download;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
+use crate::value::{bytes, literal};
 
 /// Unpacks a tar or zip archive, with the node's GNU `tar` or `unzip`.
 #[derive(Params)]
@@ -110,9 +111,10 @@ impl Unarchive {
     }
 
     fn tar(&self, action: &str, archive: &str, dest: &str) -> Command {
-        let mut command = Command::new(["tar", action, "-C", &as_operand(dest), "-f", archive]);
+        let mut command = Command::new(["tar", action, "--no-unquote", "-f", archive]);
         let argv = &mut command.argv;
-        argv.extend(["--quoting-style=literal".into(), "--show-transformed-names".into()]);
+        argv.extend(["-C".into(), as_operand(dest)]);
+        argv.extend(["--quoting-style=escape".into(), "--show-transformed-names".into()]);
         argv.extend(self.extra_opts.clone());
         argv.extend(self.keep_newer.then(|| "--keep-newer-files".into()));
         argv.extend(self.exclude.iter().map(|member| format!("--exclude={member}")));
@@ -140,12 +142,17 @@ impl Unarchive {
                 cx.run(command)?.or_fail(&format!("failed to unpack {archive} to {dest}"))
             })?;
         }
-        Ok(members(&listed))
+        Ok(members(&listed).iter().map(|name| unescaped(name)).collect())
     }
 
     fn zip_selection(&self) -> Vec<String> {
-        let excluded = self.exclude.iter().flat_map(|member| ["-x".into(), member.clone()]);
-        self.include.iter().cloned().chain(excluded).collect()
+        // `unzip` has no `--`, but takes patterns.
+        let pattern = |member: &String| match member.strip_prefix('-') {
+            Some(rest) => format!("\\-{rest}"),
+            None => member.clone(),
+        };
+        let excluded = self.exclude.iter().flat_map(|member| ["-x".into(), pattern(member)]);
+        self.include.iter().map(pattern).chain(excluded).collect()
     }
 
     fn extract_zip(&self, archive: &str, dest: &str) -> Command {
@@ -205,6 +212,13 @@ impl Unarchive {
 fn members(listing: &Ran) -> Vec<String> {
     let names = listing.stdout.lines().map(|name| name.trim_start_matches('/'));
     names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// `tar` writes control characters and each byte past ASCII as C does.
+fn unescaped(name: &str) -> String {
+    let as_bytes =
+        |text: String| text.chars().map(u8::try_from).collect::<Result<Vec<_>, _>>().ok();
+    literal::unescape(name).and_then(as_bytes).map_or_else(|| name.into(), |it| bytes::to_text(&it))
 }
 
 fn unreadable(archive: &str) -> String {

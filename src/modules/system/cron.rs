@@ -6,6 +6,7 @@ use crate::modules::files::shared::path::join;
 use crate::modules::files::shared::{TextFile, Writing};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::Value;
+use crate::value::bytes::from_text;
 
 /// The comment before each job, by which Ansible knows it too.
 const MARK: &str = "#Ansible: ";
@@ -92,7 +93,7 @@ impl Module for Cron {
         if after != before {
             if self.backup && !cx.check {
                 let backup = cx.host()?.temporary(".crontab", false)?;
-                cx.host()?.write(&backup, before.clone(), Attributes::default())?;
+                cx.host()?.write(&backup, from_text(&before), Attributes::default())?;
                 outcome = outcome.with("backup_file", backup);
             }
             match &mut file {
@@ -100,7 +101,7 @@ impl Module for Cron {
                 Some(file) => drop(file.save(cx, &after, &Writing::default())?),
                 None => {
                     let mut command = cx.system_command(crontab.words(["-"]))?;
-                    command.stdin = after.clone().into_bytes();
+                    command.stdin = from_text(&after);
                     cx.change(|| cx.run(command)?.or_fail("crontab refused the change"))?;
                 }
             }

@@ -86,7 +86,7 @@ impl Service {
             return Ok(());
         }
         let commands = if is_openrc {
-            vec![vec!["rc-update", if wanted { "add" } else { "del" }, name, runlevel]]
+            vec![vec!["rc-update", if wanted { "add" } else { "del" }, "--", name, runlevel]]
         } else if host.stat("/usr/sbin/update-rc.d")?.is_some() {
             let verb = if wanted { "enable" } else { "disable" };
             vec![vec!["update-rc.d", name, "defaults"], vec!["update-rc.d", name, verb]]

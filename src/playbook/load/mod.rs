@@ -1,6 +1,7 @@
 //! YAML becomes plays and tasks. A faulty entry is reported and left out, so one pass finds them all.
 
 mod action;
+mod budget;
 mod fields;
 mod locate;
 mod play;
@@ -9,8 +10,10 @@ mod role_files;
 mod task;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
+use budget::Budget;
 pub use fields::{invalid_variable_name, is_variable_name};
 pub use role::RoleRequest;
 
@@ -21,9 +24,6 @@ use crate::template::{Services, Templar, Variable, Variables};
 use crate::value::{Map, Text, Value};
 use crate::vault::Files;
 use crate::yaml;
-
-/// How deep imports, includes and role dependencies may nest.
-const MAX_DEPTH: usize = 200;
 
 /// Everything that playbooks are loaded with.
 #[derive(Clone, Copy)]
@@ -86,7 +86,8 @@ impl Library<'_> {
         params: Map,
     ) -> Loaded<Included> {
         let mut loader = Loader::within(self, play, task);
-        let items = Loader::enter_include(include, &task.position, params)
+        let items = loader
+            .enter_include(include, &task.position, params)
             .and_then(|keywords| loader.task_file(path, &keywords));
         loader.conclude_include(items.map_err(|error| task.blame(error)))
     }
@@ -101,7 +102,8 @@ impl Library<'_> {
     ) -> Loaded<Included> {
         let mut loader = Loader::within(self, play, task);
         let request = RoleRequest { vars: Arc::clone(&include.vars), ..request };
-        let items = Loader::enter_include(include, &task.position, params)
+        let items = loader
+            .enter_include(include, &task.position, params)
             .and_then(|keywords| loader.role(&request, &keywords, &task.position));
         loader.conclude_include(items.map_err(|error| task.blame(error)))
     }
@@ -109,6 +111,7 @@ impl Library<'_> {
 
 struct Loader<'a> {
     library: Library<'a>,
+    budget: Rc<Budget>,
     findings: Vec<Diagnostic>,
     /// The folder and variables of the play that is being loaded.
     dir: PathBuf,
@@ -123,6 +126,7 @@ impl<'a> Loader<'a> {
     fn new(library: Library<'a>, dir: PathBuf) -> Self {
         Self {
             library,
+            budget: Rc::default(),
             findings: Vec::new(),
             dir,
             play_vars: Arc::default(),
@@ -157,21 +161,13 @@ impl<'a> Loader<'a> {
     }
 
     fn enter_include(
+        &self,
         include: &Include,
         at: &Position,
         params: Map,
     ) -> Result<Keywords, Diagnostic> {
-        let mut keywords = Self::descend(include.inherited.clone(), at)?;
+        let mut keywords = self.budget.descend(include.inherited.clone(), at)?;
         keywords.include_params.extend([Arc::clone(&include.vars), Arc::new(params)]);
-        Ok(keywords)
-    }
-
-    fn descend(mut keywords: Keywords, at: &Position) -> Result<Keywords, Diagnostic> {
-        if keywords.included_from.len() >= MAX_DEPTH {
-            let message = format!("imports, includes and roles nest more than {MAX_DEPTH} deep");
-            return Err(Diagnostic::invalid(message).at(at).help("does a file include itself?"));
-        }
-        keywords.included_from.push(at.clone());
         Ok(keywords)
     }
 

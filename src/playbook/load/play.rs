@@ -1,6 +1,7 @@
 //! Playbook files, their imports and their plays.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::fields::{Fields, list};
@@ -45,7 +46,11 @@ impl Loader<'_> {
         self.findings.extend(self.library.catalogue.enter(dir));
         let mut entries = Vec::new();
         for node in nodes {
+            if self.budget.is_spent() {
+                break;
+            }
             let mut loader = Loader::new(self.library, dir.to_owned());
+            loader.budget = Rc::clone(&self.budget);
             let entry = loader.entry(node, import);
             self.findings.append(&mut loader.findings);
             entries.extend(self.report(entry, &import.keywords).into_iter().flatten());
@@ -72,7 +77,7 @@ impl Loader<'_> {
         let mut vars = Map::clone(&*fields.vars()?);
         vars.update(&outer.vars);
         let conditions = fields.conditions("repeat_while");
-        let keywords = Self::descend(fields.keywords(&outer.keywords)?, position)?;
+        let keywords = self.budget.descend(fields.keywords(&outer.keywords)?, position)?;
         fields.finish()?;
 
         self.play_vars = Arc::new(vars.clone());

@@ -160,7 +160,7 @@ impl Loader<'_> {
             (role.or(name).ok_or_else(unnamed)?, keywords)
         };
         request.name = self.render_now(&name, outer)?.to_string();
-        Ok((request, Self::descend(keywords, &node.position)?))
+        Ok((request, self.budget.descend(keywords, &node.position)?))
     }
 
     pub(super) fn role(
@@ -170,6 +170,9 @@ impl Loader<'_> {
         at: &Position,
     ) -> Result<Vec<Item>, Diagnostic> {
         let tree = self.role_tree(request.clone(), keywords.clone(), at, &mut Vec::new())?;
+        if self.budget.is_spent() {
+            return Ok(Vec::new());
+        }
         let role = Arc::new(tree.instantiate(keywords.role.as_ref()));
         self.roles.push(Arc::clone(&role));
         self.role_items(&tree, &role)
@@ -203,6 +206,9 @@ impl Loader<'_> {
         dependents.push(files.folder.path.clone());
         let mut dependencies = Vec::new();
         for entry in &files.dependencies {
+            if self.budget.is_spent() {
+                break;
+            }
             let tree = self.role_entry(entry, &keywords).and_then(|(request, keywords)| {
                 self.role_tree(request, keywords, &entry.position, dependents)
             });

@@ -51,6 +51,9 @@ impl Loader<'_> {
     ) -> Result<Vec<Item>, Diagnostic> {
         let mut items = Vec::new();
         for entry in node.map_or(Ok(&[][..]), |node| list(node, "a list of tasks"))? {
+            if self.budget.is_spent() {
+                break;
+            }
             let loaded = self.item(entry, outer);
             items.extend(self.report(loaded, outer).into_iter().flatten());
         }
@@ -73,6 +76,7 @@ impl Loader<'_> {
         if is_null(node) {
             return Ok(Vec::new());
         }
+        self.budget.add_task(&node.position)?;
         let fields = Fields::of(node, "a task")?;
         if ["block", "rescue", "always"].iter().any(|name| fields.has(name)) {
             Ok(vec![Item::Block(self.block(node, outer)?)])
@@ -90,6 +94,7 @@ impl Loader<'_> {
         }
         fields.node("name");
         let keywords = with_vars(fields.keywords(outer)?, fields.vars()?);
+        let keywords = self.budget.enter_block(keywords, &node.position)?;
         let [body, rescue, always] = ["block", "rescue", "always"].map(|name| fields.node(name));
         fields.finish()?;
         if let Some(node) =
@@ -189,7 +194,7 @@ impl Loader<'_> {
         check_include_arguments(kind, arguments)?;
         let arguments = self.render_now(&arguments.clone().into(), &keywords)?;
         let arguments = arguments.as_map().cloned().unwrap_or_default();
-        let keywords = Self::descend(keywords, position)?;
+        let keywords = self.budget.descend(keywords, position)?;
         match kind {
             IncludeKind::Tasks => {
                 let name = arguments.get("file").map(Value::to_string).unwrap_or_default();

@@ -3,8 +3,9 @@
 use std::process::{Command, Stdio};
 
 use super::{each_term, text_terms};
+use crate::source::bounded;
 use crate::template::call::Call;
-use crate::template::context::Context;
+use crate::template::context::{Context, check_item_count};
 use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::strings::lines;
@@ -51,7 +52,10 @@ pub const LOOKUPS: Table = &[
     ("lines", |call| {
         let cx = call.cx;
         each_term(call, |command| {
-            Ok(lines(&run(cx, command)?, false).into_iter().map(Object::from).collect::<Vec<_>>())
+            Ok(lines(&countable(run(cx, command)?)?, false)
+                .into_iter()
+                .map(Object::from)
+                .collect::<Vec<_>>())
         })
     }),
 ];
@@ -71,15 +75,20 @@ fn config(mut call: Call<'_>) -> Result<Object> {
     })
 }
 
+fn countable(output: String) -> Result<String> {
+    check_item_count(memchr::memchr_iter(b'\n', output.as_bytes()).count()).map(|()| output)
+}
+
 /// Runs a shell command on the jump host, in the playbook's folder.
 fn run(cx: Context<'_>, command: &str) -> Result<String> {
     cx.mark_volatile();
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]).stdin(Stdio::null());
+    shell.args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::piped());
     if let Some(folder) = files::playbook_folder(cx) {
         shell.current_dir(folder);
     }
-    let output = shell.output().map_err(|why| invalid!("cannot run `{command}`: {why}"))?;
+    let output =
+        bounded::output(&mut shell).map_err(|why| invalid!("cannot run `{command}`: {why}"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
         return Err(invalid!("`{command}` ended with {}\n{}", output.status, complaint.trim_end()));

@@ -26,7 +26,7 @@ fn csv(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
     let cx = options.cx;
     let [file, delimiter, column, key_column, default, _] =
         options.bind(["file", "delimiter", "col", "keycol", "default", "encoding"])?;
-    let text = files::read(cx, &files::find(cx, "files", &file.string_or("ansible.csv")?)?)?;
+    let text = files::read_text(cx, &files::find(cx, "files", &file.string_or("ansible.csv")?)?)?;
     let rows = csv_rows(&text, &delimiter.string_or("TAB")?.replace("TAB", "\t"))?;
     let (column, key_column) = (column.count_or(1)?, key_column.count_or(0)?);
     match rows.iter().find(|row| row.get(key_column).is_some_and(|cell| cell == key)) {
@@ -55,7 +55,8 @@ fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
             "allow_no_value",
             "allow_none",
         ])?;
-    let mut text = files::read(cx, &files::find(cx, "files", &file.string_or("ansible.ini")?)?)?;
+    let mut text =
+        files::read_text(cx, &files::find(cx, "files", &file.string_or("ansible.ini")?)?)?;
     let mut section = section.string_or("global")?;
     if kind.string_or("ini")?.as_str() == "properties" {
         (text, section) = (format!("[properties]\n{text}"), "properties".into());

@@ -1,38 +1,41 @@
 //! Objects into plain values and text.
 
+use super::extent::{Extent, check_nesting};
 use super::{Dict, Object, Shape};
-use crate::template::context::{Context, check_text_size, limit};
+use crate::template::context::{Context, check_text_size};
 use crate::template::python::time::duration_text;
 use crate::template::{Result, Variable};
 use crate::value::{Map, Text, Value};
 
-const MAX_NESTING: usize = 200;
-
 impl Object {
     /// The plain value, with everything inside rendered.
     pub fn to_value(&self, cx: Context<'_>) -> Result<Value> {
-        self.export(cx, 0)
+        self.export(cx, 0, &mut Extent::default())
     }
 
-    fn export(&self, cx: Context<'_>, depth: usize) -> Result<Value> {
-        if depth > MAX_NESTING {
-            return Err(limit("makes a value that holds itself, or nests over 200 deep"));
-        }
+    fn export(&self, cx: Context<'_>, depth: usize, extent: &mut Extent) -> Result<Value> {
+        check_nesting(depth)?;
         Ok(match self {
             Self::List(list) => match list.untouched() {
-                Some(stored) if !stored.needs_rendering() => stored,
+                Some(stored) if extent.add_if_plain(&stored, depth)? => stored,
                 _ => {
-                    cx.descend().and(cx.spend(1 + list.len() / 4))?;
-                    list.iter(cx).map(|item| item.export(cx, depth + 1)).collect::<Result<_>>()?
+                    cx.descend().and(cx.spend(1 + list.len() / 4)).and(extent.add_container())?;
+                    let items = list.iter(cx).map(|item| item.export(cx, depth + 1, extent));
+                    items.collect::<Result<_>>()?
                 }
             },
             Self::Dict(dict) => match dict.source() {
-                Some((stored, _)) if dict.is_unread() && !stored.needs_rendering() => stored,
-                _ => export_entries(cx, dict, depth + 1)?.into(),
+                Some((stored, _)) if dict.is_unread() && extent.add_if_plain(&stored, depth)? => {
+                    stored
+                }
+                _ => export_entries(cx, dict, depth + 1, extent)?.into(),
             },
             Self::Failed(_) => self.clone().defined().map(|_| "".into())?,
             Self::Special(special) => return Err(special.not_a_value()),
-            scalar => scalar.snapshot(cx),
+            scalar => {
+                let value = scalar.snapshot(cx);
+                extent.add_scalar(&value).map(|()| value)?
+            }
         })
     }
 
@@ -82,18 +85,22 @@ impl Object {
     /// Python's `repr()`.
     pub fn repr(&self, cx: Context<'_>) -> Result<String> {
         cx.descend().and(cx.spend(1))?;
+        let mut size = 0;
+        let mut counted = |part: String| {
+            size += part.len();
+            check_text_size(size).map(|()| part)
+        };
         let parts: Result<Vec<String>> = match self {
-            Self::List(list) => list.iter(cx).map(|item| item.repr(cx)).collect(),
+            Self::List(list) => list.iter(cx).map(|item| counted(item.repr(cx)?)).collect(),
             Self::Dict(dict) if dict.variables_of().is_none() => {
                 let entries = dict.entries(cx).into_iter();
                 entries
-                    .map(|(key, value)| Ok(format!("{}: {}", key.repr(), value.repr(cx)?)))
+                    .map(|(key, value)| counted(format!("{}: {}", key.repr(), value.repr(cx)?)))
                     .collect()
             }
             other => return Ok(other.to_value(cx)?.repr()),
         };
         let parts = parts?;
-        check_text_size(parts.iter().map(String::len).sum())?;
         let inside = parts.join(", ");
         Ok(match self {
             Self::List(list) if list.shape == Shape::List => format!("[{inside}]"),
@@ -104,8 +111,8 @@ impl Object {
     }
 }
 
-fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize) -> Result<Map> {
-    cx.descend().and(cx.spend(1))?;
+fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize, extent: &mut Extent) -> Result<Map> {
+    cx.descend().and(cx.spend(1)).and(extent.add_container())?;
     let mut map = Map::new();
     for key in dict.keys(cx) {
         let stored = dict.variables_of().and_then(|scope| cx.in_scope(scope).stored(key.as_str()?));
@@ -113,7 +120,7 @@ fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize) -> Result<Map> {
             continue;
         }
         let Some(entry) = dict.get(cx, &key) else { continue };
-        let value = match (entry.export(cx, depth), stored) {
+        let value = match (entry.export(cx, depth, extent), stored) {
             // Some of a host's variables make sense only in a later task. 2.18 shows their source.
             (Err(error), Some(Variable::Value(source))) if error.is_undefined() => {
                 Value::from_serde(&source).unwrap_or_default()

@@ -5,6 +5,7 @@ mod arithmetic;
 mod compare;
 mod dict;
 mod export;
+mod extent;
 mod list;
 
 use std::rc::Rc;

@@ -3,7 +3,7 @@
 use super::format;
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
-use crate::template::context::check_text_size;
+use crate::template::context::{MAX_ITEMS, check_text_size};
 use crate::template::object::{Object, slice};
 use crate::template::plugins::Table;
 use crate::value::Text;
@@ -134,7 +134,7 @@ pub fn split(call: Call<'_>) -> Result<Object> {
 
 fn split_from(call: Call<'_>, side: Side) -> Result<Object> {
     let [text, separator, most] = call.bind(["self", "sep", "maxsplit"])?;
-    let (text, most) = (text.text()?, most.limit()?.saturating_add(1));
+    let (text, most) = (text.text()?, most.limit()?.min(MAX_ITEMS) + 1);
     let separator = separator.optional().map(Argument::text).transpose()?;
     let mut parts: Vec<&str> = match separator.as_deref() {
         Some("") => return Err(invalid!("empty separator")),

@@ -6,6 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 use super::lower::lower;
 use super::tree::Template;
 use super::{Mode, Syntax, SyntaxError};
+use crate::source::encoding::pasted_character;
 
 /// minijinja recurses on chains of operators and of `elif`, in parsing or in dropping its tree.
 const MAX_OPERATORS_IN_A_TAG: usize = 3000;
@@ -35,7 +36,12 @@ pub fn parse(text: &str, mode: Mode, mut syntax: Syntax) -> Result<Template, Syn
         text.replace_range(at..at + length, replacement);
         masked.replace_range(at..at + length, replacement);
     }
-    let tree = machinery::parse(&masked, "", config).map_err(failed)?;
+    let tree = machinery::parse(&masked, "", config).map_err(|error| {
+        let line = text.lines().nth(error.line().unwrap_or(1).saturating_sub(1));
+        let SyntaxError { mut message, line: number } = failed(error);
+        message.extend(line.and_then(pasted_character).into_iter().flat_map(|it| ["; ", it]));
+        SyntaxError { message, line: number }
+    })?;
     lower(&tree, &text, mode, syntax, skipped_lines)
 }
 
@@ -127,7 +133,7 @@ fn repair_tag(tag: &[(Token<'_>, usize)], edits: &mut Vec<Edit>) {
     };
     let mut start = match keyword {
         "" => tag.get(1),
-        "if" | "elif" => tag.get(2),
+        "if" | "elif" | "with" => tag.get(2),
         _ => None,
     };
     let (mut depth, mut is_tuple) = (0, false);
@@ -146,6 +152,7 @@ fn repair_tag(tag: &[(Token<'_>, usize)], edits: &mut Vec<Edit>) {
                 edits.push((*previous_at, 1, " "));
                 end = Some(*at);
             }
+            Token::Assign if keyword == "with" && depth == 0 => end = Some(*at),
             Token::Ident("if" | "recursive") if keyword == "for" && depth == 0 => end = Some(*at),
             Token::VariableEnd | Token::BlockEnd => end = Some(*at),
             _ => {}
@@ -153,6 +160,10 @@ fn repair_tag(tag: &[(Token<'_>, usize)], edits: &mut Vec<Edit>) {
         if let (Some((_, start)), Some(end), true) = (start, end, is_tuple) {
             edits.extend([(*start, 0, "("), (end, 0, ")")]);
             is_tuple = false;
+        }
+        // Only the first target of a `with` may go without its parentheses here.
+        if keyword == "with" && end.is_some() {
+            start = None;
         }
     }
 }

@@ -8,6 +8,7 @@ use sha1::{Digest, Sha1};
 
 use crate::host::{Algorithm, Attributes, Host, HostError, Inspect, Request};
 use crate::modules::{Choice, Context, Failure};
+use crate::source::bounded::{self, MAX_TEXT_BYTES};
 use crate::vault::Files;
 
 pub enum Content {
@@ -37,7 +38,9 @@ impl Content {
         if size > Self::SMALL as u64 {
             return Ok(Self::Local { path: path.into(), size });
         }
-        std::fs::read(path).map(Self::Bytes).map_err(|error| unreadable(path, &error))
+        bounded::read(path, MAX_TEXT_BYTES)
+            .map(Self::Bytes)
+            .map_err(|error| unreadable(path, &error))
     }
 
     pub fn of_remote(cx: &Context<'_>, path: &str) -> Result<Self, Failure> {

@@ -1,0 +1,39 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use refit::record::mask::{Secrets, StreamMask};
+
+/// No secret survives, plain or in JSON or base64, however the output is cut into pieces.
+///
+/// The input is the size of the pieces, then two secrets and the text around them, parted by commas.
+pub fn masker(input: &[u8]) {
+    let [size, rest @ ..] = input else { return };
+    let text = String::from_utf8_lossy(rest);
+    let noise = text.splitn(3, ',').nth(2).unwrap_or_default();
+    let secrets = Secrets::default();
+    let mut spellings = Vec::new();
+    for secret in text.split(',').take(2) {
+        if secrets.learn(secret).unwrap() {
+            let bare = secret.trim();
+            let json = serde_json::to_string(bare).unwrap();
+            let in_json = &json[1..json.len() - 1];
+            spellings.extend([bare.into(), in_json.into(), BASE64_STANDARD.encode(bare)]);
+        }
+    }
+    let output = format!("{noise}{}{noise}", spellings.join(noise));
+
+    let masker = secrets.masker();
+    let masked = masker.bytes(output.as_bytes());
+    // The mask itself could complete a secret that has a star.
+    for spelling in spellings.iter().filter(|spelling| !spelling.contains('*')) {
+        let survives = masked.windows(spelling.len()).any(|it| it == spelling.as_bytes());
+        assert!(!survives, "{spelling:?} is in {:?}", String::from_utf8_lossy(&masked));
+    }
+    if spellings.is_empty() {
+        assert_eq!(masked, output.as_bytes());
+    }
+
+    let mut stream = StreamMask::default();
+    let pieces = output.as_bytes().chunks(usize::from(*size) + 1);
+    let mut streamed: Vec<u8> = pieces.flat_map(|piece| stream.push(&masker, piece)).collect();
+    streamed.extend(stream.flush(&masker));
+    assert_eq!(streamed, masked);
+}
