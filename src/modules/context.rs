@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Cause, Failure, RunScoped, RunState};
+use super::{Cause, Failure, Purpose, RunScoped, RunState, Ticket};
 use crate::config::Config;
 use crate::event::{Event, Sink, Step};
 use crate::host::Host;
@@ -24,8 +24,14 @@ pub trait Engine {
     /// Notes in the journal that the step is about to change something.
     fn note_change(&self) -> Result<(), Failure>;
 
-    /// An id for the step's next command. The node keeps that command until the step's result is safe.
-    fn command_id(&self, host: &Arc<dyn Host>, argv: &[String]) -> String;
+    /// For the step's next command. The node keeps that command until the step's result is safe.
+    fn ticket(&self, host: &Arc<dyn Host>, purpose: Purpose<'_>) -> Result<Ticket, Failure>;
+
+    /// Whether an earlier life of the run began a command for this step, and did not see its end.
+    fn resumes_command(&self) -> bool;
+
+    /// Keeps what the step found before it acted. A resumed run gets the first finding back.
+    fn remember(&self, found: String) -> Result<String, Failure>;
 
     /// Waits, and says whether the user lets the step go on.
     fn sleep(&self, duration: Duration) -> bool;

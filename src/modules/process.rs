@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cause, Context, Failure};
+use super::{Cause, Context, Failure, Purpose};
 use crate::event::{Event, Stream};
 use crate::host::{Command, Exit, Host, HostError, OnOutput};
 use crate::map;
@@ -57,9 +57,9 @@ impl Context<'_> {
     }
 
     pub fn run_on(&self, host: &Arc<dyn Host>, command: Command) -> Result<Ran, Failure> {
-        let id = self.engine.command_id(host, &command.argv);
-        let command = Command { id: Some(id), ..self.in_task(command) };
-        self.logged(&command_line(&command.argv), |output| host.run(&command, output))
+        let argv = command.argv.clone();
+        let command = self.once(host, Purpose::Part(&argv), command)?;
+        self.logged(&command_line(&argv), |output| host.run(&command, output))
     }
 
     /// Runs a command that only looks. Its output is not logged, so it may hold secrets.

@@ -9,7 +9,7 @@ use super::guards::{Guards, cannot_enter};
 use crate::host::{Command, FileError, HostError};
 use crate::map;
 use crate::modules::process::command_line;
-use crate::modules::{Context, Failure, ModuleResult, Outcome, Params, Ran};
+use crate::modules::{Context, Failure, ModuleResult, Outcome, Params, Purpose, Ran};
 use crate::value::bytes::from_text;
 use crate::value::{Map, Value};
 
@@ -87,8 +87,7 @@ impl Execution {
 /// Runs the command. One that cannot start has its `errno` as `rc`.
 pub fn launch(cx: &Context<'_>, line: &str, command: Command) -> Result<Ran, Failure> {
     let host = cx.host()?;
-    let command =
-        Command { id: Some(cx.engine.command_id(&host, &command.argv)), ..cx.in_task(command) };
+    let command = cx.once(&host, Purpose::Task, command)?;
     let mut refusal = None;
     let ran = cx.change(|| {
         cx.logged(line, |output| {
