@@ -80,6 +80,10 @@ impl<'a> State<'a> {
         }
     }
 
+    pub fn was_volatile(&self) -> bool {
+        self.volatile.get() > 0
+    }
+
     /// Starts an evaluation, with fresh limits.
     pub fn begin(&self) -> Context<'_> {
         self.work.set(0);

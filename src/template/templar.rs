@@ -74,6 +74,11 @@ impl<'a> Templar<'a> {
         self.run(|cx| files::find(cx, subfolder, name))
     }
 
+    /// Whether anything rendered so far may come out differently next time, as `random` does.
+    pub fn was_volatile(&self) -> bool {
+        self.0.was_volatile()
+    }
+
     fn run<T>(&self, work: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
         let cx = self.0.begin();
         work(cx).map_err(|error| suggest(cx, error))
