@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
 use super::api::from_yaml;
 use super::control_plane::COMPONENTS;
 use super::objects::Pod;
 use super::program::{output, text};
-use super::{KubeError, Version};
+use super::{KubeError, Version, certificate};
 use crate::host::{ErrorKind, Host, HostError, Inspect};
 
 pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
@@ -64,11 +61,11 @@ impl Machine {
 
     pub(super) fn certified_name(&self) -> Result<Option<String>, HostError> {
         let pem = self.read(KUBELET_CERTIFICATE)?.unwrap_or_default();
-        Ok(certificates(&pem).first().and_then(|der| node_name(der)))
+        Ok(certificate::all_in(&pem).first().and_then(|der| certificate::node_name(der)))
     }
 
     pub(super) fn authority(&self) -> Result<Vec<Vec<u8>>, HostError> {
-        Ok(certificates(&self.read("/etc/kubernetes/pki/ca.crt")?.unwrap_or_default()))
+        Ok(certificate::all_in(&self.read("/etc/kubernetes/pki/ca.crt")?.unwrap_or_default()))
     }
 
     pub fn kubeadm_version(&self) -> Option<Version> {
@@ -114,32 +111,5 @@ fn endpoint(api_server: &Pod) -> String {
         format!("https://[{address}]:{port}")
     } else {
         format!("https://{address}:{port}")
-    }
-}
-
-pub(super) fn certificates(pem: &str) -> Vec<Vec<u8>> {
-    (pem.split("-----BEGIN CERTIFICATE-----").skip(1))
-        .filter_map(|block| Some(block.split_once("-----")?.0.split_whitespace().collect()))
-        .filter_map(|encoded: String| BASE64_STANDARD.decode(encoded).ok())
-        .collect()
-}
-
-/// The subject's common name is `system:node:NAME`, and in DER its length comes just before it.
-fn node_name(certificate: &[u8]) -> Option<String> {
-    const PREFIX: &[u8] = b"system:node:";
-    let start = memchr::memmem::find(certificate, PREFIX)?;
-    let length = usize::from(*certificate.get(start.checked_sub(1)?)?);
-    String::from_utf8(certificate.get(start + PREFIX.len()..start + length)?.to_vec()).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_node_in_a_subject() {
-        let subject = b"\x13\x0csystem:nodes1\x1a\x13\x10system:node:ip-10Y0\x13";
-        assert_eq!(node_name(subject).as_deref(), Some("ip-1"));
-        assert_eq!(node_name(b"\x13\x0csystem:nodes"), None);
     }
 }

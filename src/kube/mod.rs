@@ -2,6 +2,7 @@
 
 mod api;
 pub mod backup;
+mod certificate;
 mod cluster;
 pub mod control_plane;
 pub mod cordon;

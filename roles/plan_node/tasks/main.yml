@@ -39,10 +39,6 @@
           ansible.builtin.import_role:
             name: node_drain
       rescue:
-        - name: Remember why the drain failed
-          ansible.builtin.set_fact:
-            plan_drain_failure: "{{ ansible_failed_result.msg | default('The drain of another node failed.') }}"
-
         - name: Give the untouched node up
           ansible.builtin.import_role:
             name: node_maintenance
@@ -51,7 +47,7 @@
 
         - name: Stop after the failed drain
           ansible.builtin.fail:
-            msg: "{{ plan_drain_failure }}"
+            msg: "{{ ansible_failed_result.msg | default('The drain of another node failed.') }}"
 
     # A node whose script fails stays cordoned. The others of its batch are finished first.
     - name: Run the Plan's upgrade

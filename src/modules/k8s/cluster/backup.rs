@@ -1,9 +1,8 @@
-use std::path::PathBuf;
 use std::time::Duration;
 
+use super::params::Backups;
 use super::session::Session;
 use crate::kube::{Api, Version, backup};
-use crate::modules::k8s::settings::given;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 
 /// A member that cannot give a snapshot is not waited for as an API server is.
@@ -16,11 +15,8 @@ const PATIENCE: Duration = Duration::from_mins(1);
 pub struct Backup {
     /// The hop that the backup precedes.
     before: Version,
-    /// Where the jump host keeps backups.
-    dir: PathBuf,
-    /// Encrypts the copies on the jump host.
-    #[param(secret)]
-    password: Option<String>,
+    #[param(flatten)]
+    backups: Backups,
 }
 
 impl Module for Backup {
@@ -33,11 +29,7 @@ impl Module for Backup {
         let began =
             session.upgrade().map_or_else(|_| chrono::Utc::now(), |upgrade| upgrade.record.started);
         let name = format!("before-{}-{}", self.before.tag(), began.format("%Y%m%dT%H%M%SZ"));
-        let folder = match (self.dir.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.dir,
-        };
-        let password = given(self.password.as_ref());
+        let (folder, password) = (self.backups.folder(), self.backups.password());
         let wanted = backup::Backup { name: &name, folder: &folder, password };
 
         let mut changed = false;

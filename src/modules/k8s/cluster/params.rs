@@ -109,6 +109,28 @@ impl Hosts {
 }
 
 #[derive(Params)]
+pub struct Backups {
+    /// Where the jump host keeps backups.
+    dir: PathBuf,
+    /// Encrypts and decrypts the copies on the jump host.
+    #[param(secret)]
+    password: Option<String>,
+}
+
+impl Backups {
+    pub fn folder(&self) -> PathBuf {
+        match (self.dir.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.dir.clone(),
+        }
+    }
+
+    pub fn password(&self) -> Option<&str> {
+        given(self.password.as_ref())
+    }
+}
+
+#[derive(Params)]
 pub struct Permissions {
     /// The pods that may be evicted although no controller will start them again.
     force: Selection,

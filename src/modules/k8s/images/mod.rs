@@ -13,6 +13,7 @@ mod summary;
 mod verify_bundle;
 
 pub(super) use access::{Access, Watcher};
+pub(super) use pull::pull_with_retries;
 pub(super) use runtime_info::{ANSWER_TIME, connect, socket_of};
 
 use crate::modules::Definition;

@@ -92,24 +92,34 @@ impl ImagePull {
         }
     }
 
-    /// The inner error concerns this image alone; the outer one ends the task.
     fn pull(
         &self,
         cx: &Context<'_>,
         name: &str,
         retries: u32,
     ) -> Result<Result<(), CriError>, Failure> {
-        cx.progress(&format!("pulling {name}"));
-        let mut attempt = 0;
-        loop {
-            match connect(cx, &self.socket, self.timeout)?.pull(name) {
-                Err(error) if attempt < retries && !error.is_final() => {
-                    cx.progress(&format!("{name}: {error}; trying again"));
-                    cx.sleep(Duration::from_secs(1 << attempt.min(5)))?;
-                    attempt += 1;
-                }
-                result => return Ok(result),
-            }
-        }
+        pull_with_retries(cx, name, retries, || {
+            Ok(connect(cx, &self.socket, self.timeout)?.pull(name))
+        })
     }
+}
+
+/// The inner error concerns this image alone; the outer one ends the task.
+pub fn pull_with_retries(
+    cx: &Context<'_>,
+    name: &str,
+    retries: u32,
+    pull: impl Fn() -> Result<Result<(), CriError>, Failure>,
+) -> Result<Result<(), CriError>, Failure> {
+    cx.progress(&format!("pulling {name}"));
+    for attempt in 0..retries {
+        match pull()? {
+            Err(error) if !error.is_final() => {
+                cx.progress(&format!("{name}: {error}; trying again"));
+            }
+            result => return Ok(result),
+        }
+        cx.sleep(Duration::from_secs(1 << attempt.min(5)))?;
+    }
+    pull()
 }

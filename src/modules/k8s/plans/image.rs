@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use crate::host::Command;
-use crate::kube::cri::CriError;
 use crate::kube::plan::job::Image;
 use crate::kube::plan::{Container, Resolved};
-use crate::modules::k8s::images::{ANSWER_TIME, connect, socket_of};
+use crate::modules::k8s::images::{ANSWER_TIME, connect, pull_with_retries, socket_of};
 use crate::modules::{Context, Failure};
 
 const PULL_TIME: Duration = Duration::from_mins(15);
@@ -35,10 +34,11 @@ pub fn provide(
         connect(cx, &socket, ANSWER_TIME)?.image_config(&name).map_err(|e| refuse(e.to_string()))
     };
     if look()?.is_none() {
-        cx.progress(&format!("pulling {name}"));
         let login = resolved.login(&reference);
         let pull = || Ok(connect(cx, &socket, PULL_TIME)?.pull_as(&name, login.as_ref()));
-        cx.change(|| with_retries(cx, pull)?.map_err(|error| refuse(error.to_string())))?;
+        cx.change(|| {
+            pull_with_retries(cx, &name, RETRIES, pull)?.map_err(|error| refuse(error.to_string()))
+        })?;
     }
     let config = look()?.ok_or_else(|| refuse("the runtime has lost it".to_owned()))?;
     let image = Image { socket: socket.clone(), config };
@@ -46,18 +46,4 @@ pub fn provide(
         return Err(refuse("this node's ctr is too old to honour `runAsUser`".to_owned()));
     }
     Ok(Some(image))
-}
-
-fn with_retries(
-    cx: &Context<'_>,
-    pull: impl Fn() -> Result<Result<(), CriError>, Failure>,
-) -> Result<Result<(), CriError>, Failure> {
-    for attempt in 0..RETRIES {
-        match pull()? {
-            Err(error) if !error.is_final() => cx.progress(&format!("{error}; trying again")),
-            result => return Ok(result),
-        }
-        cx.sleep(Duration::from_secs(1 << attempt))?;
-    }
-    pull()
 }

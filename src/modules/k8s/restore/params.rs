@@ -1,11 +1,8 @@
 //! Parameters that several restore modules take.
 
-use std::path::PathBuf;
-
 use crate::kube::Machine;
 use crate::kube::restore::Part;
-use crate::modules::k8s::settings::given;
-use crate::modules::{Context, Failure, FromParam, ParamKind, Params};
+use crate::modules::{Context, Failure, FromParam, ParamKind};
 use crate::value::Value;
 
 impl FromParam for Part {
@@ -13,28 +10,6 @@ impl FromParam for Part {
 
     fn from_param(value: &Value) -> Option<Self> {
         serde_json::to_value(value).and_then(serde_json::from_value).ok()
-    }
-}
-
-#[derive(Params)]
-pub struct Backups {
-    /// Where the jump host keeps backups.
-    dir: PathBuf,
-    /// Decrypts the copies on the jump host.
-    #[param(secret)]
-    password: Option<String>,
-}
-
-impl Backups {
-    pub fn folder(&self) -> PathBuf {
-        match (self.dir.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.dir.clone(),
-        }
-    }
-
-    pub fn password(&self) -> Option<&str> {
-        given(self.password.as_ref())
     }
 }
 

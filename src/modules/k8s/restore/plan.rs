@@ -1,11 +1,10 @@
 use std::time::Duration;
 
-use super::params::Backups;
 use crate::event::Event;
 use crate::kube::restore::{Plan, Request, revival};
 use crate::kube::{Api, kubeadm};
 use crate::map;
-use crate::modules::k8s::cluster::params::Hosts;
+use crate::modules::k8s::cluster::params::{Backups, Hosts};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
 

@@ -1,7 +1,8 @@
-use super::params::{Backups, own_machine};
+use super::params::own_machine;
 use crate::kube::Machine;
 use crate::kube::backup::Shelves;
 use crate::kube::restore::{Part, Tool, Work};
+use crate::modules::k8s::cluster::params::Backups;
 use crate::modules::k8s::images::{ANSWER_TIME, connect};
 use crate::modules::k8s::settings::given;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
