@@ -44,6 +44,9 @@ warning runtime-version:Node/W1 containerd
 warning etcd-version:Node/cp1 etcd 3.6
 blocker free-disk:Node/cp1 /var/backups/refit
 warning certificate-expiry:Node/cp1 front-proxy-client.crt
+blocker kubeadm-inputs:Node/cp1 /absent
+warning kube-proxy-ipvs:ConfigMap/kube-system/kube-proxy nftables
+warning not-checked:Secret/default/sh.helm.release.v1.torn.v1 not valid YAML
 blocker our-rule:Service/default/web spec.ports[0].port";
 
 fn apply(lab: &Lab, options: &str, manifest: &str) {
@@ -75,6 +78,7 @@ fn seed(lab: &Lab) {
     // The release that matters is on the second page.
     let mut records: Vec<_> =
         (0..21).map(|n| helm_record(&format!("a{n}"), "deployed", "")).collect();
+    records.push(helm_record("torn", "deployed", "a: ["));
     records.push(helm_record("shop", "deployed", &POLICY.replace("NAME", "of-helm")));
     apply(lab, "", &json!({"apiVersion": "v1", "kind": "List", "items": records}).to_string());
     lab.shell("kubectl wait crd --all --for condition=Established");
@@ -84,6 +88,10 @@ fn seed(lab: &Lab) {
         "apiVersion: cert-manager.io/v1alpha2\nkind: Certificate\nmetadata: {name: shop}",
     );
     lab.shell(r#"kubectl patch pdb web --patch '{"spec": {"minAvailable": 2}}'"#);
+    lab.shell(
+        r#"kubectl -n kube-system get configmap kube-proxy -o yaml |
+           sed 's/^    mode: ""/    mode: ipvs/' | kubectl replace -f -"#,
+    );
 
     lab.ssh(
         "w1",
@@ -132,6 +140,18 @@ fn missing(findings: &[String], expected: &str) -> Vec<String> {
         .collect()
 }
 
+/// Calls a retired API on one API server alone, which no other can know of.
+pub fn assert_every_api_server_is_asked(lab: &Lab) {
+    let (definition, _) = include_str!("preflight.yml").split_once("---").expect("two objects");
+    apply(lab, "", definition);
+    let path = "/apis/cert-manager.io/v1alpha2/certificates";
+    eventually(lab, &format!("kubectl --server https://10.77.0.13:6443 get --raw {path}"));
+    let found = preflight(lab, "one-server", false, &["-e", "kubernetes_version=1.33.4"]);
+    let expected =
+        "blocker cert-manager-api:API/cert-manager.io/v1alpha2/certificates on cp3 shows";
+    assert_eq!(missing(&found, expected), [""; 0], "{found:#?}");
+}
+
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
 fn a_clean_cluster_passes_and_each_seeded_case_is_reported() {
@@ -145,7 +165,12 @@ fn a_clean_cluster_passes_and_each_seeded_case_is_reported() {
     let rule = "- {name: our-rule, kinds: Service, field: spec.ports.*.port, matches: ^80$, message: m, fix: f}";
     fs::write(&rules, rule).expect("write the rule");
     let rules = format!("preflight_rules={}", rules.display());
-    let seeded = preflight(&lab, "seeded", false, &["-e", TARGET, "-e", &rules]);
+    let seeded = preflight(
+        &lab,
+        "seeded",
+        false,
+        &["-e", TARGET, "-e", &rules, "-e", "kubeadm_patches_dir=/absent"],
+    );
     let mut lacking = missing(&seeded, SEEDED);
     if lab.ssh("w1", "stat -fc %T /sys/fs/cgroup") != "cgroup2fs" {
         lacking.extend(missing(&seeded, "blocker cgroup-v1:Node/W1 failCgroupV1"));

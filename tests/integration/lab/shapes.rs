@@ -1,6 +1,7 @@
 //! Longer paths and larger control planes.
 
 use super::harness::Lab;
+use super::preflight::assert_every_api_server_is_asked;
 
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
@@ -38,4 +39,5 @@ fn three_control_planes() {
         "{.spec.containers[0].image}",
     );
     assert_eq!(members, ["registry.lab:5000/registry.k8s.io/etcd:3.5.21-0"; 3]);
+    assert_every_api_server_is_asked(&lab);
 }
