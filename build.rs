@@ -1,6 +1,9 @@
 //! Builds the static agent that refit embeds. Where that cannot be done, it embeds nothing and nodes get the shell
 //! fallback.
 
+#[path = "src/host/start/identity.rs"]
+mod identity;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -21,6 +24,7 @@ fn main() -> io::Result<()> {
         error.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
         Vec::new()
     });
+    fs::write(out.join("agent.identity"), identity::of(&agent))?;
     fs::write(out.join("agent"), agent)
 }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs, io};
 
-use sha2::{Digest, Sha256};
+use super::identity;
 
 /// Empty where none could be built.
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent"));
+const EMBEDDED_IDENTITY: &str = include_str!(concat!(env!("OUT_DIR"), "/agent.identity"));
 
 /// By the name that `uname -m` gives. Those that the user supplies come first.
 static AGENTS: LazyLock<Result<Vec<Binary>, String>> = LazyLock::new(|| {
@@ -21,7 +22,8 @@ static AGENTS: LazyLock<Result<Vec<Binary>, String>> = LazyLock::new(|| {
         None => Vec::new(),
     };
     if !EMBEDDED.is_empty() {
-        agents.push(Binary::new(env::consts::ARCH, EMBEDDED.into()));
+        let (machine, identity) = (env::consts::ARCH.to_owned(), EMBEDDED_IDENTITY.to_owned());
+        agents.push(Binary { machine, bytes: EMBEDDED.into(), identity });
     }
     Ok(agents)
 });
@@ -29,7 +31,7 @@ static AGENTS: LazyLock<Result<Vec<Binary>, String>> = LazyLock::new(|| {
 pub struct Binary {
     pub machine: String,
     pub bytes: Cow<'static, [u8]>,
-    /// `NAME CRC SIZE`: its file on the node, and what `cksum` says of it.
+    /// From [`identity::of`].
     pub identity: String,
 }
 
@@ -44,45 +46,10 @@ fn supplied(folder: &Path) -> io::Result<Vec<Binary>> {
         if let Some(machine) =
             entry.file_name().to_str().and_then(|name| name.strip_prefix("refit-agent-"))
         {
-            agents.push(Binary::new(machine, fs::read(entry.path())?.into()));
+            let bytes = fs::read(entry.path())?;
+            let identity = identity::of(&bytes);
+            agents.push(Binary { machine: machine.to_owned(), bytes: bytes.into(), identity });
         }
     }
     Ok(agents)
-}
-
-impl Binary {
-    fn new(machine: &str, bytes: Cow<'static, [u8]>) -> Self {
-        let identity = format!(
-            "agent-{} {} {}",
-            hex::encode(&Sha256::digest(&bytes)[..12]),
-            cksum(&bytes),
-            bytes.len()
-        );
-        Self { machine: machine.to_owned(), bytes, identity }
-    }
-}
-
-/// The CRC of POSIX `cksum`: the one checksum that every node has, and the fastest.
-fn cksum(bytes: &[u8]) -> u32 {
-    let mut table = [0_u32; 256];
-    for (entry, byte) in table.iter_mut().zip(0_u32..) {
-        *entry = (0..8).fold(byte << 24, |crc, _| (crc << 1) ^ ((crc >> 31) * 0x04c1_1db7));
-    }
-    let length = bytes.len().to_le_bytes();
-    let digits = length.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-    let mut crc = 0_u32;
-    for part in [bytes, &length[..digits]] {
-        for byte in part {
-            crc = (crc << 8) ^ table[((crc >> 24) ^ u32::from(*byte)) as usize];
-        }
-    }
-    !crc
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn cksum_agrees_with_the_program() {
-        assert_eq!(super::cksum(b"123456789"), 930_766_865);
-    }
 }

@@ -3,6 +3,7 @@
 mod binary;
 mod dialogue;
 mod escalate;
+mod identity;
 mod scripts;
 
 use std::sync::Arc;
