@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use refit_agent::protocol::{Account, Group};
 
-/// Remembers its answers, so it serves one request only.
+/// Remembers its answers, so it serves only until something may have changed.
 #[derive(Default)]
 pub struct Accounts {
     users: HashMap<String, Option<Account>>,

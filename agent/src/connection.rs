@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
 use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
 use std::thread;
 
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT, Frame, TO_AGENT_LIMIT};
@@ -10,7 +11,7 @@ use refit_agent::protocol::{FileError, FromAgent, HEARTBEAT, Request, ToAgent};
 
 use crate::commands::{self, Jobs};
 use crate::sync::Watched;
-use crate::{files, tunnel};
+use crate::{files, tunnel, workers};
 
 /// Takes the further messages of a channel, and must not block. It gets `Close` if the peer goes away.
 type Listener = Box<dyn Fn(ToAgent) + Send>;
@@ -47,18 +48,17 @@ impl Connection {
         let beating = Arc::clone(&self);
         let _ = thread::Builder::new().spawn(move || beating.beat());
         let mut input = BufReader::new(input);
-        let mut batches = Vec::new();
+        let (changing, changes_ended) = mpsc::channel();
         while let Ok(Frame { channel, message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
-            if self.dispatch(channel, message, &mut batches).is_err() {
+            if self.dispatch(channel, message, &changing).is_err() {
                 break;
             }
         }
         let listeners = self.listeners.lock().take();
         listeners.iter().flat_map(HashMap::values).for_each(|listener| listener(ToAgent::Close));
         // A change that has begun is finished, so that nothing is left half-written.
-        for batch in batches {
-            let _ = batch.join();
-        }
+        drop(changing);
+        let _ = changes_ended.recv();
         self.jobs.peer_left();
         self.output.lock().take();
     }
@@ -70,34 +70,36 @@ impl Connection {
         }
     }
 
+    /// A batch that changes something holds a copy of `changing` until it is done.
     fn dispatch(
         self: &Arc<Self>,
         number: u32,
         message: ToAgent,
-        batches: &mut Vec<thread::JoinHandle<()>>,
+        changing: &Sender<()>,
     ) -> io::Result<()> {
         let channel = || Channel { connection: Arc::clone(self), number };
-        let worker = thread::Builder::new();
         match message {
             ToAgent::Run(attach) => {
                 let (channel, jobs) = (channel(), Arc::clone(&self.jobs));
                 // Counted as a peer, so that the agent cannot exit between the command's marker and its start.
                 jobs.peer_arrived();
-                let spawned = worker.spawn(move || {
+                let spawned = workers::start(move || {
                     commands::serve(&jobs, &channel, attach);
                     jobs.peer_left();
                 });
                 spawned.inspect_err(|_| self.jobs.peer_left())?;
             }
             ToAgent::Batch(requests) => {
-                let (channel, changes) = (channel(), requests.iter().any(Request::changes));
-                let batch = worker.spawn(move || answer(&channel, requests))?;
-                batches.retain(|batch| !batch.is_finished());
-                batches.extend(changes.then_some(batch));
+                let channel = channel();
+                let changing = requests.iter().any(Request::changes).then(|| changing.clone());
+                workers::start(move || {
+                    answer(&channel, requests);
+                    drop(changing);
+                })?;
             }
             ToAgent::Connect(address) => {
                 let channel = channel();
-                worker.spawn(move || tunnel::serve(&channel, &address))?;
+                workers::start(move || tunnel::serve(&channel, &address))?;
             }
             ToAgent::Acknowledge(ids) => ids.iter().for_each(|id| self.jobs.forget(id)),
             message => {

@@ -8,6 +8,7 @@ mod files;
 mod session;
 mod sync;
 mod tunnel;
+mod workers;
 
 use std::fs::File;
 use std::io::{self, PipeWriter, Read, Write};

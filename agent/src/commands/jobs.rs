@@ -12,6 +12,7 @@ use super::job::Job;
 use super::spool::{Record, Spool};
 use super::{process, relay};
 use crate::sync::Watched;
+use crate::workers;
 
 pub struct Jobs {
     spool: Spool,
@@ -102,7 +103,7 @@ impl Jobs {
                 state.needs_look |= !awaited || state.peers == 0;
             });
         };
-        thread::Builder::new().spawn(supervise).map(drop)
+        workers::start(supervise)
     }
 
     /// Returns when there is no peer and no command, and every uncollected result is on disk.

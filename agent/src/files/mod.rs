@@ -17,25 +17,25 @@ use crate::accounts::Accounts;
 use crate::commands;
 
 pub fn answer(requests: Vec<Request>) -> Vec<Result<Reply, FileError>> {
-    let mut stopped = false;
+    let (mut stopped, mut accounts) = (false, Accounts::default());
     let answers = requests.into_iter().map(|request| {
         if stopped {
             return Err(FileError::skipped());
         }
         let changes = request.changes();
-        answer_one(request).inspect_err(|_| stopped = changes)
+        if changes || matches!(request, Request::Probe { .. }) {
+            accounts = Accounts::default();
+        }
+        answer_one(request, &mut accounts).inspect_err(|_| stopped = changes)
     });
     answers.collect()
 }
 
-fn answer_one(request: Request) -> Result<Reply, FileError> {
+fn answer_one(request: Request, accounts: &mut Accounts) -> Result<Reply, FileError> {
     let done = |()| Reply::Done;
-    let mut accounts = Accounts::default();
     match request {
-        Request::Inspect { path, how } => {
-            at(&path, |path| inspect::inspect(path, how, &mut accounts))
-                .map(|found| Reply::Metadata(found.map(Box::new)))
-        }
+        Request::Inspect { path, how } => at(&path, |path| inspect::inspect(path, how, accounts))
+            .map(|found| Reply::Metadata(found.map(Box::new))),
         Request::Read { path, offset } => at(&path, |path| inspect::read(path, offset))
             .map(|data| Reply::Bytes { complete: data.len() < Request::READ_LIMIT, data }),
         Request::List { path, depth, how } => {
@@ -46,7 +46,7 @@ fn answer_one(request: Request) -> Result<Reply, FileError> {
             let read = |path: String| {
                 Some(FileContent { data: inspect::read(Path::new(&path), 0).ok()?, path })
             };
-            Ok(Reply::Files(paths::glob(&pattern).into_iter().filter_map(read).collect()))
+            Ok(Reply::Files(paths::candidates(&pattern).into_iter().filter_map(read).collect()))
         }
         Request::Space { path } => at(&path, inspect::space).map(Reply::Space),
         Request::Probe { command } => commands::capture(command).map(Reply::Captured),
