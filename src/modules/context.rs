@@ -97,10 +97,7 @@ impl Context<'_> {
 
     /// A variable or fact of the task's host, such as `ansible_facts.pkg_mgr`, if it is defined.
     pub fn variable(&self, expression: &str) -> Result<Option<Value>, Failure> {
-        match self.templar.evaluate(expression) {
-            Err(error) if error.is_undefined() => Ok(None),
-            result => Ok(Some(result?)),
-        }
+        Ok(self.templar.evaluate_if_defined(expression)?)
     }
 
     /// The time that is left of `wanted` and of the task's `timeout`, whichever is less.

@@ -50,6 +50,16 @@ impl<'a> Templar<'a> {
         self.run(|cx| Ok(finish(cx, &evaluate(cx, expression)?)?.unwrap_or_default()))
     }
 
+    /// Like [`Self::evaluate`], but nothing for what is undefined, with no search for a similar name.
+    pub fn evaluate_if_defined(&self, expression: &str) -> Result<Option<Value>> {
+        self.run(|cx| defined(evaluate(cx, expression).and_then(|found| finish(cx, &found))))
+    }
+
+    /// Like [`Self::render`], but nothing for what is undefined, with no search for a similar name.
+    pub fn render_if_defined(&self, value: &Value) -> Result<Option<Value>> {
+        self.run(|cx| defined(finish(cx, &cx.load(value, None))))
+    }
+
     /// Decides a `when`, or a list of them. Text is taken as the user's own expression.
     pub fn condition(&self, condition: &Value) -> Result<bool> {
         self.run(|cx| holds(cx, condition))
@@ -89,6 +99,13 @@ fn suggest(cx: Context<'_>, error: TemplateError) -> TemplateError {
     let Fault::UndefinedVariable(name) = error.fault() else { return error };
     let help = did_you_mean(name, cx.names());
     error.help(help)
+}
+
+fn defined(finished: Result<Option<Value>>) -> Result<Option<Value>> {
+    match finished {
+        Err(error) if error.is_undefined() => Ok(None),
+        value => Ok(Some(value?.unwrap_or_default())),
+    }
 }
 
 fn finish(cx: Context<'_>, object: &Object) -> Result<Option<Value>> {

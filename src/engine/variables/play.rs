@@ -87,10 +87,9 @@ impl PlayState {
     ) -> Result<Option<Arc<Map>>, Diagnostic> {
         let mut tried = Vec::new();
         for name in entry.names.one_or_many() {
-            let name = match scope.templar().render(name) {
-                Err(error) if error.is_undefined() => return Ok(None),
-                result => result.map_err(|error| error.diagnostic())?.to_string(),
-            };
+            let name = scope.templar().render_if_defined(name);
+            let Some(name) = name.map_err(|error| error.diagnostic())? else { return Ok(None) };
+            let name = name.to_string();
             let paths = [self.play.dir.join("vars").join(&name), self.play.dir.join(&name)];
             let mut known = self.vars_files.lock();
             if let Some(variables) = paths.iter().find_map(|path| known.get(path)) {
