@@ -1,5 +1,12 @@
 //! Which names are those of secrets.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+/// Each word that can make a name secret holds one of these. Every key of every result is asked
+/// about, and one search rules out nearly all.
+const STEMS: [&str; 8] = ["pass", "pw", "psk", "secret", "token", "cred", "key", "authorization"];
 /// Secret wherever they stand in a name: `password_for_db`.
 const PASSWORDS: &str = "password passwords passwd passphrase passphrases";
 /// Secret at the end of a name. Elsewhere they are mostly a topic: `secrets_encryption_query`.
@@ -33,6 +40,12 @@ const NOT_SECRET_ENDINGS: [[&str; 2]; 7] = [
 
 /// Whether a variable or key is named like a password or a token.
 pub fn is_secret_name(name: &str) -> bool {
+    static STEM: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        AhoCorasick::builder().ascii_case_insensitive(true).build(STEMS).expect("a few short words")
+    });
+    if !STEM.is_match(name) {
+        return false;
+    }
     let words = words(name);
     let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
     while words.pop_if(|word| listed(QUALIFIERS, word)).is_some() {}
@@ -114,7 +127,7 @@ mod tests {
             api_key tls_private_key client-key-data join_token vault_token_prod password2 \
             registry_credentials aws_secret_access_key password_for_db secret_key_base MYSQL_PWD \
             kubeadm_certificate_key clientSecret token_b64 http_proxy_pass gpg_passphrase";
-        for name in names.split_whitespace() {
+        for name in [names, PASSWORDS, LAST_WORDS].into_iter().flat_map(str::split_whitespace) {
             assert!(is_secret_name(name), "{name}");
         }
     }

@@ -88,6 +88,9 @@ impl Object {
             Self::Dict(dict) => Ok(dict.contains(cx, &wanted.to_key(cx)?)),
             Self::List(list) => {
                 cx.spend(list.len() / 16)?;
+                if let Some(found) = wanted.as_str().and_then(|text| list.holds_text(text)) {
+                    return Ok(found);
+                }
                 let mut matches = list.iter(cx).map(|item| wanted.equals(cx, &item));
                 matches.find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
             }

@@ -81,6 +81,21 @@ impl List {
         (0..self.len()).map_while(move |index| self.get(cx, index))
     }
 
+    /// Whether `wanted` is an item, if plain text alone decides that. Every host may ask it of a
+    /// group of thousands, so no item becomes an object.
+    pub(super) fn holds_text(&self, wanted: &str) -> Option<bool> {
+        let Content::Stored(stored, _) = &*self.content.borrow() else { return None };
+        // Names in a group mostly differ at their ends.
+        let last = wanted.as_bytes().last();
+        for item in stored.items.iter() {
+            let Value::Str(text) = item else { return None };
+            if text.as_bytes().last() == last && text.as_str() == wanted {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
     pub fn items(&self, cx: Context<'_>) -> Vec<Object> {
         self.iter(cx).collect()
     }
