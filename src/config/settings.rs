@@ -53,6 +53,7 @@ settings! {
     playbook_dir: Option<PathBuf> = "", "PLAYBOOK_DIR", "PLAYBOOK_DIR playbook_dir";
     roles_path: Vec<PathBuf> = "$ANSIBLE_HOME/roles:/usr/share/ansible/roles:/etc/ansible/roles", "DEFAULT_ROLES_PATH", "ROLES_PATH roles_path";
     collections_path: Vec<PathBuf> = "$ANSIBLE_HOME/collections:/usr/share/ansible/collections", "COLLECTIONS_PATHS", "COLLECTIONS_PATH COLLECTIONS_PATHS collections_path collections_paths";
+    collections_scan_sys_path: bool = "yes", "COLLECTIONS_SCAN_SYS_PATH", "COLLECTIONS_SCAN_SYS_PATH collections_scan_sys_path";
     library: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/modules:/usr/share/ansible/plugins/modules", "DEFAULT_MODULE_PATH", "LIBRARY library";
     module_utils: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/module_utils:/usr/share/ansible/plugins/module_utils", "DEFAULT_MODULE_UTILS_PATH", "MODULE_UTILS module_utils";
     action_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/action:/usr/share/ansible/plugins/action", "DEFAULT_ACTION_PLUGIN_PATH", "ACTION_PLUGINS action_plugins";

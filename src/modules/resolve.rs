@@ -71,6 +71,12 @@ impl Modules {
         if let Some(known) = find(name).or_else(|| self.python.lock().get(name).copied()) {
             return Ok(known);
         }
+        if let Some(installed) = self.ansible.installed(name)
+            && let Some(path) = installed.module()
+        {
+            let (is_action, groups) = (installed.is_action(), installed.groups());
+            return Ok(self.define(Found { name: name.to_owned(), path, is_action, groups }));
+        }
         let request =
             map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
         match self.ansible.request("locate", request) {

@@ -78,19 +78,22 @@ impl Folders {
     }
 
     fn add_plugins(&mut self, kind: &'static str, folder: &Path) {
-        static KEY: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"["'](\w+)["']\s*:"#).expect("a valid pattern"));
         for file in python_files(folder) {
-            let names = self.plugins.entry(kind).or_default();
-            if kind == "lookup" {
-                names.insert(stem(&file));
-            } else if let Ok(source) = fs::read_to_string(&file)
-                && let Some((_, table)) = source.split_once(&format!("def {kind}s("))
-            {
-                names.extend(KEY.captures_iter(table).map(|found| found[1].to_owned()));
-            }
+            self.plugins.entry(kind).or_default().extend(plugin_names(kind, &file));
         }
     }
+}
+
+/// The names that a plugin's file seems to define.
+pub fn plugin_names(kind: &str, file: &Path) -> Vec<String> {
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"["'](\w+)["']\s*:"#).expect("a valid pattern"));
+    if kind == "lookup" {
+        return vec![stem(file)];
+    }
+    let source = fs::read_to_string(file).unwrap_or_default();
+    let (_, table) = source.split_once(&format!("def {kind}s(")).unwrap_or_default();
+    KEY.captures_iter(table).map(|found| found[1].to_owned()).collect()
 }
 
 pub fn not_run(kind: &str, name: &str) -> Diagnostic {

@@ -5,16 +5,18 @@
 
 mod folders;
 mod installation;
+mod installed;
 mod process;
 mod wire;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use folders::Folders;
 pub use folders::OwnModule;
+use installed::Installed;
 use parking_lot::{Mutex, ReentrantMutex, RwLock};
 use process::Process;
 use serde::de::DeserializeOwned;
@@ -48,6 +50,8 @@ pub struct Ansible {
     sink: Arc<dyn Sink>,
     folders: RwLock<Folders>,
     interpreter: OnceLock<Option<Vec<String>>>,
+    /// Where Python imports from, unless Ansible is told not to look there for collections.
+    import_path: OnceLock<Option<Vec<PathBuf>>>,
     /// Reentrant, since a variable that a plugin asks for may itself use a plugin.
     process: ReentrantMutex<RefCell<Option<Process>>>,
     /// By kind, name and the number of folders that were known when it was asked.
@@ -64,6 +68,11 @@ impl Ansible {
             sink: Arc::clone(sink),
             folders: RwLock::new(Folders::new(config)),
             interpreter: OnceLock::new(),
+            import_path: if config.collections_scan_sys_path {
+                OnceLock::new()
+            } else {
+                None.into()
+            },
             process: ReentrantMutex::default(),
             plugins: Mutex::default(),
         }
@@ -84,6 +93,13 @@ impl Ansible {
         self.folders.read().collections.iter().any(|root| root.join(&inside).is_file())
     }
 
+    /// What a full name means, where the files leave no doubt. It does not start the process.
+    pub fn installed<'a>(&self, name: &'a str) -> Option<Installed<'a>> {
+        let find = || installed::import_path(self.interpreter().ok()?);
+        let import_path = name.contains('.').then(|| self.import_path.get_or_init(find))?;
+        Installed::of(name, &self.folders.read().collections, import_path.as_deref()?)
+    }
+
     pub fn has_own_plugins(&self, kind: &str) -> bool {
         self.folders.read().plugins.contains_key(kind)
     }
@@ -99,7 +115,8 @@ impl Ansible {
         if let Some(known) = self.plugins.lock().get(&key) {
             return Ok(*known);
         }
-        let exists = self.request("exists", map! { "kind" => kind, "name" => name })?;
+        let exists = self.installed(name).is_some_and(|entry| entry.is_plugin(kind))
+            || self.request::<bool>("exists", map! { "kind" => kind, "name" => name })?;
         self.plugins.lock().insert(key, exists);
         Ok(exists)
     }

@@ -1,5 +1,6 @@
 use super::{play, with_ansible, without_ansible};
 use crate::support::Project;
+use crate::support::project::Output;
 use crate::support::sshd::Sshd;
 
 const NOTE: &str = r#"
@@ -175,6 +176,29 @@ fn a_module_that_ansible_lacks_too_is_refused_even_if_it_would_be_skipped() {
     project.play(&[]).exits(4).says("couldn't resolve module/action 'no_such_thing'");
     let check = project.refit(["check", "play.yml"]);
     check.says("1 error, 1 missing").says("--collection acme.absent").says("2 need Python");
+}
+
+#[test]
+fn full_names_are_checked_without_importing_ansible() {
+    let project = local(
+        "
+        - ansible.builtin.pip: {name: requests}
+        - community.general.timezone: {name: \"{{ zone | community.crypto.parse_serial }}\"}
+        - ansible.posix.synchronize: {src: a, dest: b}
+        ",
+    );
+    let check = |variable: &str, value: &str| {
+        let mut command = project.command(["check", "play.yml"]);
+        Output::from(command.env(variable, value).output().unwrap())
+    };
+    project.write("broken/jinja2.py", "raise ImportError('Ansible was imported')");
+    let from_files = check("PYTHONPATH", "broken");
+    from_files.says("0 error, 1 missing").says("needs a Python action plugin");
+
+    // A second copy of a collection leaves the choice to Ansible.
+    project.write("second/ansible_collections/ansible/posix/meta/runtime.yml", "{}");
+    check("PYTHONPATH", "broken:second").says("Ansible was imported");
+    check("ANSIBLE_COLLECTIONS_SCAN_SYS_PATH", "no").says("--collection community.general");
 }
 
 #[test]
