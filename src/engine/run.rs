@@ -254,6 +254,11 @@ impl Run {
         self.config.forks.unwrap_or(DEFAULT_FORKS)
     }
 
+    /// `forks`, as far as the limit of open files allows.
+    pub(super) fn hosts_at_once(&self) -> usize {
+        self.forks().min(self.connections.most_sessions())
+    }
+
     /// Makes `dir` the folder of the playbook, whose `group_vars` and `host_vars` then apply.
     pub(super) fn enter_folder(&self, dir: &Path) -> Result<(), Diagnostic> {
         if *self.playbook_dir.read() != dir {

@@ -1,27 +1,27 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::Instant;
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::backend::Backend;
 use super::login::{self, Login, Shared};
 use super::node::Node;
 use super::reconnect::Reconnecting;
 use super::ssh::Client;
-use super::{Host, Route, Target};
+use super::{Host, Route, Target, capacity};
 
-/// A session holds this many descriptors, and a few more while it starts.
-const DESCRIPTORS_A_SESSION: u64 = 4;
+type Nodes = IndexMap<Target, Arc<Node>>;
 
 /// The logins of one run.
 pub struct Connections {
     shared: Arc<Shared>,
     logins: Mutex<HashMap<Route, Arc<Login>>>,
-    nodes: Mutex<HashMap<Target, Arc<Node>>>,
+    nodes: Mutex<Nodes>,
+    most_sessions: usize,
 }
 
 impl Connections {
@@ -34,7 +34,17 @@ impl Connections {
             terminated: Mutex::default(),
             closed: AtomicBool::new(false),
         };
-        Self { shared: Arc::new(shared), logins: Mutex::default(), nodes: Mutex::default() }
+        Self {
+            shared: Arc::new(shared),
+            logins: Mutex::default(),
+            nodes: Mutex::default(),
+            most_sessions: capacity::most_sessions(),
+        }
+    }
+
+    /// How many hosts the limit of open files lets work at once.
+    pub fn most_sessions(&self) -> usize {
+        self.most_sessions
     }
 
     /// Where local commands run from now on. Ansible uses the playbook's folder.
@@ -50,16 +60,12 @@ impl Connections {
 
     /// Cheap: the host logs in on first use.
     pub fn host(&self, target: &Target) -> Arc<dyn Host> {
-        self.node(target)
-    }
-
-    /// Starts to log in, in the background. If that fails, the first use tries again.
-    pub fn prepare(&self, target: &Target) {
-        let node = self.node(target);
-        if node.link.is_unused() {
-            // Without a thread, the first use logs in.
-            let _ = thread::Builder::new().name("login".into()).spawn(move || node.link.prepare());
-        }
+        let mut nodes = self.nodes.lock();
+        let node = self.node(&mut nodes, target);
+        let displaced = if nodes.len() > self.most_sessions { self.displace(&nodes) } else { None };
+        drop(nodes);
+        login::log_out(&displaced.unwrap_or_default());
+        node
     }
 
     /// Ends the commands that are running, as their timeout would.
@@ -77,8 +83,26 @@ impl Connections {
         self.shared.ssh.close();
     }
 
-    fn node(&self, target: &Target) -> Arc<Node> {
-        let mut nodes = self.nodes.lock();
+    /// Hangs up an idle login if there are too many sessions. It takes the last, so that the first
+    /// hosts keep theirs from task to task.
+    fn displace(&self, nodes: &Nodes) -> Option<Vec<Arc<dyn Backend>>> {
+        let is_held =
+            |node: &&Arc<Node>| Arc::strong_count(node) > 1 || Arc::strong_count(&node.link) > 1;
+        let (held, idle): (Vec<_>, Vec<_>) = nodes.values().partition(is_held);
+        let idle: Vec<_> = idle.into_iter().filter(|node| node.link.is_open()).collect();
+        if held.len() + idle.len() <= self.most_sessions {
+            return None;
+        }
+        let busy: HashSet<_> = held.iter().map(|node| Arc::as_ptr(&node.link.login)).collect();
+        let mut logins = idle.iter().map(|node| &node.link.login);
+        let login = logins.rfind(|login| !busy.contains(&Arc::as_ptr(login)))?;
+        login.note("logging out for now, because the limit of open files allows no more sessions");
+        let sessions = login.take_sessions();
+        sessions.iter().for_each(|session| session.hang_up());
+        Some(sessions)
+    }
+
+    fn node(&self, nodes: &mut Nodes, target: &Target) -> Arc<Node> {
         if let Some(node) = nodes.get(target) {
             return Arc::clone(node);
         }
@@ -88,7 +112,7 @@ impl Connections {
         let link = Arc::new(Reconnecting::new(login, target.clone()));
         let node = Arc::new(Node { link, deadline: None });
         nodes.insert(target.clone(), Arc::clone(&node));
-        allow_descriptors(nodes.len() as u64 * DESCRIPTORS_A_SESSION);
+        capacity::allow_sessions(nodes.len());
         node
     }
 }
@@ -96,16 +120,5 @@ impl Connections {
 impl Drop for Connections {
     fn drop(&mut self) {
         self.close();
-    }
-}
-
-/// Raises the limit only when needed, because local commands inherit it.
-fn allow_descriptors(needed: u64) {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < needed * 4) {
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit { current: Some((needed * 8).min(maximum.unwrap_or(u64::MAX))), maximum },
-        );
     }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod backend;
+mod capacity;
 mod connections;
 mod error;
 mod expand;

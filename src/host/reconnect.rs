@@ -37,15 +37,8 @@ impl Reconnecting {
         Self { login, target, state: Mutex::new(State::Unused), acknowledged: Mutex::default() }
     }
 
-    pub fn is_unused(&self) -> bool {
-        self.state.try_lock().is_some_and(|state| matches!(*state, State::Unused))
-    }
-
-    pub fn prepare(&self) {
-        let mut state = self.state.lock();
-        if matches!(*state, State::Unused) {
-            let _ = self.open(&mut state);
-        }
+    pub fn is_open(&self) -> bool {
+        matches!(self.state.try_lock().as_deref(), Some(State::Open(backend)) if backend.is_alive())
     }
 
     pub fn current(&self) -> Result<Arc<dyn Backend>, HostError> {

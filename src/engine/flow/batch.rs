@@ -96,7 +96,7 @@ impl<'a> Batch<'a> {
         match self.strategy {
             Strategy::Linear => self.sections(&members)?,
             Strategy::Free => {
-                parallel::map(&members, self.run.forks(), |member| {
+                parallel::map(&members, self.run.hosts_at_once(), |member| {
                     if let Err(halt) = self.sections(&[member]) {
                         self.halt.lock().get_or_insert(halt);
                     }

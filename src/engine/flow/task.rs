@@ -151,7 +151,7 @@ impl Batch<'_> {
             },
             only_computes: !matches!(effect, Effect::OnHost | Effect::OncePerPlay),
             is_fatal: (once || is_fatal) && in_lockstep,
-            threads: self.run.forks().min(useful).min(throttle.unwrap_or(usize::MAX)),
+            threads: self.run.hosts_at_once().min(useful).min(throttle.unwrap_or(usize::MAX)),
             throttle: throttle.filter(|_| !in_lockstep),
         })
     }
