@@ -10,7 +10,8 @@ use tempfile::TempDir;
 pub fn journal(input: &[u8]) {
     let [harm, high, low, rest @ ..] = input else { return };
     let text = String::from_utf8_lossy(rest);
-    let secrets: Vec<&str> = text.lines().take(8).collect();
+    // The journal keeps each secret once.
+    let secrets: Vec<_> = text.lines().zip(0..8).map(|(line, at)| format!("{at}{line}")).collect();
 
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("journal");
@@ -33,7 +34,7 @@ pub fn journal(input: &[u8]) {
         _ => ([before, &[*harm], after.get(1..).unwrap_or_default()].concat(), false),
     };
     fs::write(&path, &harmed).unwrap();
-    let Ok((_, contents)) = JournalFile::reopen(&path, &key) else {
+    let Ok((_, contents)) = JournalFile::reopen(&path, &[key]) else {
         return assert!(!is_torn || at < ends[0], "a journal torn at byte {at} is refused");
     };
     let intact = ends[1..].iter().filter(|end| harmed.starts_with(&whole[..**end])).count();

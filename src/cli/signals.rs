@@ -31,7 +31,7 @@ pub fn watch(
         });
         requests.next();
         run.interrupt.request();
-        warn("interrupted: waiting for the running tasks; interrupt again to end them");
+        warn("interrupted: running tasks finish; interrupt again to end them");
         requests.next();
         warn("ending the running commands; interrupt again to leave at once");
         run.end_running_tasks();

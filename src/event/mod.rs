@@ -31,6 +31,8 @@ pub struct TaskInfo {
     pub module: String,
     pub position: Option<Position>,
     pub is_handler: bool,
+    /// How many hosts have it to do. The free strategy cannot tell.
+    pub host_count: Option<usize>,
 }
 
 /// One try of a task on one host, for one loop item.

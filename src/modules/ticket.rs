@@ -14,6 +14,8 @@ pub enum Purpose<'a> {
     Job,
     /// One of several, known by its arguments.
     Part(&'a [String]),
+    /// No command, but a request that must not be repeated. No node keeps a record of it.
+    Request,
 }
 
 pub struct Ticket {

@@ -45,6 +45,8 @@ pub enum Entry {
         task_number: u64,
         module: String,
         handler: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        host_count: Option<usize>,
         #[serde(flatten)]
         origin: Origin,
     },
@@ -252,7 +254,15 @@ impl Entry {
             Self::PlayStarted { play, hosts, origin } => {
                 texts.extend(hosts.iter_mut().chain([play]).chain(&mut origin.file));
             }
-            Self::TaskStarted { play, task, task_number: _, module, handler: _, origin } => {
+            Self::TaskStarted {
+                play,
+                task,
+                task_number: _,
+                module,
+                handler: _,
+                host_count: _,
+                origin,
+            } => {
                 texts.extend([play, task, module].into_iter().chain(&mut origin.file));
             }
             Self::StepStarted { at, timeout_ms: _ } | Self::LogOpened { at, log: _ } => {

@@ -56,6 +56,7 @@ impl<'a> Gate<'a> {
                 task_number: task.number,
                 module: task.module.clone(),
                 handler: task.is_handler,
+                host_count: task.host_count,
                 origin: origin(task.position.as_ref()),
             }),
             Event::StepStarted { step, timeout } => {

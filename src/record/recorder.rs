@@ -110,6 +110,7 @@ impl Recorder {
         let folder =
             Folder::start(&path, parts, transcript, self.secrets.clone(), self.faults.clone())
                 .map_err(|error| cannot_create(&path, error))?;
+        journal.watch_for(&self.secrets);
         let journal = Arc::clone(self.journal.get_or_init(|| Arc::new(journal)));
 
         let masker = self.secrets.pause();

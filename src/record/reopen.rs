@@ -67,11 +67,10 @@ impl Reopened {
     ) -> Result<(Self, Invocation, Vec<Note>), Diagnostic> {
         let path = run.path.join(JOURNAL);
         let keys = Key::all_known(state).map_err(|error| refusal(&run, error))?;
-        let mut tries = keys.iter().map(|key| JournalFile::reopen(&path, key));
-        let opened = tries.find(|tried| !matches!(tried, Err(JournalError::WrongKey)));
-        let opened = match opened {
-            _ if path.metadata().map_or(true, |it| it.len() == 0) => Err(JournalError::Unbegun),
-            opened => opened.unwrap_or(Err(JournalError::WrongKey)),
+        let opened = if path.exists() {
+            JournalFile::reopen(&path, &keys)
+        } else {
+            Err(JournalError::Unbegun)
         };
         let (journal, contents) = opened.map_err(|error| refusal(&run, error))?;
         let invocation = contents.invocation.ok_or_else(|| refusal(&run, JournalError::Unbegun))?;

@@ -50,7 +50,7 @@ enum Rendering {
 }
 
 pub struct State<'a> {
-    variables: &'a dyn Variables,
+    pub variables: &'a dyn Variables,
     services: &'a dyn Services,
     scopes: RefCell<Vec<Scope>>,
     host_scopes: RefCell<HashMap<String, ScopeId>>,

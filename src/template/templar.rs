@@ -81,7 +81,12 @@ impl<'a> Templar<'a> {
     /// Finds a file as Ansible does: in `subfolder` of each folder of `ansible_search_path`, or in
     /// that folder itself, and then likewise in `playbook_dir`.
     pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
-        self.run(|cx| files::find(cx, subfolder, name))
+        let path = self.run(|cx| files::find(cx, subfolder, name))?;
+        // What is named by its absolute path is often the run's own product.
+        if !name.starts_with(['/', '~']) {
+            self.0.variables.found_file(&path);
+        }
+        Ok(path)
     }
 
     /// Whether anything rendered so far may come out differently next time, as `random` does.

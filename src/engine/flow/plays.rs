@@ -129,16 +129,16 @@ fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
     })?;
     let mut waiting = queue.as_slice();
     while !waiting.is_empty() {
-        run.timetable.check(run.settings.window.as_ref(), run.settings.deadline);
-        postpone_if_stopped(run, waiting)?;
         let (members, rest) =
             waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
-        waiting = rest;
-        tracing::info!("play {name}: a batch of {}, {} to go", members.len(), waiting.len());
         let has_begun = members.iter().any(|host| replay.is_ahead(host));
         if !has_begun {
+            run.timetable.check(run.settings.window.as_ref(), run.settings.deadline);
+            postpone_if_stopped(run, waiting)?;
             announce(members);
         }
+        waiting = rest;
+        tracing::info!("play {name}: a batch of {}, {} to go", members.len(), waiting.len());
         let batch = Batch::new(run, &state, &hosts, members, &resolver)?;
         *batch.unannounced.lock() =
             has_begun.then(|| names_of(batch.members.iter().map(|it| &it.host)));

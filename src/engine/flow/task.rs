@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use super::batch::{Batch, Shelter};
 use super::member::{Member, Standing, standing};
 use super::{Flow, Halt, meta, parallel, turns};
+use crate::engine::Run;
 use crate::engine::replay::{Digester, Identity, Recall, Sheet, Turn};
 use crate::engine::step::{Execution, Report, Resolver, StepReport};
 use crate::event::{Event, Status, Step, TaskInfo};
@@ -53,7 +54,7 @@ impl Batch<'_> {
         drop(resolver);
         drop(scope);
         if is_news {
-            self.announce(&info);
+            self.announce(&info)?;
         }
         if let Action::Meta(meta) = task.action {
             return self.meta(meta, task, &info, &sheet, &runners, shelter);
@@ -106,19 +107,29 @@ impl Batch<'_> {
             module: task.action_name.to_string(),
             position: Some(task.position.clone()),
             is_handler: task.is_handler,
+            host_count: (self.strategy == Strategy::Linear)
+                .then(|| runners.iter().filter(|(_, it)| !it.is_finished()).count()),
         })
     }
 
-    fn announce(&self, info: &Arc<TaskInfo>) {
+    fn announce(&self, info: &Arc<TaskInfo>) -> Flow {
         // Under the free strategy, no host may start before the play is announced.
         let mut unannounced = self.unannounced.lock();
-        if let Some(hosts) = &unannounced.take() {
+        if let Some(hosts) = &*unannounced {
+            // Replaying touched no host, so this is the batch's start as far as the clock goes.
+            let Run { timetable, settings, .. } = &**self.run;
+            timetable.check(settings.window.as_ref(), settings.deadline);
+            if timetable.stopped().is_some() {
+                return Err(Halt::Postponed);
+            }
             let name = &self.state.shared.read().name.clone();
             let position = Some(&self.state.play.position);
             self.run.sink().emit(Event::PlayStarted { name, position, hosts });
         }
+        *unannounced = None;
         drop(unannounced);
         self.run.sink().emit(Event::TaskStarted(info));
+        Ok(())
     }
 
     fn spread(&self, task: &Task, resolver: &Resolver<'_>) -> Result<Spread, Diagnostic> {

@@ -24,8 +24,10 @@ impl Batch<'_> {
         let runners = if once {
             // A host that failed before this task may be back, and first.
             let find = |test: &dyn Fn(&Member) -> bool| members.iter().position(|it| test(it));
-            let runner = find(&|member| self.replay.knows(&member.host))
-                .or_else(|| find(&|member| self.replay.is_ahead(&member.host)));
+            let runner = find(&|member| self.replay.knows(&member.host)).or_else(|| {
+                let heir = find(&|member| self.replay.is_ahead(&member.host));
+                heir.inspect(|heir| self.replay.inherit(&members[*heir].host, &sheet.identity))
+            });
             &members[runner.unwrap_or(0)..][..1]
         } else {
             members

@@ -62,10 +62,11 @@ impl Leg<'_> {
     ) -> Result<Ticket, Failure> {
         let part = match purpose {
             Purpose::Part(argv) => Some(digest(&[argv.iter().collect()])),
-            Purpose::Task | Purpose::Job => None,
+            Purpose::Task | Purpose::Job | Purpose::Request => None,
         };
         // Such a command brings its own verdict on whether it changed anything.
-        self.is_change_noted.set(self.is_change_noted.get() || part.is_none());
+        let has_verdict = matches!(purpose, Purpose::Task | Purpose::Job);
+        self.is_change_noted.set(self.is_change_noted.get() || has_verdict);
         let is_job = matches!(purpose, Purpose::Job);
         let fresh =
             if is_job { Ticket::job_id(&format!("j{}", &new_id()[..20])) } else { new_id() };
@@ -76,7 +77,10 @@ impl Leg<'_> {
                 Ticket { id: if ticket.is_assumed_done { fresh } else { ticket.id }, ..ticket }
             }
             None => {
-                let witness = self.turn.sheet.replay.witnesses.on(host)?;
+                let witness = match purpose {
+                    Purpose::Request => None,
+                    _ => self.turn.sheet.replay.witnesses.on(host)?,
+                };
                 let delegate = step.delegate.as_ref().map(ToString::to_string);
                 self.secure(StepMark::Command(Intent {
                     id: fresh.clone(),

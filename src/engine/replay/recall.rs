@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::identity::Identity;
-use super::inputs::Digester;
+use super::inputs::{Digester, Inputs};
 use super::{Edited, Replay};
 use crate::engine::step::Report;
 use crate::engine::variables::{HostState, Scope};
@@ -49,6 +49,19 @@ impl Replay {
             trail.entries.contains_key(&ordinal)
                 || trail.reopened.values().any(|(place, _)| *place == ordinal)
         })
+    }
+
+    /// Gives the host the result of a `run_once` task whose own host has left the play since.
+    pub fn inherit(&self, host: &HostState, identity: &Identity) {
+        let ordinal = host.progress.lock().tasks_begun;
+        let mut past = self.past.lock();
+        let entries = past.trails.values().filter_map(|trail| trail.entries.get(&ordinal));
+        let found = entries.filter(|it| it.ending.is_some() && it.identity.is_same_task(identity));
+        // Later batches have the same task in the same place.
+        let found = found.min_by_key(|entry| entry.number).cloned();
+        if let Some((trail, entry)) = past.trails.get_mut(host.name.as_str()).zip(found) {
+            trail.entries.insert(ordinal, Entry { inputs: Inputs::default(), ..entry });
+        }
     }
 
     pub fn was_diverted(&self, host: &HostState) -> bool {

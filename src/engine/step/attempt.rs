@@ -87,7 +87,9 @@ impl Execution<'_> {
 
         loop {
             let mut report = self.call(&call, scope, step, leg);
-            if !report.is_open_to_judgement() {
+            // `failed_when: false` must not pass off a command that the user has ended as finished.
+            let was_ended = report.is_trouble() && scope.run.abort.is_requested();
+            if was_ended || !report.is_open_to_judgement() {
                 return Ok(report);
             }
             if retries > 0 {

@@ -6,13 +6,15 @@ use crate::host::FileKind;
 use crate::map;
 use crate::modules::files::shared::path::join;
 use crate::modules::files::shared::{Content, NodeFile, Permissions};
-use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Purpose};
 use crate::template::JsonStyle;
 use crate::value::bytes::from_text;
 use crate::value::{Map, Value};
 
 /// The most of a body that a result holds.
 const LONGEST_CONTENT: u64 = 64 << 20;
+/// The methods that HTTP lets a client send twice.
+const REPEATABLE: [&str; 6] = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"];
 
 /// Makes an HTTP request from the node.
 #[derive(Params)]
@@ -88,7 +90,16 @@ impl Module for Uri {
             .as_ref()
             .map(|dest| NodeFile::inspect(cx, &cx.path(dest)?, NodeFile::FOLLOWING));
         let dest = dest.transpose()?;
-        let mut values = match self.client.send(cx, self.request(cx, dest.as_ref())?) {
+        let request = self.request(cx, dest.as_ref())?;
+        if !REPEATABLE.contains(&request.method.as_str()) {
+            let host = cx.host()?;
+            // A node that cannot be reached has sent nothing, and must leave no doubt about that.
+            host.session()?;
+            if cx.engine.ticket(&host, Purpose::Request)?.is_assumed_done {
+                return Ok(Outcome::unchanged().with("url", &self.url));
+            }
+        }
+        let mut values = match self.client.send(cx, request) {
             Ok(response) => self.receive(cx, response, dest)?,
             Err(failure) if failure.values.contains_key("status") => {
                 let about = map! { "url" => &self.url, "redirected" => false, "content" => "" };

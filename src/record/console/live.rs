@@ -35,7 +35,7 @@ pub fn screen() -> Option<(usize, usize)> {
 pub fn draw(progress: &Progress, busy: &[Busy], coloured: bool) -> Option<String> {
     let (columns, rows) = screen()?;
     let task = progress.current().filter(|task| task.elapsed_ms() >= SHOWN_AFTER_MS)?;
-    let Progress { play, hosts, .. } = progress;
+    let (play, hosts) = (&progress.play, task.total);
     let mut page = Page::default();
     page.line(tone::PLAIN, "");
     page.line(
@@ -43,7 +43,7 @@ pub fn draw(progress: &Progress, busy: &[Busy], coloured: bool) -> Option<String
         &fit(&format!("Task {} of play {play}: {}", task.number, task.name), columns),
     );
 
-    let filled = (task.done() * BAR / (*hosts).max(1)).min(BAR);
+    let filled = (task.done() * BAR / hosts.max(1)).min(BAR);
     page.put(tone::OK, &"━".repeat(filled));
     page.put(tone::DETAIL, &"─".repeat(BAR - filled));
     page.put(tone::PLAIN, &format!("  {} of {hosts} done, {} busy", task.done(), busy.len()));

@@ -13,7 +13,7 @@ use crate::record::translate::millis;
 #[derive(Default)]
 pub struct Progress {
     pub play: String,
-    pub hosts: usize,
+    hosts: usize,
     /// How many tasks of the play have begun.
     tasks: usize,
     /// By name, since under the free strategy each host announces a task anew.
@@ -26,6 +26,8 @@ pub struct TaskProgress {
     pub name: String,
     /// Its place in the play, from 1.
     pub number: usize,
+    /// How many hosts have it to do.
+    pub total: usize,
     began: Instant,
     /// In the order of [`ENDINGS`].
     hosts: [Vec<String>; ENDINGS.len()],
@@ -49,10 +51,11 @@ impl Progress {
                 (self.play, self.hosts, self.tasks) = (play.clone(), hosts.len(), 0);
                 self.close()
             }
-            Entry::TaskStarted { task, .. } => {
+            Entry::TaskStarted { task, host_count, .. } => {
                 let over = if self.running.is_empty() { self.close() } else { Vec::new() };
                 self.tasks += usize::from(!self.open.contains_key(task));
-                self.task(task);
+                let task = self.task(task);
+                task.total = host_count.unwrap_or(task.total);
                 over
             }
             Entry::StepStarted { at, .. } => {
@@ -61,7 +64,7 @@ impl Progress {
             }
             Entry::HostFinished(outcome) => {
                 self.running.remove(&(outcome.at.task_number, outcome.at.host.clone()));
-                let is_over = self.task(&outcome.at.task).count(outcome) >= self.hosts;
+                let is_over = self.task(&outcome.at.task).count(outcome);
                 Vec::from_iter(is_over.then(|| self.open.shift_remove(&outcome.at.task)).flatten())
             }
             Entry::PlayStopped { .. }
@@ -82,6 +85,7 @@ impl Progress {
         self.open.entry(name.to_owned()).or_insert_with(|| TaskProgress {
             name: name.to_owned(),
             number: self.tasks,
+            total: self.hosts,
             began: Instant::now(),
             hosts: Default::default(),
         })
@@ -112,7 +116,8 @@ impl TaskProgress {
         all.map(|((word, style), hosts)| (word, style, hosts.as_slice()))
     }
 
-    fn count(&mut self, outcome: &Outcome) -> usize {
+    /// Says whether that was its last host.
+    fn count(&mut self, outcome: &Outcome) -> bool {
         let ending = match outcome.status {
             _ if outcome.ignored && outcome.went_wrong() => 2,
             Status::Failed | Status::TimedOut => 0,
@@ -122,6 +127,6 @@ impl TaskProgress {
             Status::Skipped => 5,
         };
         self.hosts[ending].push(outcome.at.host.clone());
-        self.done()
+        self.done() >= self.total
     }
 }

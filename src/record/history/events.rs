@@ -31,12 +31,18 @@ impl Events {
 
     /// The next whole line. After nothing, a running run may yet give more.
     pub fn read(&mut self) -> Result<Option<Line>, HistoryError> {
-        self.reader.read_until(b'\n', &mut self.partial).map_err(unreadable(&self.path))?;
-        if !self.partial.ends_with(b"\n") {
-            return Ok(None);
-        }
-        let text = std::mem::take(&mut self.partial);
-        self.lines_read += 1;
+        let text = loop {
+            self.reader.read_until(b'\n', &mut self.partial).map_err(unreadable(&self.path))?;
+            if !self.partial.ends_with(b"\n") {
+                return Ok(None);
+            }
+            self.lines_read += 1;
+            let text = std::mem::take(&mut self.partial);
+            // A power cut leaves zeros where the disk had not caught up.
+            if !text.contains(&0) {
+                break text;
+            }
+        };
         if self.lines_read == 1
             && let Ok(Versioned { version }) = serde_json::from_slice(&text)
             && version > VERSION

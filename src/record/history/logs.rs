@@ -45,6 +45,7 @@ struct Open {
     name: String,
     /// Opened only when it is first read, because thousands may be waiting.
     reader: Option<BufReader<File>>,
+    is_lost: bool,
 }
 
 struct Printer<W> {
@@ -67,7 +68,7 @@ impl<'a, W: Write> LogReader<'a, W> {
             match line.entry {
                 Entry::LogOpened { at, log } if self.filter.admits(&at) => {
                     let key = (at.task_number, at.host.clone());
-                    self.open.insert(key, Open { at, name: log, reader: None });
+                    self.open.insert(key, Open { at, name: log, reader: None, is_lost: false });
                 }
                 Entry::ItemFinished(outcome) if self.filter.admits(&outcome.at) => {
                     self.conclude(&outcome)?;
@@ -116,7 +117,15 @@ impl Open {
     fn print(&mut self, run: &PastRun, to: &mut Printer<impl Write>) -> Result<(), HistoryError> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            none => none.insert(BufReader::new(run.open(&self.name)?)),
+            None if self.is_lost => return Ok(()),
+            none => match run.open(&self.name) {
+                Ok(file) => none.insert(BufReader::new(file)),
+                // A log that a power cut has lost must not hide the others.
+                Err(error) => {
+                    self.is_lost = true;
+                    return to.print(&self.at, &format!("[{error}]\n"));
+                }
+            },
         };
         let mut line = Vec::new();
         while reader

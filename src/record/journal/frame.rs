@@ -10,6 +10,8 @@ use ring::aead::{Aad, LessSafeKey, NONCE_LEN, Nonce};
 use super::key::{crypto_failed, random};
 
 const HEADER: usize = 8 + NONCE_LEN;
+/// The least that a disk writes at once.
+pub const SECTOR: usize = 512;
 
 pub fn seal(key: &LessSafeKey, offset: u64, mut plain: Vec<u8>) -> io::Result<Vec<u8>> {
     // Not a counter: after a torn tail is cut off, its offset is used again.
@@ -28,26 +30,37 @@ pub enum Opened {
     },
     /// Nothing whole is left.
     End,
+    /// A sector of it was never written, although a later one was.
+    Hole,
     Damaged,
 }
 
 /// Opens the record that `bytes`, the rest of the file, start with.
-pub fn open(key: &LessSafeKey, offset: u64, bytes: &[u8]) -> Opened {
-    // A power cut can leave a file that grew, with zeros where its last data should be.
-    let broken_at = |end: usize| match &bytes[end - 1..] {
-        rest if rest.iter().all(|byte| *byte == 0) => Opened::End,
-        _ => Opened::Damaged,
-    };
-    let Some((length, complement, nonce, rest)) = split_header(bytes) else { return Opened::End };
-    if length != !complement {
-        return broken_at(8);
+pub fn open(key: &LessSafeKey, offset: usize, bytes: &[u8]) -> Opened {
+    let Some((length, complement, ..)) = split_header(bytes) else { return Opened::End };
+    let size = if length == !complement { HEADER + length as usize } else { 8 };
+    if let Some(plain) = unseal(key, offset, bytes) {
+        return Opened::Record { plain, size };
     }
-    let Some(sealed) = rest.get(..length as usize) else { return Opened::End };
-    let (mut plain, size) = (sealed.to_vec(), HEADER + sealed.len());
-    let Ok(opened) = key.open_in_place(nonce, Aad::from(offset.to_le_bytes()), &mut plain) else {
-        return broken_at(size);
-    };
-    Opened::Record { plain: opened.to_vec(), size }
+    // A power cut can leave a file that grew, with zeros where data should be.
+    let is_blank = |bytes: &[u8]| bytes.iter().all(|byte| *byte == 0);
+    let (first, rest) = bytes.split_at((SECTOR - offset % SECTOR).min(bytes.len()));
+    let others = rest.chunks(SECTOR).take(size.saturating_sub(first.len()).div_ceil(SECTOR));
+    match () {
+        () if bytes.get(size - 1..).is_none_or(is_blank) => Opened::End,
+        () if others.chain([first]).any(is_blank) => Opened::Hole,
+        () => Opened::Damaged,
+    }
+}
+
+/// Nothing unless `bytes` start with a record that was sealed at this offset.
+pub fn unseal(key: &LessSafeKey, offset: usize, bytes: &[u8]) -> Option<Vec<u8>> {
+    let (length, complement, nonce, rest) = split_header(bytes)?;
+    let mut plain = rest.get(..length as usize).filter(|_| length == !complement)?.to_vec();
+    let place = Aad::from((offset as u64).to_le_bytes());
+    let length = key.open_in_place(nonce, place, &mut plain).ok()?.len();
+    plain.truncate(length);
+    Some(plain)
 }
 
 fn split_header(bytes: &[u8]) -> Option<(u32, u32, Nonce, &[u8])> {

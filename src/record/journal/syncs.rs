@@ -30,6 +30,10 @@ impl Syncs {
         Self { file, path: path.into(), state: Mutex::default(), ended: Condvar::new() }
     }
 
+    pub fn durable(&self) -> u64 {
+        self.state.lock().durable
+    }
+
     /// Returns once all that is written now is on the disk. `written` gives the file's length.
     pub fn wait(&self, written: impl Fn() -> u64) -> io::Result<()> {
         let wanted = written();

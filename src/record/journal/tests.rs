@@ -19,8 +19,8 @@ fn three_records() -> (TempDir, PathBuf, Vec<usize>) {
     let path = folder.path().join("journal");
     let journal = JournalFile::create(&path, &key("a")).unwrap();
     let mut ends = vec![fs::read(&path).unwrap().len()];
-    for _ in 0..3 {
-        journal.keep_secret("in clear").unwrap();
+    for count in 0..3 {
+        journal.keep_secret(&format!("in clear {count}")).unwrap();
         ends.push(fs::read(&path).unwrap().len());
     }
     (folder, path, ends)
@@ -53,7 +53,7 @@ fn values_come_back_exactly() {
     let mut rng = Rng::with_seed(1);
     let mut values: Vec<_> = (0..300).map(|_| random_value(&mut rng, 3)).collect();
     values.push(Text::verbatim("[1]").into());
-    let (journal, _) = JournalFile::reopen(&path, &key("a")).unwrap();
+    let (journal, _) = JournalFile::reopen(&path, &[key("a")]).unwrap();
     for value in &values {
         let note = Note::Answers { play: String::new(), answers: Exact(value.clone()) };
         journal.append(vec![note]).unwrap();
@@ -64,7 +64,7 @@ fn values_come_back_exactly() {
         Note::Answers { answers, .. } => answers.0,
         _ => panic!("another kind of note"),
     };
-    let (_, contents) = JournalFile::reopen(&path, &key("a")).unwrap();
+    let (_, contents) = JournalFile::reopen(&path, &[key("a")]).unwrap();
     let read: Vec<_> = contents.notes.into_iter().map(value).collect();
     // `==` would take 1, 1.0 and true for the same.
     assert_eq!(format!("{read:?}"), format!("{values:?}"));
@@ -79,7 +79,7 @@ fn a_tail_torn_anywhere_loses_only_its_own_record() {
         let torn = [&whole[..cut], &vec![0; zeros]].concat();
         fs::write(&path, &torn).unwrap();
         let intact = ends[1..].iter().filter(|end| torn.starts_with(&whole[..**end])).count();
-        let (_, contents) = JournalFile::reopen(&path, &key("a")).unwrap();
+        let (_, contents) = JournalFile::reopen(&path, &[key("a")]).unwrap();
         assert_eq!(contents.secrets.len(), intact, "at {cut}");
         assert_eq!(fs::read(&path).unwrap(), whole[..ends[intact]]);
     }
@@ -96,8 +96,33 @@ fn damage_before_the_tail_is_refused() {
     });
     for damaged in flipped.chain([[&whole[..ends[0]], &whole[ends[1]..]].concat()]) {
         fs::write(&path, damaged).unwrap();
-        let outcome = JournalFile::reopen(&path, &key("a"));
+        let outcome = JournalFile::reopen(&path, &[key("a")]);
         assert!(matches!(outcome, Err(JournalError::Damaged { .. })));
+    }
+}
+
+/// A disk may write the sectors of one sync in any order.
+#[test]
+fn a_missing_sector_is_an_end_only_where_nothing_was_synced() {
+    let (_folder, path, _) = three_records();
+    let (journal, _) = JournalFile::reopen(&path, &[key("a")]).unwrap();
+    let mut ends = Vec::new();
+    for count in 0..40 {
+        if count == 20 {
+            journal.sync().unwrap();
+        }
+        journal.keep_secret(&format!("{count:>width$}", width = count * 37 % 700)).unwrap();
+        ends.push(fs::read(&path).unwrap().len());
+    }
+    let (whole, synced) = (fs::read(&path).unwrap(), ends[19]);
+    let sectors = (frame::SECTOR..ends[37]).step_by(frame::SECTOR);
+    for start in sectors.chain([synced]) {
+        let mut bytes = whole.clone();
+        bytes[start..(start + 1).next_multiple_of(frame::SECTOR)].fill(0);
+        fs::write(&path, &bytes).unwrap();
+        let read = JournalFile::reopen(&path, &[key("a")]).map(|(_, it)| it.secrets.len());
+        let intact = 3 + ends.iter().filter(|end| bytes.starts_with(&whole[..**end])).count();
+        assert_eq!(read.ok(), (start >= synced).then_some(intact), "at {start}");
     }
 }
 
@@ -105,6 +130,6 @@ fn damage_before_the_tail_is_refused() {
 fn it_is_unreadable_without_its_key() {
     let (_folder, path, _) = three_records();
     assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("in clear"));
-    assert!(JournalFile::reopen(&path, &key("b")).is_err());
+    assert!(JournalFile::reopen(&path, &[key("b")]).is_err());
     assert!(matches!(Key::new("short", "a test"), Err(JournalError::ShortKey { .. })));
 }

@@ -31,6 +31,11 @@ pub struct Report {
     pub errors: Vec<String>,
     pub warnings: IndexSet<String>,
     pub recap: Vec<HostTally>,
+    /// When the run was resumed.
+    pub resumptions: Vec<u64>,
+    /// How long it lay waiting for that. No time on the page counts this, which may be a week.
+    #[serde(skip)]
+    paused: u64,
     #[serde(skip)]
     pending: HashMap<(u64, String), Row>,
     /// When the latest event happened.
@@ -81,6 +86,8 @@ impl Report {
             errors: Vec::new(),
             warnings: IndexSet::new(),
             recap: Vec::new(),
+            resumptions: Vec::new(),
+            paused: 0,
             pending: HashMap::new(),
             latest: 0,
             output_bytes: 0,
@@ -95,6 +102,7 @@ impl Report {
         while let Some(line) = events.read()? {
             report.add(run, line);
         }
+        report.run.elapsed_ms = report.run.elapsed_ms.saturating_sub(report.paused);
         for (_, row) in std::mem::take(&mut report.pending) {
             report.finish(run, Row { end: report.run.elapsed_ms, ..row });
         }
@@ -107,10 +115,17 @@ impl Report {
     }
 
     fn add(&mut self, run: &PastRun, Line { time, entry, .. }: Line) {
-        let now = (time - self.run.started).num_milliseconds().try_into().unwrap_or(0);
-        let before = std::mem::replace(&mut self.latest, now);
+        let now = u64::try_from((time - self.run.started).num_milliseconds()).unwrap_or(0);
+        let (before, now) = (self.latest, now.saturating_sub(self.paused));
+        // These may come from a resumed run that is still loading.
+        if !matches!(entry, Entry::Warning(_) | Entry::Note { .. } | Entry::Trace { .. }) {
+            self.latest = now;
+        }
         match entry {
             Entry::RunResumed { .. } => {
+                self.paused += now.saturating_sub(before);
+                self.latest = before;
+                self.resumptions.push(before);
                 (self.errors, self.recap) = (Vec::new(), Vec::new());
                 for (_, row) in std::mem::take(&mut self.pending) {
                     self.finish(run, Row { end: before, superseded: true, ..row });

@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { run, parts, gap, hosts, tasks, results, errors, warnings, recap } = JSON.parse(byId("data").textContent);
+const { run, parts, gap, hosts, tasks, results, errors, warnings, recap, resumptions } = JSON.parse(byId("data").textContent);
 
 const PAGE_SIZE = 100;
 const CAUSES_SHOWN = 5;
@@ -53,6 +53,7 @@ function showOutcome() {
     duration(run.elapsed_ms),
     counted(hosts.length, "host"),
     counted(results.length, "result"),
+    resumptions.length && `resumed ${resumptions.length === 1 ? "once" : `${resumptions.length} times`}`,
     run.check && "check mode",
     run.exit_code && `exit code ${run.exit_code}`,
     !parts.length && run.slice && `slice ${sliceOf(run)}`,
@@ -120,6 +121,9 @@ function drawTimeline() {
     const label = time ? duration(time).replace(".0s", "s").replace("m00s", "m") : "0";
     if (x < width - 50) pen.fillText(label, x + 4, 8);
   }
+  pen.fillStyle = colour("resumed");
+  for (const time of resumptions) pen.fillRect(left + time * timeline.scale - 1, top - 6, 2, height);
+  pen.fillStyle = colour("quiet");
   for (let host = 0; host < hosts.length; host += Math.ceil(14 / lane)) {
     pen.fillText(hosts[host], 0, top + host * lane + Math.max(lane / 2, 6), left - 10);
   }

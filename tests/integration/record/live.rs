@@ -79,7 +79,7 @@ fn five_hundred_hosts_fit_one_screen() {
     .file("hosts", "web[001:500] ansible_connection=local\n");
     let terminal = Terminal::play(&project, "");
     terminal
-        .wait_for(|screen| screen.contains("496 of 500 done, 1 busy") && screen.contains("web500"));
+        .wait_for(|screen| screen.contains("496 of 497 done, 1 busy") && screen.contains("web500"));
     project.write("go", "");
     let history = terminal.history();
     for text in [

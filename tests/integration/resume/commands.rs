@@ -1,9 +1,12 @@
 //! A command that was running on a real node when refit was killed.
 
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Running, playbook, resume};
 use crate::support::Project;
+use crate::support::project::Output;
+use crate::support::relay::{Action, Relay};
 use crate::support::sshd::{Sshd, wait_until};
 
 const SLOW: &str = "
@@ -86,6 +89,30 @@ fn a_command_that_has_ended_since_gives_its_result() {
         resume(&scene.project, &[]).succeeds().says("it said <before after>");
         assert_eq!(scene.runs(), "once\n");
     }
+}
+
+/// A terminal signals its whole foreground group, which must not include ssh.
+#[test]
+fn neither_ctrl_c_nor_a_closed_terminal_harms_a_command() {
+    let scene = Scene::new(SLOW, "");
+    let project = &scene.project;
+    let tmux = |arguments: &[&str]| {
+        let output = project.program("tmux").args(["-S", "tmux.socket"]).args(arguments).output();
+        Output::from(output.expect("tmux, from Debian's package `tmux`")).succeeds();
+    };
+    let events = || fs::read_to_string(project.last_run().join("events.jsonl")).unwrap();
+    tmux(&["new-session", "-d", env!("CARGO_BIN_EXE_refit"), "run", "-i", "hosts", "play.yml"]);
+    wait_until("the command runs", || scene.has("started"));
+    tmux(&["send-keys", "C-c"]);
+    wait_until("refit is interrupted", || events().contains("interrupted"));
+    tmux(&["kill-server"]);
+    wait_until("refit notices", || events().contains("the terminal is gone"));
+    scene.go();
+    wait_until("refit ends", || events().contains("run_finished"));
+    assert!(scene.has("ended") && !events().contains("it said"));
+    assert_eq!(scene.sshd.logins(), 1);
+    resume(project, &[]).succeeds().says("it said <before after>");
+    assert_eq!(scene.runs(), "once\n");
 }
 
 #[test]
@@ -174,6 +201,26 @@ fn a_module_of_several_commands_waits_and_repeats_none() {
     scene.go();
     resumed.finish().succeeds();
     assert_eq!(scene.runs(), "daemon-reload\nrestart\n");
+}
+
+#[test]
+fn a_post_that_got_no_answer_is_not_sent_again_unasked() {
+    for (answer, posts) in [("ran", 1), ("not-run", 2)] {
+        let is_first = AtomicBool::new(true);
+        let server = Relay::start("", move |_| {
+            if is_first.swap(false, Ordering::SeqCst) {
+                Action::Stall
+            } else {
+                Action::status(200, "")
+            }
+        });
+        let task = format!("uri: {{url: 'http://{}/deploy', method: post}}", server.address);
+        let project = super::project(&format!("[{{hosts: a, tasks: [{task}]}}]"));
+        Running::play(&project).until(|| !server.seen().is_empty()).kill();
+        resume(&project, &[]).exits(1).says("cannot know whether").says("--assume a=ran");
+        resume(&project, &["--assume", answer]).succeeds().recap("a", "ok=1 changed=0");
+        assert_eq!(server.seen().len(), posts);
+    }
 }
 
 #[test]

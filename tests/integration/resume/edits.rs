@@ -146,3 +146,20 @@ fn a_misspelt_handler_can_be_corrected() {
     resume(&project, &[]).succeeds();
     assert_eq!(ran(&project, "a"), "task handler");
 }
+
+#[test]
+fn a_host_that_is_given_up_leaves_what_it_ran_once() {
+    let project = failed(project(
+        "
+        - hosts: all
+          any_errors_fatal: true
+          tasks:
+            - {shell: 'TRACE once; echo shared', run_once: true, register: once}
+            - shell: SOUND
+            - shell: TRACE {{ once.stdout }}
+        ",
+    ));
+    resume(&project, &["--limit", "b"]).exits(1).says("it has lost the host a");
+    resume(&project, &["--limit", "b", "--edited", "keep"]).succeeds();
+    assert_eq!([ran(&project, "a"), ran(&project, "b")], ["once", "shared"]);
+}

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use chrono::{TimeDelta, Utc};
+
 use super::{Running, failed, project, ran, resume};
 use crate::support::Project;
 use crate::support::project::Output;
@@ -122,6 +124,40 @@ fn a_deadline_leaves_the_other_batches_for_later() {
     resume(&project, &[]).exits(13);
     resume(&project, &["--deadline", "1h"]).succeeds();
     assert_eq!([ran(&project, "a"), ran(&project, "b")], ["once"; 2]);
+}
+
+#[test]
+fn outside_the_window_a_resumed_run_starts_nothing_and_names_only_what_is_left() {
+    let play = "[{hosts: all, order: reverse_sorted, serial: 1, tasks: [shell: 'TRACE one', shell: 'TRACE two; SOUND']}]";
+    let project =
+        failed(project(play).file("hosts", "[all]\n0\na\nb\n[all:vars]\nansible_connection=local"));
+    let at = |hours| (Utc::now() + TimeDelta::hours(hours)).format("%R");
+    let output = resume(&project, &["--window", &format!("{}-{} UTC", at(2), at(4))]);
+    output.exits(12).says("not attempted: 0\n").recap("b", "ok=2").recap("a", "ok=1");
+    resume(&project, &[]).exits(12);
+    assert_eq!(ran(&project, "a"), "one two");
+    resume(&project, &["--window", "00:00-24:00"]).succeeds();
+    assert_eq!(
+        ["b", "a", "0"].map(|host| ran(&project, host)),
+        ["one two", "one two two", "one two"]
+    );
+}
+
+#[test]
+fn a_secret_that_has_been_replaced_since_is_still_masked() {
+    let play = "
+        - hosts: a
+          tasks:
+            - {shell: 'echo {{ db_password }}', register: first}
+            - shell: SOUND
+            - debug: {msg: 'it was {{ first.stdout }}'}
+    ";
+    let project = failed(project(play).file("group_vars/all.yml", "db_password: old-sesame"));
+    project.write("group_vars/all.yml", "db_password: new-sesame");
+    resume(&project, &["--edited", "keep"]).succeeds().says("it was ********").never_says("sesame");
+    for (path, content) in project.run_files() {
+        assert!(!String::from_utf8_lossy(&content).contains("sesame"), "{path:?}");
+    }
 }
 
 #[test]

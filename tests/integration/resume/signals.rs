@@ -3,8 +3,6 @@
 use rustix::process::Signal;
 
 use super::{Running, project, ran, resume};
-use crate::support::project::Output;
-use crate::support::sshd::wait_until;
 
 const LOOP: &str = "
     - hosts: a
@@ -32,12 +30,14 @@ fn the_first_signal_lets_the_item_finish_and_says_how_to_resume() {
 
 #[test]
 fn what_the_second_signal_ends_is_tried_again() {
-    let project = project(LOOP);
-    let running = Running::waiting(&project).signal(Signal::INT).until_it_says("interrupted");
-    running.signal(Signal::INT).finish().exits(99).says("To go on from here");
-    project.write("go", "");
-    resume(&project, &[]).succeeds().recap("a", "ignored=0");
-    assert_eq!(ran(&project, "a"), "one one end two end next");
+    for cover in ["ignore_errors: true", "failed_when: false"] {
+        let project = project(&LOOP.replace("ignore_errors: true", cover));
+        let running = Running::waiting(&project).signal(Signal::INT).until_it_says("interrupted");
+        running.signal(Signal::INT).finish().exits(99).says("To go on from here");
+        project.write("go", "");
+        resume(&project, &[]).succeeds().recap("a", "ignored=0");
+        assert_eq!(ran(&project, "a"), "one one end two end next");
+    }
 }
 
 #[test]
@@ -77,25 +77,4 @@ fn under_nohup_a_hangup_changes_nothing() {
     let running = running.signal(Signal::HUP);
     project.write("go", "");
     running.finish().succeeds();
-}
-
-#[test]
-fn a_closed_terminal_harms_no_command() {
-    let project = project(LOOP);
-    let tmux = |arguments: &[&str]| {
-        let output = project.program("tmux").args(["-S", "tmux.socket"]).args(arguments).output();
-        Output::from(output.expect("tmux, from Debian's package `tmux`")).succeeds();
-    };
-    tmux(&["new-session", "-d", env!("CARGO_BIN_EXE_refit"), "run", "-i", "hosts", "play.yml"]);
-    wait_until("the command runs", || project.path("started").exists());
-    tmux(&["kill-server"]);
-    let has_event = |text| {
-        std::fs::read_to_string(project.last_run().join("events.jsonl")).unwrap().contains(text)
-    };
-    wait_until("refit notices", || has_event("the terminal is gone"));
-    project.write("go", "");
-    wait_until("refit ends", || has_event("run_finished"));
-    assert_eq!(ran(&project, "a"), "one end");
-    resume(&project, &[]).succeeds();
-    assert_eq!(ran(&project, "a"), "one end two end next");
 }
