@@ -16,6 +16,7 @@ pub mod requirements;
 pub mod schedule;
 pub mod source;
 pub mod template;
+mod tls;
 pub mod value;
 pub mod vault;
 pub mod yaml;

@@ -35,8 +35,7 @@ impl Args {
 }
 
 fn index(launch: &Launch) -> Vec<String> {
-    let mut modules: Vec<_> = modules::all().map(|module| module.name().to_owned()).collect();
-    modules.sort();
+    let modules = modules::all().map(|module| module.name().to_owned()).collect();
     let sections = [
         ("Playbooks", bundled(launch, "playbooks")),
         ("Roles", bundled(launch, "roles")),

@@ -12,6 +12,7 @@ mod inventory;
 mod launch;
 mod listing;
 mod logs;
+mod man_pages;
 mod pipeline;
 mod plain;
 mod plan;
@@ -77,6 +78,9 @@ enum Command {
     Init(init::Args),
     /// Print a script that completes refit's commands in a shell
     Completions(completions::Args),
+    /// Write the man pages
+    #[command(hide = true)]
+    ManPages(man_pages::Args),
 }
 
 impl Command {
@@ -98,6 +102,7 @@ impl Command {
             Self::Doc(args) => args.run(),
             Self::Init(args) => args.run(),
             Self::Completions(args) => args.run(),
+            Self::ManPages(args) => args.run(),
         }
     }
 }

@@ -3,23 +3,16 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{Definition, commands, control, files, k8s, network, packages, system};
+use super::Definition;
 
-const GROUPS: &[&[Definition]] = &[
-    commands::MODULES,
-    control::MODULES,
-    files::MODULES,
-    k8s::binaries::MODULES,
-    k8s::cluster::MODULES,
-    k8s::images::MODULES,
-    k8s::maintenance::MODULES,
-    k8s::plans::MODULES,
-    k8s::preflight::MODULES,
-    k8s::restore::MODULES,
-    network::MODULES,
-    packages::MODULES,
-    system::MODULES,
-];
+/// Adds a [`Module`](super::Module) to the catalogue.
+macro_rules! register {
+    ($module:ty) => {
+        inventory::submit!($crate::modules::Definition::of::<$module>());
+    };
+}
+
+inventory::collect!(Definition);
 
 static BY_NAME: LazyLock<HashMap<String, &Definition>> = LazyLock::new(|| {
     let entries = |module: &'static Definition| {
@@ -28,8 +21,11 @@ static BY_NAME: LazyLock<HashMap<String, &Definition>> = LazyLock::new(|| {
     all().flat_map(entries).collect()
 });
 
+/// In the order of their names.
 pub fn all() -> impl Iterator<Item = &'static Definition> {
-    GROUPS.iter().copied().flatten()
+    let mut all: Vec<_> = inventory::iter::<Definition>().collect();
+    all.sort_by_key(|module| module.name());
+    all.into_iter()
 }
 
 pub fn find(name: &str) -> Option<&'static Definition> {

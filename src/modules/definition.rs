@@ -3,7 +3,7 @@ use super::{Context, ModuleResult, Params, Signature};
 use crate::source::Diagnostic;
 use crate::value::Map;
 
-/// A struct of parameters that can be run. List it in its group's `MODULES`.
+/// A struct of parameters that can be run. `register!` makes it known.
 pub trait Module: Params {
     /// Full names, the usual one first.
     const NAMES: &[&str];

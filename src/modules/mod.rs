@@ -1,5 +1,6 @@
 //! What a task can do. A module is typed parameters and one function: look, compare, change, report.
 
+#[macro_use]
 mod catalogue;
 mod coerce;
 mod context;

@@ -38,8 +38,7 @@ impl Http {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let setup = |error: reqwest::Error| Error::Setup(root_cause(&error).to_string());
         // This fails only if a provider is installed already.
-        #[expect(deprecated, reason = "the other provider is a large C library")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let _ = crate::tls::provider().install_default();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("refit/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())

@@ -45,17 +45,20 @@ impl Value {
     }
 }
 
+/// One `From` a line.
 macro_rules! conversions {
-    ($($source:ty => |$value:ident| $result:expr,)*) => {$(
-        impl From<$source> for Value {
+    (into $target:ty: $($source:ty => |$value:ident| $result:expr,)*) => {$(
+        impl From<$source> for $target {
             fn from($value: $source) -> Self {
                 $result
             }
         }
     )*};
 }
+pub(crate) use conversions;
 
 conversions! {
+    into Value:
     bool => |value| Self::Bool(value),
     i64 => |value| Self::Int(value),
     i32 => |value| Self::Int(value.into()),

@@ -15,6 +15,7 @@ mod time;
 
 use std::sync::Arc;
 
+pub(crate) use convert::conversions;
 pub use map::Map;
 pub use repr::{float_repr, str_repr};
 pub use text::{Text, has_template_syntax};

@@ -48,6 +48,8 @@ pub enum Origin {
     Prompt,
     /// A prompt that asks twice.
     NewPrompt,
+    /// The same, for the password that replaces another.
+    RekeyPrompt,
 }
 
 impl Identity {
@@ -64,14 +66,15 @@ impl Identity {
     /// A password file may itself be encrypted, with one of the `earlier` passwords.
     pub(super) fn read(&self, earlier: &Vault) -> Result<Password, Diagnostic> {
         let label = if self.id == DEFAULT_ID { String::new() } else { format!(" ({})", self.id) };
-        let ask = |what| {
-            let instead = "--vault-password-file or --vault-id ID@FILE";
-            ask(&format!("{what} password{label}: "), instead).map(String::into_bytes)
+        let instead = match self.origin {
+            Origin::RekeyPrompt => "--new-vault-password-file or --new-vault-id ID@FILE",
+            _ => "--vault-password-file or --vault-id ID@FILE",
         };
+        let ask = |what| ask(&format!("{what} password{label}: "), instead).map(String::into_bytes);
         let secret = match &self.origin {
             Origin::File(path) => self.read_file(path, earlier)?,
             Origin::Prompt => ask("Vault")?.trim_ascii().to_vec(),
-            Origin::NewPrompt => {
+            Origin::NewPrompt | Origin::RekeyPrompt => {
                 let secret = ask("New vault")?;
                 if secret != ask("Confirm new vault")? {
                     return Err(Diagnostic::invalid("the two passwords differ"));

@@ -1,16 +1,15 @@
 //! `--notify-url`: posts the outcome.
 
-use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use url::Url;
 
 use crate::event::Sink;
 use crate::source::Diagnostic;
+use crate::tls;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The waits before the second and third attempts.
@@ -69,15 +68,9 @@ impl Webhook {
     }
 }
 
-#[expect(deprecated, reason = "the other provider is a large C library")]
 fn client() -> ureq::Agent {
-    let system = rustls_native_certs::load_native_certs().certs;
-    let roots: Vec<_> = system.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(RootCerts::new_with_certs(&roots));
     let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(tls::trusting(&tls::system_authorities()).build())
         .user_agent(concat!("refit/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         // A redirect would turn the POST into a GET, and pass for a delivery.

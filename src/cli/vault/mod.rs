@@ -165,7 +165,7 @@ impl Rekey {
         if self.keys.chosen(config).is_some() {
             identities.extend(config.vault_identity_list.iter().map(parse));
         }
-        let new = Keys::load(identities, self.keys.chosen(config), Origin::NewPrompt, config)?;
+        let new = Keys::load(identities, self.keys.chosen(config), Origin::RekeyPrompt, config)?;
         let files = Conversion { files: self.files, output: None };
         files.apply("Rekey", |file| new.seal(&old.open(file)?.0, new.for_encrypting()?))
     }

@@ -1,11 +1,11 @@
 //! Asks a release channel for its version, from the jump host.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::http::StatusCode;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use url::Url;
+
+use crate::tls;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -32,16 +32,9 @@ fn last_element(url: &Url) -> Option<String> {
     Some(percent_encoding::percent_decode_str(element).decode_utf8_lossy().into_owned())
 }
 
-#[expect(deprecated, reason = "the other provider is a large C library")]
 fn agent() -> ureq::Agent {
-    let system = rustls_native_certs::load_native_certs().certs;
-    let authorities: Vec<_> =
-        system.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(RootCerts::new_with_certs(&authorities));
     ureq::Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(tls::trusting(&tls::system_authorities()).build())
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_global(Some(TIMEOUT))

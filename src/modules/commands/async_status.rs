@@ -22,6 +22,8 @@ enum Mode {
     Cleanup,
 }
 
+register!(AsyncStatus);
+
 impl Module for AsyncStatus {
     const NAMES: &[&str] = &["ansible.builtin.async_status"];
 

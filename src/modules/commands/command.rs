@@ -17,6 +17,8 @@ pub struct Command {
     executable: Option<String>,
 }
 
+register!(Command);
+
 impl Module for Command {
     const NAMES: &[&str] = &["ansible.builtin.command"];
     const CAN_DETACH: bool = true;

@@ -9,14 +9,3 @@ mod raw;
 mod script;
 mod shell;
 mod words;
-
-use crate::modules::Definition;
-
-pub const MODULES: &[Definition] = &[
-    Definition::of::<async_status::AsyncStatus>(),
-    Definition::of::<command::Command>(),
-    Definition::of::<ping::Ping>(),
-    Definition::of::<raw::Raw>(),
-    Definition::of::<script::Script>(),
-    Definition::of::<shell::Shell>(),
-];

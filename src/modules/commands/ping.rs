@@ -8,6 +8,8 @@ pub struct Ping {
     data: String,
 }
 
+register!(Ping);
+
 impl Module for Ping {
     const NAMES: &[&str] = &["ansible.builtin.ping"];
 

@@ -13,6 +13,8 @@ pub struct Raw {
     executable: Option<String>,
 }
 
+register!(Raw);
+
 impl Module for Raw {
     const NAMES: &[&str] = &["ansible.builtin.raw"];
     const SUPPORTS_CHECK: bool = false;

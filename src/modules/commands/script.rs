@@ -28,6 +28,8 @@ pub struct Script {
     decrypt: bool,
 }
 
+register!(Script);
+
 impl Module for Script {
     const NAMES: &[&str] = &["ansible.builtin.script"];
 

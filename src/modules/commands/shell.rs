@@ -14,6 +14,8 @@ pub struct Shell {
     executable: Option<String>,
 }
 
+register!(Shell);
+
 impl Module for Shell {
     const NAMES: &[&str] = &["ansible.builtin.shell"];
     const CAN_DETACH: bool = true;

@@ -16,6 +16,8 @@ pub struct AddHost {
     variables: Map,
 }
 
+register!(AddHost);
+
 impl Module for AddHost {
     const NAMES: &[&str] = &["ansible.builtin.add_host"];
     const EFFECT: Effect = Effect::AddsHost;

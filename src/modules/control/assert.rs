@@ -17,6 +17,8 @@ pub struct Assert {
     quiet: bool,
 }
 
+register!(Assert);
+
 impl Module for Assert {
     const NAMES: &[&str] = &["ansible.builtin.assert"];
     const UNRENDERED: &[&str] = &["that"];

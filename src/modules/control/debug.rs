@@ -17,6 +17,8 @@ pub struct Debug {
 
 const GREETING: &str = "Hello world!";
 
+register!(Debug);
+
 impl Module for Debug {
     const NAMES: &[&str] = &["ansible.builtin.debug"];
     const EFFECT: Effect = Effect::None;

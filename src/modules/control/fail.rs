@@ -9,6 +9,8 @@ pub struct Fail {
     msg: Value,
 }
 
+register!(Fail);
+
 impl Module for Fail {
     const NAMES: &[&str] = &["ansible.builtin.fail"];
     const EFFECT: Effect = Effect::None;

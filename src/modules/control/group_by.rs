@@ -11,6 +11,8 @@ pub struct GroupBy {
     parents: Vec<String>,
 }
 
+register!(GroupBy);
+
 impl Module for GroupBy {
     const NAMES: &[&str] = &["ansible.builtin.group_by"];
     const EFFECT: Effect = Effect::GroupsHost;

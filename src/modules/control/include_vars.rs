@@ -37,6 +37,8 @@ enum HashBehaviour {
     Merge,
 }
 
+register!(IncludeVars);
+
 impl Module for IncludeVars {
     const NAMES: &[&str] = &["ansible.builtin.include_vars"];
     const EFFECT: Effect = Effect::IncludesVariables;

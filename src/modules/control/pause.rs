@@ -20,6 +20,8 @@ pub struct Pause {
     echo: bool,
 }
 
+register!(Pause);
+
 impl Module for Pause {
     const NAMES: &[&str] = &["ansible.builtin.pause"];
     const EFFECT: Effect = Effect::OncePerPlay;

@@ -11,6 +11,8 @@ pub struct SetFact {
     variables: Map,
 }
 
+register!(SetFact);
+
 impl Module for SetFact {
     const NAMES: &[&str] = &["ansible.builtin.set_fact"];
     const EFFECT: Effect = Effect::SetsVariables;

@@ -15,6 +15,8 @@ pub struct SetStats {
     aggregate: bool,
 }
 
+register!(SetStats);
+
 impl Module for SetStats {
     const NAMES: &[&str] = &["ansible.builtin.set_stats"];
     const EFFECT: Effect = Effect::SetsStats;

@@ -12,6 +12,8 @@ pub struct ValidateArgumentSpec {
     validate_args_context: Map,
 }
 
+register!(ValidateArgumentSpec);
+
 impl Module for ValidateArgumentSpec {
     const NAMES: &[&str] = &["ansible.builtin.validate_argument_spec"];
     // Descriptions often quote templates that cannot be rendered.

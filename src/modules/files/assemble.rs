@@ -28,6 +28,8 @@ pub struct Assemble {
     writing: Writing,
 }
 
+register!(Assemble);
+
 impl Module for Assemble {
     const NAMES: &[&str] = &["ansible.builtin.assemble"];
 

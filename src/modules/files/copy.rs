@@ -54,6 +54,8 @@ pub struct Source<'a> {
     pub mode: u32,
 }
 
+register!(CopyFile);
+
 impl Module for CopyFile {
     const NAMES: &[&str] = &["ansible.builtin.copy"];
 

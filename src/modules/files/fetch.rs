@@ -24,6 +24,8 @@ pub struct Fetch {
     validate_checksum: bool,
 }
 
+register!(Fetch);
+
 impl Module for Fetch {
     const NAMES: &[&str] = &["ansible.builtin.fetch"];
 

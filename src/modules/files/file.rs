@@ -38,6 +38,8 @@ enum State {
     Touch,
 }
 
+register!(File);
+
 impl Module for File {
     const NAMES: &[&str] = &["ansible.builtin.file"];
 

@@ -90,6 +90,8 @@ struct Conditions {
     size: Option<i64>,
 }
 
+register!(Find);
+
 impl Module for Find {
     const NAMES: &[&str] = &["ansible.builtin.find"];
 

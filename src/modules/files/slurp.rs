@@ -11,6 +11,8 @@ pub struct Slurp {
     src: String,
 }
 
+register!(Slurp);
+
 impl Module for Slurp {
     const NAMES: &[&str] = &["ansible.builtin.slurp"];
 

@@ -45,6 +45,8 @@ const FLAGS: [(char, &str); 15] = [
     ('u', "undelete"),
 ];
 
+register!(Stat);
+
 impl Module for Stat {
     const NAMES: &[&str] = &["ansible.builtin.stat"];
 

@@ -24,6 +24,8 @@ enum State {
     Directory,
 }
 
+register!(Tempfile);
+
 impl Module for Tempfile {
     const NAMES: &[&str] = &["ansible.builtin.tempfile"];
     const SUPPORTS_CHECK: bool = false;

@@ -53,6 +53,8 @@ enum Newline {
     Both,
 }
 
+register!(Template);
+
 impl Module for Template {
     const NAMES: &[&str] = &["ansible.builtin.template"];
 

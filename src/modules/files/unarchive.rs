@@ -51,6 +51,8 @@ const FORMATS: [(&[u8], &str); 5] = [
 ];
 const ZIP: &str = "ZipArchive";
 
+register!(Unarchive);
+
 impl Module for Unarchive {
     const NAMES: &[&str] = &["ansible.builtin.unarchive"];
 

@@ -37,6 +37,8 @@ pub struct GetUrl {
     permissions: Permissions,
 }
 
+register!(GetUrl);
+
 impl Module for GetUrl {
     const NAMES: &[&str] = &["ansible.builtin.get_url"];
 

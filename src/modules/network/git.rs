@@ -58,6 +58,8 @@ enum Target {
     Commit,
 }
 
+register!(Git);
+
 impl Module for Git {
     const NAMES: &[&str] = &["ansible.builtin.git"];
 

@@ -68,6 +68,8 @@ enum BodyFormat {
     Form,
 }
 
+register!(Uri);
+
 impl Module for Uri {
     const NAMES: &[&str] = &["ansible.builtin.uri"];
     const SUPPORTS_CHECK: bool = false;

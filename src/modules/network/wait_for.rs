@@ -60,6 +60,8 @@ enum State {
 const TCP_STATES: [&str; 6] =
     ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT"];
 
+register!(WaitFor);
+
 impl Module for WaitFor {
     const NAMES: &[&str] = &["ansible.builtin.wait_for"];
     const SUPPORTS_CHECK: bool = false;

@@ -43,6 +43,8 @@ fn source(line: &str) -> Option<(String, bool)> {
         .then(|| (words.join(" "), commented.is_none()))
 }
 
+register!(AptRepository);
+
 impl Module for AptRepository {
     const NAMES: &[&str] = &["ansible.builtin.apt_repository"];
 

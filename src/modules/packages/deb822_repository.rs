@@ -59,6 +59,8 @@ pub struct Deb822Repository {
     inrelease_path: Option<String>,
 }
 
+register!(Deb822Repository);
+
 impl Module for Deb822Repository {
     const NAMES: &[&str] = &["ansible.builtin.deb822_repository"];
 

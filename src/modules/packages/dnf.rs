@@ -73,6 +73,8 @@ pub struct Dnf {
     _use_backend: Option<String>,
 }
 
+register!(Dnf);
+
 impl Module for Dnf {
     const NAMES: &[&str] = &["ansible.builtin.dnf", "ansible.builtin.yum", "ansible.builtin.dnf5"];
 

@@ -24,6 +24,8 @@ enum Selection {
     Purge,
 }
 
+register!(DpkgSelections);
+
 impl Module for DpkgSelections {
     const NAMES: &[&str] = &["ansible.builtin.dpkg_selections"];
 

@@ -12,6 +12,8 @@ pub struct Package {
     arguments: Map,
 }
 
+register!(Package);
+
 impl Module for Package {
     const NAMES: &[&str] = &["ansible.builtin.package"];
 

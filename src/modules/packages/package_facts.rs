@@ -29,6 +29,8 @@ enum Strategy {
     All,
 }
 
+register!(PackageFacts);
+
 impl Module for PackageFacts {
     const NAMES: &[&str] = &["ansible.builtin.package_facts"];
 

@@ -41,6 +41,8 @@ const TEXTS: &str = "bandwidth cost deltarpm_metadata_percentage deltarpm_percen
     mirrorlist_expire priority proxy proxy_username retries sslcacert sslclientcert sslclientkey throttle \
     timeout ui_repoid_vars username";
 
+register!(YumRepository);
+
 impl Module for YumRepository {
     const NAMES: &[&str] = &["ansible.builtin.yum_repository"];
 

@@ -51,6 +51,8 @@ pub struct Zypper {
     lock_timeout: Duration,
 }
 
+register!(Zypper);
+
 impl Module for Zypper {
     const NAMES: &[&str] = &["community.general.zypper"];
 

@@ -68,6 +68,8 @@ impl<'a> Key<'a> {
     }
 }
 
+register!(AuthorizedKey);
+
 impl Module for AuthorizedKey {
     const NAMES: &[&str] = &["ansible.posix.authorized_key"];
 

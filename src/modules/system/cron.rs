@@ -67,6 +67,8 @@ enum Special {
     Yearly,
 }
 
+register!(Cron);
+
 impl Module for Cron {
     const NAMES: &[&str] = &["ansible.builtin.cron"];
 

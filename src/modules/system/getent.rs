@@ -19,6 +19,8 @@ pub struct Getent {
     fail_key: bool,
 }
 
+register!(Getent);
+
 impl Module for Getent {
     const NAMES: &[&str] = &["ansible.builtin.getent"];
 

@@ -25,6 +25,8 @@ pub struct Group {
     gid_max: Option<u32>,
 }
 
+register!(Group);
+
 impl Module for Group {
     const NAMES: &[&str] = &["ansible.builtin.group"];
 

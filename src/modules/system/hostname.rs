@@ -20,6 +20,8 @@ enum Strategy {
     Debian,
 }
 
+register!(Hostname);
+
 impl Module for Hostname {
     const NAMES: &[&str] = &["ansible.builtin.hostname"];
 

@@ -27,6 +27,8 @@ enum Persistence {
     Present,
 }
 
+register!(Modprobe);
+
 impl Module for Modprobe {
     const NAMES: &[&str] = &["community.general.modprobe"];
 

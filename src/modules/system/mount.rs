@@ -50,6 +50,8 @@ enum State {
     Unmounted,
 }
 
+register!(Mount);
+
 impl Module for Mount {
     const NAMES: &[&str] = &["ansible.posix.mount"];
 

@@ -36,6 +36,8 @@ pub struct Reboot {
     test_command: String,
 }
 
+register!(Reboot);
+
 impl Module for Reboot {
     const NAMES: &[&str] = &["ansible.builtin.reboot"];
 

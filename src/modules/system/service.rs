@@ -25,6 +25,8 @@ pub struct Service {
     unit: Systemd,
 }
 
+register!(Service);
+
 impl Module for Service {
     const NAMES: &[&str] = &["ansible.builtin.service"];
 

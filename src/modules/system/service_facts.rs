@@ -6,6 +6,8 @@ use crate::value::Map;
 #[derive(Params)]
 pub struct ServiceFacts {}
 
+register!(ServiceFacts);
+
 impl Module for ServiceFacts {
     const NAMES: &[&str] = &["ansible.builtin.service_facts"];
 

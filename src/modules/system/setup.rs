@@ -24,6 +24,8 @@ pub struct Setup {
     gather_timeout: Duration,
 }
 
+register!(Setup);
+
 impl Module for Setup {
     const NAMES: &[&str] = &["ansible.builtin.setup", "ansible.builtin.gather_facts"];
 

@@ -29,6 +29,8 @@ pub struct Sysctl {
     ignoreerrors: bool,
 }
 
+register!(Sysctl);
+
 impl Module for Sysctl {
     const NAMES: &[&str] = &["ansible.posix.sysctl"];
 

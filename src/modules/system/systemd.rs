@@ -65,6 +65,8 @@ pub fn no_such_service(name: &str) -> Failure {
     Failure::new(format!("Could not find the requested service {name}: host"))
 }
 
+register!(Systemd);
+
 impl Module for Systemd {
     const NAMES: &[&str] = &["ansible.builtin.systemd_service", "ansible.builtin.systemd"];
 

@@ -21,6 +21,8 @@ pub struct WaitForConnection {
     connect_timeout: Duration,
 }
 
+register!(WaitForConnection);
+
 impl Module for WaitForConnection {
     const NAMES: &[&str] = &["ansible.builtin.wait_for_connection"];
     const SUPPORTS_CHECK: bool = false;

@@ -1,10 +1,9 @@
 //! The `url` lookup, which fetches from the jump host.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::Certificate;
 
 use super::each_term;
 use crate::template::Result;
@@ -12,6 +11,7 @@ use crate::template::call::{Argument, Call};
 use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::strings::lines;
+use crate::tls;
 use crate::value::{Value, bytes};
 
 pub const LOOKUPS: Table = &[("url", fetch)];
@@ -39,11 +39,8 @@ fn fetch(mut call: Call<'_>) -> Result<Object> {
     })
 }
 
-#[expect(deprecated, reason = "the other provider is a large C library")]
 fn client(call: &mut Call<'_>) -> Result<ureq::Agent> {
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(RootCerts::new_with_certs(&authorities(&call.option("ca_path"))?))
+    let tls = tls::trusting(&authorities(&call.option("ca_path"))?)
         .disable_verification(!call.option("validate_certs").flag_or(true)?);
     let timeout =
         Some(Duration::from_secs(call.option("timeout").count_or(10)?.min(1 << 20) as u64));
@@ -65,14 +62,10 @@ fn client(call: &mut Call<'_>) -> Result<ureq::Agent> {
 
 fn authorities(path: &Argument<'_>) -> Result<Vec<Certificate<'static>>> {
     let Some(path) = path.optional().map(Argument::text).transpose()? else {
-        let system = rustls_native_certs::load_native_certs().certs;
-        return Ok(system.iter().map(|der| Certificate::from_der(der).to_owned()).collect());
+        return Ok(tls::system_authorities());
     };
     let pem = std::fs::read(&*path).map_err(|why| invalid!("cannot read {path}: {why}"))?;
-    let items = parse_pem(&pem).flatten();
-    Ok(items
-        .filter_map(|item| if let PemItem::Certificate(found) = item { Some(found) } else { None })
-        .collect())
+    Ok(tls::certificates(&pem))
 }
 
 fn headers(call: &mut Call<'_>) -> Result<Vec<(String, String)>> {

@@ -21,7 +21,7 @@ use super::context::{Context, ScopeId};
 use super::error::Fault;
 use super::eval::Special;
 use super::{Result, TemplateError};
-use crate::value::{Map, Text, Time, Value};
+use crate::value::{Map, Text, Time, Value, conversions};
 
 #[derive(Clone)]
 pub enum Object {
@@ -191,17 +191,8 @@ fn release(mut pending: Vec<Object>) {
     }
 }
 
-macro_rules! conversions {
-    ($($source:ty => |$value:ident| $result:expr,)*) => {$(
-        impl From<$source> for Object {
-            fn from($value: $source) -> Self {
-                $result
-            }
-        }
-    )*};
-}
-
 conversions! {
+    into Object:
     bool => |value| Self::Bool(value),
     i64 => |value| Self::Int(value),
     u32 => |value| Self::Int(value.into()),

@@ -39,6 +39,15 @@ fn an_empty_boot_id_is_not_a_new_one() {
 }
 
 #[test]
+fn a_node_whose_boot_id_cannot_be_read_is_not_rebooted() {
+    let node = Sshd::start();
+    let project = reboot_with(&node, "second", 120);
+    node.exec(": >id");
+    project.play(&[]).exits(2).says("no valid boot id").never_says("Timed out");
+    assert_eq!(node.exec("cat id"), "");
+}
+
+#[test]
 fn the_jump_host_is_never_rebooted() {
     let play = "[{hosts: all, gather_facts: false, tasks: [reboot: {reboot_command: 'true'}]}]";
     Project::local(play).play(&[]).exits(2).says("would reboot the jump host");

@@ -35,6 +35,8 @@ pub struct BlockInFile {
     writing: Writing,
 }
 
+register!(BlockInFile);
+
 impl Module for BlockInFile {
     const NAMES: &[&str] = &["ansible.builtin.blockinfile"];
 

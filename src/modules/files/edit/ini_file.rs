@@ -46,6 +46,8 @@ pub struct IniFile {
     permissions: Permissions,
 }
 
+register!(IniFile);
+
 impl Module for IniFile {
     const NAMES: &[&str] = &["community.general.ini_file"];
 

@@ -32,6 +32,8 @@ pub struct LineInFile {
     writing: Writing,
 }
 
+register!(LineInFile);
+
 impl Module for LineInFile {
     const NAMES: &[&str] = &["ansible.builtin.lineinfile"];
 

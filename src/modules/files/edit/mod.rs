@@ -6,12 +6,6 @@ mod ini_file;
 mod lineinfile;
 mod replace;
 
-pub use blockinfile::BlockInFile;
-
-pub use ini_file::IniFile;
-pub use lineinfile::LineInFile;
-pub use replace::Replace;
-
 use crate::modules::{Choice, Failure, Params};
 use crate::template::regex::{Flags, Pattern, compile};
 

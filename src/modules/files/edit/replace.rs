@@ -28,6 +28,8 @@ pub struct Replace {
     writing: Writing,
 }
 
+register!(Replace);
+
 impl Module for Replace {
     const NAMES: &[&str] = &["ansible.builtin.replace"];
 

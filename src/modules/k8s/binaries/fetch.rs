@@ -23,6 +23,8 @@ pub struct BinaryFetch {
     source: Map,
 }
 
+register!(BinaryFetch);
+
 impl Module for BinaryFetch {
     const NAMES: &[&str] = &["refit.k8s.binary_fetch"];
 

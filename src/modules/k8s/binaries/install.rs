@@ -22,6 +22,8 @@ pub struct BinaryInstall {
     source: Map,
 }
 
+register!(BinaryInstall);
+
 impl Module for BinaryInstall {
     const NAMES: &[&str] = &["refit.k8s.binary_install"];
 

@@ -11,13 +11,4 @@ pub(super) use node::{Scratch, locate, reported_version};
 pub(super) use source::{Origin, Release, binary_path};
 pub(super) use stage::staged_path;
 
-use crate::modules::Definition;
-
 pub(super) const NAMES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];
-
-pub const MODULES: &[Definition] = &[
-    Definition::of::<fetch::BinaryFetch>(),
-    Definition::of::<install::BinaryInstall>(),
-    Definition::of::<stage::KubeadmStage>(),
-    Definition::of::<versions::BinaryVersions>(),
-];

@@ -16,6 +16,8 @@ pub struct KubeadmStage {
     source: Map,
 }
 
+register!(KubeadmStage);
+
 impl Module for KubeadmStage {
     const NAMES: &[&str] = &["refit.k8s.kubeadm_stage"];
 

@@ -15,6 +15,8 @@ pub struct BinaryVersions {
     source: Map,
 }
 
+register!(BinaryVersions);
+
 impl Module for BinaryVersions {
     const NAMES: &[&str] = &["refit.k8s.binary_versions"];
 

@@ -19,6 +19,8 @@ pub struct Backup {
     backups: Backups,
 }
 
+register!(Backup);
+
 impl Module for Backup {
     const NAMES: &[&str] = &["refit.k8s.backup"];
     const SUPPORTS_CHECK: bool = false;
@@ -70,6 +72,8 @@ impl Module for Backup {
 /// Returns `removed`.
 #[derive(Params)]
 pub struct PruneBackups {}
+
+register!(PruneBackups);
 
 impl Module for PruneBackups {
     const NAMES: &[&str] = &["refit.k8s.prune_backups"];

@@ -22,6 +22,8 @@ enum Owner {
     Hop,
 }
 
+register!(Checkpoint);
+
 impl Module for Checkpoint {
     const NAMES: &[&str] = &["refit.k8s.checkpoint"];
     const SUPPORTS_CHECK: bool = false;

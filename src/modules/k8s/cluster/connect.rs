@@ -24,6 +24,8 @@ pub struct Connect {
     api_timeout: Duration,
 }
 
+register!(Connect);
+
 impl Module for Connect {
     const NAMES: &[&str] = &["refit.k8s.connect"];
 

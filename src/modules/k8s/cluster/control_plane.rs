@@ -20,6 +20,8 @@ pub struct ControlPlaneWait {
     steady: Duration,
 }
 
+register!(ControlPlaneWait);
+
 impl Module for ControlPlaneWait {
     const NAMES: &[&str] = &["refit.k8s.control_plane_wait"];
     const SUPPORTS_CHECK: bool = false;
@@ -42,6 +44,8 @@ pub struct EtcdQuorum {
     #[param(default = 60)]
     timeout: Duration,
 }
+
+register!(EtcdQuorum);
 
 impl Module for EtcdQuorum {
     const NAMES: &[&str] = &["refit.k8s.etcd_quorum"];

@@ -11,6 +11,8 @@ pub struct Cordon {
     purpose: String,
 }
 
+register!(Cordon);
+
 impl Module for Cordon {
     const NAMES: &[&str] = &["refit.k8s.cordon"];
 
@@ -30,6 +32,8 @@ pub struct Uncordon {
     /// Only a cordon that was set for this purpose. By default any of refit's.
     purpose: Option<String>,
 }
+
+register!(Uncordon);
 
 impl Module for Uncordon {
     const NAMES: &[&str] = &["refit.k8s.uncordon"];

@@ -10,6 +10,8 @@ use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 #[derive(Params)]
 pub struct Diagnostics {}
 
+register!(Diagnostics);
+
 impl Module for Diagnostics {
     const NAMES: &[&str] = &["refit.k8s.diagnostics"];
 

@@ -20,6 +20,8 @@ pub struct DrainCheck {
     permissions: Permissions,
 }
 
+register!(DrainCheck);
+
 impl Module for DrainCheck {
     const NAMES: &[&str] = &["refit.k8s.drain_check"];
 
@@ -90,6 +92,8 @@ pub struct Drain {
     #[param(flatten)]
     permissions: Permissions,
 }
+
+register!(Drain);
 
 impl Module for Drain {
     const NAMES: &[&str] = &["refit.k8s.drain"];

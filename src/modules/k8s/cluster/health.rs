@@ -29,6 +29,8 @@ enum Gate {
     Relaxed,
 }
 
+register!(HealthBaseline);
+
 impl Module for HealthBaseline {
     const NAMES: &[&str] = &["refit.k8s.health_baseline"];
 
@@ -84,6 +86,8 @@ pub struct HealthWait {
     #[param(default = 0)]
     steady: Duration,
 }
+
+register!(HealthWait);
 
 impl Module for HealthWait {
     const NAMES: &[&str] = &["refit.k8s.health_wait"];

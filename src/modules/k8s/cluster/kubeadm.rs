@@ -21,6 +21,8 @@ pub struct KubeadmUpgrade {
     timeout: Option<Duration>,
 }
 
+register!(KubeadmUpgrade);
+
 impl Module for KubeadmUpgrade {
     const NAMES: &[&str] = &["refit.k8s.kubeadm_upgrade"];
     const SUPPORTS_CHECK: bool = false;

@@ -8,6 +8,8 @@ use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 #[derive(Params)]
 pub struct Lease {}
 
+register!(Lease);
+
 impl Module for Lease {
     const NAMES: &[&str] = &["refit.k8s.lease"];
 

@@ -12,6 +12,8 @@ pub struct NodeInfo {
     version: Option<Version>,
 }
 
+register!(NodeInfo);
+
 impl Module for NodeInfo {
     const NAMES: &[&str] = &["refit.k8s.node_info"];
 
@@ -42,6 +44,8 @@ pub struct NodeWait {
     #[param(default = 600)]
     timeout: Duration,
 }
+
+register!(NodeWait);
 
 impl Module for NodeWait {
     const NAMES: &[&str] = &["refit.k8s.node_wait"];
@@ -74,6 +78,8 @@ impl Module for NodeWait {
 /// Returns `restored`.
 #[derive(Params)]
 pub struct RestoreLabels {}
+
+register!(RestoreLabels);
 
 impl Module for RestoreLabels {
     const NAMES: &[&str] = &["refit.k8s.restore_labels"];

@@ -35,6 +35,8 @@ enum Scope {
     Workers,
 }
 
+register!(Plan);
+
 impl Module for Plan {
     const NAMES: &[&str] = &["refit.k8s.plan"];
 

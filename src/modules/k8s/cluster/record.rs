@@ -22,6 +22,8 @@ enum Milestone {
     UpgradeFinished,
 }
 
+register!(Record);
+
 impl Module for Record {
     const NAMES: &[&str] = &["refit.k8s.record"];
     const SUPPORTS_CHECK: bool = false;

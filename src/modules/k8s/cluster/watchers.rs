@@ -16,6 +16,8 @@ pub struct EndpointWatchers {
     timeout: Duration,
 }
 
+register!(EndpointWatchers);
+
 impl Module for EndpointWatchers {
     const NAMES: &[&str] = &["refit.k8s.endpoint_watchers"];
 

@@ -39,6 +39,8 @@ struct Binaries {
     checksums: Vec<(String, Digest)>,
 }
 
+register!(ImageExport);
+
 impl Module for ImageExport {
     const NAMES: &[&str] = &["refit.k8s.image_export"];
 

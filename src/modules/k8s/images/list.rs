@@ -30,6 +30,8 @@ pub struct ImageList {
     source: Map,
 }
 
+register!(ImageList);
+
 impl Module for ImageList {
     const NAMES: &[&str] = &["refit.k8s.image_list"];
 

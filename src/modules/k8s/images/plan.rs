@@ -81,6 +81,8 @@ impl Layout {
     }
 }
 
+register!(ImagePlan);
+
 impl Module for ImagePlan {
     const NAMES: &[&str] = &["refit.k8s.image_plan"];
     const EFFECT: Effect = Effect::None;

@@ -32,6 +32,8 @@ pub struct ImagePull {
     timeout: Duration,
 }
 
+register!(ImagePull);
+
 impl Module for ImagePull {
     const NAMES: &[&str] = &["refit.k8s.image_pull"];
 

@@ -30,6 +30,8 @@ pub struct ImagePush {
     access: Map,
 }
 
+register!(ImagePush);
+
 impl Module for ImagePush {
     const NAMES: &[&str] = &["refit.k8s.image_push"];
 

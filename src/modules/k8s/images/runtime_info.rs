@@ -26,6 +26,8 @@ pub struct RuntimeInfo {
     socket: Option<String>,
 }
 
+register!(RuntimeInfo);
+
 impl Module for RuntimeInfo {
     const NAMES: &[&str] = &["refit.k8s.runtime_info"];
 

@@ -17,6 +17,8 @@ pub struct BundleVerify {
     checksum: Option<String>,
 }
 
+register!(BundleVerify);
+
 impl Module for BundleVerify {
     const NAMES: &[&str] = &["refit.k8s.bundle_verify"];
 

@@ -18,6 +18,8 @@ pub struct Rejoin {
     timeout: Duration,
 }
 
+register!(Rejoin);
+
 impl Module for Rejoin {
     const NAMES: &[&str] = &["refit.k8s.rejoin"];
 
@@ -41,6 +43,8 @@ pub struct BootWait {
     #[param(default = 600)]
     ready_timeout: Duration,
 }
+
+register!(BootWait);
 
 impl Module for BootWait {
     const NAMES: &[&str] = &["refit.k8s.boot_wait"];

@@ -29,6 +29,8 @@ enum State {
     Finished,
 }
 
+register!(Maintenance);
+
 impl Module for Maintenance {
     const NAMES: &[&str] = &["refit.k8s.maintenance"];
 

@@ -29,6 +29,8 @@ struct Lack {
     needs_reboot: bool,
 }
 
+register!(PatchPlan);
+
 impl Module for PatchPlan {
     const NAMES: &[&str] = &["refit.k8s.patch_plan"];
 

@@ -13,6 +13,8 @@ pub struct PatchRecord {
     reboot_required: bool,
 }
 
+register!(PatchRecord);
+
 impl Module for PatchRecord {
     const NAMES: &[&str] = &["refit.k8s.patch_record"];
     const SUPPORTS_CHECK: bool = false;

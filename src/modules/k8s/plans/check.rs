@@ -11,6 +11,8 @@ pub struct PlanCheck {
     settings: Settings,
 }
 
+register!(PlanCheck);
+
 impl Module for PlanCheck {
     const NAMES: &[&str] = &["refit.k8s.plan_check"];
     const SUPPORTS_CHECK: bool = false;

@@ -10,15 +10,3 @@ mod step;
 mod survey;
 
 pub use queue::Queue;
-
-use crate::modules::Definition;
-
-pub const MODULES: &[Definition] = &[
-    Definition::of::<check::PlanCheck>(),
-    Definition::of::<progress::PlanBegin>(),
-    Definition::of::<progress::PlanFinish>(),
-    Definition::of::<step::PlanStep>(),
-    Definition::of::<survey::PlanNext>(),
-    Definition::of::<survey::PlanRead>(),
-    Definition::of::<survey::PlanSurvey>(),
-];

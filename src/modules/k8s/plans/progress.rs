@@ -12,6 +12,8 @@ use crate::schedule::{Postponement, Timetable};
 #[derive(Params)]
 pub struct PlanBegin {}
 
+register!(PlanBegin);
+
 impl Module for PlanBegin {
     const NAMES: &[&str] = &["refit.k8s.plan_begin"];
     const SUPPORTS_CHECK: bool = false;
@@ -43,6 +45,8 @@ impl Module for PlanBegin {
 /// Gives the Node the Plan's label and its `postCompleteLabels`, and removes the record of the steps.
 #[derive(Params)]
 pub struct PlanFinish {}
+
+register!(PlanFinish);
 
 impl Module for PlanFinish {
     const NAMES: &[&str] = &["refit.k8s.plan_finish"];

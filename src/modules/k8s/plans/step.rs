@@ -26,6 +26,8 @@ enum Which {
     Upgrade,
 }
 
+register!(PlanStep);
+
 impl Module for PlanStep {
     const NAMES: &[&str] = &["refit.k8s.plan_step"];
     const SUPPORTS_CHECK: bool = false;

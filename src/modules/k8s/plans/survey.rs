@@ -21,6 +21,8 @@ pub struct PlanRead {
     files: Vec<PathBuf>,
 }
 
+register!(PlanRead);
+
 impl Module for PlanRead {
     const NAMES: &[&str] = &["refit.k8s.plan_read"];
 
@@ -39,6 +41,8 @@ pub struct PlanSurvey {
     #[param(required)]
     hosts: Vec<String>,
 }
+
+register!(PlanSurvey);
 
 impl Module for PlanSurvey {
     const NAMES: &[&str] = &["refit.k8s.plan_survey"];
@@ -75,6 +79,8 @@ pub struct PlanNext {
     #[param(required)]
     hosts: Vec<String>,
 }
+
+register!(PlanNext);
 
 impl Module for PlanNext {
     const NAMES: &[&str] = &["refit.k8s.plan_next"];

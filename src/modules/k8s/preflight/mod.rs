@@ -12,10 +12,7 @@ use crate::event::Sink;
 use crate::kube::Version;
 use crate::kube::preflight::node::Stored;
 use crate::kube::preflight::{Finding, Minor, Span};
-use crate::modules::{Definition, RunScoped};
-
-pub const MODULES: &[Definition] =
-    &[Definition::of::<node_check::NodeCheck>(), Definition::of::<report::Preflight>()];
+use crate::modules::RunScoped;
 
 /// What the checks of a run have gathered for its next report.
 #[derive(Default)]

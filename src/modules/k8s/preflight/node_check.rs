@@ -30,6 +30,8 @@ pub struct NodeCheck {
     defer: bool,
 }
 
+register!(NodeCheck);
+
 impl Module for NodeCheck {
     const NAMES: &[&str] = &["refit.k8s.node_check"];
 

@@ -41,6 +41,8 @@ pub struct Preflight {
     permissions: Permissions,
 }
 
+register!(Preflight);
+
 impl Module for Preflight {
     const NAMES: &[&str] = &["refit.k8s.preflight"];
 

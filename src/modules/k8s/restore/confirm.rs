@@ -11,6 +11,8 @@ pub struct RestoreConfirm {
     confirmed: bool,
 }
 
+register!(RestoreConfirm);
+
 impl Module for RestoreConfirm {
     const NAMES: &[&str] = &["refit.k8s.restore_confirm"];
     const EFFECT: Effect = Effect::OncePerPlay;

@@ -7,14 +7,3 @@ mod plan;
 mod prepare;
 mod revive;
 mod step;
-
-use crate::modules::Definition;
-
-pub const MODULES: &[Definition] = &[
-    Definition::of::<confirm::RestoreConfirm>(),
-    Definition::of::<plan::RestorePlan>(),
-    Definition::of::<prepare::RestorePrepare>(),
-    Definition::of::<revive::RestoreApiWait>(),
-    Definition::of::<revive::RestoreSettle>(),
-    Definition::of::<step::RestoreStep>(),
-];

@@ -30,6 +30,8 @@ pub struct RestorePlan {
     roll_back_workers: bool,
 }
 
+register!(RestorePlan);
+
 impl Module for RestorePlan {
     const NAMES: &[&str] = &["refit.k8s.restore_plan"];
 

@@ -21,6 +21,8 @@ pub struct RestorePrepare {
     etcd_tool: Option<String>,
 }
 
+register!(RestorePrepare);
+
 impl Module for RestorePrepare {
     const NAMES: &[&str] = &["refit.k8s.restore_prepare"];
     const SUPPORTS_CHECK: bool = false;

@@ -21,6 +21,8 @@ pub struct RestoreApiWait {
     timeout: Duration,
 }
 
+register!(RestoreApiWait);
+
 impl Module for RestoreApiWait {
     const NAMES: &[&str] = &["refit.k8s.restore_api_wait"];
     const SUPPORTS_CHECK: bool = false;
@@ -58,6 +60,8 @@ pub struct RestoreSettle {
     /// The nodes and workloads that do not count.
     ignore: Selection,
 }
+
+register!(RestoreSettle);
 
 impl Module for RestoreSettle {
     const NAMES: &[&str] = &["refit.k8s.restore_settle"];

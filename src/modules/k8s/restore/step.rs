@@ -28,6 +28,8 @@ enum Step {
     Finish,
 }
 
+register!(RestoreStep);
+
 impl Module for RestoreStep {
     const NAMES: &[&str] = &["refit.k8s.restore_step"];
     const SUPPORTS_CHECK: bool = false;

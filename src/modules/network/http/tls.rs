@@ -1,11 +1,10 @@
 //! Whom the node trusts, and how it proves itself.
 
-use std::sync::Arc;
-
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{ClientCert, PrivateKey, TlsConfig};
 
 use crate::host::Request;
 use crate::modules::{Context, Failure, Params};
+use crate::tls::{certificates, trusting};
 
 /// Where Debian, Red Hat, SUSE and Alpine keep their certificate authorities.
 const BUNDLES: [&str; 4] = [
@@ -43,11 +42,7 @@ impl Tls {
                 .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))?;
             client = Some(ClientCert::new_with_certs(&certificates(&read(path)?), key));
         }
-        #[expect(deprecated, reason = "the other provider is a large C library")]
-        let provider = rustls::crypto::ring::default_provider();
-        Ok(TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
-            .root_certs(RootCerts::new_with_certs(&certificates(&authorities)))
+        Ok(trusting(&certificates(&authorities))
             .disable_verification(!self.validate_certs)
             .client_cert(client)
             .build())
@@ -58,12 +53,4 @@ fn system_bundle(cx: &Context<'_>) -> Result<Vec<u8>, Failure> {
     let answers =
         cx.host()?.ask(BUNDLES.map(|path| Request::Read { path: path.into(), offset: 0 }))?;
     Ok(answers.into_iter().find_map(|answer| answer.bytes().ok()).unwrap_or_default().0)
-}
-
-fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
-    let certificate = |item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    parse_pem(pem).filter_map(certificate).collect()
 }

@@ -74,6 +74,8 @@ struct Known {
     is_installed: bool,
 }
 
+register!(Apt);
+
 impl Module for Apt {
     const NAMES: &[&str] = &["ansible.builtin.apt"];
 

@@ -66,6 +66,8 @@ pub struct User {
     ssh_key: SshKey,
 }
 
+register!(User);
+
 impl Module for User {
     const NAMES: &[&str] = &["ansible.builtin.user"];
 

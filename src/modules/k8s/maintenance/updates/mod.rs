@@ -85,6 +85,8 @@ impl Kind {
     }
 }
 
+register!(OsUpdates);
+
 impl Module for OsUpdates {
     const NAMES: &[&str] = &["refit.k8s.os_updates"];
 
@@ -125,6 +127,8 @@ pub struct RebootRequired {
     #[param(default = 600)]
     lock_timeout: Duration,
 }
+
+register!(RebootRequired);
 
 impl Module for RebootRequired {
     const NAMES: &[&str] = &["refit.k8s.reboot_required"];
