@@ -72,24 +72,16 @@ impl Leg<'_> {
             if is_job { Ticket::job_id(&format!("j{}", &new_id()[..20])) } else { new_id() };
         let earlier = self.earlier.borrow().commands.iter().find(|it| it.part == part).cloned();
         let verdict = earlier.map(|intent| self.take_up(step, host, intent)).transpose()?.flatten();
-        let ticket = match verdict {
-            Some(ticket) => {
-                Ticket { id: if ticket.is_assumed_done { fresh } else { ticket.id }, ..ticket }
-            }
-            None => {
-                let witness = match purpose {
-                    Purpose::Request => None,
-                    _ => self.turn.sheet.replay.witnesses.on(host)?,
-                };
-                let delegate = step.delegate.as_ref().map(ToString::to_string);
-                self.secure(StepMark::Command(Intent {
-                    id: fresh.clone(),
-                    part,
-                    delegate,
-                    witness,
-                }))?;
-                Ticket { id: fresh, is_assumed_done: false }
-            }
+        let ticket = if let Some(ticket) = verdict {
+            Ticket { id: if ticket.is_assumed_done { fresh } else { ticket.id }, ..ticket }
+        } else {
+            let witness = match purpose {
+                Purpose::Request => None,
+                _ => self.turn.sheet.replay.witnesses.on(host)?,
+            };
+            let delegate = step.delegate.as_ref().map(ToString::to_string);
+            self.secure(StepMark::Command(Intent { id: fresh.clone(), part, delegate, witness }))?;
+            Ticket { id: fresh, is_assumed_done: false }
         };
         if !is_job {
             self.held.borrow_mut().push((Arc::clone(host), ticket.id.clone()));

@@ -122,11 +122,10 @@ impl Replay {
         let edited = edited.or_else(|| digester.edited(&entry.inputs, &scope));
         let again = Recall { entry: Entry { number: entry.number, ..Entry::default() }, ..afresh };
         match (edited, self.choices.edited) {
-            (None, _) => {}
             (Some(_), _) if is_harmless => return Ok(again),
             (Some(_), _) if is_fixable => {}
             (Some(_), Some(Edited::Redo)) if !entry.awaits_command() => return Ok(again),
-            (Some(_), Some(_)) => {}
+            (None, _) | (Some(_), Some(_)) => {}
             (Some(what), None) => {
                 let verb = if entry.ending.is_some() { "finished" } else { "began" };
                 let label = &identity.label;

@@ -90,11 +90,11 @@ fn a_host_key_that_changes_over_a_reboot_is_named() {
     let sshd = Sshd::start();
     let folder = sshd.path("").display().to_string();
     sshd.exec(&format!(
-        r#"echo first >id; cat >restart <<'END'
+        r"echo first >id; cat >restart <<'END'
 #!/bin/sh
 cd {folder}; rm host_key*; ssh-keygen -q -t ed25519 -N '' -f host_key
 END
-chmod 755 restart"#
+chmod 755 restart"
     ));
     let tasks = format!(
         "- reboot: {{reboot_command: restart, search_paths: [{folder}], boot_time_command: cat {folder}/id, reboot_timeout: 5}}"

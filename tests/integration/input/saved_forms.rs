@@ -5,12 +5,12 @@ use std::fs;
 use crate::support::Project;
 use crate::support::project::files_below;
 
-const PLAYBOOK: &str = r#"
+const PLAYBOOK: &str = r"
     - hosts: größe
       gather_facts: false
       vars_files: [more vars.json, vault.yml]
       roles: [rôle]
-"#;
+";
 const TASKS: &str = r#"
     - shell: |
         echo one \

@@ -84,8 +84,8 @@ impl Lab {
 
     /// How often the host has gone down, as the lab saw it from outside.
     pub fn shutdowns_of(&self, host: &str) -> usize {
-        let log = fs::read_to_string(format!("/var/lib/refit-lab/logs/{host}.log"));
-        log.expect("read the node's console").matches(" shut down with status ").count()
+        let console = self.shell(&format!("cat /var/lib/refit-lab/logs/{host}.log"));
+        console.matches(" shut down with status ").count()
     }
 
     /// Polls the workload's Service during `work`, which must move its pods and fail no request.
