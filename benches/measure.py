@@ -72,7 +72,11 @@ class Bench:
         return self.work / "state"
 
     def time(
-        self, command: Words, cwd: Path | None = None, settings: Settings | None = None, allowed: int = 0
+        self,
+        command: Words,
+        cwd: Path | None = None,
+        settings: Settings | None = None,
+        allowed: int = 0,
     ) -> Cost:
         """Cut off from the user's settings and terminal. It must exit with 0 or `allowed`."""
         environment = {

@@ -81,7 +81,11 @@ def main(address: str, nodes: list[str]) -> None:
         if signal.sigtimedwait([signal.SIGTERM], PAUSE_SECONDS):
             break
     totals = {"requests": answers.total() + len(failures), "failed": len(failures)}
-    print(json.dumps({**totals, "pods": answers, "entries": balancer.entries, "failures": failures}, indent=2))
+    print(
+        json.dumps(
+            {**totals, "pods": answers, "entries": balancer.entries, "failures": failures}, indent=2
+        )
+    )
 
 
 if __name__ == "__main__":
