@@ -10,6 +10,7 @@ mod login;
 mod node;
 mod process;
 mod quote;
+mod receipt;
 mod reconnect;
 mod requests;
 mod shell;
@@ -26,6 +27,7 @@ pub use connections::Connections;
 pub use error::HostError;
 pub use expand::expand_variables;
 pub use quote::quote;
+pub use receipt::Receipt;
 pub use refit_agent::protocol::{
     Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, FileContent,
     FileError, FileKind, Group, Inspect, Metadata, Reply, Request, Session, Space, Timestamp,
@@ -66,6 +68,9 @@ pub trait Host: Send + Sync {
 
     /// Lets the node forget a command whose result is safely kept. It travels with later traffic.
     fn acknowledge(&self, id: &str);
+
+    /// For acknowledging a command long after its task.
+    fn receipt(&self, id: String) -> Receipt;
 
     /// Answers the requests in order, in one round trip. After a change fails, the rest are skipped.
     fn batch(&self, requests: Vec<Request>) -> Result<Vec<Answer>, HostError>;

@@ -9,8 +9,8 @@ use refit_agent::protocol::{Address, Attach, GRACE, Outcome};
 use super::backend::{Fault, Follower};
 use super::reconnect::Reconnecting;
 use super::{
-    Answer, Command, Exit, Host, HostError, Job, OnOutput, Request, Route, Session, Socket, login,
-    transfer,
+    Answer, Command, Exit, Host, HostError, Job, OnOutput, Receipt, Request, Route, Session,
+    Socket, login, transfer,
 };
 
 /// A request may take this long past the deadline, so that the node can end a command, and a module clean up.
@@ -127,6 +127,10 @@ impl Host for Node {
 
     fn acknowledge(&self, id: &str) {
         self.link.acknowledge(id);
+    }
+
+    fn receipt(&self, id: String) -> Receipt {
+        Receipt { link: Arc::downgrade(&self.link), id }
     }
 
     fn batch(&self, requests: Vec<Request>) -> Result<Vec<Answer>, HostError> {

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use envelope::Envelope;
 pub use envelope::is_encrypted;
 pub use files::{Files, learn_secrets};
-pub use password::{DEFAULT_ID, Identity, Origin, Password, ask, read_password_file};
+pub use password::{
+    DEFAULT_ID, Identity, Origin, Password, ask, read_password_file, require_terminal,
+};
 
 use crate::event::{Event, Sink};
 use crate::source::Diagnostic;

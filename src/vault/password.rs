@@ -103,14 +103,20 @@ impl Identity {
 
 /// Asks on the terminal without echo. With no terminal it fails, and says what to use `instead`.
 pub fn ask(prompt: &str, instead: &str) -> Result<String, Diagnostic> {
-    let what = prompt.trim_end_matches([':', ' ']);
-    let failure = |cause: &dyn std::fmt::Display| {
-        Diagnostic::invalid(format!("cannot ask for `{what}`: {cause}; use {instead}"))
-    };
-    if !io::stdin().is_terminal() && !io::stderr().is_terminal() {
-        return Err(failure(&"there is no terminal"));
+    require_terminal(prompt, instead)?;
+    rpassword::prompt_password(prompt).map_err(|error| cannot_ask(prompt, error, instead))
+}
+
+pub fn require_terminal(prompt: &str, instead: &str) -> Result<(), Diagnostic> {
+    if io::stdin().is_terminal() || io::stderr().is_terminal() {
+        return Ok(());
     }
-    rpassword::prompt_password(prompt).map_err(|error| failure(&error))
+    Err(cannot_ask(prompt, "there is no terminal", instead))
+}
+
+fn cannot_ask(prompt: &str, cause: impl std::fmt::Display, instead: &str) -> Diagnostic {
+    let what = prompt.trim_end_matches([':', ' ']);
+    Diagnostic::invalid(format!("cannot ask for `{what}`: {cause}; use {instead}"))
 }
 
 /// The connection or become password that a file holds, or that an executable prints.

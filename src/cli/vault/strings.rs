@@ -68,6 +68,7 @@ impl EncryptString {
         let mut names = self.name.iter().cloned();
         let mut inputs = Vec::new();
         if self.prompt {
+            vault::require_terminal("String to encrypt", "--stdin-name")?;
             let name =
                 names.next().map_or_else(|| ask_aloud("Variable name (may be empty):"), Ok)?;
             let text = if self.show_input {

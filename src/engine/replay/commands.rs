@@ -5,7 +5,6 @@
 //! has lost it. A witness tells those two apart.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Assumption;
@@ -48,7 +47,7 @@ impl Leg<'_> {
                 }
                 cx.sleep(POLL)?;
             }
-            self.held.borrow_mut().push((Arc::clone(&host), id));
+            self.held.borrow_mut().push(host.receipt(id));
         }
         self.has_waited.set(true);
         Ok(())
@@ -57,7 +56,7 @@ impl Leg<'_> {
     pub fn ticket(
         &self,
         step: &Step,
-        host: &Arc<dyn Host>,
+        host: &dyn Host,
         purpose: Purpose<'_>,
     ) -> Result<Ticket, Failure> {
         let part = match purpose {
@@ -84,7 +83,7 @@ impl Leg<'_> {
             Ticket { id: fresh, is_assumed_done: false }
         };
         if !is_job {
-            self.held.borrow_mut().push((Arc::clone(host), ticket.id.clone()));
+            self.held.borrow_mut().push(host.receipt(ticket.id.clone()));
         }
         Ok(ticket)
     }
@@ -93,16 +92,16 @@ impl Leg<'_> {
     fn take_up(
         &self,
         step: &Step,
-        host: &Arc<dyn Host>,
+        host: &dyn Host,
         intent: Intent,
     ) -> Result<Option<Ticket>, Failure> {
-        let assumption = match doubt(&**host, &intent)? {
+        let assumption = match doubt(host, &intent)? {
             None => None,
             Some(reason) => Some(self.assumption(step, reason)?),
         };
         self.earlier.borrow_mut().commands.retain(|other| other.id != intent.id);
         if assumption.is_some() {
-            self.held.borrow_mut().push((Arc::clone(host), intent.id.clone()));
+            self.held.borrow_mut().push(host.receipt(intent.id.clone()));
         }
         if assumption == Some(Assumption::NotRun) {
             self.note(StepMark::Disowned(intent.id))?;

@@ -2,19 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::Held;
 use super::entry::StepEntry;
 use super::kept::Kept;
 use super::note::{Mark, StepMark};
 use super::turn::Turn;
 use crate::engine::step::StepReport;
+use crate::host::Receipt;
 use crate::source::Diagnostic;
 
 pub struct Leg<'a> {
     pub(super) turn: &'a Turn<'a>,
     index: usize,
     pub(super) earlier: RefCell<StepEntry>,
-    pub(super) held: RefCell<Vec<Held>>,
+    pub(super) held: RefCell<Vec<Receipt>>,
     /// Whether a later life would know that the attempt changed its host.
     pub(super) is_change_noted: Cell<bool>,
     /// Whether all the commands of earlier lives are known to have ended.

@@ -36,7 +36,7 @@ pub use turn::{Sheet, Turn};
 use witness::Witnesses;
 
 use super::variables::HostState;
-use crate::host::Host;
+use crate::host::Receipt;
 use crate::source::Diagnostic;
 
 /// What the user has decided about the questions that resuming may raise.
@@ -63,9 +63,6 @@ pub enum Edited {
     Redo,
 }
 
-/// A command that its node keeps until it is told that the journal has the result.
-type Held = (Arc<dyn Host>, String);
-
 pub struct Replay {
     journal: Arc<dyn Journal>,
     choices: Choices,
@@ -73,7 +70,7 @@ pub struct Replay {
     /// How often each play has begun in this life, by its label.
     plays: Mutex<HashMap<String, u64>>,
     /// Commands whose results are written, but perhaps not on the disk yet.
-    released: Mutex<Vec<Held>>,
+    released: Mutex<Vec<Receipt>>,
     witnesses: Witnesses,
     held_state: AtomicBool,
 }
@@ -163,7 +160,7 @@ impl Replay {
     fn sync(&self) -> Result<(), Diagnostic> {
         let released = std::mem::take(&mut *self.released.lock());
         self.journal.sync().map_err(unwritable)?;
-        released.iter().for_each(|(host, id)| host.acknowledge(id));
+        released.iter().for_each(Receipt::acknowledge);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::commands::new_id;
 use super::note::Witness;
-use crate::host::{Command, Host, HostError, Session};
+use crate::host::{Command, Host, HostError, Receipt, Session};
 
 /// One for each session that has run a command.
 #[derive(Default)]
@@ -21,13 +21,13 @@ pub struct Witnesses {
 struct Placed {
     /// Holding it keeps its address from being used again.
     _session: Arc<Session>,
-    host: Arc<dyn Host>,
+    receipt: Receipt,
     witness: Witness,
 }
 
 impl Witnesses {
     /// Nothing for a host without a shell, which keeps no commands.
-    pub fn on(&self, host: &Arc<dyn Host>) -> Result<Option<Witness>, HostError> {
+    pub fn on(&self, host: &dyn Host) -> Result<Option<Witness>, HostError> {
         let session = match host.session() {
             Err(HostError::NoShell { .. }) => return Ok(None),
             session => session?,
@@ -43,7 +43,8 @@ impl Witnesses {
             // The task's own command will meet the same fault, and report it.
             Err(_) => return Ok(None),
         }
-        let placed = Placed { _session: session, host: Arc::clone(host), witness: witness.clone() };
+        let receipt = host.receipt(witness.id.clone());
+        let placed = Placed { _session: session, receipt, witness: witness.clone() };
         // Hosts that share an account may both have got here.
         let mut all = self.placed.lock();
         match all.get(&address) {
@@ -62,7 +63,7 @@ impl Witnesses {
 
     pub fn dismiss(&self) {
         if !self.are_needed.load(Ordering::Relaxed) {
-            self.placed.lock().values().for_each(|it| it.host.acknowledge(&it.witness.id));
+            self.placed.lock().values().for_each(|it| it.receipt.acknowledge());
         }
     }
 }

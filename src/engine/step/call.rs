@@ -183,7 +183,7 @@ impl Engine for StepEngine<'_> {
     }
 
     fn ticket(&self, host: &Arc<dyn Host>, purpose: Purpose<'_>) -> Result<Ticket, Failure> {
-        self.leg.ticket(self.step, host, purpose)
+        self.leg.ticket(self.step, &**host, purpose)
     }
 
     fn resumes_command(&self) -> bool {

@@ -118,7 +118,7 @@ fn a_missing_sector_is_an_end_only_where_nothing_was_synced() {
     let sectors = (frame::SECTOR..ends[37]).step_by(frame::SECTOR);
     for start in sectors.chain([synced]) {
         let mut bytes = whole.clone();
-        bytes[start..(start + 1).next_multiple_of(frame::SECTOR)].fill(0);
+        bytes[start..(start + 1).next_multiple_of(frame::SECTOR).min(whole.len())].fill(0);
         fs::write(&path, &bytes).unwrap();
         let read = JournalFile::reopen(&path, &[key("a")]).map(|(_, it)| it.secrets.len());
         let intact = 3 + ends.iter().filter(|end| bytes.starts_with(&whole[..**end])).count();
