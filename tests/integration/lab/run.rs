@@ -25,7 +25,8 @@ impl Lab {
 
     pub fn start_refit(&self, command: &[&str], arguments: &[&str]) -> Run<'_> {
         let earlier = fs::read_dir(&self.folder).expect("list the scenario's folder").count();
-        let console = self.folder.join(format!("{earlier}-{}.log", command.join("-")));
+        let console =
+            self.folder.join(format!("{earlier}-{}.log", command.join("-").replace('/', "-")));
         let file = fs::File::create(&console).expect("make the console log");
         let process = self
             .command(&["exec", env!("CARGO_BIN_EXE_refit")])
