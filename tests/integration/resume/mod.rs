@@ -77,7 +77,11 @@ impl<'a> Running<'a> {
     }
 
     fn play(project: &'a Project) -> Self {
-        Self::start(project, project.command(["run", "-i", "hosts", "play.yml"]))
+        // Tests that run under nohup would pass on its deafness to hangups.
+        let mut command = project.program("env");
+        command.arg("--default-signal=HUP").arg(&project.binary);
+        command.args(["run", "-i", "hosts", "play.yml"]);
+        Self::start(project, command)
     }
 
     fn resume(project: &'a Project) -> Self {
