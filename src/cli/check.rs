@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::thread;
 
 use serde_json::json;
 
@@ -9,7 +11,7 @@ use super::flags::{InventoryFlags, VariableFlags, VaultFlags};
 use super::launch::{Launch, LaunchFlags, Refusal};
 use super::plain;
 use crate::config::Config;
-use crate::engine::{Settings, Survey, Surveyed};
+use crate::engine::{Run, Settings, Survey, Surveyed};
 use crate::map;
 use crate::record::Format;
 use crate::source::{Diagnostic, Problem};
@@ -43,7 +45,21 @@ impl Args {
 }
 
 fn check(launch: &Launch, paths: &[PathBuf], format: Format) -> Result<u8, Refusal> {
-    let (library, mut survey) = (launch.run.library(), Survey::new(&launch.run));
+    let surveyed = thread::scope(|scope| {
+        // Python starts while the files are read, instead of at the first module of a collection.
+        scope.spawn(|| launch.run.modules.ansible().import_path());
+        survey(&launch.run, paths)
+    });
+    let report = match format {
+        Format::Text => launch.mask(&text(&surveyed)),
+        Format::Json => json(&surveyed, launch),
+    };
+    plain::print(report.as_bytes())?;
+    Ok(surveyed.findings.iter().any(|finding| finding.problem != Problem::Warning).into())
+}
+
+fn survey(run: &Arc<Run>, paths: &[PathBuf]) -> Surveyed {
+    let (library, mut survey) = (run.library(), Survey::new(run));
     for path in paths {
         survey.playbook(if path.is_dir() {
             let role = std::path::absolute(path).unwrap_or_else(|_| path.clone());
@@ -52,13 +68,7 @@ fn check(launch: &Launch, paths: &[PathBuf], format: Format) -> Result<u8, Refus
             library.playbook(path)
         });
     }
-    let surveyed = survey.finish();
-    let report = match format {
-        Format::Text => launch.mask(&text(&surveyed)),
-        Format::Json => json(&surveyed, launch),
-    };
-    plain::print(report.as_bytes())?;
-    Ok(surveyed.findings.iter().any(|finding| finding.problem != Problem::Warning).into())
+    survey.finish()
 }
 
 /// A playbook that enters a role through each of its task files.

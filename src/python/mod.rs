@@ -95,9 +95,13 @@ impl Ansible {
 
     /// What a full name means, where the files leave no doubt. It does not start the process.
     pub fn installed<'a>(&self, name: &'a str) -> Option<Installed<'a>> {
-        let find = || installed::import_path(self.interpreter().ok()?);
-        let import_path = name.contains('.').then(|| self.import_path.get_or_init(find))?;
-        Installed::of(name, &self.folders.read().collections, import_path.as_deref()?)
+        let import_path = name.contains('.').then(|| self.import_path())??;
+        Installed::of(name, &self.folders.read().collections, import_path)
+    }
+
+    /// The first call has to start Python, but not Ansible.
+    pub fn import_path(&self) -> Option<&[PathBuf]> {
+        self.import_path.get_or_init(|| installed::import_path(self.interpreter().ok()?)).as_deref()
     }
 
     pub fn has_own_plugins(&self, kind: &str) -> bool {

@@ -24,6 +24,8 @@ pub struct Files {
     sink: Arc<dyn Sink>,
     duplicate_keys: DuplicateKeys,
     documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
+    /// With the document that each came from. A role's are asked for at every use of the role.
+    variables: Mutex<HashMap<PathBuf, (Arc<Node>, Map)>>,
     /// By vault text. Deriving a key is slow by design, so each is done once.
     decrypted: Mutex<HashMap<Vec<u8>, Arc<[u8]>>>,
 }
@@ -38,6 +40,7 @@ impl Files {
             sink,
             duplicate_keys: DuplicateKeys::default(),
             documents: Mutex::default(),
+            variables: Mutex::default(),
             decrypted: Mutex::default(),
         }
     }
@@ -103,6 +106,17 @@ impl Files {
     /// A file of variables. If it is encrypted, each string in it is a secret.
     pub fn variables(&self, path: &Path) -> Result<Map, Diagnostic> {
         let document = self.yaml(path)?;
+        if let Some((known, variables)) = self.variables.lock().get(path)
+            && Arc::ptr_eq(known, &document)
+        {
+            return Ok(variables.clone());
+        }
+        let variables = self.variables_in(path, &document)?;
+        self.variables.lock().insert(path.into(), (document, variables.clone()));
+        Ok(variables)
+    }
+
+    fn variables_in(&self, path: &Path, document: &Node) -> Result<Map, Diagnostic> {
         let value = document.to_value();
         if Self::is_encrypted(path) {
             self.learn_secrets(&value);
