@@ -27,7 +27,7 @@ def image(port: int) -> str:
 def registry(bench: Bench, port: int) -> Iterator[None]:
     storage, config = bench.work / f"registry{port}", bench.work / f"registry{port}.yml"
     config.write_text(
-        f"version: 0.1\nlog: {{level: fatal}}\nhttp: {{addr: '127.0.0.1:{port}'}}\n"
+        f"version: 0.1\nlog: {{level: error}}\nhttp: {{addr: '127.0.0.1:{port}'}}\n"
         f"storage: {{filesystem: {{rootdirectory: {storage}}}}}\n"
     )
     with listening(["docker-registry", "serve", str(config)], port):

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -118,10 +119,14 @@ def mounted(*arguments: str) -> Iterator[None]:
 
 @contextmanager
 def listening(command: list[str], port: int) -> Iterator[None]:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as server,
+    ):
         try:
             while not answers(port):
-                require(server.poll() is None, f"{command[0]} did not start")
+                is_alive = server.poll() is None
+                require(is_alive, f"{command[0]} did not start: {Path(log.name).read_text()}")
                 time.sleep(0.02)
             yield
         finally:
