@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::flags::{InventoryFlags, VariableFlags, VaultFlags};
+use super::flags::{InventoryFlags, SiteFlags, VariableFlags, VaultFlags};
 use super::launch::{Launch, LaunchFlags, Refusal};
 use super::plain;
 use crate::config::Config;
@@ -39,7 +39,8 @@ impl Args {
         config.inventory_unparsed_warning = false;
         config.inventory.clear();
         let Self { paths, format, variables, inventory, vault } = self;
-        let flags = LaunchFlags { variables, inventory, vault, ..LaunchFlags::default() };
+        let site = SiteFlags { variables, inventory, vault, ..SiteFlags::default() };
+        let flags = LaunchFlags { site, ..LaunchFlags::default() };
         flags.launch(config, Settings::default(), |launch| check(launch, &paths, format))
     }
 }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use include_dir::{Dir, include_dir};
 
-use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags};
+use super::flags::SiteFlags;
 use super::launch::LaunchFlags;
 use super::{bundled, plain};
 use crate::config::Config;
@@ -26,13 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "HOST")]
     from: Option<String>,
     #[command(flatten)]
-    variables: VariableFlags,
-    #[command(flatten)]
-    inventory: InventoryFlags,
-    #[command(flatten)]
-    connection: ConnectionFlags,
-    #[command(flatten)]
-    vault: VaultFlags,
+    site: SiteFlags,
 }
 
 impl Args {
@@ -58,14 +52,14 @@ impl Args {
 
     /// Runs `init.yml`, which writes the files of the inventory that differ from the example.
     fn read_cluster(self, host: &str, into: &Path) -> Result<ExitCode, Diagnostic> {
-        let Self { variables, mut inventory, connection, vault, .. } = self;
+        let mut site = self.site;
         let (user, host) =
             host.rsplit_once('@').map_or((None, host), |(user, host)| (Some(user), host));
         let mut config = Config::load()?;
         config.remote_user = user.map(str::to_owned).or(config.remote_user.take());
         let mut pattern = host;
-        if inventory.inventory.is_empty() {
-            inventory.inventory.push(format!("{host},"));
+        if site.inventory.inventory.is_empty() {
+            site.inventory.inventory.push(format!("{host},"));
             pattern = "all";
         }
         let mut play =
@@ -73,7 +67,7 @@ impl Args {
         play.update(&map! { "hosts" => pattern, "vars" => map! { "init_folder" => into } });
         let playbook = Value::from(vec![play]);
         let flags =
-            LaunchFlags { variables, inventory, connection, vault, ..LaunchFlags::default() };
+            LaunchFlags { site, ..LaunchFlags::default() };
         flags.launch(config, Settings::default(), |launch| {
             let entries = launch.accept(launch.run.library().inline_playbook(&playbook, into))?;
             let exit_code = launch.play(&["init".into()], &[entries])?.exit_code;

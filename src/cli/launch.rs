@@ -4,9 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use super::flags::{
-    ConnectionFlags, InventoryFlags, PipelineFlags, VariableFlags, VaultFlags, read_passwords,
-};
+use super::flags::{PipelineFlags, SiteFlags};
 use super::pipeline::Pipeline;
 use super::resume::{self, Advice, Resumption};
 use super::{bundled, signals};
@@ -44,13 +42,7 @@ pub struct LaunchFlags {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     #[command(flatten)]
-    pub variables: VariableFlags,
-    #[command(flatten)]
-    pub inventory: InventoryFlags,
-    #[command(flatten)]
-    pub connection: ConnectionFlags,
-    #[command(flatten)]
-    pub vault: VaultFlags,
+    pub site: SiteFlags,
     #[command(flatten)]
     pub pipeline: PipelineFlags,
     #[arg(skip)]
@@ -88,7 +80,6 @@ impl LaunchFlags {
         config.diff_always |= self.diff;
         config.forks = self.forks.map(usize::from).or(config.forks);
         config.library.splice(..0, self.module_path.iter().cloned());
-        self.connection.clone().apply(&mut config);
         let recorder = match Recorder::start(self.console(&config)) {
             Ok(recorder) => recorder,
             Err(error) => return self.refuse(error),
@@ -141,30 +132,23 @@ impl LaunchFlags {
 
     fn set_up(
         self,
-        mut config: Config,
+        config: Config,
         settings: Settings,
         recorder: &Arc<Recorder>,
         pipeline: &Arc<Pipeline>,
     ) -> Result<Launch, Diagnostic> {
         pipeline.prepare()?;
-        let connection_password = read_passwords(&mut config)?;
-        let files = self.vault.files(&config, recorder.clone())?;
-        let inventory = self.inventory.load(&files, &config)?;
-        let is_limited = self.inventory.allowed(&inventory)?.is_some();
         let settings = Settings {
-            extra_vars: Arc::new(self.variables.load(&files, &config)?),
-            limit: self.inventory.limit.filter(|_| is_limited),
             slice: self.pipeline.slice,
             window: self.pipeline.window,
             deadline: self.pipeline.deadline,
             check: self.check,
             flush_cache: self.flush_cache,
-            connection_password,
             bundled: bundled::folder()?,
             ..settings
         };
         Ok(Launch {
-            run: Run::new(settings, config, files, inventory)?,
+            run: self.site.load(config, settings, recorder.clone())?,
             recorder: Arc::clone(recorder),
             pipeline: Arc::clone(pipeline),
             resumption: self.resumption,

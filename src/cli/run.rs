@@ -3,13 +3,14 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use super::launch::{Launch, LaunchFlags, Refusal};
 use super::listing::ListingFlags;
 use super::plain;
 use crate::config::Config;
-use crate::engine::{Settings, Survey};
-use crate::playbook::TagFilter;
+use crate::engine::{Run, Settings, Survey, hosts_of};
+use crate::playbook::{Entry, TagFilter};
 use crate::source::Diagnostic;
 use crate::value::Text;
 
@@ -89,12 +90,35 @@ impl Args {
         if !refusals.is_empty() {
             return Err(Refusal(refusals));
         }
+        require_hosts_for_bundled(&launch.run, &names, &playbooks)?;
         let ending = launch.play(&names, &playbooks)?;
         if let Some(playbook) = self.playbooks.last().filter(|_| !ending.lost.is_empty()) {
             write_retry_file(&launch.run.config, playbook, &ending.lost)?;
         }
         Ok(ending.exit_code)
     }
+}
+
+/// A play without hosts succeeds, but an upgrade that found no node must not look like one that ran.
+fn require_hosts_for_bundled(
+    run: &Arc<Run>,
+    names: &[String],
+    playbooks: &[Vec<Entry>],
+) -> Result<(), Diagnostic> {
+    for (name, entries) in names.iter().zip(playbooks) {
+        let plays = Entry::plays(entries);
+        // A play of the user's may yet add the hosts.
+        if !plays.iter().all(|play| run.settings.is_bundled(&play.dir)) {
+            break;
+        }
+        if let Some(first) = plays.first()
+            && hosts_of(run, first)?.is_empty()
+        {
+            let message = format!("{name} has nothing to act on: no host matches {}", first.hosts);
+            return Err(Diagnostic::invalid(message).help("check the groups of -i, and --limit"));
+        }
+    }
+    Ok(())
 }
 
 /// Lists the hosts that were lost, for `--limit @FILE`.

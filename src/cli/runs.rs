@@ -57,8 +57,9 @@ impl Args {
         let summaries: Vec<_> = runs.into_iter().map(|(_, summary)| summary).collect();
         let text = match self.format {
             Format::Json => format!("{:#}\n", serde_json::json!({ "runs": summaries })),
-            Format::Text if summaries.is_empty() => "No runs.\n".to_owned(),
-            Format::Text => table(&summaries),
+            Format::Text if !summaries.is_empty() => table(&summaries),
+            Format::Text if self.action.is_some() => String::new(),
+            Format::Text => "No runs.\n".to_owned(),
         };
         plain::print(harmless(&text).as_bytes())?;
         Ok(ExitCode::SUCCESS)

@@ -266,7 +266,7 @@ impl Run {
             self.inventory.write().add_playbook_dir(dir, &self.files)?;
             self.learn_inventory_secrets();
             // A bundled playbook has no folder that means anything to the user.
-            let is_bundled = dir.starts_with(&self.settings.bundled);
+            let is_bundled = self.settings.is_bundled(dir);
             self.connections.set_local_directory(if is_bundled { Path::new(".") } else { dir });
         }
         Ok(())

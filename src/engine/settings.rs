@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Slice;
@@ -23,4 +23,10 @@ pub struct Settings {
     pub connection_password: Option<String>,
     /// The folder that holds the bundled `playbooks/` and `roles/`.
     pub bundled: PathBuf,
+}
+
+impl Settings {
+    pub fn is_bundled(&self, path: &Path) -> bool {
+        path.starts_with(&self.bundled)
+    }
 }

@@ -122,10 +122,10 @@ impl<'a> Composer<'a> {
             }
             Token::Scalar { text, plain } => {
                 let value = self.scalar(&text, plain, tag, &position);
-                if let (true, None, Some(key), Ok(value)) = (plain, tag, self.key.as_str(), &value)
-                {
-                    self.warnings
-                        .extend(explain::doubt(key, &text, value).map(|it| it.at(&position)));
+                if let (true, None, Ok(value)) = (plain, tag, &value) {
+                    let doubt = self.key.as_str().and_then(|key| explain::doubt(key, &text, value));
+                    let doubt = doubt.or_else(|| explain::doubtful_text(&text, &position));
+                    self.warnings.extend(doubt.map(|it| it.at(&position)));
                 }
                 value.map(Kind::Scalar)
             }

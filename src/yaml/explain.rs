@@ -26,21 +26,25 @@ pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
         None => format!("invalid YAML: {}", error.problem),
     };
     let cause = |position: &Position| likely_cause(position.line_text()?, &error.problem);
-    let help = cause(&position).or_else(|| cause(&context?.1)).map(String::from);
-    let above = source.at(position.line.saturating_sub(1), 1);
-    let help = help.or_else(|| {
-        let advice = runs_on(above.line_text()?)?;
-        Some(format!("see line {}: {advice}", above.line))
-    });
+    let here = cause(&position).or_else(|| cause(&context?.1)).map(String::from);
+    // Some lines are read as the start of a longer text, so that their fault shows on a later one.
+    let above = |advice: fn(&str) -> Option<&'static str>| {
+        let (number, line) = content_above(source, position.line)?;
+        Some(format!("see line {number}: {}", advice(line)?))
+    };
+    let help = above(foreign_comment).or(here).or_else(|| above(encoding::invisible_character));
     Diagnostic::syntax(message).at(&position).maybe_help(help)
 }
 
-/// Why a line is read as the start of a longer text, so that the fault shows on the next one.
-fn runs_on(line: &str) -> Option<&'static str> {
-    if line.trim_start().starts_with("//") {
-        return Some("JSON has no comments, and those of YAML start with `#`");
-    }
-    encoding::invisible_character(line)
+/// The last line before `line` that is neither blank nor a comment, with its number.
+fn content_above(source: &Source, line: usize) -> Option<(usize, &str)> {
+    let above = (1..line).zip(source.text().lines());
+    above.filter(|(_, text)| !matches!(text.trim_start().chars().next(), None | Some('#'))).last()
+}
+
+fn foreign_comment(line: &str) -> Option<&'static str> {
+    let advice = "JSON has no comments, and those of YAML start with `#`";
+    line.trim_start().starts_with("//").then_some(advice)
 }
 
 fn position_of_byte(source: &Arc<Source>, offset: usize) -> Position {
@@ -105,6 +109,16 @@ fn names_version(key: &str) -> bool {
 pub fn doubtful_key(text: &str) -> Option<Diagnostic> {
     let advice = encoding::invisible_character(text)?;
     Some(Diagnostic::warning("this key is not what it looks like").help(advice))
+}
+
+/// A warning for unquoted text that would be a key and its value, had it a plain space.
+pub fn doubtful_text(text: &str, position: &Position) -> Option<Diagnostic> {
+    let (_, value) = text.split_once(':')?;
+    let advice = encoding::invisible_character(value.get(..value.chars().next()?.len_utf8())?)?;
+    let mut before = position.line_text()?.chars().take(position.column.saturating_sub(1));
+    before.all(|character| matches!(character, ' ' | '-')).then(|| {
+        Diagnostic::warning("this is read as text, not as a key and its value").help(advice)
+    })
 }
 
 /// [`doubt`] for JSON, whose parser keeps neither the spelling of a number nor its place.

@@ -36,6 +36,27 @@ fn the_playbooks_load() {
 }
 
 #[test]
+fn a_playbook_that_finds_no_node_does_not_succeed() {
+    let project = unreachable_cluster().file("renamed", "[masters]\ncp1\n").file("torn", "[kube_");
+    let others = ["push_k8s_images", "patch_nodes", "restore_control_plane"];
+    for playbook in PLAYBOOKS.into_iter().chain(others) {
+        for inventory in ["renamed", "torn", "absent"] {
+            let output = project.refit(["run", playbook, "-i", inventory]);
+            output.exits(1).says(&format!("{playbook} has nothing to act on"));
+        }
+    }
+    let output = project.refit(["run", "drain_workers", "-i", "hosts", "--limit", "cp1"]);
+    output.exits(1).says("no host matches kube_node:!kube_control_plane");
+}
+
+#[test]
+fn an_earlier_playbook_may_supply_the_nodes() {
+    let add = "- {hosts: localhost, gather_facts: no, tasks: [add_host: name=w9 groups=kube_node]}";
+    let project = Project::new().file("add.yml", add);
+    project.refit(["run", "add.yml", "drain_workers"]).exits(2).says("Choose the workers to drain");
+}
+
+#[test]
 fn a_drain_needs_a_choice_of_workers() {
     let output = unreachable_cluster().refit(["run", "drain_workers", "-i", "hosts"]);
     output.exits(2).says("Choose the workers to drain");

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use report::table;
 
-use super::flags::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags, read_passwords};
+use super::flags::SiteFlags;
 use super::plain;
 use crate::engine::{Run, Settings};
 use crate::kube::status::Status;
@@ -28,13 +28,7 @@ pub struct StatusArgs {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     #[command(flatten)]
-    variables: VariableFlags,
-    #[command(flatten)]
-    inventory: InventoryFlags,
-    #[command(flatten)]
-    connection: ConnectionFlags,
-    #[command(flatten)]
-    vault: VaultFlags,
+    site: SiteFlags,
 }
 
 impl Command {
@@ -44,7 +38,7 @@ impl Command {
         let status = survey(&run).map(|survey| Status::of(&survey));
         run.connections.close();
         let text = match args.format {
-            Format::Text => report::describe(&status?, &args.inventory.inventory),
+            Format::Text => report::describe(&status?, &args.site.inventory.inventory),
             Format::Json => format!("{:#}\n", serde_json::json!(status?)),
         };
         plain::print(text.as_bytes())?;
@@ -54,20 +48,14 @@ impl Command {
 
 impl StatusArgs {
     pub fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
-        if self.inventory.limit.is_some() {
+        if self.site.inventory.limit.is_some() {
             return Err(Diagnostic::invalid(
                 "the status is of the whole cluster, and takes no --limit",
             ));
         }
         let mut config = plain::load_config()?;
-        self.connection.clone().apply(&mut config);
         config.r#become = true;
-        let connection_password = read_passwords(&mut config)?;
-        let files = self.vault.files(&config, Arc::new(plain::Warnings))?;
-        let inventory = self.inventory.load(&files, &config)?;
-        let extra_vars = Arc::new(self.variables.load(&files, &config)?);
-        let settings = Settings { extra_vars, connection_password, ..Settings::default() };
-        Run::new(settings, config, files, inventory)
+        self.site.load(config, Settings::default(), Arc::new(plain::Warnings))
     }
 }
 

@@ -3,11 +3,13 @@
 mod connection;
 mod inventory;
 mod pipeline;
+mod site;
 mod variables;
 mod vault;
 
-pub use connection::{ConnectionFlags, read_passwords};
+pub use connection::ConnectionFlags;
 pub use inventory::InventoryFlags;
 pub use pipeline::PipelineFlags;
+pub use site::SiteFlags;
 pub use variables::VariableFlags;
 pub use vault::VaultFlags;

@@ -27,7 +27,7 @@ impl Args {
         let Self { files, mut launch } = self;
         let names: Vec<_> =
             files.iter().map(|path| json!({"__ansible_unsafe": path.to_string_lossy()})).collect();
-        launch.variables.extra_vars.push(json!({"plan_files": names}).to_string());
+        launch.site.variables.extra_vars.push(json!({"plan_files": names}).to_string());
         launch.launch(Config::load()?, Settings::default(), |launch| play(launch, &files))
     }
 }

@@ -77,7 +77,7 @@ pub fn begin(
         let folder = recorder.open_folder()?;
         recorder.emit(started);
         let plays: Vec<_> = playbooks.iter().flat_map(|entries| Entry::plays(entries)).collect();
-        let is_bundled = plays.iter().all(|play| play.dir.starts_with(&run.settings.bundled));
+        let is_bundled = plays.iter().all(|play| run.settings.is_bundled(&play.dir));
         let replay = Replay::new(folder.journal.clone());
         (folder, replay, invocation(is_bundled))
     };

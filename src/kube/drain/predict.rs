@@ -166,8 +166,8 @@ impl Consent {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::super::objects::saved;
-    use super::super::super::selector::Choice;
+    use crate::kube::objects::saved;
+    use crate::kube::selector::Choice;
     use super::*;
 
     fn pod(owner: &str, labels: &Value) -> Pod {

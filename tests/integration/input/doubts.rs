@@ -13,7 +13,11 @@ fn variable_files() {
         (b"a\0:\0 \x001\0", 1, "UTF-16 without a byte-order mark", 4),
         (b"```yaml\na: 1\n```\n", 1, "Markdown", 4),
         (b"{\n// why\n\"a\": 1}", 3, "JSON has no comments", 4),
+        (b"// why\n{\"a\": 1, \"b\": [2]}", 2, "see line 1: JSON has no comments", 4),
         ("a:\u{a0}1\nb: 2\n".as_bytes(), 2, "see line 1: it holds a no-break space", 4),
+        ("a:\u{a0}1\n\n# why\nb: 2\n".as_bytes(), 4, "see line 1: it holds a no-break space", 4),
+        ("a:\u{a0}1\n".as_bytes(), 1, "no-break space", 4),
+        ("a:\n  b:\u{a0}1\n".as_bytes(), 2, "read as text, not as a key and its value", 0),
         ("a: 1\n\u{feff}b: 2\n".as_bytes(), 2, "byte-order mark", 4),
         ("a:\n\u{a0}\u{a0}b: 1\n".as_bytes(), 2, "no-break space", 0),
         ("a: 1\nb\u{200b}: 2\n".as_bytes(), 2, "zero-width", 0),
@@ -36,7 +40,7 @@ fn variable_files() {
 
 #[test]
 fn what_is_meant_gets_no_warning() {
-    let variables = "version: '1.30'\napi_version: 2.0\nratio: 1.50\ntext: a\u{a0}“b” c\n";
+    let variables = "version: '1.30'\napi_version: 2.0\nratio: 1.50\ntext: a:\u{a0}“b” c\n";
     let project = Project::local(PLAYBOOK).file("vars.yml", variables);
     project.play(&["-e", "@vars.yml", "-e", "version=1.30"]).succeeds().never_says("WARNING");
 }

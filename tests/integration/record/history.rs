@@ -25,7 +25,8 @@ fn runs_are_listed_with_their_outcomes_and_pruned() {
     assert_eq!(outcomes(&project), ["ok", "failed", "running"]);
 
     project.refit(["runs", "prune"]).exits(2);
-    project.refit(["runs", "prune", "--older-than", "1d"]).succeeds().says("Deleted 0");
+    let output = project.refit(["runs", "prune", "--older-than", "1d"]);
+    output.succeeds().says("Deleted 0").never_says("No runs");
     project.refit(["runs", "prune", "--keep", "0", "--dry-run"]).succeeds().says("Would delete 2");
     project.refit(["runs", "prune", "--keep", "2"]).succeeds();
     assert_eq!(outcomes(&project), ["failed", "running"]);

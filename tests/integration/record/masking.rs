@@ -35,6 +35,19 @@ fn a_password_is_masked_in_every_spelling_and_view() {
 }
 
 #[test]
+fn a_failed_loop_shows_its_items_and_its_error_without_their_secrets() {
+    let project = tasks(
+        "
+        - shell: echo {{ item.user }} cannot use {{ item.password }} >&2; exit 3
+          loop: [{user: ann, password: sesame-42}]
+        ",
+    );
+    let output = project.play(&[]);
+    output.exits(2).says("'user': 'ann'").says("ann cannot use ********").never_says("sesame");
+    assert_not_kept(&project, "sesame");
+}
+
+#[test]
 fn a_secret_split_across_reads_is_masked() {
     let project = tasks("\n- shell: printf 'seen sesa'; WAIT; echo me-42 too");
     project.write("group_vars/all.yml", "api_token: sesame-42");
