@@ -8,6 +8,7 @@ pub mod host;
 pub mod inventory;
 pub mod kube;
 pub mod modules;
+mod parallel;
 pub mod playbook;
 pub mod python;
 pub mod record;

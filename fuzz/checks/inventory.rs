@@ -27,7 +27,7 @@ pub fn ini(input: &[u8]) {
     let inventory = match read {
         Ok(inventory) => inventory,
         Err(refusal) => {
-            assert!(refusal.message.contains("hosts.ini"), "{refusal:#}");
+            assert!(format!("{refusal:#}").contains("hosts.ini"), "{refusal:#}");
             return assert_points_into(&refusal, &text);
         }
     };

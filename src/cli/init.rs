@@ -66,8 +66,7 @@ impl Args {
             yaml::load_data(include_str!("init.yml"))?.as_map().cloned().unwrap_or_default();
         play.update(&map! { "hosts" => pattern, "vars" => map! { "init_folder" => into } });
         let playbook = Value::from(vec![play]);
-        let flags =
-            LaunchFlags { site, ..LaunchFlags::default() };
+        let flags = LaunchFlags { site, ..LaunchFlags::default() };
         flags.launch(config, Settings::default(), |launch| {
             let entries = launch.accept(launch.run.library().inline_playbook(&playbook, into))?;
             let exit_code = launch.play(&["init".into()], &[entries])?.exit_code;

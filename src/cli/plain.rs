@@ -40,3 +40,17 @@ pub fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
         _ => Ok(()),
     }
 }
+
+/// Lines whose columns are aligned.
+pub fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
+    let mut widths = [0; N];
+    for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+        widths[column] = widths[column].max(cell.chars().count() + 2);
+    }
+    let line = |row: [String; N]| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.concat().trim_end().to_owned()
+    };
+    rows.into_iter().map(line).collect()
+}

@@ -1,6 +1,5 @@
 //! `refit runs`: lists and prunes run folders.
 
-use std::fmt::Write;
 use std::fs;
 use std::process::ExitCode;
 
@@ -88,29 +87,19 @@ impl Prune {
 }
 
 fn table(runs: &[Summary]) -> String {
-    let mut text = String::new();
-    let mut row = |[id, outcome, started, took, playbooks]: [&str; 5]| {
-        _ = writeln!(text, "{id:26}  {outcome:11}  {started:16}  {took:>6}  {playbooks}");
-    };
-    row(["RUN", "OUTCOME", "STARTED", "TOOK", "PLAYBOOKS"]);
+    let mut rows = vec![["RUN", "OUTCOME", "STARTED", "TOOK", "PLAYBOOKS"].map(String::from)];
     for run in runs {
         let started = run.started.with_timezone(&Local).format("%F %R").to_string();
         let check = if run.check { " (check)" } else { "" };
         let slice = run.slice.map(|slice| format!(" (slice {slice})")).unwrap_or_default();
         let playbooks = run.playbooks.join(" ") + check + &slice;
-        row([&run.id, run.outcome.word(), &started, &duration(run.elapsed_ms), &playbooks]);
+        let (outcome, took) = (run.outcome.word().into(), duration(run.elapsed_ms));
+        rows.push([run.id.clone(), outcome, started, took, playbooks]);
     }
-    text
+    plain::table(rows).join("\n") + "\n"
 }
 
 fn parse_age(text: &str) -> Result<TimeDelta, &'static str> {
-    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-    let age = |(unit, seconds): (char, i64)| {
-        let count: u32 = text.strip_suffix(unit)?.parse().ok()?;
-        TimeDelta::try_seconds(i64::from(count) * seconds)
-    };
-    units
-        .into_iter()
-        .find_map(age)
-        .ok_or("expected a whole number and s, m, h, d or w, such as 30d")
+    let age = humantime::parse_duration(text).ok().and_then(|age| TimeDelta::from_std(age).ok());
+    age.ok_or("expected a time such as 30d, 12h or 1h30m")
 }

@@ -1,14 +1,16 @@
 //! `ansible.cfg` and the `ANSIBLE_*` variables that override it.
 
+mod expand;
 mod file;
 mod origin;
 mod parse;
 mod settings;
 mod unhonoured;
 
+pub use expand::{expand_path, expand_user, expand_variables};
 use file::ConfigFile;
 use origin::Origins;
-pub use parse::expand_path;
+pub use origin::unquote;
 pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch};
 
 use crate::source::Diagnostic;

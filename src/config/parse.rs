@@ -1,9 +1,6 @@
 //! The text of a setting becomes its type.
 
-use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use std::path::PathBuf;
 
 use super::origin::{Raw, unquote};
 use crate::source::Diagnostic;
@@ -109,29 +106,4 @@ pub fn inventory_sources(
 ) -> Result<Vec<String>, Diagnostic> {
     let paths = Vec::<String>::parse(raw, warnings)?;
     Ok(paths.iter().map(|path| raw.path(path).to_string_lossy().into_owned()).collect())
-}
-
-/// Expands `~` and `$VARIABLE`, starts a relative path at `base`, and resolves `.` and `..`.
-pub fn expand_path(text: &str, base: &Path) -> PathBuf {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$(?:([A-Za-z0-9_]+)|\{([^}]*)\})").expect("the pattern is a constant")
-    });
-    let text = VARIABLE.replace_all(text, |found: &Captures| {
-        let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
-        std::env::var(name).unwrap_or_else(|_| found[0].into())
-    });
-    let path = Path::new(text.as_ref());
-    let path = match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(path),
-    };
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir && normal.file_name().is_some() {
-            normal.pop();
-        } else {
-            normal.push(part);
-        }
-    }
-    normal
 }

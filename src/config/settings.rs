@@ -81,7 +81,7 @@ settings! {
     remote_port: Option<u16> = "", "DEFAULT_REMOTE_PORT", "REMOTE_PORT remote_port";
     private_key_file: Option<PathBuf> = "", "DEFAULT_PRIVATE_KEY_FILE", "PRIVATE_KEY_FILE private_key_file";
     /// Seconds to wait for a connection.
-    timeout: u64 = "10", "DEFAULT_TIMEOUT", "SSH_TIMEOUT TIMEOUT ssh_connection.timeout timeout";
+    timeout: u32 = "10", "DEFAULT_TIMEOUT", "SSH_TIMEOUT TIMEOUT ssh_connection.timeout timeout";
     host_key_checking: bool = "yes", "HOST_KEY_CHECKING", "SSH_HOST_KEY_CHECKING HOST_KEY_CHECKING ssh_connection.host_key_checking host_key_checking";
     /// A path on the node, so `~` is left as it is.
     remote_tmp: Option<String> = "", "remote_tmp", "REMOTE_TMP REMOTE_TEMP remote_tmp";
@@ -127,7 +127,7 @@ settings! {
     any_errors_fatal: bool = "no", "ANY_ERRORS_FATAL", "ANY_ERRORS_FATAL any_errors_fatal";
     error_on_missing_handler: bool = "yes", "ERROR_ON_MISSING_HANDLER", "ERROR_ON_MISSING_HANDLER error_on_missing_handler";
     /// Seconds; 0 is no limit.
-    task_timeout: u64 = "0", "TASK_TIMEOUT", "TASK_TIMEOUT task_timeout";
+    task_timeout: u32 = "0", "TASK_TIMEOUT", "TASK_TIMEOUT task_timeout";
     executable: String = "/bin/sh", "DEFAULT_EXECUTABLE", "EXECUTABLE executable";
     module_name: String = "command", "DEFAULT_MODULE_NAME", "module_name";
     module_args: Option<String> = "", "DEFAULT_MODULE_ARGS", "MODULE_ARGS module_args";

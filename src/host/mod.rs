@@ -25,7 +25,6 @@ use std::time::{Duration, Instant};
 
 pub use connections::Connections;
 pub use error::HostError;
-pub use expand::expand_variables;
 pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{

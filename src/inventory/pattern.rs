@@ -10,6 +10,7 @@ use regex::Regex;
 use super::{Inventory, LOCALHOST, split_port};
 use crate::config::PatternMismatch;
 use crate::source::{Diagnostic, Source};
+use crate::template::regex::{Flags, Pattern, compile, compile_glob};
 use crate::value::Text;
 
 #[derive(Clone, Debug, Default)]
@@ -114,7 +115,7 @@ impl Inventory {
         let graph = &self.graph;
         let regex = as_regex(name)?;
         let matches = |candidate: &str| match &regex {
-            Some(regex) => regex.is_match(candidate).unwrap_or(false),
+            Some(regex) => matches!(regex.match_start(candidate), Ok(Some(_))),
             None => candidate == name,
         };
         let names = graph.groups.keys().enumerate();
@@ -162,28 +163,13 @@ fn split_subscript(term: &str) -> Option<(&str, Subscript)> {
 }
 
 /// Nothing for a plain name.
-fn as_regex(name: &str) -> Result<Option<fancy_regex::Regex>, Diagnostic> {
+fn as_regex(name: &str) -> Result<Option<Pattern>, Diagnostic> {
     let regex = match name.strip_prefix('~') {
-        Some(regex) => format!("^(?:{regex})"),
-        None if name.contains(['*', '?', '[']) => wildcard_as_regex(name),
+        Some(regex) => compile(regex, Flags::NONE),
+        None if name.contains(['*', '?', '[']) => compile_glob(name),
         None => return Ok(None),
     };
-    fancy_regex::Regex::new(&regex).map(Some).map_err(|error| {
+    regex.map(Some).map_err(|error| {
         Diagnostic::invalid(format!("the host pattern `{name}` is not valid: {error}"))
     })
-}
-
-fn wildcard_as_regex(wildcard: &str) -> String {
-    static PART: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[(!?)([^\]]+)\]|.").expect("the pattern is a constant"));
-    let body = PART.replace_all(wildcard, |part: &regex::Captures| match (&part[0], part.get(2)) {
-        (_, Some(set)) => {
-            let set = regex::escape(set.as_str()).replace(r"\-", "-");
-            format!("[{}{set}]", part[1].replace('!', "^"))
-        }
-        ("*", _) => ".*".into(),
-        ("?", _) => ".".into(),
-        (other, _) => regex::escape(other),
-    });
-    format!("^{body}$")
 }

@@ -10,17 +10,12 @@ use crate::source::Diagnostic;
 use crate::value::{Map, Text, Value};
 
 impl Inventory {
-    /// Nothing for an unknown host, and for one whose variables [`Self::check_variables`] refuses.
+    /// Nothing for an unknown host, and for one whose variables [`Self::try_variables`] refuses.
     pub fn variables(&self, host: &str) -> Option<Arc<Map>> {
         self.try_variables(host).ok().flatten()
     }
 
     /// Fails if a file in `group_vars` or `host_vars` that applies to the host cannot be loaded.
-    pub fn check_variables(&self, host: &str) -> Result<(), Diagnostic> {
-        self.graph.hosts.get(host).map_or(Ok(()), |listed| self.layers(host, listed).map(drop))
-    }
-
-    /// [`Self::variables`] and [`Self::check_variables`] in one.
     pub fn try_variables(&self, name: &str) -> Result<Option<Arc<Map>>, Diagnostic> {
         let Some(host) = self.graph.hosts.get(name) else {
             return match self.listed_localhost() {

@@ -93,8 +93,8 @@ impl Settings {
     pub fn deadline(&self) -> Duration {
         let configured =
             self.configuration.as_ref().and_then(|c| c.pointer("/timeouts/upgradeManifests"));
-        let wait = configured.and_then(Value::as_str).and_then(go_duration).unwrap_or_default();
-        wait.max(COMPONENT_WAIT).saturating_mul(COMPONENT_WAITS)
+        let wait = configured.and_then(|text| humantime::parse_duration(text.as_str()?).ok());
+        wait.unwrap_or_default().max(COMPONENT_WAIT).saturating_mul(COMPONENT_WAITS)
     }
 
     fn arguments(&self, action: Action, hop: Version) -> Vec<String> {
@@ -128,18 +128,6 @@ impl Settings {
         let argv = lock.into_iter().chain(self.arguments(action, hop));
         Ok(command(&*machine.host, argv, self.deadline())?)
     }
-}
-
-/// Reads Go's `1h30m0s`.
-fn go_duration(text: &str) -> Option<Duration> {
-    let mut seconds = 0.0;
-    for part in text.split_inclusive(['h', 'm', 's']) {
-        let (number, unit) = part.split_at_checked(part.len().checked_sub(1)?)?;
-        let scale =
-            [("h", 3600.0), ("m", 60.0), ("s", 1.0)].into_iter().find(|(name, _)| *name == unit)?;
-        seconds += number.parse::<f64>().ok()? * scale.1;
-    }
-    Duration::try_from_secs_f64(seconds).ok()
 }
 
 /// The error that follows kubeadm's last log line, without Go's stack traces.

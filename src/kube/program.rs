@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::KubeError;
 use crate::host::{Command, Host, HostError};
+use crate::parallel;
 
 /// sudo's PATH often lacks the folders where binaries are put by hand.
 const FURTHER_FOLDERS: &str =
@@ -44,12 +45,5 @@ pub fn is_log_line(line: &str) -> bool {
 /// Does the same for each item, several at a time, and keeps their order.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     const THREADS: usize = 16;
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = (items.chunks(items.len().div_ceil(THREADS).max(1)))
-            .map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<_>>()))
-            .collect();
-        (threads.into_iter())
-            .flat_map(|thread| thread.join().unwrap_or_else(|e| std::panic::resume_unwind(e)))
-            .collect()
-    })
+    parallel::map(items, THREADS, work)
 }

@@ -49,11 +49,6 @@ impl Outcome {
         self.shown = Some(values);
         self
     }
-
-    pub fn with_diff(mut self, diff: Diff) -> Self {
-        self.diffs.push(diff);
-        self
-    }
 }
 
 /// Why a module failed, and what it has to report all the same.

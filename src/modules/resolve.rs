@@ -12,6 +12,7 @@ use super::{Definition, all, find};
 use crate::config::Config;
 use crate::event::Sink;
 use crate::map;
+use crate::playbook::short_name;
 use crate::playbook::{Catalogue, FREE_FORM, ModuleInfo};
 use crate::python::{self, Ansible, OwnModule};
 use crate::source::{Diagnostic, Problem, did_you_mean};
@@ -119,10 +120,6 @@ impl Catalogue for Modules {
         let takes_free_form = (module.signature)().find(FREE_FORM).is_some();
         Ok(ModuleInfo { full_name: module.name().into(), takes_free_form })
     }
-}
-
-fn short_name(name: &str) -> &str {
-    name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
 }
 
 fn suggestion(name: &str) -> Option<String> {

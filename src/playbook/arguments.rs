@@ -36,3 +36,11 @@ pub struct ModuleInfo {
     pub full_name: String,
     pub takes_free_form: bool,
 }
+
+/// Without the collection of Ansible's own modules.
+pub fn short_name(name: &str) -> &str {
+    ["ansible.builtin.", "ansible.legacy."]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))
+        .unwrap_or(name)
+}

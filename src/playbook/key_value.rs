@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::FREE_FORM;
+use crate::config::unquote;
 use crate::source::{Diagnostic, Position};
 use crate::value::{Map, Value, literal};
 
@@ -57,13 +58,6 @@ fn split_pair(word: &str) -> Option<(&str, &str)> {
     // An `=` inside a template belongs to the template.
     let in_template = key.matches("{{").count() > key.matches("}}").count() || key.contains("{%");
     (!in_template).then(|| (key, &word[at + 1..]))
-}
-
-fn unquote(text: &str) -> &str {
-    ['"', '\'']
-        .into_iter()
-        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(text)
 }
 
 /// The words of `text`. Blanks inside quotes and Jinja delimiters do not end a word.

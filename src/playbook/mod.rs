@@ -12,7 +12,7 @@ mod role;
 mod tags;
 mod task;
 
-pub use arguments::{Arguments, Catalogue, FREE_FORM, ModuleInfo};
+pub use arguments::{Arguments, Catalogue, FREE_FORM, ModuleInfo, short_name};
 pub use key_value::parse as parse_key_values;
 pub use keywords::{Condition, Keyword, Keywords};
 pub use load::{Included, Library, Loaded, RoleRequest, invalid_variable_name, is_variable_name};

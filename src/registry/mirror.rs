@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 use super::manifest::Manifest;
 use super::progress::Progress;
 use super::store::Stream;
-use super::{Descriptor, Destination, Digest, Error, Reference, Retry, Source, Verified, parallel};
+use super::{Descriptor, Destination, Digest, Error, Reference, Retry, Source, Verified};
+use crate::parallel;
 
 /// Bounds the walk of a hostile or broken index.
 const MAX_MANIFESTS: usize = 1000;

@@ -13,7 +13,6 @@ mod error;
 mod http;
 mod manifest;
 mod mirror;
-mod parallel;
 mod progress;
 mod reference;
 mod retry;

@@ -8,6 +8,7 @@ use super::galaxy::Web;
 use super::package::{self, Package};
 use super::requirement::Via;
 use super::{Kind, Lock, Locked, Requirement, Result, archive, cannot, git, tree, without_logins};
+use crate::config::expand_user;
 use crate::source::Diagnostic;
 
 pub struct Fetcher {
@@ -30,9 +31,12 @@ impl Fetcher {
         self.cache.join(&locked.sha256)
     }
 
-    /// Makes sure that the cache has exactly what is locked. It fetches only what the cache lacks.
+    /// Makes sure that the cache has exactly what is locked. It fetches only what the cache lacks,
+    /// but always looks at a folder or an archive that is at hand.
     pub fn restore(&self, lock: &Lock, requirements: &[Requirement]) -> Result<()> {
-        for locked in lock.packages.iter().filter(|locked| !self.is_whole(&locked.sha256)) {
+        let is_at_hand = |it: &Locked| it.via == Via::Path && self.local(&it.source).exists();
+        for locked in lock.packages.iter().filter(|it| is_at_hand(it) || !self.is_whole(&it.sha256))
+        {
             // The lock holds no password, but the requirement may.
             let mut sources = requirements.iter().map(|requirement| &requirement.source);
             let source = sources.find(|source| without_logins(source) == locked.source);
@@ -151,10 +155,7 @@ impl Fetcher {
     }
 
     fn local(&self, source: &str) -> PathBuf {
-        let path = source.trim_start_matches("file://");
-        let in_home =
-            path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| path.into());
+        let path = PathBuf::from(expand_user(source.trim_start_matches("file://")));
         if path.exists() { path } else { self.base.join(path) }
     }
 

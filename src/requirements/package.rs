@@ -94,5 +94,5 @@ pub fn first_document(root: &Path, names: &[&str]) -> Result<Value> {
     let Some(path) = names.iter().map(|name| root.join(name)).find(|path| path.is_file()) else {
         return Ok(Value::Null);
     };
-    Ok(yaml::load(&Source::read(&path)?, &mut Vec::new())?.to_value())
+    Ok(yaml::load_untyped(&Source::read(&path)?)?.to_value())
 }

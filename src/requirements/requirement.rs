@@ -151,7 +151,7 @@ fn guess(source: &str) -> Via {
 }
 
 fn read_file(path: &Path, includes_left: u8) -> Result<Vec<Requirement>> {
-    let root = yaml::load(&Source::read(path)?, &mut Vec::new())?;
+    let root = yaml::load_untyped(&Source::read(path)?)?;
     let yaml::Kind::Map(sections) = &root.kind else {
         return read_list(Kind::Role, &root, includes_left);
     };

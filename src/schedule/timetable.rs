@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
-use parking_lot::Mutex;
 
 use super::Window;
 
@@ -31,21 +30,10 @@ pub enum Postponement {
 /// The limits that the engine and the modules of a run share.
 #[derive(Default)]
 pub struct Timetable {
-    windows: Mutex<Vec<Window>>,
     stopped: OnceLock<Postponement>,
 }
 
 impl Timetable {
-    /// From now on, no batch starts outside this window.
-    pub fn restrict(&self, window: Window) {
-        self.windows.lock().push(window);
-    }
-
-    /// Undoes every [`Self::restrict`].
-    pub fn lift(&self) {
-        self.windows.lock().clear();
-    }
-
     /// From now on, no task starts.
     pub fn stop(&self, reason: Postponement) {
         self.stopped.get_or_init(|| reason);
@@ -55,10 +43,9 @@ impl Timetable {
         self.stopped.get()
     }
 
-    /// Stops the run if a batch may not start now, given also the limits of the command line.
+    /// Stops the run if a batch may not start now.
     pub fn check(&self, window: Option<&Window>, deadline: Option<Deadline>) {
-        let windows = self.windows.lock();
-        if let Some(closed) = windows.iter().chain(window).find(|it| !it.contains(Utc::now())) {
+        if let Some(closed) = window.filter(|it| !it.contains(Utc::now())) {
             self.stop(Postponement::Window(closed.clone()));
         }
         if let Some(passed) = deadline.filter(|it| it.since.elapsed() >= it.after) {

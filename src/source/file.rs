@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bounded::{self, MAX_TEXT_BYTES};
+use super::secret_name::split_at_secret;
 use super::{Diagnostic, encoding};
 
 /// The text of one input, kept so that an error can quote its line.
@@ -99,6 +100,11 @@ pub struct Position {
 impl Position {
     pub fn path(&self) -> &Path {
         self.source.path()
+    }
+
+    /// Whether the line spells out the value of a secret name.
+    pub fn holds_secret(&self) -> bool {
+        self.line_text().and_then(split_at_secret).is_some()
     }
 
     pub fn line_text(&self) -> Option<&str> {

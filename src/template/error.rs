@@ -76,9 +76,15 @@ impl TemplateError {
     }
 
     /// Sets the position, unless a more exact one is known already.
-    pub(super) fn at(mut self, position: Option<&Position>) -> Self {
+    pub fn at(mut self, position: Option<&Position>) -> Self {
         if self.0.position.is_none() {
             self.0.position = position.cloned();
+            // The parser quotes the word that it could not read.
+            if let Fault::Syntax(detail) = &mut self.0.fault
+                && position.is_some_and(Position::holds_secret)
+            {
+                *detail = "if the braces are part of a secret, mark it `!unsafe`".into();
+            }
         }
         self
     }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::context::{Context, check_text_size};
 use super::object::Object;
-use super::python::path::{expand_user, normalise};
+use super::python::path::normalise;
 use super::syntax::{self, Syntax};
 use super::{Result, eval};
+use crate::config::expand_user;
 use crate::source::{Source, encoding};
 use crate::value::{Map, Text, Value, bytes};
 

@@ -1,6 +1,7 @@
 //! TLS for the HTTP clients: one provider of cryptography, and the authorities to trust.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustls::crypto::CryptoProvider;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, TlsConfigBuilder, parse_pem};
@@ -29,4 +30,15 @@ pub fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
         _ => None,
     };
     parse_pem(pem).filter_map(certificate).collect()
+}
+
+/// A client that follows no redirect, and leaves each status to its caller.
+pub fn plain_client(timeout: Duration) -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .tls_config(trusting(&system_authorities()).build())
+        .user_agent(concat!("refit/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_global(Some(timeout));
+    config.build().into()
 }

@@ -57,11 +57,11 @@ impl<'a> Composer<'a> {
     }
 
     pub fn as_written(source: &'a Arc<Source>, warnings: &'a mut Vec<Diagnostic>) -> Self {
-        Self {
-            trusted: false,
-            is_typed: false,
-            ..Self::new(source, DuplicateKeys::Error, warnings)
-        }
+        Self { duplicates: DuplicateKeys::Error, ..Self::for_data(source, warnings).untyped() }
+    }
+
+    pub fn untyped(self) -> Self {
+        Self { is_typed: false, ..self }
     }
 
     /// Empty documents, as a stray `---` makes them, do not count.

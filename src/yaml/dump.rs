@@ -58,8 +58,10 @@ fn scalar(value: &Value) -> String {
 }
 
 fn string(text: &str) -> String {
-    let needs_escape =
-        |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}');
+    let needs_escape = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
     if text.contains(needs_escape) {
         let escape = |c| match c {
             '\n' => r"\n".into(),

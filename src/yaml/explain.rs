@@ -1,8 +1,6 @@
 //! Words for YAML that is wrong, or that probably does not mean what its author thinks.
 
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::Node;
 use super::libyaml::Error;
@@ -121,15 +119,10 @@ pub fn doubtful_text(text: &str, position: &Position) -> Option<Diagnostic> {
     })
 }
 
-/// [`doubt`] for JSON, whose parser keeps neither the spelling of a number nor its place.
-pub fn doubts_in_json(source: &Arc<Source>) -> impl Iterator<Item = Diagnostic> {
-    const MOST: usize = 20;
-    static ENDS_IN_ZERO: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)"(\w+)"\s*:\s*(\d+\.\d+0)\s*[,}]"#).expect("the pattern is a constant")
-    });
-    let found = ENDS_IN_ZERO.captures_iter(source.text()).filter_map(|entry| {
-        let warning = doubt(&entry[1], &entry[2], &Value::Float(entry[2].parse().ok()?))?;
-        Some(warning.at(&position_of_byte(source, entry.get(2)?.start())))
-    });
-    found.take(MOST)
+/// A warning for a `.json` file that reads only as YAML, where a comment becomes part of a value.
+pub fn not_json(source: &Arc<Source>, error: &serde_json::Error) -> Option<Diagnostic> {
+    source.path().extension().filter(|end| *end == "json")?;
+    let warning = Diagnostic::warning("this is not valid JSON, so it is read as YAML");
+    let help = "JSON has no comments, single quotes or trailing commas";
+    Some(warning.at(&source.at(error.line().max(1), error.column().max(1))).help(help))
 }

@@ -3,6 +3,7 @@
 mod compose;
 mod dump;
 mod explain;
+mod json;
 mod libyaml;
 mod limits;
 mod node;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use compose::Composer;
 pub use dump::dump;
 pub use explain::doubt;
+use json::Json;
 pub use node::{Kind, Node};
 pub use scalar::is_plain_text;
 
@@ -39,12 +41,24 @@ pub fn load_with(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Node, Diagnostic> {
     // JSON comes first, as in Ansible: YAML 1.1 reads `1e3` and surrogate pairs differently.
-    if let Ok(value) = Value::from_json(source.text()) {
-        let start = source.at(1, 1);
-        warnings.extend(explain::doubts_in_json(source));
-        return Ok(Node::from_value(&trust_json(&value, Some(&start)), &start));
+    if let Err(error) = Value::from_json(source.text()) {
+        let document = Composer::new(source, duplicates, warnings).only_document()?;
+        warnings.extend(explain::not_json(source, &error).filter(|_| !document.is_null()));
+        return Ok(document);
     }
-    Composer::new(source, duplicates, warnings).only_document()
+    let mut json = Json::new(source);
+    let mut document = json.only_document();
+    json::trust(&mut document);
+    warnings.append(&mut json.warnings);
+    Ok(document)
+}
+
+/// One document of data, in which a version such as `1.10` stays the text that it was written as.
+pub fn load_untyped(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    if Value::from_json(source.text()).is_ok() {
+        return Ok(Json::new(source).untyped().only_document());
+    }
+    Composer::for_data(source, &mut Vec::new()).untyped().only_document()
 }
 
 /// Marks JSON as the user's own, but for what Ansible's JSON spelling of `!unsafe` and `!vault` holds.

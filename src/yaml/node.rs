@@ -30,6 +30,10 @@ impl Node {
         Self { position: position.clone(), kind }
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Scalar(Value::Null))
+    }
+
     pub fn to_value(&self) -> Value {
         match &self.kind {
             Kind::Scalar(value) => value.clone(),

@@ -138,3 +138,16 @@ fn a_file_that_imports_itself_is_refused() {
         .exits(1)
         .says("nest more than 200 deep");
 }
+
+#[test]
+fn each_task_of_a_playbook_in_json_has_its_own_line() {
+    let playbook = r#"[{"hosts": "all", "tasks": [
+        {"debug": {"msg": "\ud83d\ude00"}},
+        {"debug": {"msg": "{{ 1 | nofilter }}"}},
+        {"debug": {"msg": {"__ansible_unsafe": "{{ 1 | neither }}"}}},
+        {"debug": {"mgs": "a"}}
+    ]}]"#;
+    let project = Project::new().file("play.json", playbook);
+    assert_eq!(findings(&project, "play.json"), ["error play.json:3", "error play.json:5"]);
+    project.refit(["check", "play.json"]).exits(1).says("4 of 4");
+}

@@ -52,3 +52,11 @@ fn an_encrypted_file() {
     assert_hidden(&project, &["--vault-password-file=key", "-e@bad.yml"], "bad.yml:1");
     project.play(&["--vault-password-file=key", "-e@pin.yml"]).succeeds().never_says("73519284");
 }
+
+#[test]
+fn a_secret_that_reads_as_a_broken_template() {
+    let play = "- hosts: all\n  gather_facts: false\n  tasks: [debug: var=db_password]\n  vars:\n    db_password: 'a{%Secret1x%}'";
+    let project = Project::local(play);
+    assert_hidden(&project, &[], "!unsafe");
+    project.refit(["check", "play.yml"]).exits(1).says("play.yml:5").never_says(SECRET);
+}

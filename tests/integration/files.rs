@@ -74,3 +74,11 @@ fn check_mode_shows_the_diff_and_changes_nothing() {
     project.play(&["--check", "--diff"]).succeeds().says("-old").says("+new").says("+mode: 0400");
     assert_eq!(project.read("conf"), "old\n");
 }
+
+#[test]
+fn a_tilde_in_the_destination_of_a_fetch_is_the_home_folder() {
+    let project = with_tasks("\n        - fetch: {src: /etc/passwd, dest: '~'}");
+    project.play(&[]).succeeds();
+    assert!(project.home().join("node/etc/passwd").is_file());
+    assert!(!project.path("~").exists());
+}

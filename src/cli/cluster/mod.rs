@@ -5,8 +5,6 @@ mod report;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-pub use report::table;
-
 use super::flags::SiteFlags;
 use super::plain;
 use crate::engine::{Run, Settings};

@@ -1,5 +1,7 @@
 //! A cluster's status, for people.
 
+use crate::cli::plain::table;
+use crate::host::quote;
 use crate::kube::Version;
 use crate::kube::status::{NodeStatus, Status};
 
@@ -80,22 +82,9 @@ fn joined(versions: &[Version], joint: &str) -> String {
     versions.iter().map(Version::to_string).collect::<Vec<_>>().join(joint)
 }
 
-pub fn table<const N: usize>(rows: Vec<[String; N]>) -> Vec<String> {
-    let mut widths = [0; N];
-    for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-        widths[column] = widths[column].max(cell.chars().count() + 2);
-    }
-    let line = |row: [String; N]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.concat().trim_end().to_owned()
-    };
-    rows.into_iter().map(line).collect()
-}
-
 fn next_step(status: &Status, inventory: &[String]) -> String {
-    let sources = inventory.iter().map(|source| shlex::try_quote(source).unwrap_or_default());
-    let sources = sources.map(|source| format!(" -i {source}")).collect::<Vec<_>>().concat();
+    let sources: Vec<_> = inventory.iter().map(|source| format!(" -i {}", quote(source))).collect();
+    let sources = sources.concat();
     match status.unfinished_target() {
         _ if status.lease_is_in_force => "wait for the run that holds the Lease".to_owned(),
         Some(target) => {

@@ -18,7 +18,7 @@ pub struct ConnectionFlags {
     private_key: Option<PathBuf>,
     /// How long a login may take
     #[arg(short = 'T', long, value_name = "SECONDS")]
-    timeout: Option<u64>,
+    timeout: Option<u32>,
     /// More arguments for ssh
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     ssh_common_args: Option<String>,

@@ -44,7 +44,8 @@ impl Webhook {
     }
 
     pub fn post(&self, body: &serde_json::Value) -> Result<(), Diagnostic> {
-        let (client, body) = (client(), body.to_string());
+        // A redirect would turn the POST into a GET, and pass for a delivery.
+        let (client, body) = (tls::plain_client(TIMEOUT), body.to_string());
         let mut pauses = PAUSES.into_iter();
         loop {
             let mut request = client.post(self.url.as_str()).content_type("application/json");
@@ -66,15 +67,4 @@ impl Webhook {
             thread::sleep(pause);
         }
     }
-}
-
-fn client() -> ureq::Agent {
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls::trusting(&tls::system_authorities()).build())
-        .user_agent(concat!("refit/", env!("CARGO_PKG_VERSION")))
-        .http_status_as_error(false)
-        // A redirect would turn the POST into a GET, and pass for a delivery.
-        .max_redirects(0)
-        .timeout_global(Some(TIMEOUT));
-    config.build().into()
 }

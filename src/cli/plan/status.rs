@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::cli::cluster::{StatusArgs, survey, table};
-use crate::cli::plain;
+use crate::cli::cluster::{StatusArgs, survey};
+use crate::cli::plain::{self, table};
 use crate::kube::plan::Manifests;
 use crate::kube::plan::status::{self, NodeStatus, PlanStatus};
 use crate::record::Format;

@@ -7,12 +7,13 @@ use parking_lot::{Mutex, RwLock};
 
 use super::handlers::Handler;
 use super::member::{Member, Standing, standing};
-use super::parallel::{self, Throttles};
+use super::throttles::Throttles;
 use super::{Flow, Halt};
 use crate::config::Gathering;
 use crate::engine::step::Resolver;
 use crate::engine::variables::{HostState, PlayState, Scope};
 use crate::engine::{Replay, Run};
+use crate::parallel;
 use crate::playbook::{Block, Item, Role, Strategy, Task};
 use crate::source::Diagnostic;
 use crate::value::Text;

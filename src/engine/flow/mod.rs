@@ -6,10 +6,10 @@ mod handlers;
 mod include;
 mod member;
 mod meta;
-mod parallel;
 mod plays;
 mod selection;
 mod task;
+mod throttles;
 mod turns;
 
 pub use effects::Addition;

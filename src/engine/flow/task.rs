@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering;
 
 use super::batch::{Batch, Shelter};
 use super::member::{Member, Standing, standing};
-use super::{Flow, Halt, meta, parallel, turns};
+use super::{Flow, Halt, meta, turns};
 use crate::engine::Run;
 use crate::engine::replay::{Digester, Identity, Recall, Sheet, Turn};
 use crate::engine::step::{Execution, Report, Resolver, StepReport};
 use crate::event::{Event, Status, Step, TaskInfo};
 use crate::map;
 use crate::modules::{self, Effect};
+use crate::parallel;
 use crate::playbook::{Action, Keyword, Strategy, Task};
 use crate::source::Diagnostic;
 use crate::value::Value;

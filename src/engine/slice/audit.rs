@@ -19,8 +19,7 @@ static READ: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 static PLAY_HOSTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(ansible_play_hosts(_all)?|ansible_play_batch|play_hosts)\b")
-        .expect("a valid pattern")
+    Regex::new(&format!(r"\b({})\b", super::PLAY_HOSTS.join("|"))).expect("a valid pattern")
 });
 
 /// Facts that plays commonly read of their peers. Any other is refused when it is read.

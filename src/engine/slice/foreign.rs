@@ -19,10 +19,7 @@ impl Variables for Foreign {
         if !is_elsewhere {
             return self.scope.get(name);
         }
-        // `default` would hide a variable that is merely undefined.
-        let message = format!("--slice cannot read `{name}` of a host in another slice");
-        let failing = format!("{{{{ undef() | mandatory({}) }}}}", Value::from(message).repr());
-        Some(Variable::Value(Value::written(failing, None)))
+        Some(Variable::Value(unreadable(&format!("`{name}` of a host in another slice"))))
     }
 
     fn names(&self) -> Vec<Text> {
@@ -30,6 +27,12 @@ impl Variables for Foreign {
         names.retain(|name| name.as_str() != "ansible_facts");
         names
     }
+}
+
+/// A value that fails whatever reads it. `default` would hide a variable that is merely undefined.
+pub fn unreadable(what: &str) -> Value {
+    let message = Value::from(format!("--slice cannot read {what}"));
+    Value::written(format!("{{{{ undef() | mandatory({}) }}}}", message.repr()), None)
 }
 
 /// The fact cache and `delegate_facts` can teach a slice about any host.

@@ -15,7 +15,11 @@ use sha2::{Digest, Sha256};
 use super::Run;
 use crate::playbook::{Play, Task};
 use crate::source::Diagnostic;
-use crate::value::Text;
+use crate::value::{Text, Value};
+
+/// The variables that would lack the hosts of the other slices.
+const PLAY_HOSTS: [&str; 4] =
+    ["ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slice {
@@ -51,6 +55,13 @@ impl Run {
             .slice
             .and_then(|_| objections::to_task(task, &self.config))
             .map_or(Ok(()), Err)
+    }
+
+    /// Nor does it see every template, so these variables fail when they are read.
+    pub(super) fn withheld_from_slice(&self, name: &str) -> Option<Value> {
+        (self.settings.slice.is_some() && PLAY_HOSTS.contains(&name)).then(|| {
+            foreign::unreadable(&format!("`{name}`: it lacks the hosts of the other slices"))
+        })
     }
 }
 

@@ -55,8 +55,9 @@ impl Execution<'_> {
         if job.is_some_and(|job| job.is_detached) {
             module.check_detach()?;
         }
-        let timeout =
-            resolver.get(Keyword::Timeout)?.unwrap_or(Duration::from_secs(run.config.task_timeout));
+        let timeout = resolver
+            .get(Keyword::Timeout)?
+            .unwrap_or(Duration::from_secs(run.config.task_timeout.into()));
         let arguments = self.arguments(module, &resolver.templar)?;
         run.learn_secrets(&arguments);
         Ok(Call {

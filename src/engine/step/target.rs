@@ -122,7 +122,7 @@ impl Options<'_> {
             executable: self
                 .variable(&["ansible_ssh_executable"])?
                 .unwrap_or_else(|| config.ssh_executable.clone()),
-            connect_timeout: timeout.unwrap_or(Duration::from_secs(config.timeout)),
+            connect_timeout: timeout.unwrap_or(Duration::from_secs(config.timeout.into())),
             host_key_checking: checking.unwrap_or(config.host_key_checking),
             retries: self.variable(&["ansible_ssh_retries"])?.unwrap_or(config.ssh_retries),
         })

@@ -143,7 +143,8 @@ impl Survey<'_> {
         match template::check(text, form) {
             Ok(uses) => self.uses(text, &uses, |_| position.cloned()),
             Err(error) => {
-                self.report(Diagnostic { position: position.cloned(), ..error.diagnostic() })
+                let error = error.at(position).diagnostic();
+                self.report(Diagnostic { position: position.cloned(), ..error })
             }
         }
     }

@@ -124,6 +124,7 @@ impl Variables for Scope {
         }
         let local = self.locals.get(name).cloned();
         local
+            .or_else(|| self.run.withheld_from_slice(name))
             .or_else(|| self.magic(name))
             .or_else(|| {
                 self.reads.iter().for_each(|reads| reads.variable(name));
@@ -140,7 +141,9 @@ impl Variables for Scope {
     fn names(&self) -> Vec<Text> {
         let layers = self.layers.iter().map(|layer| &**layer).chain([&self.locals]);
         let defined = layers.flat_map(Map::named).map(|(name, _)| name);
-        let magic = Self::MAGIC_NAMES.into_iter().filter(|name| self.magic(name).is_some());
+        let magic = Self::MAGIC_NAMES.into_iter().filter(|name| {
+            self.magic(name).is_some() && self.run.withheld_from_slice(name).is_none()
+        });
         let hostvars = self.play.as_ref().map(|_| "hostvars");
         let names: indexmap::IndexSet<&str> = defined.chain(magic).chain(hostvars).collect();
         names.into_iter().map(Text::from).collect()

@@ -166,9 +166,9 @@ impl Consent {
 mod tests {
     use serde_json::{Value, json};
 
+    use super::*;
     use crate::kube::objects::saved;
     use crate::kube::selector::Choice;
-    use super::*;
 
     fn pod(owner: &str, labels: &Value) -> Pod {
         saved(json!({

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::kube::objects::Node;
 use crate::kube::program::{command, text};
 use crate::kube::{Api, KubeError, Machine, Observer, Wait};
 
@@ -61,23 +62,21 @@ fn lasting_boot(machine: &Machine) -> Result<String, String> {
     }
 }
 
-/// Waits for a Ready from this boot. The kubelet reports both in one update, so a Ready that is
-/// left from before cannot pass.
+pub const NOT_SINCE_REBOOT: &str = "it has not reported since the reboot";
+
+/// Waits for a Ready in which `stale` finds no fault. The kubelet reports its readiness, version
+/// and boot id in one update, so a Ready that is left from before cannot pass.
 pub fn await_ready(
     api: Api<'_>,
     machine: &Machine,
     node: &str,
-    boot_id: &str,
+    stale: impl Fn(&Node) -> Option<String>,
     timeout: Duration,
 ) -> Result<(), KubeError> {
     api.wait(format!("Node {node}"), timeout).until(|| {
         let node = api.node(node)?;
-        let mut missing = Vec::new();
-        if node.status.node_info.boot_id != boot_id {
-            missing.push("it has not reported since the reboot".to_owned());
-        } else if !node.is_ready() {
-            missing.push("it is not Ready".to_owned());
-        }
+        let unready = || (!node.is_ready()).then(|| "it is not Ready".to_owned());
+        let mut missing = Vec::from_iter(stale(&node).or_else(unready));
         if !missing.is_empty() && !machine.kubelet_is_running() {
             missing.push("its kubelet is not running".to_owned());
         }

@@ -18,7 +18,7 @@ pub enum ChannelError {
 }
 
 pub fn version_of(channel: &Url) -> Result<String, ChannelError> {
-    let response = agent().get(channel.as_str()).call()?;
+    let response = tls::plain_client(TIMEOUT).get(channel.as_str()).call()?;
     let location = response.headers().get("location").and_then(|value| value.to_str().ok());
     let named = match response.status() {
         StatusCode::FOUND => location.and_then(|location| channel.join(location).ok()),
@@ -30,14 +30,4 @@ pub fn version_of(channel: &Url) -> Result<String, ChannelError> {
 fn last_element(url: &Url) -> Option<String> {
     let element = url.path_segments()?.rfind(|element| !element.is_empty())?;
     Some(percent_encoding::percent_decode_str(element).decode_utf8_lossy().into_owned())
-}
-
-fn agent() -> ureq::Agent {
-    ureq::Agent::config_builder()
-        .tls_config(tls::trusting(&tls::system_authorities()).build())
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_global(Some(TIMEOUT))
-        .build()
-        .into()
 }

@@ -44,12 +44,8 @@ impl Tree for Node {
             let mut fields = node.fields().iter();
             fields.find(|(name, _)| name.scalar_text().as_deref() == Some(*key)).map(|(_, it)| it)
         });
-        found.filter(|node| !is_null(node))
+        found.filter(|node| !node.is_null())
     }
-}
-
-pub(super) fn is_null(node: &Node) -> bool {
-    matches!(&node.kind, Kind::Scalar(value) if value.is_null())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

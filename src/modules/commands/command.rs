@@ -1,6 +1,6 @@
 use super::execution::Execution;
 use super::words;
-use crate::host::expand_variables;
+use crate::config::expand_variables;
 use crate::modules::{Context, Failure, Module, ModuleResult, Params};
 
 /// Runs a program, without a shell.
@@ -46,10 +46,6 @@ impl Module for Command {
 
 fn expand(cx: &Context<'_>, words: &[String]) -> Result<Vec<String>, Failure> {
     let host = cx.host()?;
-    let session = host.session()?;
-    let lookup = |name: &str| {
-        let of_task = cx.environment.iter().rfind(|(key, _)| key == name).map(|(_, value)| value);
-        of_task.or(session.env.get(name)).map(String::as_str)
-    };
+    let lookup = |name: &str| cx.node_variable(name).ok().flatten();
     words.iter().map(|word| Ok(host.expand_home(&expand_variables(word, lookup))?)).collect()
 }

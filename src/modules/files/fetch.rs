@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::shared::path::base_name;
 use super::shared::{Content, NodeFile, md5};
+use crate::config::expand_user;
 use crate::host::{FileKind, Inspect};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
@@ -65,10 +66,8 @@ impl Module for Fetch {
 impl Fetch {
     /// `src` may hold what a node said, so it never leads out of `dest`.
     fn destination(&self, cx: &Context<'_>, src: &str) -> Result<PathBuf, Failure> {
-        let home = std::env::home_dir().zip(self.dest.strip_prefix("~/"));
-        let named = home.map_or_else(|| self.dest.clone().into(), |(home, rest)| home.join(rest));
         let playbook_dir = cx.variable("playbook_dir")?.unwrap_or_else(|| ".".into());
-        let dest = Path::new(&playbook_dir.to_string()).join(named);
+        let dest = Path::new(&playbook_dir.to_string()).join(expand_user(&self.dest));
         let below = match (self.flat, self.dest.ends_with('/')) {
             (true, false) if dest.is_dir() => {
                 return Err(Failure::new(

@@ -1,10 +1,11 @@
 use std::time::UNIX_EPOCH;
 
 use super::shared::path::{base_name, join};
-use super::shared::{Checksum, Encoding, Mode, compile_glob};
+use super::shared::{Checksum, Encoding, Mode};
 use super::stat::describe;
 use crate::host::{Command, FileKind, Host, Inspect, Metadata};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::regex::compile_glob;
 use crate::template::regex::{self, Flags, Pattern};
 use crate::value::Map;
 

@@ -1,4 +1,5 @@
 use crate::host::Command;
+use crate::host::quote;
 use crate::modules::files::shared::path::{as_operand, join};
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
@@ -111,7 +112,7 @@ impl Module for Git {
 
 impl Git {
     fn command(&self, arguments: Arguments) -> Command {
-        let quoted = |path: &String| shlex::try_quote(path).unwrap_or_default().into_owned();
+        let quoted = |path: &String| quote(path);
         let ssh = Arguments::of("ssh")
             .words(self.ssh_opts.clone())
             .flag("-o StrictHostKeyChecking=no", self.accept_hostkey)

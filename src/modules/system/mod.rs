@@ -1,5 +1,6 @@
 //! Modules for a node's facts, services, accounts and kernel.
 
+pub(super) mod absence;
 mod authorized_key;
 mod cron;
 pub(super) mod facts;
@@ -8,7 +9,7 @@ mod group;
 mod hostname;
 mod modprobe;
 mod mount;
-pub(super) mod reboot;
+mod reboot;
 mod service;
 mod service_facts;
 mod setup;

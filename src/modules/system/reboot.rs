@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
-use crate::host::{Command, Host};
+use super::absence::{is_jump_host, keep_trying};
+use crate::host::{Command, quote};
 use crate::modules::files::shared::path::join;
 use crate::modules::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
 
@@ -107,7 +108,6 @@ impl Reboot {
     }
 
     fn command_line(&self, cx: &Context<'_>) -> Result<String, Failure> {
-        let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let usual = format!("shutdown -r {} {}", self.pre_reboot_delay / 60, quote(&self.msg));
         for line in self.command.as_deref().map_or(vec![&*usual, "reboot"], |line| vec![line]) {
             let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
@@ -122,36 +122,5 @@ impl Reboot {
             "Unable to find command \"{command}\" in search paths: {:?}",
             self.search_paths
         )))
-    }
-}
-
-/// By its kernel and its processes, so that it is recognised through ssh too.
-pub fn is_jump_host(host: &dyn Host) -> Result<bool, Failure> {
-    let (boot_id, processes) = ("/proc/sys/kernel/random/boot_id", "/proc/self/ns/pid");
-    let theirs = host.lstat(processes)?.and_then(|link| link.link_target).map(Into::into);
-    Ok(theirs == std::fs::read_link(processes).ok()
-        && host.read(boot_id).ok() == std::fs::read(boot_id).ok())
-}
-
-/// Tries until `attempt` succeeds, logging in anew each time. A timeout reports the last failure.
-pub fn keep_trying(
-    cx: &Context<'_>,
-    timeout: Duration,
-    pause: Duration,
-    what: &str,
-    attempt: impl Fn() -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let started = Instant::now();
-    loop {
-        let Err(failure) = attempt() else { return Ok(()) };
-        if started.elapsed() >= timeout || matches!(failure.cause, Cause::Playbook(_)) {
-            let seconds = timeout.as_secs();
-            return Err(Failure::new(format!(
-                "Timed out waiting for {what} (timeout={seconds}): {}",
-                failure.message
-            )));
-        }
-        cx.host()?.reset();
-        cx.sleep(pause)?;
     }
 }

@@ -2,9 +2,10 @@ use std::time::Duration;
 
 use super::facts::{self, Snapshot};
 use crate::host::{Command, Inspect};
+use crate::modules::files::shared::NodeFile;
 use crate::modules::files::shared::path::{base_name, join};
-use crate::modules::files::shared::{NodeFile, compile_glob};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::regex::compile_glob;
 use crate::value::{Map, Value};
 
 /// Gathers facts about the node.

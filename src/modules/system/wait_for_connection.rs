@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use super::reboot::keep_trying;
+use super::absence::keep_trying;
 use crate::host::Command;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 

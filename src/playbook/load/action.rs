@@ -2,6 +2,7 @@
 
 use super::Loader;
 use super::fields::{Field, Fields};
+use crate::playbook::short_name;
 use crate::playbook::{Arguments, FREE_FORM, IncludeKind, Keywords, Meta, key_value};
 use crate::source::{Diagnostic, Position, did_you_mean};
 use crate::value::{Map, Text, Value, has_template_syntax};
@@ -127,13 +128,6 @@ impl Loader<'_> {
         }
         Ok(Verb::Module(module.full_name.into()))
     }
-}
-
-fn short_name(name: &str) -> &str {
-    ["ansible.builtin.", "ansible.legacy."]
-        .iter()
-        .find_map(|prefix| name.strip_prefix(prefix))
-        .unwrap_or(name)
 }
 
 fn child<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {

@@ -53,7 +53,7 @@ impl<'a> Fields<'a> {
     pub fn node(&mut self, name: &'static str) -> Option<&'a Node> {
         self.known.push(name);
         let index = self.remaining.iter().position(|field| field.name == name)?;
-        Some(self.remaining.remove(index).value).filter(|node| !is_null(node))
+        Some(self.remaining.remove(index).value).filter(|node| !node.is_null())
     }
 
     pub fn value(&mut self, name: &'static str) -> Option<Value> {
@@ -141,15 +141,11 @@ impl<'a> Fields<'a> {
     }
 }
 
-pub fn is_null(node: &Node) -> bool {
-    matches!(node.kind, Kind::Scalar(Value::Null))
-}
-
 /// The items of a node that must be a list or empty.
 pub fn list<'a>(node: &'a Node, what: &str) -> Result<&'a [Node], Diagnostic> {
     match &node.kind {
         Kind::List(items) => Ok(items),
-        _ if is_null(node) => Ok(&[]),
+        _ if node.is_null() => Ok(&[]),
         _ => {
             let found = node.to_value().type_name();
             Err(Diagnostic::syntax(format!("{what} must be a list, not a {found}"))

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::action::{Call, Verb};
-use super::fields::{Fields, invalid_variable_name, is_null, is_variable_name, list};
+use super::fields::{Fields, invalid_variable_name, is_variable_name, list};
 use super::{Library, Loader, RoleRequest};
 use crate::playbook::{
     Action, Block, Include, IncludeKind, Item, Keyword, Keywords, Loop, Retry, Task,
@@ -73,7 +73,7 @@ impl Loader<'_> {
     }
 
     fn item(&mut self, node: &Node, outer: &Keywords) -> Result<Vec<Item>, Diagnostic> {
-        if is_null(node) {
+        if node.is_null() {
             return Ok(Vec::new());
         }
         self.budget.add_task(&node.position)?;

@@ -1,5 +1,6 @@
 //! Filters over file names.
 
+use crate::config::expand_user;
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::object::Object;
@@ -13,7 +14,7 @@ pub const FILTERS: Table = &[
     ("dirname", |call| with_path(call, |name| path::dirname(name).into())),
     ("normpath", |call| with_path(call, |name| path::normalise(name).into())),
     ("realpath", |call| with_path(call, |name| path::real(name).into())),
-    ("expanduser", |call| with_path(call, |name| path::expand_user(name).into())),
+    ("expanduser", |call| with_path(call, |name| expand_user(name).into())),
     ("expandvars", expand_variables),
     ("splitext", |call| {
         with_path(call, |name| Object::tuple(<[_; 2]>::from(path::split_extension(name))))

@@ -8,12 +8,12 @@ use std::path::Path;
 use parking_lot::Mutex;
 
 use super::with_inline_options;
+use crate::config::expand_user;
 use crate::template::call::{Argument, Call};
 use crate::template::context::check_item_count;
 use crate::template::filters::encoding::Scheme;
 use crate::template::object::Object;
 use crate::template::plugins::Table;
-use crate::template::python::path::expand_user;
 use crate::template::python::random::Random;
 use crate::template::{Result, files};
 use crate::value::Value;

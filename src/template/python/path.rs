@@ -65,26 +65,6 @@ pub fn relative(path: &str, start: &str) -> String {
     normalise(&up.chain(components(&path).skip(shared)).collect::<Vec<_>>().join("/"))
 }
 
-pub fn expand_user(path: &str) -> String {
-    let Some(named) = path.strip_prefix('~') else { return path.to_owned() };
-    let (user, rest) = named.split_at(named.find('/').unwrap_or(named.len()));
-    let home = match user {
-        "" => std::env::home_dir().map(|home| home.to_string_lossy().into_owned()),
-        _ => home_of(user),
-    };
-    match home {
-        Some(home) if rest.is_empty() => home,
-        Some(home) => format!("{}{rest}", home.trim_end_matches('/')),
-        None => path.to_owned(),
-    }
-}
-
-fn home_of(user: &str) -> Option<String> {
-    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
-    let account = accounts.lines().find(|line| line.split(':').next() == Some(user))?;
-    account.split(':').nth(5).map(str::to_owned)
-}
-
 /// The regular files that a shell pattern names. As in Python, `*` skips hidden files.
 pub fn glob_files(pattern: &str) -> Vec<PathBuf> {
     let options =

@@ -1,5 +1,6 @@
 //! Regular expressions with the meaning that Python's `re` gives them.
 
+mod glob;
 mod replacement;
 mod translate;
 
@@ -8,6 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use fancy_regex::{Regex, RegexBuilder};
+pub use glob::compile_glob;
 use parking_lot::RwLock;
 
 const MAX_CACHED: usize = 2000;

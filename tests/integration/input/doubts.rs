@@ -85,3 +85,12 @@ fn a_script_with_windows_line_ends() {
     project.play(&["--vault-password-file", "run.sh"]).exits(1).says("Windows line end");
     project.refit(["inventory", "-i", "run.sh", "--list"]).says("Windows line end");
 }
+
+#[test]
+fn a_comment_in_json_that_still_reads_as_yaml() {
+    let project = Project::local(PLAYBOOK).file("vars.json", "{\n\"b\": 2 // the port\n}\n");
+    let output = project.play(&["-e", "@vars.json"]);
+    output.succeeds().says("vars.json:2:").says("JSON has no comments");
+    project.write("vars.json", "");
+    project.play(&["-e", "@vars.json"]).succeeds().never_says("WARNING");
+}

@@ -161,3 +161,14 @@ fn variables_that_hold_themselves() {
     let deeper = "{set_fact: {a: '{{ [[[[[[[[a | default(1)]]]]]]]] }}'}, loop: '{{ range(40) }}'}";
     refused(&with_task(deeper), &[], "play.yml:4:", "nests over 200 deep");
 }
+
+#[test]
+fn timeouts_beyond_the_end_of_the_clock() {
+    let (project, forever) = (with_task("ping:"), i64::MAX.to_string());
+    confined(&project, &["--timeout", &forever]).exits(2).says("--timeout");
+    for setting in ["timeout", "task_timeout"] {
+        project.write("ansible.cfg", format!("[defaults]\n{setting} = {forever}\n"));
+        project.play(&[]).says("ansible.cfg:2").says("in its range").never_says("PLAY");
+    }
+    with_task(&format!("{{ping: , timeout: {forever}}}")).play(&[]).succeeds();
+}

@@ -90,6 +90,7 @@ fn locked_refuses_whatever_differs_from_the_lock() {
     install(&project, &["--locked"]).exits(1).says("requirements.lock");
     install(&project, &[]).succeeds();
     project.write("source/tasks/main.yml", "second");
+    install(&project, &["--locked"]).exits(1).says("checksum in the lock");
     forget_cache(&project);
     install(&project, &["--locked"]).exits(1).says("checksum in the lock");
     project.write("requirements.yml", "- {src: ./source, name: other}");
@@ -136,5 +137,22 @@ fn a_failed_install_leaves_the_old_one_whole() {
         assert_eq!(project.read(TASKS), "first");
         assert_eq!(project.read("roles/own/tasks/main.yml"), "handwritten");
         assert_eq!(project.read("requirements.lock"), lock);
+    }
+}
+
+#[test]
+fn an_unquoted_version_is_taken_as_it_is_written() {
+    let project = project("");
+    for version in ["1.1", "1.10"] {
+        release(&project, "tasks/main.yml", version);
+        git(&project, &format!("tag {version}"));
+    }
+    for requirements in [
+        "- {src: ./upstream, scm: git, name: web, version: 1.10}",
+        r#"[{"src": "./upstream", "scm": "git", "name": "web", "version": 1.10}]"#,
+    ] {
+        project.write("requirements.yml", requirements);
+        install(&project, &[]).succeeds();
+        assert_eq!(project.read(TASKS), "1.10");
     }
 }

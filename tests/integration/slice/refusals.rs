@@ -76,6 +76,23 @@ fn what_shows_only_while_it_runs_is_refused_then() {
 }
 
 #[test]
+fn the_hosts_of_the_play_cannot_be_read_by_a_detour() {
+    for task in [
+        "debug: {msg: '{{ peers | default([]) }}'}",
+        "debug: {var: ansible_play_hosts}",
+        "debug: {msg: \"{{ lookup('template', 'peers.j2') }}\"}",
+        "template: {src: outer.j2, dest: written}",
+    ] {
+        let project = fleet(&format!("\ntasks:\n- {task}"))
+            .file("group_vars/all.yml", "peers: '{{ ansible_play_hosts }}'")
+            .file("peers.j2", "{{ ansible_play_hosts }}")
+            .file("outer.j2", "{% include 'peers.j2' %}");
+        project.play(&["--slice", "1/2"]).exits(2).says("cannot read `ansible_play_hosts`");
+        assert!(!project.path("written").exists());
+    }
+}
+
+#[test]
 fn what_means_the_same_is_allowed() {
     let project = fleet(
         "
@@ -83,6 +100,7 @@ fn what_means_the_same_is_allowed() {
         tasks:
         - {setup: {gather_subset: min}, run_once: false, throttle: 0}
         - debug: {msg: '{{ hostvars[inventory_hostname].ansible_hostname }} {{ hostvars.web1.rack }}'}
+        - debug: {msg: '{{ vars | to_json | length }}'}
         - debug: {msg: '{{ hostvars.web2.ansible_port | default(22) }} {{ hostvars.web3 | length }}'}
           delegate_to: localhost",
     );

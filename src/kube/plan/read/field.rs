@@ -105,7 +105,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.node.kind, Kind::Scalar(Value::Null))
+        self.node.is_null()
     }
 
     pub fn text(&self) -> Read<String> {

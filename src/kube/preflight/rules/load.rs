@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::{ApiTest, FlagTest, KindName, ObjectTest, Rule, RuntimeTest, Test};
 use crate::kube::preflight::Severity;
 use crate::kube::preflight::judge::COMPONENTS;
-use crate::kube::preflight::object::{Tree, is_api_version, is_kind, is_null};
+use crate::kube::preflight::object::{Tree, is_api_version, is_kind};
 use crate::source::{Diagnostic, Source};
 use crate::yaml::{Kind, Node};
 
@@ -29,7 +29,7 @@ pub fn rules(source: &Arc<Source>) -> Result<Vec<Rule>, Diagnostic> {
     let mut rules = Vec::new();
     for document in Node::documents(source) {
         let document = document?;
-        if !matches!(document.kind, Kind::List(_)) && !is_null(&document) {
+        if !matches!(document.kind, Kind::List(_)) && !document.is_null() {
             let error = Diagnostic::invalid("expected a list of rules").at(&document.position);
             return Err(error.help("begin each with `- name:`"));
         }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::kube::preflight::object::{Object, Tree, is_null};
+use crate::kube::preflight::object::{Object, Tree};
 use crate::source::Position;
 use crate::yaml::Node;
 
@@ -55,7 +55,7 @@ impl<'a> Found<'a> {
     fn values(&self, wanted: impl Fn(&str) -> bool) -> Vec<Self> {
         (self.node.fields().iter())
             .filter_map(|(key, value)| {
-                let name = key.scalar_text().filter(|name| wanted(name) && !is_null(value))?;
+                let name = key.scalar_text().filter(|name| wanted(name) && !value.is_null())?;
                 Some(self.inner(value, &key.position, &format!(".{name}")))
             })
             .collect()

@@ -17,7 +17,6 @@ pub use content::{Checksum, Content, md5};
 
 pub use mode::{Mode, octal};
 pub use node_file::NodeFile;
-pub use pattern::compile_glob;
 pub use permissions::Permissions;
 pub use scratch::Scratch;
 pub use text::{Encoding, end_line, split_lines};

@@ -5,6 +5,7 @@ use std::io::Read;
 use super::path::{as_operand, parent};
 use super::{Content, NodeFile, Permissions};
 use crate::event::Diff;
+use crate::host::quote;
 use crate::host::{Attributes, Command, FileKind, HostError, Request};
 use crate::modules::{Context, Failure, Params};
 
@@ -190,7 +191,7 @@ fn run_validation(
     // Programs such as visudo judge the owner and mode too.
     host.set_attributes(staged, attributes, false)?;
     let staged = as_operand(staged);
-    let quoted = shlex::try_quote(&staged).unwrap_or_default();
+    let quoted = quote(&staged);
     let mut argv = Vec::new();
     for word in words {
         // A word with a space in it is a script for some shell.

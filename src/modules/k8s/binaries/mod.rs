@@ -7,7 +7,7 @@ mod source;
 mod stage;
 mod versions;
 
-pub(super) use node::{Scratch, locate, reported_version};
+pub(super) use node::{locate, open_scratch, reported_version};
 pub(super) use source::{Origin, Release, binary_path};
 pub(super) use stage::staged_path;
 

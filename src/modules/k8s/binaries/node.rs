@@ -1,9 +1,8 @@
 //! What a node has already.
 
-use std::sync::Arc;
-
-use crate::host::{Attributes, Command, Host, HostError, Request};
+use crate::host::{Attributes, Command, HostError};
 use crate::kube::Version;
+use crate::modules::files::shared::Scratch;
 use crate::modules::{Context, Failure};
 
 /// Searched after PATH, which sudo often shortens.
@@ -71,36 +70,9 @@ fn kubelet_of_the_unit(cx: &Context<'_>) -> Result<Option<String>, Failure> {
     Ok(paths.find(|path| path.ends_with("/kubelet")).map(str::to_owned))
 }
 
-/// A folder on the node that is removed when this is dropped.
-pub struct Scratch {
-    host: Arc<dyn Host>,
-    pub path: String,
-}
-
-impl Scratch {
-    pub fn new(cx: &Context<'_>) -> Result<Self, Failure> {
-        Self::within(cx, None)
-    }
-
-    pub fn within(cx: &Context<'_>, parent: Option<String>) -> Result<Self, Failure> {
-        let host = cx.host()?;
-        let request = Request::Temporary {
-            parent,
-            prefix: "refit.".into(),
-            suffix: String::new(),
-            directory: true,
-        };
-        let [made] = host.ask([request])?;
-        let scratch = Self { path: made.path()?, host };
-        // apt downloads as an account of its own.
-        scratch.host.set_attributes(&scratch.path, executable(), false)?;
-        Ok(scratch)
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        // If the host is gone, the task is failing for that reason already.
-        let _ = self.host.remove(&self.path, true);
-    }
+/// A temporary folder that others may enter, since apt downloads as an account of its own.
+pub fn open_scratch(cx: &Context<'_>, parent: Option<String>) -> Result<Scratch, Failure> {
+    let scratch = Scratch::new(cx, parent, true)?;
+    cx.host()?.set_attributes(&scratch.path, executable(), false)?;
+    Ok(scratch)
 }

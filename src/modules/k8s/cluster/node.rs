@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use super::session::Session;
 use crate::kube::Version;
+use crate::kube::maintenance::boot;
+use crate::kube::objects::Node;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
 
 /// Returns the Node's `name`, `kubelet_version`, `ready`, `cordoned`, `boot_id`, whether it is
@@ -54,22 +56,15 @@ impl Module for NodeWait {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let (api, member) = (session.api(), session.member()?);
-        api.wait(format!("Node {}", member.node), self.timeout).until(|| {
-            let node = api.node(&member.node)?;
+        let stale = |node: &Node| {
             let info = &node.status.node_info;
-            let mut missing = Vec::new();
             if node.kubelet() < self.version {
-                missing.push(format!("it still reports kubelet {}", info.kubelet_version));
-            } else if self.previous_boot_id.as_ref() == Some(&info.boot_id) {
-                missing.push("it has not reported since the reboot".to_owned());
-            } else if !node.is_ready() {
-                missing.push("it is not Ready".to_owned());
+                return Some(format!("it still reports kubelet {}", info.kubelet_version));
             }
-            if !missing.is_empty() && !member.machine.kubelet_is_running() {
-                missing.push("its kubelet is not running".to_owned());
-            }
-            Ok(missing)
-        })?;
+            let is_old_boot = self.previous_boot_id.as_ref() == Some(&info.boot_id);
+            is_old_boot.then(|| boot::NOT_SINCE_REBOOT.to_owned())
+        };
+        boot::await_ready(api, &member.machine, &member.node, stale, self.timeout)?;
         Ok(Outcome::unchanged())
     }
 }

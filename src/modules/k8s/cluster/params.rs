@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::config::expand_user;
 use crate::kube::drain::Consent;
 use crate::kube::kubeadm::Settings;
 use crate::kube::selector::{Choice, LabelSelector, Selection};
@@ -119,10 +120,7 @@ pub struct Backups {
 
 impl Backups {
     pub fn folder(&self) -> PathBuf {
-        match (self.dir.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.dir.clone(),
-        }
+        expand_user(&self.dir.to_string_lossy()).into()
     }
 
     pub fn password(&self) -> Option<&str> {

@@ -5,7 +5,8 @@ use indexmap::IndexSet;
 use crate::host::Command;
 use crate::kube::Version;
 use crate::map;
-use crate::modules::k8s::binaries::{Origin, Scratch, locate, reported_version, staged_path};
+use crate::modules::files::shared::Scratch;
+use crate::modules::k8s::binaries::{Origin, locate, open_scratch, reported_version, staged_path};
 use crate::modules::k8s::settings::{self, given};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
@@ -106,7 +107,7 @@ impl ImageList {
             parents.find(|parent| self.keep_kubeadm && matches!(host.stat(parent), Ok(Some(_))));
         let path = format!(
             "{}/kubeadm",
-            scratch.insert(Scratch::within(cx, parent.map(str::to_owned))?).path
+            scratch.insert(open_scratch(cx, parent.map(str::to_owned))?).path
         );
         origin.stage_kubeadm(cx, version, &path).map_err(explain)?;
         Ok(path)

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use crate::kube::maintenance::{self, Note, boot};
+use crate::kube::objects::Node;
 use crate::modules::k8s::cluster::params::Hosts;
 use crate::modules::k8s::cluster::session::Session;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
@@ -61,7 +62,11 @@ impl Module for BootWait {
             if self.expect_reboot {
                 boot_id = boot::await_up(&member.machine, before, cx, self.timeout)?;
             }
-            boot::await_ready(api, &member.machine, &member.node, &boot_id, self.ready_timeout)?;
+            let stale = |node: &Node| {
+                (node.status.node_info.boot_id != boot_id)
+                    .then(|| boot::NOT_SINCE_REBOOT.to_owned())
+            };
+            boot::await_ready(api, &member.machine, &member.node, stale, self.ready_timeout)?;
             has_rebooted = before.is_some_and(|before| before != boot_id);
             watchers = note.map_or(0, |note| note.watchers);
         }

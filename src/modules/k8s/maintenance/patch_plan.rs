@@ -7,7 +7,7 @@ use crate::kube::objects::Node;
 use crate::kube::upgrade::Pace;
 use crate::kube::{KubeError, Member};
 use crate::modules::k8s::cluster::session::Session;
-use crate::modules::system::reboot::is_jump_host;
+use crate::modules::system::absence::is_jump_host;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::{Map, Value};
 

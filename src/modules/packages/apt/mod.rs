@@ -5,11 +5,12 @@ use std::time::Duration;
 
 pub use self::cache::Retries;
 use self::options::Options;
+use crate::modules::files::shared::Scratch;
 use crate::modules::files::shared::path::join;
-use crate::modules::files::shared::{Scratch, compile_glob};
 use crate::modules::network::download;
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
+use crate::template::regex::compile_glob;
 
 /// Installs, upgrades and removes Debian packages, with `apt-get`.
 #[derive(Params)]

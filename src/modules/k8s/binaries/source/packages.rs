@@ -7,7 +7,7 @@ use super::{Fit, Settings, Source, view};
 use crate::host::{Attributes, Command, FileKind, Inspect};
 use crate::kube::Version;
 use crate::modules::k8s::binaries::node::{executable, installed as in_use};
-use crate::modules::k8s::binaries::{NAMES, Scratch, locate};
+use crate::modules::k8s::binaries::{NAMES, locate, open_scratch};
 use crate::modules::packages::when_unlocked;
 use crate::modules::{Context, Failure, Ran};
 
@@ -169,7 +169,7 @@ impl Source for Packages {
         let is_absent = |message: &str| {
             [" 404 ", " 403 ", "File not found"].iter().any(|sign| message.contains(sign))
         };
-        match self.refresh(cx, &Scratch::new(cx)?.path, series) {
+        match self.refresh(cx, &open_scratch(cx, None)?.path, series) {
             Err(failure) if is_absent(&failure.message) => {
                 cx.warn(failure.message);
                 Ok(Vec::new())
@@ -202,7 +202,7 @@ impl Source for Packages {
         }
         let (host, series) = (cx.host()?, version.series());
         let kept = format!("{}/{series}", self.downloads);
-        let scratch = cx.check.then(|| Scratch::new(cx)).transpose()?;
+        let scratch = cx.check.then(|| open_scratch(cx, None)).transpose()?;
         let folder = scratch.as_ref().map_or(&kept, |scratch| &scratch.path);
         let packages = self.resolve(&self.refresh(cx, folder, &series)?, &names, version)?;
         let download = || {
@@ -250,7 +250,7 @@ impl Source for Packages {
     }
 
     fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure> {
-        let (host, scratch) = (cx.host()?, Scratch::new(cx)?);
+        let (host, scratch) = (cx.host()?, open_scratch(cx, None)?);
         let offered = self.refresh(cx, &scratch.path, &version.series())?;
         let package = self.resolve(&offered, &["kubeadm"], version)?.concat();
         let folder = format!("{}/package", scratch.path);

@@ -1,7 +1,7 @@
 use super::runner::{Runner, checked};
 use super::{Manager, Pass, Spared};
 use crate::modules::Failure;
-use crate::modules::k8s::binaries::Scratch;
+use crate::modules::k8s::binaries::open_scratch;
 use crate::modules::system::tools::Arguments;
 
 const QUIET: &[(&str, &str)] =
@@ -29,7 +29,7 @@ impl Manager for Apt {
             spared.patterns().collect::<Vec<_>>().join(" "),
             runner.read("/etc/apt/preferences")?
         );
-        let folder = Scratch::new(runner.cx)?;
+        let folder = open_scratch(runner.cx, None)?;
         let pins = runner.write(&folder, "preferences", &pins)?;
         // A new kernel is a new package. Unlike dist-upgrade, this removes none.
         let upgrade = Arguments::of("apt-get")

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::host::{Attributes, ErrorKind};
 use crate::kube::Wait;
-use crate::modules::k8s::binaries::Scratch;
+use crate::modules::files::shared::Scratch;
 use crate::modules::packages::when_unlocked;
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Ran};

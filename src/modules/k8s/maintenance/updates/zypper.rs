@@ -3,7 +3,8 @@ use std::fmt::Write;
 use super::runner::{Runner, checked, failure};
 use super::{Manager, Pass, Spared};
 use crate::modules::Failure;
-use crate::modules::k8s::binaries::Scratch;
+use crate::modules::files::shared::Scratch;
+use crate::modules::k8s::binaries::open_scratch;
 use crate::modules::system::tools::Arguments;
 
 const REBOOT_NEEDED: i32 = 102;
@@ -22,7 +23,7 @@ impl Manager for Zypper {
     }
 
     fn upgrade(&self, runner: &Runner<'_>, spared: &Spared, pass: Pass) -> Result<String, Failure> {
-        let folder = Scratch::new(runner.cx)?;
+        let folder = open_scratch(runner.cx, None)?;
         let settings = settings_with_locks(runner, &folder, spared)?;
         let update = zypper()
             .flag("--xmlout", pass == Pass::Simulate)

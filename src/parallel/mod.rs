@@ -1,16 +1,19 @@
-//! Runs a function over hosts on a bounded number of threads.
+//! Runs a function over many items on a bounded number of threads.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 /// Templates and includes recurse; the limits on their depth assume this much stack.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Items start in order, and the results come back in order.
-pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub fn map<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    threads: usize,
+    work: impl Fn(&'a T) -> R + Sync,
+) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let results = Mutex::new(Vec::with_capacity(items.len()));
     let worker = || loop {
@@ -31,26 +34,4 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
-}
-
-/// Holds `throttle` among hosts that reach a task at different times.
-#[derive(Default)]
-pub struct Throttles {
-    running: Mutex<HashMap<String, usize>>,
-    freed: Condvar,
-}
-
-impl Throttles {
-    pub fn hold<R>(&self, task: String, limit: usize, work: impl FnOnce() -> R) -> R {
-        let mut running = self.running.lock();
-        self.freed.wait_while(&mut running, |running| {
-            running.get(&task).is_some_and(|count| *count >= limit)
-        });
-        *running.entry(task.clone()).or_default() += 1;
-        drop(running);
-        let result = work();
-        self.running.lock().entry(task).and_modify(|count| *count -= 1);
-        self.freed.notify_all();
-        result
-    }
 }

@@ -1,0 +1,69 @@
+//! `~` and `$VARIABLE`, as the jump host sees them.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// Expands `~` and `$VARIABLE`, starts a relative path at `base`, and resolves `.` and `..`.
+pub fn expand_path(text: &str, base: &Path) -> PathBuf {
+    let path = base.join(expand_user(&expand_variables(text, |name| std::env::var(name).ok())));
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir && normal.file_name().is_some() {
+            normal.pop();
+        } else {
+            normal.push(part);
+        }
+    }
+    normal
+}
+
+/// Replaces `$NAME` and `${NAME}`, and leaves unknown ones as written.
+pub fn expand_variables(text: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:([A-Za-z0-9_]+)|\{([^}]*)\})").expect("the pattern is a constant")
+    });
+    if !text.contains('$') {
+        return text.to_owned();
+    }
+    let value = |found: &Captures| {
+        let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+        lookup(name).unwrap_or_else(|| found[0].into())
+    };
+    VARIABLE.replace_all(text, value).into_owned()
+}
+
+/// Replaces a leading `~` or `~account`, and leaves that of an unknown account as written.
+pub fn expand_user(path: &str) -> String {
+    let Some(named) = path.strip_prefix('~') else { return path.to_owned() };
+    let (user, rest) = named.split_at(named.find('/').unwrap_or(named.len()));
+    let home = match user {
+        "" => std::env::home_dir().map(|home| home.to_string_lossy().into_owned()),
+        _ => home_of(user),
+    };
+    match home {
+        Some(home) if rest.is_empty() => home,
+        Some(home) => format!("{}{rest}", home.trim_end_matches('/')),
+        None => path.to_owned(),
+    }
+}
+
+fn home_of(user: &str) -> Option<String> {
+    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
+    let account = accounts.lines().find(|line| line.split(':').next() == Some(user))?;
+    account.split(':').nth(5).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::expand_variables;
+
+    #[test]
+    fn known_variables_are_replaced_and_the_rest_kept() {
+        let expanded = expand_variables("$A/${A}x $Ax ${B} $ ${A", |name| {
+            (name == "A").then(|| "$A".to_owned())
+        });
+        assert_eq!(expanded, "$A/$Ax $Ax ${B} $ ${A");
+    }
+}
