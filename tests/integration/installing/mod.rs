@@ -11,11 +11,14 @@ use crate::support::project::Output;
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Runs a script in `folder`, where `$0` is the checkout.
+///
+/// It builds apart from `target/release`, where a build of the last commit would pass for one of
+/// the working tree.
 fn shell(folder: &Path, script: &str) -> String {
     let output = Command::new("bash")
         .args(["-euo", "pipefail", "-c", script, CHECKOUT])
         .current_dir(folder)
-        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join(".."))
+        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("installing"))
         .output()
         .unwrap();
     Output::from(output).succeeds().stdout.clone()
