@@ -5,8 +5,7 @@ use super::shared::{Checksum, Encoding, Mode};
 use super::stat::describe;
 use crate::host::{Command, FileKind, Host, Inspect, Metadata};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
-use crate::template::regex::compile_glob;
-use crate::template::regex::{self, Flags, Pattern};
+use crate::template::regex::{self, Flags, Pattern, compile_glob};
 use crate::value::Map;
 
 /// Lists the files that meet all of some conditions.

@@ -1,5 +1,4 @@
-use crate::host::Command;
-use crate::host::quote;
+use crate::host::{Command, quote};
 use crate::modules::files::shared::path::{as_operand, join};
 use crate::modules::system::tools::Arguments;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
@@ -112,12 +111,11 @@ impl Module for Git {
 
 impl Git {
     fn command(&self, arguments: Arguments) -> Command {
-        let quoted = |path: &String| quote(path);
         let ssh = Arguments::of("ssh")
             .words(self.ssh_opts.clone())
             .flag("-o StrictHostKeyChecking=no", self.accept_hostkey)
             .flag("-o StrictHostKeyChecking=accept-new", self.accept_newhostkey)
-            .option("-o IdentitiesOnly=yes -i", self.key_file.as_ref().map(quoted));
+            .option("-o IdentitiesOnly=yes -i", self.key_file.as_deref().map(quote));
         let mut env =
             vec![("LC_ALL".into(), "C".into()), ("GIT_TERMINAL_PROMPT".into(), "0".into())];
         env.extend(

@@ -2,8 +2,7 @@
 
 use super::Loader;
 use super::fields::{Field, Fields};
-use crate::playbook::short_name;
-use crate::playbook::{Arguments, FREE_FORM, IncludeKind, Keywords, Meta, key_value};
+use crate::playbook::{Arguments, FREE_FORM, IncludeKind, Keywords, Meta, key_value, short_name};
 use crate::source::{Diagnostic, Position, did_you_mean};
 use crate::value::{Map, Text, Value, has_template_syntax};
 use crate::yaml::{Kind, Node};

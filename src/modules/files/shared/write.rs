@@ -5,8 +5,7 @@ use std::io::Read;
 use super::path::{as_operand, parent};
 use super::{Content, NodeFile, Permissions};
 use crate::event::Diff;
-use crate::host::quote;
-use crate::host::{Attributes, Command, FileKind, HostError, Request};
+use crate::host::{Attributes, Command, FileKind, HostError, Request, quote};
 use crate::modules::{Context, Failure, Params};
 
 /// The largest file whose lines `--diff` shows.
