@@ -84,9 +84,9 @@ impl<'de> Visitor<'de> for AnyValue {
         Ok(value.into())
     }
 
-    #[expect(clippy::cast_precision_loss, reason = "only past the range of an integer")]
+    /// Numbers this large are IDs, such as etcd's. Text keeps every digit, and a float would not.
     fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(i64::try_from(value).map_or(Value::Float(value as f64), Value::Int))
+        Ok(i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Int))
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
