@@ -71,9 +71,10 @@ fn string(text: &str) -> String {
         };
         return format!("\"{}\"", text.chars().map(escape).collect::<String>());
     }
-    // Digits past 64 bits are text to refit's loader, but a number to any other.
+    // Digits past 64 bits, and `1e9`, are text to refit's loader but numbers to others.
     let is_plain = is_plain_text(text)
         && !text.bytes().all(|byte| byte.is_ascii_digit())
+        && Value::from_json(text).is_err()
         && text.starts_with(|c: char| c.is_alphanumeric() || "/_~$(".contains(c))
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
