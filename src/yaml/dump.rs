@@ -3,6 +3,9 @@
 use super::is_plain_text;
 use crate::value::{Value, float_repr, has_template_syntax};
 
+/// YAML looks about 1,024 bytes ahead for a key's colon. A longer key is announced by `?`.
+const LONGEST_SIMPLE_KEY: usize = 1000;
+
 /// Block style, with sorted keys.
 pub fn dump(value: &Value) -> String {
     lines(value).join("\n") + "\n"
@@ -16,7 +19,10 @@ fn lines(value: &Value) -> Vec<String> {
             let mut entries: Vec<_> = map.iter().collect();
             entries.sort_by_cached_key(|(key, _)| key.to_string());
             for (key, value) in entries {
-                let (key, mut body) = (scalar(key), lines(value).into_iter());
+                let (mut key, mut body) = (scalar(key), lines(value).into_iter());
+                if key.len() > LONGEST_SIMPLE_KEY {
+                    out.push(format!("? {}", std::mem::take(&mut key)));
+                }
                 match value {
                     Value::Map(map) if !map.is_empty() => out.push(format!("{key}:")),
                     Value::List(items) if !items.is_empty() => {
