@@ -18,7 +18,7 @@ mod variables;
 
 pub use flow::{hosts_of, tags_of};
 pub use interrupt::Interrupt;
-pub use replay::{Assumption, Choices, Edited, Exact, Journal, Note, Past, Replay};
+pub use replay::{Assumption, Blocks, Choices, Edited, Exact, Journal, Note, Past, Replay};
 pub use run::{Ending, Record, Run};
 pub use settings::Settings;
 pub use slice::Slice;

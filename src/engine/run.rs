@@ -179,7 +179,7 @@ impl Run {
         }
         let ending = self.ending(halt);
         self.module_state.finish(ending.exit_code == 0, self.sink());
-        replay.finish();
+        replay.finish(Ending::is_complete(ending.exit_code));
         self.connections.close();
         ending
     }

@@ -110,6 +110,11 @@ impl<'a> Context<'a> {
         self.state.services
     }
 
+    /// The step's own variables, whichever scope is in view.
+    pub fn step(self) -> &'a dyn Variables {
+        self.state.variables
+    }
+
     pub fn in_scope(self, scope: ScopeId) -> Self {
         Self { scope, ..self }
     }

@@ -10,8 +10,10 @@ use crate::value::{Text, Value};
 pub trait Variables: Send + Sync {
     fn get(&self, name: &str) -> Option<Variable>;
     fn names(&self) -> Vec<Text>;
-    /// A module is about to use this file of the playbook or of a role.
+    /// The step is about to use this file or folder of the jump host.
     fn found_file(&self, _: &Path) {}
+    /// What the step does depends on which files match this pattern.
+    fn sought_files(&self, _pattern: &str) {}
 }
 
 pub enum Variable {

@@ -31,6 +31,7 @@ pub fn read_text(cx: Context<'_>, path: &Path) -> Result<String> {
 }
 
 fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
+    cx.step().found_file(path);
     let bytes = cx.services().read_file(path).map_err(|why| invalid!("{why}"))?;
     check_text_size(bytes.len()).map(|()| bytes)
 }
@@ -96,7 +97,16 @@ fn candidates(cx: Context<'_>, subfolder: &str, name: &str) -> Vec<PathBuf> {
 }
 
 pub fn locate(cx: Context<'_>, subfolder: &str, name: &str) -> Option<PathBuf> {
-    candidates(cx, subfolder, name).into_iter().find(|path| !name.is_empty() && path.exists())
+    candidates(cx, subfolder, name).into_iter().find(|path| !name.is_empty() && exists(cx, path))
+}
+
+/// A file that turns up later in this place would have been taken, so resuming has to know.
+pub fn exists(cx: Context<'_>, path: &Path) -> bool {
+    let exists = path.exists();
+    if !exists {
+        cx.step().sought_files(&glob::Pattern::escape(&path.to_string_lossy()));
+    }
+    exists
 }
 
 pub fn find(cx: Context<'_>, subfolder: &str, name: &str) -> Result<PathBuf> {

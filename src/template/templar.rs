@@ -82,10 +82,7 @@ impl<'a> Templar<'a> {
     /// that folder itself, and then likewise in `playbook_dir`.
     pub fn find_file(&self, subfolder: &str, name: &str) -> Result<PathBuf> {
         let path = self.run(|cx| files::find(cx, subfolder, name))?;
-        // What is named by its absolute path is often the run's own product.
-        if !name.starts_with(['/', '~']) {
-            self.0.variables.found_file(&path);
-        }
+        self.0.variables.found_file(&path);
         Ok(path)
     }
 

@@ -15,7 +15,7 @@ use command_line::Overrides;
 pub use handover::{Advice, Resumption, begin};
 
 use super::{Cli, Command, plain};
-use crate::engine::{Assumption, Choices, Edited, Ending, Past};
+use crate::engine::{Assumption, Blocks, Choices, Edited, Ending, Past};
 use crate::record::history::PastRun;
 use crate::record::journal::Invocation;
 use crate::record::{Reopened, state_dir};
@@ -33,8 +33,11 @@ pub struct Args {
     /// What becomes of a finished task that has been edited since
     #[arg(long, value_enum, value_name = "CHOICE")]
     edited: Option<Edited>,
+    /// What becomes of a block whose `rescue` or `always` ran before its host failed
+    #[arg(long, value_enum, value_name = "CHOICE")]
+    blocks: Option<Blocks>,
     /// Run the same command again, as a new run
-    #[arg(long, conflicts_with_all = ["assume", "edited"])]
+    #[arg(long, conflicts_with_all = ["assume", "edited", "blocks"])]
     from_start: bool,
     #[command(flatten)]
     overrides: Overrides,
@@ -68,7 +71,7 @@ impl Args {
             }
             return Err(switch_to(&mut itself(arguments)?));
         }
-        let past = Past::of(notes);
+        let past = Past::of(notes, self.blocks)?;
         if past.held_state {
             let message = format!("run {id} held a cluster's state in memory, which is gone");
             return Err(Diagnostic::invalid(message).help(
@@ -80,7 +83,8 @@ impl Args {
         {
             return Err(Diagnostic::invalid(format!("--assume: run {id} has no host `{host}`")));
         }
-        let choices = Choices { assumptions: self.assume, edited: self.edited };
+        let choices =
+            Choices { assumptions: self.assume, edited: self.edited, blocks: self.blocks };
         let invocation = Invocation { arguments: arguments.clone(), ..handover::invocation(false) };
         play(arguments, Arc::new(Resumption::new(reopened, past, choices, invocation)))
     }

@@ -156,9 +156,17 @@ impl<'a> Batch<'a> {
     }
 
     fn block(&self, block: &Block, members: &[&Member], outer: Shelter) -> Flow {
+        if block.rescue.is_empty() && block.always.is_empty() {
+            return self.items(&block.body, members, outer);
+        }
+        self.inside_block(members, || self.sheltered_block(block, members, outer))
+    }
+
+    fn sheltered_block(&self, block: &Block, members: &[&Member], outer: Shelter) -> Flow {
         let in_rescue = Shelter { always: outer.always || !block.always.is_empty(), ..outer };
         let in_body = Shelter { rescue: outer.rescue || !block.rescue.is_empty(), ..in_rescue };
         self.items(&block.body, members, in_body)?;
+        Self::end_body(members);
         if !block.rescue.is_empty() {
             let failed = standing(members, Standing::Failed);
             let causes: Vec<_> = failed.iter().map(|member| member.state.lock().setback).collect();

@@ -41,7 +41,9 @@ impl Batch<'_> {
     ) -> Result<(), Diagnostic> {
         for name in names {
             if !self.answering(name).is_empty() {
-                member.state.lock().notified.push(name.clone());
+                let mut state = member.state.lock();
+                state.notified.push(name.clone());
+                state.blocks.iter_mut().for_each(|block| _ = block.restart.notified.remove(name));
                 continue;
             }
             let message = format!(

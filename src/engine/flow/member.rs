@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::open_blocks::OpenBlock;
 use crate::engine::variables::HostState;
 use crate::playbook::{Action, Task};
 use crate::value::Value;
@@ -24,6 +25,10 @@ pub struct MemberState {
     pub roles_begun: HashSet<Value>,
     pub roles_done: HashSet<Value>,
     pub setback: Option<Setback>,
+    /// The blocks with a `rescue` or an `always` that it is in, from the outermost.
+    pub blocks: Vec<OpenBlock>,
+    /// Whether it has failed the body of any block since it entered the outermost.
+    pub has_unwound: bool,
 }
 
 /// A host's latest failure.

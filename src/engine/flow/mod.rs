@@ -6,6 +6,7 @@ mod handlers;
 mod include;
 mod member;
 mod meta;
+mod open_blocks;
 mod plays;
 mod selection;
 mod task;

@@ -46,7 +46,7 @@ impl Batch<'_> {
         let sheet = Sheet {
             replay: self.replay,
             identity: Identity::of(task, spread.only_computes),
-            digester: Digester::default(),
+            digester: Digester::new(self.replay),
             has_rescue: shelter.rescue,
         };
         let runners = self.runners(task, &sheet, members, spread.once)?;
@@ -71,9 +71,9 @@ impl Batch<'_> {
             has_new_trouble |= !recall.is_finished() && report.summary.is_trouble();
             finished.push((member, report));
         }
-        let everyone: Vec<_> = if spread.once { self.members.iter().collect() } else { Vec::new() };
-        for (member, report) in &finished {
-            let audience = if spread.once { &everyone[..] } else { std::slice::from_ref(member) };
+        for (index, (member, report)) in finished.iter().enumerate() {
+            let sharers = spread.once.then(|| self.sharers(member, index == 0));
+            let audience = sharers.as_deref().unwrap_or(std::slice::from_ref(member));
             self.absorb(task, member, audience, report, shelter)?;
         }
         let includes = self.load_includes(task, &finished, shelter, is_news)?;

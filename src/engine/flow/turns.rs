@@ -6,7 +6,7 @@ use super::batch::{Batch, Shelter};
 use super::member::{Member, Setback, Standing};
 use crate::engine::replay::{Mark, Recall, Sheet};
 use crate::engine::step::Report;
-use crate::engine::variables::Scope;
+use crate::engine::variables::{HostState, Scope};
 use crate::playbook::{Keyword, Task};
 use crate::source::Diagnostic;
 use crate::value::Value;
@@ -21,23 +21,59 @@ impl Batch<'_> {
         once: bool,
     ) -> Result<Vec<(&'m Member, Recall)>, Diagnostic> {
         members.iter().for_each(|member| member.host.progress.lock().tasks_begun += 1);
-        let runners = if once {
-            // A host that failed before this task may be back, and first.
-            let find = |test: &dyn Fn(&Member) -> bool| members.iter().position(|it| test(it));
-            let runner = find(&|member| self.replay.knows(&member.host)).or_else(|| {
-                let heir = find(&|member| self.replay.is_ahead(&member.host));
-                heir.inspect(|heir| self.replay.inherit(&members[*heir].host, &sheet.identity))
-            });
-            &members[runner.unwrap_or(0)..][..1]
-        } else {
-            members
-        };
+        self.note_unwinding(members).map_err(|error| task.blame(error))?;
+        let chosen = once.then(|| self.runners_for_all(sheet, members)).transpose()?;
+        let runners = chosen.as_deref().unwrap_or(members);
         let recall = |member: &&'m Member| {
             let scope = || self.scope(task, Some(member));
             let recall = self.replay.recall(&member.host, &sheet.identity, &sheet.digester, scope);
             Ok((*member, recall.map_err(|error| task.blame(error))?))
         };
         runners.iter().map(recall).collect()
+    }
+
+    /// The member that runs a `run_once` task. If some have started its block again, one of those
+    /// runs it for them, and the others keep the result that they had.
+    fn runners_for_all<'m>(
+        &self,
+        sheet: &Sheet<'_>,
+        members: &[&'m Member],
+    ) -> Result<Vec<&'m Member>, Diagnostic> {
+        let (replay, mut members) = (self.replay, members.to_vec());
+        members.sort_by_cached_key(|member| member.restarted_in());
+        let groups: Vec<_> =
+            members.chunk_by(|a, b| a.restarted_in() == b.restarted_in()).collect();
+        let mut runners = Vec::new();
+        for (index, group) in groups.iter().enumerate() {
+            // A host that failed before this task may be back, and first.
+            let find = |test: &dyn Fn(&HostState) -> bool| group.iter().find(|it| test(&it.host));
+            let runner = find(&|host| replay.knows(host))
+                .or_else(|| {
+                    let heir = find(&|host| replay.is_ahead(host));
+                    heir.filter(|heir| {
+                        replay.inherit(&heir.host, &sheet.identity) || index + 1 == groups.len()
+                    })
+                })
+                .or(group.first().filter(|_| index + 1 == groups.len()));
+            runners.extend(runner.copied());
+        }
+        for member in members.iter().filter(|member| !member.state.lock().blocks.is_empty()) {
+            let own = runners.iter().rfind(|runner| runner.restarted_in() <= member.restarted_in());
+            let runner = own.or(runners.first()).map(|runner| &runner.host);
+            if let Some(runner) = runner.filter(|runner| runner.name != member.host.name) {
+                let [own, ordinal] =
+                    [&member.host, runner].map(|it| it.progress.lock().tasks_begun);
+                let mark = Mark::Shared { host: runner.name.to_string(), ordinal };
+                replay.mark(&member.host, own, mark)?;
+            }
+        }
+        Ok(runners)
+    }
+
+    /// The members that get the result of a `run_once` task from one of its runners.
+    pub(super) fn sharers(&self, runner: &Member, is_first: bool) -> Vec<&Member> {
+        let since = if is_first { 0 } else { runner.restarted_in() };
+        self.members.iter().filter(|member| member.restarted_in() >= since).collect()
     }
 
     /// A scope that notes which variables and files are read.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::identity::{Identity, digest};
-use super::inputs::Inputs;
+use super::inputs::{Files, Inputs};
 use super::kept::Kept;
 use super::note::{Ending, Intent, Mark, StepMark};
 use crate::engine::step::{Report, StepReport};
@@ -21,6 +21,8 @@ pub struct Entry {
     pub ending: Option<Ending>,
     /// It failed and is tried again, so its loop is to be worked out anew.
     pub is_reopened: bool,
+    /// The ordinal at which its block starts again, if it does.
+    pub restarted_block: Option<u64>,
 }
 
 #[derive(Clone, Default)]
@@ -34,12 +36,16 @@ pub struct StepEntry {
     /// It got past its `when`, and has not ended since.
     pub is_under_way: bool,
     pub report: Option<Kept>,
+    /// What a finished loop item had read.
+    pub files: Files,
     went_wrong: bool,
+    /// It began something that takes effect each time, whatever state the node is in.
+    ran_command: bool,
 }
 
 impl Entry {
     pub fn begin(self, identity: Identity, number: u64, inputs: Inputs) -> Self {
-        Self { identity, number, inputs, ..self }
+        Self { identity, number, inputs, restarted_block: None, ..self }
     }
 
     pub fn add(&mut self, mark: Mark) {
@@ -47,15 +53,44 @@ impl Entry {
             Mark::Items(items) => self.set_items(items.map(|items| items.0)),
             Mark::Step(index, mark) => self.steps.entry(index).or_default().add(mark),
             Mark::Finished { inputs, ending } => {
-                (self.inputs, self.ending) = (inputs, Some(ending))
+                self.inputs.update(inputs);
+                self.ending = Some(ending);
             }
             Mark::Reopened => self.reopen(),
-            Mark::Began { .. } | Mark::Failed | Mark::Dragged | Mark::Diverted | Mark::Cleared => {}
+            // The rest are about the host.
+            _ => {}
         }
     }
 
     pub fn awaits_command(&self) -> bool {
         self.steps.values().any(|step| !step.commands.is_empty())
+    }
+
+    pub fn went_wrong(&self) -> bool {
+        self.steps.values().any(|step| step.went_wrong)
+    }
+
+    /// Whether the task's host was lost or the user ended it, so that it has not failed by itself.
+    pub fn was_cut_off(&self) -> bool {
+        let mut reports = self.steps.values().filter_map(|step| step.report.as_ref());
+        self.awaits_command() || reports.any(|it| it.says("unreachable") || it.says("interrupted"))
+    }
+
+    /// Trying a failure again is what resuming is for, so such a command may be left out.
+    pub fn ran_command(&self, except_failed: bool) -> bool {
+        self.steps.values().any(|step| step.ran_command && !(except_failed && step.went_wrong))
+    }
+
+    pub fn notified(&self) -> impl Iterator<Item = &String> {
+        self.steps.values().filter_map(|step| step.report.as_ref()).flat_map(Kept::notified)
+    }
+
+    /// What is left of the task when its block starts again.
+    pub fn restarted(&self, block: u64) -> Self {
+        let mut entry = Self { restarted_block: Some(block), ..self.clone() };
+        entry.steps.values_mut().filter(|step| !step.went_wrong).for_each(StepEntry::start_again);
+        entry.reopen();
+        entry
     }
 
     /// Forgets what went wrong, and keeps the items that went well.
@@ -66,6 +101,7 @@ impl Entry {
         }
         for step in self.steps.values_mut().filter(|step| step.went_wrong) {
             (step.report, step.retries, step.went_wrong) = (None, 0, false);
+            step.files.clear();
         }
     }
 
@@ -117,13 +153,24 @@ impl Entry {
 }
 
 impl StepEntry {
+    /// Keeps only that it changed its host, since it may now find nothing left to do.
+    pub fn start_again(&mut self) {
+        let has_changed = self.report.as_ref().map_or(self.has_changed, |it| it.says("changed"));
+        let commands = std::mem::take(&mut self.commands);
+        *self = Self { has_changed, commands, ..Self::default() };
+    }
+
     fn add(&mut self, mark: StepMark) {
         self.is_under_way = true;
         match mark {
             StepMark::Changing => self.has_changed = true,
-            StepMark::Command(intent) => self.commands.push(intent),
+            StepMark::Command(intent) => {
+                self.ran_command |= intent.part.is_none();
+                self.commands.push(intent);
+            }
             StepMark::Disowned(id) => self.commands.retain(|intent| intent.id != id),
-            StepMark::Memo(memo) => self.memo = Some(memo),
+            StepMark::Memo(memo) => (self.memo, self.ran_command) = (Some(memo), true),
+            StepMark::Read(files) => self.files = files,
             StepMark::Retried => {
                 *self = Self { retries: self.retries + 1, is_under_way: true, ..Self::default() };
             }

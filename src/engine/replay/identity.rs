@@ -87,7 +87,11 @@ pub fn digest(values: &[Value]) -> u64 {
 }
 
 pub fn digest_bytes(bytes: &[u8]) -> u64 {
-    Sha256::digest(bytes).first_chunk().copied().map_or(0, u64::from_le_bytes)
+    first_bytes(&Sha256::digest(bytes))
+}
+
+pub fn first_bytes(hash: &[u8]) -> u64 {
+    hash.first_chunk().copied().map_or(0, u64::from_le_bytes)
 }
 
 fn spell(value: &Value, out: &mut Vec<u8>) {

@@ -65,6 +65,15 @@ impl Kept {
         self.result.0.get("false_condition").is_some()
     }
 
+    pub fn says(&self, flag: &str) -> bool {
+        self.result.0.get(flag).is_some_and(Value::is_truthy)
+    }
+
+    /// The handlers that the step has asked for.
+    pub fn notified(&self) -> &[String] {
+        if self.says("changed") && !self.says("failed") { &self.notify } else { &[] }
+    }
+
     pub fn restore(&self, step: Step) -> StepReport {
         let result = self.result.0.as_map().cloned().unwrap_or_default();
         let variable =

@@ -85,7 +85,10 @@ impl<'a> Leg<'a> {
         let has_unseen = self.has_earlier_commands() && !self.has_waited.get();
         let keeps_commands = report.is_in_doubt || (went_wrong && has_unseen);
         let ended = StepMark::Ended { report: Kept::of(report), went_wrong, keeps_commands };
-        let marks = [Mark::Step(self.index, ended)].into_iter().chain(finished).collect();
+        let files = finished.is_none().then(|| turn.sheet.digester.files_of_item(&turn.scope));
+        let read = files.filter(|files| !files.is_empty()).map(StepMark::Read);
+        let marks = read.into_iter().chain([ended]).map(|mark| Mark::Step(self.index, mark));
+        let marks = marks.chain(finished).collect();
         if !turn.is_cut_short.get() && turn.conclude(marks, report) && !keeps_commands {
             self.release();
         }

@@ -14,7 +14,9 @@ mod note;
 mod past;
 mod plays;
 mod recall;
+mod sources;
 mod stored;
+mod trail;
 mod turn;
 mod witness;
 
@@ -22,6 +24,7 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 pub use commands::new_id;
 pub use identity::Identity;
@@ -31,7 +34,9 @@ pub use note::{Journal, Mark, Note};
 use parking_lot::Mutex;
 pub use past::Past;
 pub use recall::Recall;
+use sources::Sources;
 pub use stored::Exact;
+pub use trail::Restart;
 pub use turn::{Sheet, Turn};
 use witness::Witnesses;
 
@@ -45,6 +50,7 @@ pub struct Choices {
     /// For a host, or for all.
     pub assumptions: Vec<(Option<String>, Assumption)>,
     pub edited: Option<Edited>,
+    pub blocks: Option<Blocks>,
 }
 
 /// About a command that may or may not have run.
@@ -63,6 +69,15 @@ pub enum Edited {
     Redo,
 }
 
+/// What becomes of a block whose `rescue` or `always` ran before its host failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Blocks {
+    /// It starts again, and its commands are repeated
+    Restart,
+    /// It goes on from the task that failed
+    Continue,
+}
+
 pub struct Replay {
     journal: Arc<dyn Journal>,
     choices: Choices,
@@ -73,6 +88,10 @@ pub struct Replay {
     released: Mutex<Vec<Receipt>>,
     witnesses: Witnesses,
     held_state: AtomicBool,
+    sources: Sources,
+    changes_jump_host: AtomicBool,
+    /// Of the variables that were read through `hostvars`, by name.
+    inventory_digests: Mutex<HashMap<String, u64>>,
 }
 
 impl Replay {
@@ -86,7 +105,7 @@ impl Replay {
         choices: Choices,
     ) -> Result<Self, Diagnostic> {
         let replay = Self::with(journal, past, choices);
-        replay.write(vec![Note::Resumed])?;
+        replay.write(vec![Note::resumed(replay.choices.blocks)])?;
         Ok(replay)
     }
 
@@ -99,6 +118,9 @@ impl Replay {
             released: Mutex::default(),
             witnesses: Witnesses::default(),
             held_state: AtomicBool::new(false),
+            sources: Sources::default(),
+            changes_jump_host: AtomicBool::new(false),
+            inventory_digests: Mutex::default(),
         }
     }
 
@@ -139,6 +161,17 @@ impl Replay {
         self.held_state.load(Ordering::Relaxed)
     }
 
+    pub(super) fn begin_local_work(&self) -> SystemTime {
+        if !self.changes_jump_host.swap(true, Ordering::Relaxed) {
+            _ = self.write(vec![Note::ChangingJumpHost]);
+        }
+        SystemTime::now()
+    }
+
+    pub(super) fn end_local_work(&self, began: SystemTime) {
+        self.sources.add_local_work(began);
+    }
+
     /// Lets the nodes forget the commands whose results have been written.
     pub(super) fn settle(&self) -> Result<(), Diagnostic> {
         let is_due = !self.released.lock().is_empty();
@@ -146,7 +179,11 @@ impl Replay {
     }
 
     /// Leaves on the nodes only what a later life may need.
-    pub(super) fn finish(&self) {
+    pub(super) fn finish(&self, is_complete: bool) {
+        if !is_complete && self.changes_jump_host.load(Ordering::Relaxed) {
+            // Without the note, the next life asks about each source that differs.
+            _ = self.write(vec![Note::Rewrites(self.sources.rewrites())]);
+        }
         // The recorder reports a journal that cannot be synced.
         if self.settle().is_ok() {
             self.witnesses.dismiss();

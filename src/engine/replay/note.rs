@@ -1,12 +1,15 @@
-//! What the engine writes down. A change to these types needs a new format of the journal.
+//! What the engine writes down. Variants are stored by their index, so new ones go last. Any other
+//! change to these types needs a new format of the journal.
 
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::Blocks;
 use super::identity::Identity;
-use super::inputs::Inputs;
+use super::inputs::{Files, Inputs};
 use super::kept::Kept;
+use super::sources::Rewrite;
 use super::stored::Exact;
 
 /// The engine's memory of what ran, in clear, so that an interrupted run can go on.
@@ -39,6 +42,18 @@ pub enum Note {
         ordinal: u64,
         mark: Mark,
     },
+    /// As `Resumed`, but the user has said that no block is to start again.
+    ResumedInsideBlocks,
+    /// A task of this life is about to change the jump host, and so perhaps what other tasks read.
+    ChangingJumpHost,
+    /// What came of that, at the end of the life.
+    Rewrites(Vec<Rewrite>),
+}
+
+impl Note {
+    pub(super) fn resumed(blocks: Option<Blocks>) -> Self {
+        if blocks == Some(Blocks::Continue) { Self::ResumedInsideBlocks } else { Self::Resumed }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +84,18 @@ pub enum Mark {
     Reopened,
     /// `clear_host_errors` has brought the host back.
     Cleared,
+    /// The block that starts with this task begins its `rescue` or `always`, after a failure.
+    Unwinding {
+        /// The ordinal of that failure.
+        cause: u64,
+    },
+    /// The host has come through the block that starts with this task.
+    Recovered,
+    /// Another host runs the task for this one, as its own `ordinal`th.
+    Shared {
+        host: String,
+        ordinal: u64,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -99,6 +126,8 @@ pub enum StepMark {
         /// Nobody has seen how its commands ended.
         keeps_commands: bool,
     },
+    /// What a loop item has read. It comes just before the item's end.
+    Read(Files),
 }
 
 /// A command that is about to start.

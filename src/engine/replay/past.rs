@@ -2,9 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::entry::Entry;
+use super::Blocks;
 use super::identity::Identity;
 use super::note::{Mark, Note};
+use super::plays::some_of;
+use super::sources::Rewrite;
+use super::trail::{Trail, Unwound};
+use crate::source::Diagnostic;
 use crate::value::Value;
 
 #[derive(Default)]
@@ -14,36 +18,26 @@ pub struct Past {
     pub(super) fixable: HashSet<Identity>,
     pub(super) answers: HashMap<String, Value>,
     pub(super) hosts: HashMap<String, Vec<String>>,
+    pub(super) rewrites: HashSet<Rewrite>,
+    /// The lives that changed the jump host, and were killed before they could list their rewrites.
+    pub(super) lives_without_rewrites: HashSet<usize>,
+    life: usize,
     /// The highest number that a task has had.
     pub last_number: u64,
     /// Whether a module kept something in memory, so that the run cannot go on from the middle.
     pub held_state: bool,
 }
 
-/// One host's tasks.
-#[derive(Default)]
-pub struct Trail {
-    /// By ordinal. A `run_once` task leaves a gap for all hosts but one.
-    pub entries: BTreeMap<u64, Entry>,
-    /// Failed tasks, by number. They are apart because a fix may put other tasks before them.
-    pub reopened: BTreeMap<u64, (u64, Entry)>,
-    /// The ordinals that have [`Mark::Diverted`].
-    pub diversions: BTreeSet<u64>,
-    downfall: Option<Downfall>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Downfall {
-    ordinal: u64,
-    is_innocent: bool,
-}
-
 impl Past {
-    /// The state in which a new life finds the run.
-    pub fn of(notes: Vec<Note>) -> Self {
+    /// The state in which a new life finds the run. Fails if that would repeat a command unasked.
+    pub fn of(notes: Vec<Note>, blocks: Option<Blocks>) -> Result<Self, Diagnostic> {
         let mut past = Self::default();
-        notes.into_iter().chain([Note::Resumed]).for_each(|note| past.add(note));
-        past
+        notes.into_iter().for_each(|note| past.add(note));
+        if blocks.is_none() && !past.held_state && !past.is_cleaning_up() {
+            past.refuse_repeats()?;
+        }
+        past.add(Note::resumed(blocks));
+        Ok(past)
     }
 
     pub fn finished_tasks(&self) -> usize {
@@ -57,76 +51,80 @@ impl Past {
 
     fn add(&mut self, note: Note) {
         match note {
-            Note::Resumed => self.rewind(),
+            Note::Resumed => self.rewind(Blocks::Restart),
+            Note::ResumedInsideBlocks => self.rewind(Blocks::Continue),
             Note::HeldState => self.held_state = true,
             Note::Answers { play, answers } => _ = self.answers.insert(play, answers.0),
             Note::Hosts { play, hosts } => _ = self.hosts.insert(play, hosts),
+            Note::ChangingJumpHost => _ = self.lives_without_rewrites.insert(self.life),
+            Note::Rewrites(rewrites) => {
+                self.lives_without_rewrites.remove(&self.life);
+                self.rewrites.extend(rewrites);
+            }
             Note::Task { host, ordinal, mark } => {
                 let trail = self.trails.entry(host).or_default();
-                match (&mark, trail.entries.get(&ordinal)) {
-                    (Mark::Began { number, .. }, _) => {
+                let failed = match &mark {
+                    Mark::Began { number, .. } => {
                         self.last_number = self.last_number.max(*number);
+                        None
                     }
-                    (Mark::Failed | Mark::Reopened, Some(entry)) => {
-                        self.fixable.insert(entry.identity.clone());
-                    }
-                    _ => {}
-                }
+                    Mark::Failed | Mark::Reopened => trail.entries.get(&ordinal),
+                    _ => None,
+                };
+                self.fixable.extend(failed.map(|entry| entry.identity.clone()));
                 trail.add(ordinal, mark);
             }
         }
     }
 
-    /// Takes each lost host back to its failure. While a command of an `always` may still be
-    /// running, that has to wait: the next life first lets the hosts finish as they had begun.
-    fn rewind(&mut self) {
-        if !self.trails.values().any(Trail::is_cleaning_up) {
-            self.trails.values_mut().for_each(Trail::rewind);
+    /// While a command of an `always` may still be running, no host goes back: the next life first
+    /// lets the hosts finish as they had begun.
+    fn is_cleaning_up(&self) -> bool {
+        self.trails.values().any(Trail::is_cleaning_up)
+    }
+
+    fn rewind(&mut self, blocks: Blocks) {
+        self.life += 1;
+        if self.is_cleaning_up() {
+            return;
+        }
+        for trail in self.trails.values_mut() {
+            let cause = trail.unwound().and_then(|it| trail.entries.get(&it.cause));
+            let failed = cause.filter(|entry| entry.went_wrong());
+            self.fixable.extend(failed.map(|entry| entry.identity.clone()));
+            trail.rewind(blocks, self.life);
         }
     }
-}
 
-impl Trail {
-    /// Whether the host has got further than its `ordinal`th task.
-    pub fn is_beyond(&self, ordinal: u64) -> bool {
-        self.entries.range(ordinal + 1..).next().is_some()
-    }
-
-    fn add(&mut self, ordinal: u64, mark: Mark) {
-        match mark {
-            Mark::Began { identity, number, inputs, adopts } => {
-                let adopted = adopts.and_then(|number| self.reopened.remove(&number));
-                let entry = adopted.map(|(_, entry)| entry).unwrap_or_default();
-                self.entries.insert(ordinal, entry.begin(identity, number, inputs));
-            }
-            Mark::Failed | Mark::Dragged => {
-                let downfall = Downfall { ordinal, is_innocent: matches!(mark, Mark::Dragged) };
-                self.downfall = self.downfall.into_iter().chain([downfall]).min();
-            }
-            Mark::Diverted => _ = self.diversions.insert(ordinal),
-            Mark::Cleared => self.downfall = None,
-            mark => {
-                if let Some(entry) = self.entries.get_mut(&ordinal) {
-                    entry.add(mark);
+    fn refuse_repeats(&self) -> Result<(), Diagnostic> {
+        let mut repeats = BTreeMap::<(u64, &str), BTreeSet<&str>>::new();
+        for (host, trail) in &self.trails {
+            let Some(Unwound { start, cause }) = trail.unwound() else { continue };
+            let done = start..=cause.max(start);
+            let shared =
+                trail.shared.range(done.clone()).filter_map(|(ordinal, (runner, there))| {
+                    Some((ordinal, self.trails.get(runner)?.entries.get(there)?))
+                });
+            for (ordinal, entry) in trail.entries.range(done).chain(shared) {
+                if entry.ran_command(*ordinal == cause) {
+                    repeats.entry((*ordinal, &entry.identity.label)).or_default().insert(host);
                 }
             }
         }
-    }
-
-    fn is_cleaning_up(&self) -> bool {
-        self.downfall.is_some_and(|Downfall { ordinal, .. }| {
-            let mut later = self.entries.range(ordinal + 1..).map(|(_, entry)| entry);
-            later.any(|entry| entry.ending.is_none() && entry.awaits_command())
-        })
-    }
-
-    fn rewind(&mut self) {
-        let Some(Downfall { ordinal, is_innocent }) = self.downfall.take() else { return };
-        self.entries.retain(|place, _| *place <= ordinal);
-        self.diversions.retain(|place| *place < ordinal);
-        if !is_innocent && let Some(mut entry) = self.entries.remove(&ordinal) {
-            entry.reopen();
-            self.reopened.insert(entry.number, (ordinal, entry));
+        let line = |((_, label), hosts): ((u64, &str), BTreeSet<&str>)| {
+            format!("\n  `{label}` on {}", some_of(&Vec::from_iter(hosts)))
+        };
+        let lines: String = repeats.into_iter().map(line).collect();
+        if lines.is_empty() {
+            return Ok(());
         }
+        let message = format!(
+            "a block's `rescue` or `always` ran before the failure, so the block has to start \
+             again, which repeats the commands of:{lines}"
+        );
+        Err(Diagnostic::invalid(message).help(
+            "resume with `--blocks restart` to repeat them, or, if nothing of the block was undone, \
+             with `--blocks continue` to go on from the task that failed",
+        ))
     }
 }

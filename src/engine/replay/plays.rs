@@ -73,8 +73,12 @@ impl Replay {
 }
 
 fn listed(verb: &str, hosts: Vec<&str>) -> Option<String> {
-    let (named, rest) = hosts.split_at(hosts.len().min(HOSTS_NAMED));
     let noun = if hosts.len() == 1 { "host" } else { "hosts" };
+    (!hosts.is_empty()).then(|| format!("{verb} the {noun} {}", some_of(&hosts)))
+}
+
+pub fn some_of(hosts: &[&str]) -> String {
+    let (named, rest) = hosts.split_at(hosts.len().min(HOSTS_NAMED));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!hosts.is_empty()).then(|| format!("{verb} the {noun} {}{more}", named.join(", ")))
+    named.join(", ") + &more
 }

@@ -3,6 +3,8 @@
 use super::entry::Entry;
 use super::identity::Identity;
 use super::inputs::{Digester, Inputs};
+use super::note::{Mark, Note};
+use super::trail::Restart;
 use super::{Edited, Replay};
 use crate::engine::step::Report;
 use crate::engine::variables::{HostState, Scope};
@@ -51,17 +53,47 @@ impl Replay {
         })
     }
 
-    /// Gives the host the result of a `run_once` task whose own host has left the play since.
-    pub fn inherit(&self, host: &HostState, identity: &Identity) {
+    /// Gives the host the result of a `run_once` task whose own host has left the play or gone back
+    /// since. Says whether there is one.
+    pub fn inherit(&self, host: &HostState, identity: &Identity) -> bool {
         let ordinal = host.progress.lock().tasks_begun;
         let mut past = self.past.lock();
-        let entries = past.trails.values().filter_map(|trail| trail.entries.get(&ordinal));
+        let forgotten = past.trails.values().filter_map(|trail| trail.forgotten.get(&ordinal));
+        let kept = past.trails.values().filter_map(|trail| trail.entries.get(&ordinal));
+        let entries = forgotten.chain(kept);
         let found = entries.filter(|it| it.ending.is_some() && it.identity.is_same_task(identity));
         // Later batches have the same task in the same place.
         let found = found.min_by_key(|entry| entry.number).cloned();
-        if let Some((trail, entry)) = past.trails.get_mut(host.name.as_str()).zip(found) {
-            trail.entries.insert(ordinal, Entry { inputs: Inputs::default(), ..entry });
+        let Some((trail, entry)) = past.trails.get_mut(host.name.as_str()).zip(found) else {
+            return false;
+        };
+        trail.entries.insert(ordinal, Entry { inputs: Inputs::default(), ..entry });
+        true
+    }
+
+    /// About the block whose first task is the host's `start`th, if that is started again.
+    pub fn take_restart(&self, host: &HostState, start: u64) -> Restart {
+        let mut past = self.past.lock();
+        let trail = past.trails.get_mut(host.name.as_str());
+        trail.and_then(|trail| trail.restarts.remove(&start)).unwrap_or_default()
+    }
+
+    /// Keeps a later task from passing for one that a block did not meet when it started again.
+    pub fn drop_reopened(&self, host: &HostState, start: u64) {
+        if let Some(trail) = self.past.lock().trails.get_mut(host.name.as_str()) {
+            trail.reopened.retain(|_, (_, entry)| entry.restarted_block != Some(start));
         }
+    }
+
+    /// The journals of older versions say nothing about blocks. If tasks followed the failure of
+    /// the host's current task, this notes that they were those of the block at `start`.
+    pub fn explain_failure(&self, host: &HostState, start: u64) -> Result<bool, Diagnostic> {
+        let (name, cause) = (host.name.as_str(), host.progress.lock().tasks_begun);
+        if !self.past.lock().trails.get(name).is_some_and(|trail| trail.is_unexplained(cause)) {
+            return Ok(false);
+        }
+        let mark = Mark::Unwinding { cause };
+        self.write(vec![Note::Task { host: name.into(), ordinal: start, mark }]).map(|()| true)
     }
 
     pub fn was_diverted(&self, host: &HostState) -> bool {
@@ -83,14 +115,14 @@ impl Replay {
         &self,
         host: &HostState,
         identity: &Identity,
-        digester: &Digester,
+        digester: &Digester<'_>,
         scope: impl FnOnce() -> Result<Scope, Diagnostic>,
     ) -> Result<Recall, Diagnostic> {
         let (name, ordinal) = (&host.name, host.progress.lock().tasks_begun);
         let afresh = Recall { ordinal, entry: Entry::default(), start: Start::Afresh };
         let mut past = self.past.lock();
         let Some(trail) = past.trails.get_mut(name.as_str()) else { return Ok(afresh) };
-        let Some(entry) = trail.entries.remove(&ordinal) else {
+        let Some(mut entry) = trail.entries.remove(&ordinal) else {
             if trail.is_beyond(ordinal) {
                 return Err(reordered(&format!("{name} has passed `{}`", identity.label)));
             }
@@ -100,13 +132,14 @@ impl Replay {
             };
             let number = trail.reopened.iter().find(|(_, it)| is_it(it)).map(|(number, _)| *number);
             let failed = number.and_then(|number| trail.reopened.remove(&number));
-            return Ok(failed.map_or(afresh, |(_, entry)| Recall {
-                ordinal,
-                entry,
-                start: Start::Adopting,
-            }));
+            drop(past);
+            let Some((_, mut entry)) = failed else { return Ok(afresh) };
+            self.check_items(name, &mut entry, digester)?;
+            return Ok(Recall { ordinal, entry, start: Start::Adopting });
         };
         let is_fixable = past.fixable.contains(&entry.identity);
+        // Evaluating a task again is wrong if it was the run that changed the task's file.
+        let knows_rewrites = past.lives_without_rewrites.is_empty();
         drop(past);
 
         let earlier = &entry.identity;
@@ -119,25 +152,56 @@ impl Replay {
         }
         let scope = scope()?;
         let edited = earlier.edited_part(identity, entry.was_ruled_out()).map(str::to_owned);
-        let edited = edited.or_else(|| digester.edited(&entry.inputs, &scope));
+        let edited = edited.or_else(|| digester.edited_variable(&entry.inputs, &scope));
+        let mut items = entry.steps.values().filter(|_| entry.ending.is_some() || is_harmless);
+        let awaits_fix = is_fixable && (entry.ending.is_none() || entry.went_wrong());
+        let file = if awaits_fix { None } else { digester.edited_file(&entry.inputs.files) };
+        let file = file.or_else(|| items.find_map(|step| digester.edited_file(&step.files)));
         let again = Recall { entry: Entry { number: entry.number, ..Entry::default() }, ..afresh };
-        match (edited, self.choices.edited) {
-            (Some(_), _) if is_harmless => return Ok(again),
-            (Some(_), _) if is_fixable => {}
+        if is_harmless && (edited.is_some() || (file.is_some() && knows_rewrites)) {
+            return Ok(again);
+        }
+        match (edited.filter(|_| !is_fixable).or(file), self.choices.edited) {
             (Some(_), Some(Edited::Redo)) if !entry.awaits_command() => return Ok(again),
-            (None, _) | (Some(_), Some(_)) => {}
             (Some(what), None) => {
                 let verb = if entry.ending.is_some() { "finished" } else { "began" };
-                let label = &identity.label;
-                let message = format!("{what} changed after `{label}` {verb} on {name}");
-                return Err(Diagnostic::invalid(message).help(
-                    "undo that, or resume with `--edited keep` to leave such tasks as they are, \
-                     or with `--edited redo` to run them again",
-                ));
+                return Err(changed(&what, &format!("`{}` {verb} on {name}", identity.label)));
             }
+            _ if entry.ending.is_none() => self.check_items(name, &mut entry, digester)?,
+            _ => {}
         }
         Ok(Recall { ordinal, entry, start: Start::GoingOn })
     }
+
+    /// Sees whether the finished items of an unfinished loop still hold.
+    fn check_items(
+        &self,
+        host: &str,
+        entry: &mut Entry,
+        digester: &Digester<'_>,
+    ) -> Result<(), Diagnostic> {
+        for step in entry.steps.values_mut().filter(|step| step.report.is_some()) {
+            match (digester.edited_file(&step.files), self.choices.edited) {
+                (None, _) | (_, Some(Edited::Keep)) => {}
+                (Some(_), Some(Edited::Redo)) => step.start_again(),
+                (Some(what), None) => {
+                    let label = &entry.identity.label;
+                    return Err(changed(
+                        &what,
+                        &format!("an item of `{label}` finished on {host}"),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn changed(what: &str, event: &str) -> Diagnostic {
+    Diagnostic::invalid(format!("{what} changed after {event}")).help(
+        "undo that, or resume with `--edited keep` to leave such tasks as they are, \
+         or with `--edited redo` to run them again",
+    )
 }
 
 fn reordered(how: &str) -> Diagnostic {

@@ -21,7 +21,7 @@ use crate::value::Value;
 pub struct Sheet<'a> {
     pub replay: &'a Replay,
     pub identity: Identity,
-    pub digester: Digester,
+    pub digester: Digester<'a>,
     /// Whether a `rescue` takes on a host that fails the task.
     pub has_rescue: bool,
 }
@@ -69,6 +69,7 @@ impl<'a> Turn<'a> {
     }
 
     pub fn leg(&self, index: usize) -> Leg<'_> {
+        self.scope.reads.iter().for_each(|reads| reads.begin_item());
         Leg::new(self, index, self.entry.borrow_mut().steps.remove(&index).unwrap_or_default())
     }
 
@@ -100,7 +101,7 @@ impl<'a> Turn<'a> {
     }
 
     fn finished(&self, ending: Ending) -> Mark {
-        Mark::Finished { inputs: self.sheet.digester.inputs(&self.scope), ending }
+        Mark::Finished { inputs: self.sheet.digester.inputs(&self.scope, true), ending }
     }
 
     /// A task that the user has ended is no result to go on from, whatever covers its failure.
@@ -143,7 +144,7 @@ impl<'a> Turn<'a> {
         let began = (start != Start::GoingOn).then(|| Mark::Began {
             identity: self.sheet.identity.clone(),
             number: self.step.task.number,
-            inputs: self.sheet.digester.inputs(&self.scope),
+            inputs: self.sheet.digester.inputs(&self.scope, false),
             adopts: (start == Start::Adopting).then(|| self.entry.borrow().number),
         });
         let note =

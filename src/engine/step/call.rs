@@ -2,13 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::{Execution, Resolver, StepReport, target};
-use crate::engine::replay::{Leg, new_id};
+use crate::engine::replay::{Leg, Replay, new_id};
 use crate::engine::variables::Scope;
 use crate::event::{Event, Step};
-use crate::host::Host;
+use crate::host::{Host, Route};
 use crate::map;
 use crate::modules::{
     Cause, Context, Definition, Effect, Engine, Failure, Purpose, RunState, Ticket,
@@ -83,9 +83,19 @@ impl Execution<'_> {
         step: &Step,
         leg: &Leg<'_>,
     ) -> StepReport {
-        let mut report =
-            StepEngine { scope, step, leg, host: RefCell::default(), was_woken: Cell::new(false) }
-                .invoke(call);
+        let engine = StepEngine {
+            scope,
+            step,
+            leg,
+            host: RefCell::default(),
+            was_woken: Cell::new(false),
+            is_on_jump_host: Cell::new(call.module.name() == "ansible.builtin.fetch"),
+            local_work: Cell::default(),
+        };
+        let mut report = engine.invoke(call);
+        if let Some((began, replay)) = engine.local_work.get().zip(scope.run.replay().ok()) {
+            replay.end_local_work(began);
+        }
         if let Err(reason) = self.turn.verdict() {
             // The module may have taken it for a failure that it can live with.
             report = StepReport::from_failure(step.clone(), reason.into());
@@ -124,9 +134,18 @@ struct StepEngine<'a> {
     host: RefCell<Option<Arc<dyn Host>>>,
     /// The user has cut one of the step's waits short.
     was_woken: Cell<bool>,
+    is_on_jump_host: Cell<bool>,
+    /// When it began to change the jump host.
+    local_work: Cell<Option<SystemTime>>,
 }
 
 impl StepEngine<'_> {
+    fn begin_work(&self) {
+        if self.is_on_jump_host.get() && self.local_work.get().is_none() {
+            self.local_work.set(self.scope.run.replay().ok().map(Replay::begin_local_work));
+        }
+    }
+
     fn on_host(&self, what: &str) -> String {
         format!("{what} on {}", self.step.delegate.as_ref().unwrap_or(&self.step.host))
     }
@@ -189,7 +208,9 @@ impl StepEngine<'_> {
 impl Engine for StepEngine<'_> {
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure> {
         let connect = |name| {
-            Ok::<_, Failure>(self.scope.run.connections.host(&target::of(self.scope, name)?))
+            let target = target::of(self.scope, name)?;
+            self.is_on_jump_host.update(|is| is || target.route == Route::Local);
+            Ok::<_, Failure>(self.scope.run.connections.host(&target))
         };
         if name.is_some() {
             return connect(name);
@@ -212,10 +233,12 @@ impl Engine for StepEngine<'_> {
     }
 
     fn note_change(&self) -> Result<(), Failure> {
+        self.begin_work();
         Ok(self.leg.note_change()?)
     }
 
     fn ticket(&self, host: &Arc<dyn Host>, purpose: Purpose<'_>) -> Result<Ticket, Failure> {
+        self.begin_work();
         self.leg.ticket(self.step, &**host, purpose)
     }
 

@@ -120,6 +120,7 @@ impl Variables for Scope {
             return Some(Variable::Hosts(Arc::new(AllHosts(
                 Arc::clone(&self.run),
                 self.host.clone(),
+                self.reads.clone(),
             ))));
         }
         let local = self.locals.get(name).cloned();
@@ -127,7 +128,11 @@ impl Variables for Scope {
             .or_else(|| self.run.withheld_from_slice(name))
             .or_else(|| self.magic(name))
             .or_else(|| {
-                self.reads.iter().for_each(|reads| reads.variable(name));
+                match (&self.reads, &self.task) {
+                    (Some(reads), Some(_)) => reads.variable(name),
+                    (Some(reads), None) => reads.variable_of_any_host(name),
+                    (None, _) => {}
+                }
                 self.defined(name)
             })
             .or_else(|| self.connection_default(name))
@@ -136,6 +141,10 @@ impl Variables for Scope {
 
     fn found_file(&self, path: &Path) {
         self.reads.iter().for_each(|reads| reads.file(path));
+    }
+
+    fn sought_files(&self, pattern: &str) {
+        self.reads.iter().for_each(|reads| reads.pattern(pattern));
     }
 
     fn names(&self) -> Vec<Text> {
@@ -151,7 +160,7 @@ impl Variables for Scope {
 }
 
 /// `hostvars`. A host's variables are put together only when a template asks for them.
-struct AllHosts(Arc<Run>, Option<Arc<HostState>>);
+struct AllHosts(Arc<Run>, Option<Arc<HostState>>, Option<Arc<Reads>>);
 
 impl Hosts for AllHosts {
     fn names(&self) -> Vec<Text> {
@@ -161,6 +170,7 @@ impl Hosts for AllHosts {
     fn host(&self, name: &str) -> Option<Arc<dyn Variables>> {
         self.0.inventory.read().variables(name)?;
         let scope = Scope::new(&self.0, None, None, Some(&self.0.host(name))).ok()?;
+        let scope = Scope { reads: self.2.clone(), ..scope };
         if self.0.settings.slice.is_some_and(|slice| !slice.holds(name)) {
             return Some(Arc::new(Foreign { scope, asker: self.1.clone() }));
         }

@@ -105,7 +105,11 @@ impl Evaluator<'_> {
             // As in Jinja, a name cannot lead out of the folders that are searched.
             let inside = name.trim_start_matches('/');
             let mut paths = folders.iter().map(|folder| folder.join(inside));
-            paths.find(|path| path.is_file() && inside.split('/').all(|part| part != ".."))
+            paths.find(|path| {
+                files::exists(self.cx, path)
+                    && path.is_file()
+                    && inside.split('/').all(|part| part != "..")
+            })
         });
         self.cx.spend(100)?;
         match found {

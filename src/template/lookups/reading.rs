@@ -41,7 +41,10 @@ fn file_glob(call: Call<'_>) -> Result<Object> {
             folder => Vec::from_iter(files::locate(cx, "files", folder)),
         };
         let mut matches = folders.iter().map(|folder| {
-            glob_files(&join(&glob::Pattern::escape(&folder.to_string_lossy()), basename(pattern)))
+            let pattern =
+                join(&glob::Pattern::escape(&folder.to_string_lossy()), basename(pattern));
+            cx.step().sought_files(&pattern);
+            glob_files(&pattern)
         });
         let found = matches.find(|paths| !paths.is_empty()).unwrap_or_default();
         Ok(found.into_iter().map(|path| Object::from(Value::from(path))))

@@ -66,7 +66,9 @@ fn a_failure_that_was_rescued_or_ignored_stays_and_always_runs_again() {
               always: [shell: 'TRACE always']
         ",
     ));
-    resume(&project, &[]).succeeds().recap("a", "rescued=1 ignored=1 failed=0");
+    resume(&project, &["--blocks", "continue"])
+        .succeeds()
+        .recap("a", "rescued=1 ignored=1 failed=0");
     assert_eq!(ran(&project, "a"), "ignored body rescue 1 always 1 always");
 }
 
@@ -84,7 +86,7 @@ fn a_rescue_that_ends_in_fail_has_not_rescued() {
                 - fail:
         ",
     ));
-    resume(&project, &[]).succeeds().recap("a", "rescued=0");
+    resume(&project, &["--blocks", "continue"]).succeeds().recap("a", "rescued=0");
     assert_eq!(ran(&project, "a"), "before body diagnose body");
 }
 
@@ -116,8 +118,9 @@ fn an_always_that_a_fatal_error_led_to_does_not_pass_for_the_next_task() {
               always: [shell: 'TRACE always']
         ",
     ));
-    resume(&project, &[]).succeeds();
-    assert_eq!(ran(&project, "b"), "one always two always");
+    resume(&project, &[]).exits(1).says("`shell` on b");
+    resume(&project, &["--blocks", "restart"]).succeeds();
+    assert_eq!(ran(&project, "b"), "one always one two always");
 }
 
 #[test]

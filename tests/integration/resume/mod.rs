@@ -1,5 +1,6 @@
 //! `refit resume`, after failures, signals and kills.
 
+mod blocks;
 mod commands;
 mod edits;
 mod failures;
@@ -8,6 +9,7 @@ mod kills;
 mod record;
 mod shield;
 mod signals;
+mod sources;
 
 use std::fs::{self, File};
 use std::process::{Child, Command};

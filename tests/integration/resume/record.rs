@@ -158,7 +158,7 @@ fn a_journal_that_cannot_be_used_is_refused_by_cause() {
 }
 
 /// A project that has a copy of a folder of the tests, as `copy`.
-fn with_copy(folder: &str, copy: &str) -> Project {
+pub fn with_copy(folder: &str, copy: &str) -> Project {
     let (project, tests) = (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
     let folder = tests.join("integration").join(folder);
     for file in files_below(&folder) {

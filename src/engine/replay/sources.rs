@@ -1,0 +1,179 @@
+//! The files and folders on the jump host that tasks read, and which of them the run itself rewrote.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::identity::{digest_bytes, first_bytes};
+
+/// A larger file is hashed once a run, and while its task is at work.
+const LARGE: u64 = 1 << 20;
+/// Starts the name of a source that is a pattern. No path has it.
+pub const PATTERN: char = '\0';
+/// A file's times come from a clock that may lag this much.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
+
+/// A source that a later task of the run has changed.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rewrite {
+    name: String,
+    from: u64,
+    to: u64,
+}
+
+type Hashing = Arc<OnceLock<Option<u64>>>;
+
+#[derive(Default)]
+pub struct Sources {
+    /// By device, inode, size and time of the last change.
+    large: Mutex<HashMap<(u64, u64, u64, SystemTime), Hashing>>,
+    /// The digests under which the journal has each source.
+    relied_on: Mutex<HashMap<String, HashSet<u64>>>,
+    /// When tasks were changing the jump host.
+    local_work: Mutex<Vec<Range<SystemTime>>>,
+}
+
+/// What a source holds, and when that last changed.
+struct State {
+    digest: u64,
+    changed: SystemTime,
+}
+
+impl Sources {
+    /// Nothing for what is gone: the run may have made it for a moment.
+    pub fn digest(&self, name: &str) -> Option<u64> {
+        self.state(name).map(|state| state.digest)
+    }
+
+    /// The size of a large file, which stands for it until it is hashed. That begins now.
+    pub fn provisional(&self, name: &str) -> Option<u64> {
+        let metadata = large_file(name)?;
+        let (hashing, path) = (self.hashing(&metadata), PathBuf::from(name));
+        if hashing.get().is_none() && Arc::strong_count(&hashing) == 2 {
+            // Without a thread, the file is hashed when its digest is needed.
+            _ = thread::Builder::new().spawn(move || *hashing.get_or_init(|| hash(&path).ok()));
+        }
+        Some(metadata.len())
+    }
+
+    pub fn rely_on(&self, name: &str, digest: u64) {
+        self.relied_on.lock().entry(name.to_owned()).or_default().insert(digest);
+    }
+
+    pub fn add_local_work(&self, began: SystemTime) {
+        self.local_work.lock().push(began - CLOCK_TICK..SystemTime::now());
+    }
+
+    /// The sources whose last change came while a task was changing the jump host.
+    pub fn rewrites(&self) -> Vec<Rewrite> {
+        let (work, mut rewrites) = (self.local_work.lock(), Vec::new());
+        for (name, digests) in self.relied_on.lock().iter() {
+            let Some(State { digest: to, changed }) = self.state(name) else { continue };
+            let stale = digests.iter().filter(|from| **from != to);
+            let own = stale.filter(|_| work.iter().any(|time| time.contains(&changed)));
+            rewrites.extend(own.map(|from| Rewrite { name: name.clone(), from: *from, to }));
+        }
+        rewrites
+    }
+
+    fn state(&self, name: &str) -> Option<State> {
+        match name.strip_prefix(PATTERN) {
+            Some(pattern) => matches(pattern),
+            None => self.walk(Path::new(name), &mut Vec::new()),
+        }
+    }
+
+    fn walk(&self, path: &Path, ancestors: &mut Vec<PathBuf>) -> Option<State> {
+        let metadata = fs::metadata(path).ok()?;
+        let mut changed = last_change(&metadata);
+        if !metadata.is_dir() {
+            let digest = match metadata.len() {
+                _ if !metadata.is_file() => None,
+                // The files of /proc have no size, and differ each time that they are read.
+                0 => Some(digest_bytes(&[])),
+                1..=LARGE => hash(path).ok(),
+                _ => *self.hashing(&metadata).get_or_init(|| hash(path).ok()),
+            };
+            return Some(State { digest: digest?, changed });
+        }
+        let real = path.canonicalize().ok()?;
+        if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
+            return None;
+        }
+        let mut entries: Vec<_> = path.read_dir().ok()?.flatten().collect();
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        ancestors.push(real);
+        let mut hasher = Sha256::new();
+        for entry in entries {
+            let (path, state) = (entry.path(), self.walk(&entry.path(), ancestors));
+            for text in [entry.file_name(), path.read_link().unwrap_or_default().into()] {
+                hasher.update([text.as_encoded_bytes(), b"\0"].concat());
+            }
+            hasher.update(state.as_ref().map_or(0, |state| state.digest).to_le_bytes());
+            changed = state.map_or(changed, |state| state.changed.max(changed));
+        }
+        ancestors.pop();
+        Some(State { digest: first_bytes(&hasher.finalize()), changed })
+    }
+
+    fn hashing(&self, file: &Metadata) -> Hashing {
+        let version = (file.dev(), file.ino(), file.len(), last_change(file));
+        Arc::clone(self.large.lock().entry(version).or_default())
+    }
+}
+
+impl Rewrite {
+    pub fn new(name: &str, from: u64, to: u64) -> Self {
+        Self { name: name.into(), from, to }
+    }
+}
+
+/// Whether `digest` is the provisional one of a large file that has kept its size.
+pub fn is_size_of(name: &str, digest: u64) -> bool {
+    large_file(name).is_some_and(|file| file.len() == digest)
+}
+
+fn large_file(name: &str) -> Option<Metadata> {
+    fs::metadata(name).ok().filter(|file| file.is_file() && file.len() > LARGE)
+}
+
+fn matches(pattern: &str) -> Option<State> {
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    // As for `fileglob`, two stars are no more than one.
+    let mut pattern = pattern.to_owned();
+    while pattern.contains("**") {
+        pattern = pattern.replace("**", "*");
+    }
+    let paths: Vec<_> = glob::glob_with(&pattern, options).ok()?.flatten().collect();
+    let folders = paths.iter().filter_map(|path| fs::metadata(path.parent()?).ok());
+    let changed = folders.map(|folder| last_change(&folder)).max()?;
+    let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
+    Some(State { digest: digest_bytes(&names.join(&0)), changed })
+}
+
+fn hash(path: &Path) -> io::Result<u64> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 64 << 10]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(first_bytes(&hasher.finalize())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+fn last_change(file: &Metadata) -> SystemTime {
+    let seconds = Duration::from_secs(file.ctime().try_into().unwrap_or_default());
+    let rest = Duration::from_nanos(file.ctime_nsec().try_into().unwrap_or_default());
+    SystemTime::UNIX_EPOCH + seconds + rest
+}
