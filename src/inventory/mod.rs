@@ -96,7 +96,10 @@ impl Inventory {
 
     /// The value of the `groups` variable: the hosts of each group and of the groups below it.
     pub fn groups(&self) -> Value {
-        let members = |group| self.graph.members(group).into_iter().collect::<Value>();
+        let members = |group| {
+            let names = self.graph.members(group).into_iter();
+            names.map(|name| name.clone().trusted_if_plain_name()).collect::<Value>()
+        };
         let names = self.graph.groups.keys().enumerate();
         let build = || names.map(|(group, name)| (name, members(group))).collect::<Map>().into();
         self.groups.get_or_init(build).clone()

@@ -64,8 +64,11 @@ impl Inventory {
         let mut group_names: Vec<_> = groups.map(|it| self.graph.name_of_group(it)).collect();
         group_names.sort_by_key(|name| name.as_str());
         let short = name.split_once('.').filter(|_| name.parse::<IpAddr>().is_err());
-        merged.set("inventory_hostname", name);
-        merged.set("inventory_hostname_short", short.map_or(name, |(short, _)| short));
+        merged.set("inventory_hostname", Text::from(name).trusted_if_plain_name());
+        merged.set(
+            "inventory_hostname_short",
+            Text::from(short.map_or(name, |(short, _)| short)).trusted_if_plain_name(),
+        );
         merged.set("group_names", group_names.into_iter().collect::<Value>());
         Ok(Arc::new(merged))
     }

@@ -145,8 +145,8 @@ impl Ansible {
     /// Runs one of the operations that `bridge/refit_main.py` lists.
     pub fn request<T: DeserializeOwned>(&self, operation: &str, request: Map) -> Result<T, Error> {
         let reply = self.converse(operation, request, &|_| None)?;
-        serde_json::to_value(reply)
-            .and_then(serde_json::from_value)
+        serde_json::to_vec(&reply)
+            .and_then(|json| crate::value::json::read(&json))
             .map_err(|error| Error::Broken(error.to_string()))
     }
 

@@ -119,6 +119,9 @@ impl Search {
             Value::Int(number) if number.unsigned_abs() >= SMALLEST_SECRET_NUMBER => {
                 self.found.extend((secrecy > Secrecy::Named).then(|| number.to_string()));
             }
+            Value::Big(number) => {
+                self.found.extend((secrecy > Secrecy::Named).then(|| number.to_string()));
+            }
             Value::Int(_) | Value::Float(_) if secrecy == Secrecy::Whole => {
                 self.found.push(value.to_string());
             }
@@ -231,7 +234,7 @@ impl Search {
             self.text(text, Secrecy::Whole);
         }
         // A later task may use one line, or one field of JSON.
-        match serde_json::from_str::<Value>(text) {
+        match Value::from_json(text) {
             Ok(fields) => self.value(&fields, Secrecy::Likely),
             Err(_) => self.found.extend(
                 text.lines().filter(|it| looks::is_weak(it) && !is_status(it)).map(str::to_owned),

@@ -71,6 +71,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    pub fn is_trusted(&self) -> bool {
+        let named = self.named.iter().map(|(_, argument)| argument);
+        self.positional.iter().chain(named).all(Object::is_trusted)
+    }
+
     /// These arguments, applied to another subject.
     pub fn on(&self, subject: Object) -> Self {
         let positional = std::iter::once(subject).chain(self.positional.iter().cloned()).collect();
@@ -110,10 +115,8 @@ impl<'a> Argument<'a> {
 
     /// The argument, which must be a string.
     pub fn text(&self) -> Result<Text> {
-        match self.object()? {
-            Object::Str(text) => Ok(text),
-            other => Err(self.mistyped("a string", &other)),
-        }
+        let object = self.object()?;
+        object.as_text(self.cx).ok_or_else(|| self.mistyped("a string", &object))
     }
 
     /// Python's `str()` of the argument.
@@ -127,7 +130,16 @@ impl<'a> Argument<'a> {
 
     pub fn int(&self) -> Result<i64> {
         let object = self.object()?;
-        object.as_int().ok_or_else(|| self.mistyped("an integer", &object))
+        object.as_int().ok_or_else(|| match object {
+            Object::Big(_) => invalid!("'{}' is too large", self.name),
+            _ => self.mistyped("an integer", &object),
+        })
+    }
+
+    /// An integer of any size.
+    pub fn integer(&self) -> Result<num_bigint::BigInt> {
+        let object = self.object()?;
+        object.as_integer().ok_or_else(|| self.mistyped("an integer", &object))
     }
 
     pub fn int_or(&self, default: i64) -> Result<i64> {

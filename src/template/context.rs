@@ -11,7 +11,7 @@ use super::eval::{self, Frame};
 use super::object::{Dict, Object};
 use super::syntax::{self, Mode};
 use super::{Hosts, Result, Services, Variable, Variables};
-use crate::value::{Map, Text, Value, Written, literal};
+use crate::value::{Map, Text, Value, Written};
 
 /// Loop turns and calls in one evaluation. Building large values counts too.
 const MAX_WORK: usize = 20_000_000;
@@ -200,8 +200,11 @@ impl<'a> Context<'a> {
         let result = known.unwrap_or_else(|| {
             renderings.borrow_mut().insert(key, Rendering::InProgress);
             let volatile = self.state.volatile.get();
-            let result =
-                if encrypted { self.decrypt(written) } else { self.render(written).map(as_data) };
+            let result = if encrypted {
+                self.decrypt(written)
+            } else {
+                self.render(written).map(Object::into_data)
+            };
             renderings.borrow_mut().remove(&key);
             if let Ok(object) = &result
                 && volatile == self.state.volatile.get()
@@ -289,14 +292,4 @@ pub fn omit_text() -> &'static str {
     static TEXT: std::sync::LazyLock<String> =
         std::sync::LazyLock::new(|| format!("__omit_place_holder__{:032x}", fastrand::u128(..)));
     &TEXT
-}
-
-/// ansible-core 2.18's rule: rendered text that spells a Python list or dict becomes one.
-pub fn as_data(rendered: Object) -> Object {
-    match &rendered {
-        Object::Str(text) if !text.is_verbatim() => {
-            literal::parse_container(text).map_or(rendered, Object::from)
-        }
-        _ => rendered,
-    }
 }

@@ -9,6 +9,7 @@
 mod error;
 
 mod call;
+mod condition;
 mod context;
 mod environment;
 mod eval;

@@ -78,7 +78,10 @@ impl Plugin {
         let ansible = cx.services().ansible();
         let is_overridden = ansible.is_some_and(|ansible| ansible.overrides(self.word(), name));
         let result = match self.index().get(name) {
-            Some(function) if !is_overridden => function(call),
+            Some(function) if !is_overridden => {
+                let is_trusted = self == Self::Filter && call.is_trusted();
+                function(call).map(|result| result.trusted_if(is_trusted))
+            }
             _ => self.call_in_python(name, call),
         };
         cx.account(result.map_err(|error| error.within(self, name))?)
@@ -115,7 +118,7 @@ pub fn check(source: &str, form: Form) -> Result<Uses> {
         Form::Text => syntax::compile(source, Mode::Inline)?,
         Form::Condition if source.trim().is_empty() => return Ok(Uses::default()),
         Form::Condition if has_template_syntax(source) => syntax::compile(source, Mode::Inline)
-            .or_else(|error| syntax::compile(source, Mode::Expression).map_err(|_| error))?,
+            .or_else(|error| syntax::compile(source, Mode::Condition).map_err(|_| error))?,
         Form::Condition => syntax::compile(source, Mode::Expression)?,
         Form::File => {
             let source = crate::source::Source::new("<template>", source);

@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::context::{Context, State, as_data, omit_text};
+use super::context::{Context, State, omit_text};
 use super::error::Fault;
 use super::object::Object;
 use super::syntax::{self, Mode};
-use super::{FileOptions, Result, Services, TemplateError, Variables, eval, files, lookups};
+use super::{
+    FileOptions, Result, Services, TemplateError, Variables, condition, eval, files, lookups,
+};
 use crate::source::did_you_mean;
-use crate::value::{Map, Text, Value, Written, has_template_syntax};
+use crate::value::{Map, Text, Value};
 
 /// Renders with one set of variables, which must not change while it lives.
 pub struct Templar<'a>(State<'a>);
@@ -55,14 +57,19 @@ impl<'a> Templar<'a> {
         self.run(|cx| defined(evaluate(cx, expression).and_then(|found| finish(cx, &found))))
     }
 
+    /// Like [`Self::evaluate_if_defined`], for an expression that must be the user's own.
+    pub fn evaluate_written(&self, expression: &Text) -> Result<Option<Value>> {
+        self.run(|cx| defined(condition::expression(cx, expression).and_then(|it| finish(cx, &it))))
+    }
+
     /// Like [`Self::render`], but nothing for what is undefined, with no search for a similar name.
     pub fn render_if_defined(&self, value: &Value) -> Result<Option<Value>> {
         self.run(|cx| defined(finish(cx, &cx.load(value, None))))
     }
 
-    /// Decides a `when`, or a list of them. Text is taken as the user's own expression.
-    pub fn condition(&self, condition: &Value) -> Result<bool> {
-        self.run(|cx| holds(cx, condition))
+    /// Decides a `when`, or a list of them. Text must be the user's own, as [`Value::written`] marks it.
+    pub fn condition(&self, written: &Value) -> Result<bool> {
+        self.run(|cx| condition::holds(cx, written))
     }
 
     pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
@@ -118,6 +125,7 @@ fn finish(cx: Context<'_>, object: &Object) -> Result<Option<Value>> {
 fn without_omit(value: &Value) -> Option<Value> {
     Some(match value {
         Value::Str(text) if text.as_str() == omit_text() => return None,
+        spelled if spelled.spelling().is_some() => spelled.clone(),
         Value::List(items) => items.iter().filter_map(without_omit).collect(),
         Value::Map(map) => {
             let kept = map.iter().filter_map(|(key, value)| Some((key, without_omit(value)?)));
@@ -129,43 +137,4 @@ fn without_omit(value: &Value) -> Option<Value> {
 
 fn evaluate(cx: Context<'_>, expression: &str) -> Result<Object> {
     eval::render_inline(cx, &syntax::compile(expression, Mode::Expression)?)
-}
-
-fn holds(cx: Context<'_>, condition: &Value) -> Result<bool> {
-    match condition {
-        Value::Null => Ok(true),
-        Value::List(all) => {
-            all.iter().try_fold(true, |so_far, condition| Ok(so_far && holds(cx, condition)?))
-        }
-        Value::Str(text) if has_template_syntax(text) => {
-            holds_with_braces(cx, &Written { text: text.clone(), position: None })
-        }
-        Value::Str(text) => Ok(text.trim().is_empty() || evaluate(cx, text)?.truth(cx)?),
-        Value::Template(written) => {
-            holds_with_braces(cx, written).map_err(|error| error.at(written.position.as_ref()))
-        }
-        other => cx.load(other, None).truth(cx),
-    }
-}
-
-/// The older form, in which a template writes the expression. What it inserts may come from a
-/// host, so the expression that results can call no lookup and cannot be a template again.
-fn holds_with_braces(cx: Context<'_>, written: &Written) -> Result<bool> {
-    let expression: Text = match cx.render(written).map(as_data) {
-        Ok(Object::Str(text)) => text,
-        Ok(other) => return other.truth(cx),
-        // The braces may be plain text inside a string.
-        Err(error) if matches!(error.fault(), Fault::Syntax(_)) => {
-            return evaluate(cx, &written.text).map_err(|_| error)?.truth(cx);
-        }
-        Err(error) => return Err(error),
-    };
-    if expression.trim().is_empty() {
-        return Ok(false);
-    }
-    let template = syntax::compile(&expression, Mode::Expression)?;
-    if template.references.reaches_outside {
-        return Err(invalid!("a condition that a template writes cannot call a lookup"));
-    }
-    eval::render_inline(cx, &template)?.truth(cx)
 }

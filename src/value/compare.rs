@@ -1,22 +1,30 @@
 //! Python's equality: `1 == 1.0 == True`, and dicts ignore order.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use indexmap::Equivalent;
+use num_bigint::BigInt;
+use num_traits::{FromPrimitive, ToPrimitive};
 
 use super::Value;
 
 impl Value {
     /// The integer that a bool, an int or a whole float equals.
     fn whole_number(&self) -> Option<i64> {
-        const EXACT: f64 = 9_007_199_254_740_992.0;
         match *self {
             Self::Bool(value) => Some(value.into()),
             Self::Int(value) => Some(value),
-            #[expect(clippy::cast_possible_truncation, reason = "the guard shows that it fits")]
-            Self::Float(value) if value.fract() == 0.0 && value.abs() <= EXACT => {
-                Some(value as i64)
-            }
+            Self::Float(value) if value.fract() == 0.0 => value.to_i64(),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::whole_number`], for what is too large for that.
+    fn large_number(&self) -> Option<BigInt> {
+        match self {
+            Self::Big(value) => Some(BigInt::clone(value)),
+            Self::Float(value) if value.to_i64().is_none() => BigInt::from_f64(*value),
             _ => None,
         }
     }
@@ -33,8 +41,11 @@ impl PartialEq for Value {
         match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::Float(left), Self::Float(right)) => left.to_bits() == right.to_bits(),
+            (Self::Big(_), _) | (_, Self::Big(_)) => self.large_number() == other.large_number(),
             (Self::Time(left), Self::Time(right)) => left == right,
-            (Self::List(left), Self::List(right)) => left == right,
+            (Self::List(left), Self::List(right)) => {
+                Arc::ptr_eq(left, right) || left[..] == right[..]
+            }
             (Self::Map(left), Self::Map(right)) => left == right,
             (Self::Vault(left), Self::Vault(right)) => left.text == right.text,
             _ => false,
@@ -49,6 +60,9 @@ impl Hash for Value {
         if let Some(number) = self.whole_number() {
             return number.hash(state);
         }
+        if let Some(number) = self.large_number() {
+            return number.hash(state);
+        }
         match self {
             Self::Str(text) => text.hash(state),
             Self::Template(written) | Self::Vault(written) => written.text.hash(state),
@@ -56,7 +70,7 @@ impl Hash for Value {
             Self::Time(time) => time.hash(state),
             Self::List(items) => items.hash(state),
             Self::Map(map) => map.len().hash(state),
-            Self::Null | Self::Bool(_) | Self::Int(_) => {}
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Big(_) => {}
         }
     }
 }

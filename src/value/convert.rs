@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use num_bigint::BigInt;
+use num_traits::ToPrimitive;
+
 use super::{Map, Text, Value};
 
 impl Value {
@@ -38,6 +41,7 @@ impl Value {
         match self {
             #[expect(clippy::cast_precision_loss, reason = "Python's float() rounds too")]
             Self::Int(value) => Some(*value as f64),
+            Self::Big(value) => value.to_f64(),
             Self::Float(value) => Some(*value),
             Self::Str(text) => text.trim().parse().ok(),
             _ => None,
@@ -64,8 +68,8 @@ conversions! {
     i32 => |value| Self::Int(value.into()),
     u32 => |value| Self::Int(value.into()),
     u16 => |value| Self::Int(value.into()),
-    u64 => |value| Self::Int(value.try_into().unwrap_or(i64::MAX)),
-    usize => |value| Self::Int(value.try_into().unwrap_or(i64::MAX)),
+    u64 => |value| value.try_into().map_or_else(|_| BigInt::from(value).into(), Self::Int),
+    usize => |value| (value as u64).into(),
     f64 => |value| Self::Float(value),
     Text => |text| Self::Str(text),
     &Text => |text| Self::Str(text.clone()),
@@ -92,6 +96,6 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::List(Arc::new(items.into_iter().map(Into::into).collect()))
+        Self::List(Arc::new(items.into_iter().map(Into::into).collect::<Vec<_>>().into()))
     }
 }

@@ -1,20 +1,65 @@
 //! [`Value`] through serde. What is read this way is data, never a template.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, Serializer};
+use regex::bytes::{Captures, Regex};
+use serde::de::{
+    self, Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
+use serde::ser::{self, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::{Map, Value};
 
+/// serde has no integers of any size, so they pass through it as strings with this prefix, which
+/// no input can guess.
+static INTEGER_MARK: LazyLock<String> =
+    LazyLock::new(|| format!("integer-{:032x}:", fastrand::u128(..)));
+
+/// Reads JSON into anything that holds a [`Value`]. `serde_json` alone rounds large integers.
+pub fn read<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    let marked = mark_integers(json);
+    if let Cow::Owned(_) = marked {
+        // The marks would shift an error's column, and make a number a valid key.
+        serde_json::from_slice::<IgnoredAny>(json)?;
+    }
+    serde_json::from_slice(&marked)
+}
+
+/// Marks the integers that `serde_json` would read as floats: those past 64 bits, and `-0`.
+fn mark_integers(json: &[u8]) -> Cow<'_, [u8]> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [
+            r"(?:^|[\s,:\[])(?:-?[0-9]{19}|-0(?:[\s,\]}]|$))",
+            r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#,
+        ]
+        .map(|pattern| Regex::new(&format!("(?s-u){pattern}")).expect("the pattern is valid"))
+    });
+    let [suspect, token] = &*PATTERNS;
+    let may_need_marks = json.len() >= 19 || json.contains(&b'-');
+    if !may_need_marks || !suspect.is_match(json) {
+        return Cow::Borrowed(json);
+    }
+    token.replace_all(json, |found: &Captures<'_>| {
+        let text = str::from_utf8(&found[0]).unwrap_or("\"");
+        let fits = text != "-0" && (text.parse::<i64>().is_ok() || text.parse::<u64>().is_ok());
+        if fits || text.contains(['"', '.', 'e', 'E']) {
+            return found[0].to_vec();
+        }
+        format!("\"{}{text}\"", *INTEGER_MARK).into_bytes()
+    })
+}
+
 impl Value {
     pub fn from_json(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text)
+        read(text.as_bytes())
     }
 
     /// Converts anything serialisable, such as a module's typed report.
     pub fn from_serde(value: &impl Serialize) -> serde_json::Result<Self> {
-        serde_json::from_value(serde_json::to_value(value)?)
+        read(&serde_json::to_vec(value)?)
     }
 
     /// The spelling of a key in a JSON object, as Python gives it.
@@ -33,6 +78,9 @@ impl Serialize for Value {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(value) => serializer.serialize_bool(*value),
             Self::Int(value) => serializer.serialize_i64(*value),
+            Self::Big(value) => RawValue::from_string(value.to_string())
+                .map_err(ser::Error::custom)?
+                .serialize(serializer),
             Self::Float(value) => serializer.serialize_f64(*value),
             Self::Str(text) => serializer.serialize_str(text),
             Self::Template(written) | Self::Vault(written) => {
@@ -84,17 +132,20 @@ impl<'de> Visitor<'de> for AnyValue {
         Ok(value.into())
     }
 
-    /// Numbers this large are IDs, such as etcd's. Text keeps every digit, and a float would not.
     fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Int))
+        Ok(value.into())
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
         Ok(value.into())
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
-        Ok(value.into())
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {
+        match value.strip_prefix(INTEGER_MARK.as_str()) {
+            Some(digits) => Value::from_decimal(digits)
+                .ok_or_else(|| E::custom("an integer has over 100,000 digits")),
+            None => Ok(value.into()),
+        }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {

@@ -26,12 +26,13 @@ fn parse_all(mut parser: Parser<'_>) -> Option<Value> {
     parser.at_end().then_some(value)
 }
 
-/// Like [`parse`], for text that starts as a list or dict does. As in Ansible, it may also
-/// use JSON's `true`, `false` and `null`.
+/// The list or dict that `text` spells, which keeps the text as its [`Value::spelling`]. As in
+/// Ansible, it may also use JSON's `true`, `false` and `null`.
 pub fn parse_container(text: &str) -> Option<Value> {
-    text.starts_with(['[', '{'])
-        .then(|| parse_all(Parser { rest: text, json_words: true }))
-        .flatten()
+    let opener = text.chars().next().filter(|c| matches!(c, '[' | '{'))?;
+    let value = parse_all(Parser { rest: text, json_words: true })?;
+    let is_set = opener == '{' && value.as_map().is_none();
+    (!is_set).then(|| value.with_spelling(Some(text)))
 }
 
 struct Parser<'a> {
@@ -102,7 +103,11 @@ impl Parser<'_> {
     fn braced(&mut self, depth: usize) -> Option<Value> {
         let mut map = Map::new();
         while !self.eat("}") {
-            let key = self.value(depth + 1).filter(|key| key.as_map().is_none())?;
+            // Only a tuple can be a key or a member of a set.
+            if self.rest.starts_with(['[', '{']) {
+                return None;
+            }
+            let key = self.value(depth + 1)?;
             if !self.eat(":") {
                 let is_set = map.is_empty() && (self.eat(",") || self.rest.starts_with('}'));
                 return is_set.then(|| self.items(vec![key], "}", depth)).flatten();
@@ -164,12 +169,12 @@ fn number(word: &str) -> Option<Value> {
     let digits = unsigned.replace('_', "").to_ascii_lowercase();
     for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2)] {
         if let Some(digits) = digits.strip_prefix(prefix) {
-            return i64::from_str_radix(&format!("{sign}{digits}"), radix).ok().map(Value::Int);
+            return Value::from_digits(sign == "-", digits, radix);
         }
     }
     if digits.bytes().all(|byte| byte.is_ascii_digit()) {
         let leading_zero = digits.starts_with('0') && digits.bytes().any(|byte| byte != b'0');
-        return format!("{sign}{digits}").parse().ok().filter(|_| !leading_zero).map(Value::Int);
+        return Value::from_digits(sign == "-", &digits, 10).filter(|_| !leading_zero);
     }
     format!("{sign}{digits}").parse().ok().map(Value::Float)
 }

@@ -5,8 +5,20 @@ use indexmap::IndexMap;
 use super::Value;
 
 /// A dict in insertion order. Keys are any value, as in YAML; `get("name")` takes plain text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Map(IndexMap<Value, Value>);
+#[derive(Clone, Debug, Default)]
+pub struct Map {
+    entries: IndexMap<Value, Value>,
+    /// See [`Value::spelling`]. Any change drops it.
+    pub(super) spelling: Option<std::sync::Arc<str>>,
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries == other.entries
+    }
+}
+
+impl Eq for Map {}
 
 /// Builds a [`Map`]: `map! { "rc" => 0, "stdout" => text }`.
 #[macro_export]
@@ -22,7 +34,7 @@ impl Map {
     }
 
     pub fn set(&mut self, key: impl Into<Value>, value: impl Into<Value>) {
-        self.0.insert(key.into(), value.into());
+        self.insert(key.into(), value.into());
     }
 
     pub fn with(mut self, key: impl Into<Value>, value: impl Into<Value>) -> Self {
@@ -32,18 +44,18 @@ impl Map {
 
     /// Removes an entry and keeps the order of the rest.
     pub fn take(&mut self, key: &str) -> Option<Value> {
-        self.0.shift_remove(key)
+        self.shift_remove(key)
     }
 
     /// Adds all of `other`, whose entries win.
     pub fn update(&mut self, other: &Self) {
-        self.0.extend(other.iter().map(|(key, value)| (key.clone(), value.clone())));
+        self.extend(other.iter().map(|(key, value)| (key.clone(), value.clone())));
     }
 
     /// Like [`Self::update`], but maps on both sides are merged too.
     pub fn merge(&mut self, other: &Self) {
         for (key, value) in other.iter() {
-            match (self.0.get_mut(key), value) {
+            match (self.get_mut(key), value) {
                 (Some(Value::Map(ours)), Value::Map(theirs)) => {
                     std::sync::Arc::make_mut(ours).merge(theirs);
                 }
@@ -62,19 +74,21 @@ impl Deref for Map {
     type Target = IndexMap<Value, Value>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.entries
     }
 }
 
 impl DerefMut for Map {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
+        self.spelling = None;
+        &mut self.entries
     }
 }
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into()));
+        Self { entries: entries.collect(), spelling: None }
     }
 }
 
@@ -83,6 +97,6 @@ impl IntoIterator for Map {
     type IntoIter = indexmap::map::IntoIter<Value, Value>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.entries.into_iter()
     }
 }

@@ -6,7 +6,9 @@
 pub mod bytes;
 mod compare;
 mod convert;
-mod json;
+mod integer;
+pub mod json;
+mod list;
 pub mod literal;
 mod map;
 mod repr;
@@ -16,7 +18,9 @@ mod time;
 use std::sync::Arc;
 
 pub(crate) use convert::conversions;
+pub use list::List;
 pub use map::Map;
+use num_bigint::BigInt;
 pub use repr::{float_repr, str_repr};
 pub use text::{Text, has_template_syntax};
 pub use time::Time;
@@ -29,10 +33,12 @@ pub enum Value {
     Null,
     Bool(bool),
     Int(i64),
+    /// An integer that does not fit [`Self::Int`].
+    Big(Arc<BigInt>),
     Float(f64),
     Str(Text),
     Time(Time),
-    List(Arc<Vec<Value>>),
+    List(Arc<List>),
     Map(Arc<Map>),
     /// Text from the user's files that holds Jinja syntax and is not rendered yet.
     Template(Arc<Written>),
@@ -54,7 +60,7 @@ impl Value {
         if has_template_syntax(&text) {
             Self::Template(Arc::new(Written { text, position: position.cloned() }))
         } else {
-            Self::Str(text)
+            Self::Str(text.trusted_if(true))
         }
     }
 
@@ -79,6 +85,17 @@ impl Value {
             Self::List(items) => items.iter().any(Self::needs_rendering),
             Self::Map(map) => map.iter().any(|(k, v)| k.needs_rendering() || v.needs_rendering()),
             _ => false,
+        }
+    }
+
+    /// Whether all text inside is the user's own writing.
+    pub fn is_trusted(&self) -> bool {
+        match self {
+            Self::Str(text) => text.is_trusted(),
+            _ if self.spelling().is_some() => false,
+            Self::List(items) => items.iter().all(Self::is_trusted),
+            Self::Map(map) => map.iter().all(|(key, value)| key.is_trusted() && value.is_trusted()),
+            _ => true,
         }
     }
 
@@ -109,6 +126,25 @@ impl Value {
         }
     }
 
+    /// The text that a list or dict was made from, by ansible-core 2.18's rule. It is what the value
+    /// gives when it is used as text.
+    pub fn spelling(&self) -> Option<&str> {
+        match self {
+            Self::List(items) => items.spelling.as_deref(),
+            Self::Map(map) => map.spelling.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn with_spelling(mut self, text: Option<&str>) -> Self {
+        match &mut self {
+            Self::List(items) => Arc::make_mut(items).spelling = text.map(Arc::from),
+            Self::Map(map) => Arc::make_mut(map).spelling = text.map(Arc::from),
+            _ => {}
+        }
+        self
+    }
+
     /// The entry of a map; nothing for any other value.
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.as_map()?.get(key)
@@ -133,7 +169,7 @@ impl Value {
             Self::Str(text) => !text.is_empty(),
             Self::List(items) => !items.is_empty(),
             Self::Map(map) => !map.is_empty(),
-            Self::Time(_) | Self::Template(_) | Self::Vault(_) => true,
+            Self::Big(_) | Self::Time(_) | Self::Template(_) | Self::Vault(_) => true,
         }
     }
 
@@ -142,7 +178,7 @@ impl Value {
         match self {
             Self::Null => "NoneType",
             Self::Bool(_) => "bool",
-            Self::Int(_) => "int",
+            Self::Int(_) | Self::Big(_) => "int",
             Self::Float(_) => "float",
             Self::Str(_) | Self::Template(_) | Self::Vault(_) => "str",
             Self::Time(Time::Date(_)) => "date",

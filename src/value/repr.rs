@@ -7,11 +7,25 @@ use super::Value;
 /// `str()`.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.spelling() {
+            Some(text) => f.write_str(text),
+            None => self.write_data(f),
+        }
+    }
+}
+
+impl Value {
+    pub fn repr(&self) -> String {
+        self.as_str().map_or_else(|| fmt::from_fn(|f| self.write_data(f)).to_string(), str_repr)
+    }
+
+    fn write_data(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Null => f.write_str("None"),
             Self::Bool(true) => f.write_str("True"),
             Self::Bool(false) => f.write_str("False"),
             Self::Int(value) => write!(f, "{value}"),
+            Self::Big(value) => write!(f, "{value}"),
             Self::Float(value) => f.write_str(&float_repr(*value)),
             Self::Str(text) => f.write_str(text),
             Self::Template(written) | Self::Vault(written) => f.write_str(&written.text),
@@ -27,12 +41,6 @@ impl fmt::Display for Value {
 
 fn joined(parts: impl Iterator<Item = String>) -> String {
     parts.collect::<Vec<_>>().join(", ")
-}
-
-impl Value {
-    pub fn repr(&self) -> String {
-        self.as_str().map_or_else(|| self.to_string(), str_repr)
-    }
 }
 
 pub fn str_repr(text: &str) -> String {

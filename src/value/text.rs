@@ -7,8 +7,9 @@ use std::sync::Arc;
 /// A shared string.
 #[derive(Clone, Default)]
 pub struct Text {
-    text: Arc<str>,
+    content: Arc<str>,
     kind: Kind,
+    is_trusted: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -22,12 +23,28 @@ enum Kind {
 impl Text {
     /// Text that stays text even if it looks like a list or dict, as `to_json` and `string` give.
     pub fn verbatim(text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), kind: Kind::Verbatim }
+        Self { content: text.into(), kind: Kind::Verbatim, is_trusted: false }
     }
 
     /// The content of a `!vault` string. It is verbatim too.
     pub fn decrypted(text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), kind: Kind::Decrypted }
+        Self { content: text.into(), kind: Kind::Decrypted, is_trusted: true }
+    }
+
+    /// Whether all of it is the user's own writing, so that it may be read as an expression.
+    pub fn is_trusted(&self) -> bool {
+        self.is_trusted
+    }
+
+    pub fn trusted_if(self, is_trusted: bool) -> Self {
+        Self { is_trusted, ..self }
+    }
+
+    /// A name from the inventory. A host may have supplied it, so only a plain one is trusted.
+    pub fn trusted_if_plain_name(self) -> Self {
+        let is_plain =
+            self.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+        self.trusted_if(is_plain)
     }
 
     pub fn is_decrypted(&self) -> bool {
@@ -39,7 +56,7 @@ impl Text {
     }
 
     pub fn as_str(&self) -> &str {
-        &self.text
+        &self.content
     }
 }
 
@@ -53,7 +70,7 @@ pub fn has_template_syntax(text: &str) -> bool {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), kind: Kind::Plain }
+        Self { content: text.into(), kind: Kind::Plain, is_trusted: false }
     }
 }
 
@@ -67,7 +84,7 @@ impl Deref for Text {
     type Target = str;
 
     fn deref(&self) -> &str {
-        &self.text
+        &self.content
     }
 }
 
@@ -85,7 +102,7 @@ impl Borrow<str> for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
+        self.content == other.content
     }
 }
 

@@ -77,7 +77,7 @@ fn string(text: &str) -> String {
         };
         return format!("\"{}\"", text.chars().map(escape).collect::<String>());
     }
-    // Digits past 64 bits, and `1e9`, are text to refit's loader but numbers to others.
+    // `089` and `1e9` are text to refit's loader but numbers to others.
     let is_plain = is_plain_text(text)
         && !text.bytes().all(|byte| byte.is_ascii_digit())
         && Value::from_json(text).is_err()

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use chrono::{FixedOffset, NaiveDate};
+use num_bigint::BigInt;
 use regex::Regex;
 
 use crate::value::{Time, Value};
@@ -64,7 +65,7 @@ pub fn construct(tag: &str, text: &str) -> Option<Value> {
             use base64::Engine;
             let packed: String = text.split_whitespace().collect();
             let bytes = base64::engine::general_purpose::STANDARD.decode(packed).ok()?;
-            String::from_utf8(bytes).ok().map(Value::from)
+            Some(crate::value::bytes::to_text(&bytes).into())
         }
         _ => None,
     }
@@ -75,21 +76,19 @@ fn split_sign(text: &str) -> (bool, String) {
     (text.starts_with('-'), digits.replace('_', ""))
 }
 
-/// An integer past 64 bits stays text, which keeps every digit.
 fn integer(text: &str) -> Option<Value> {
     let (negative, digits) = split_sign(text);
-    let magnitude = if let Some(bits) = digits.strip_prefix("0b") {
-        i128::from_str_radix(bits, 2).ok()?
-    } else if let Some(hex) = digits.strip_prefix("0x") {
-        i128::from_str_radix(hex, 16).ok()?
-    } else if digits.starts_with('0') {
-        i128::from_str_radix(&digits, 8).ok()?
-    } else {
-        let mut places = digits.split(':');
-        places
-            .try_fold(0i128, |sum, place| sum.checked_mul(60)?.checked_add(place.parse().ok()?))?
+    let (digits, radix) = match (digits.strip_prefix("0b"), digits.strip_prefix("0x")) {
+        (Some(bits), _) => (bits, 2),
+        (_, Some(hex)) => (hex, 16),
+        _ => (&*digits, if digits.starts_with('0') { 8 } else { 10 }),
     };
-    i64::try_from(if negative { magnitude.checked_neg()? } else { magnitude }).ok().map(Value::Int)
+    let mut places = digits.split(':').map(|place| Value::from_digits(negative, place, radix));
+    let first = places.next()??;
+    places.try_fold(first, |sum, place| {
+        let sum: BigInt = sum.as_integer()? * 60 + place?.as_integer()?;
+        Some(sum.into())
+    })
 }
 
 fn float(text: &str) -> Option<Value> {

@@ -164,7 +164,7 @@ fn runaway_templates_are_refused() {
         ("{{ range(10 ** 12) }}", "4 million"),
         ("{{ range(1000) | product(repeat=9) }}", "4 million"),
         ("{% for _ in range(1000) %}{% set x = 'a' * 10 ** 8 %}{% endfor %}", "20 million steps"),
-        ("{{ 2 ** 64 }}", "64 bits"),
+        ("{{ 9 ** (9 ** 9) }}", "262,144 bits"),
         (&chain("+1"), "operators"),
         (&chain("|abs"), "operators"),
         (&format!("{{{{ {}1 }}}}", "not ".repeat(2900)), "too deeply"),
@@ -213,7 +213,7 @@ fn data_is_never_evaluated() {
         "['{{ 7 * 7 }}', '{{ 7 * 7 }}']"
     );
     let refusal = world.with(|templar| templar.condition(&written("{{ sly }}"))).unwrap_err();
-    assert!(refusal.to_string().contains("cannot call a lookup"), "{refusal}");
+    assert!(refusal.to_string().contains("never evaluated"), "{refusal}");
 }
 
 #[test]

@@ -126,8 +126,10 @@ fn texts(list: Option<&Value>) -> Vec<String> {
 }
 
 fn sum(old: &Value, new: &Value) -> Value {
+    if let (Some(old), Some(new)) = (old.as_integer(), new.as_integer()) {
+        return (old + new).into();
+    }
     match (old, new) {
-        (Value::Int(old), Value::Int(new)) => old.saturating_add(*new).into(),
         (Value::Float(old), Value::Float(new)) => (old + new).into(),
         (Value::Str(old), Value::Str(new)) => format!("{old}{new}").into(),
         (Value::List(old), Value::List(new)) => old.iter().chain(new.iter()).collect(),

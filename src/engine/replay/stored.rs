@@ -23,11 +23,22 @@ enum Stored {
     Verbatim(String),
     Date(NaiveDate),
     Naive(NaiveDateTime),
-    Zoned { utc: NaiveDateTime, seconds_east: i32 },
+    Zoned {
+        utc: NaiveDateTime,
+        seconds_east: i32,
+    },
     List(Vec<Stored>),
     Map(Entries),
     Template(StoredWritten),
     Vault(StoredWritten),
+    Big(String),
+    /// Text that the user wrote.
+    Trusted {
+        text: String,
+        is_verbatim: bool,
+    },
+    /// A list or dict, and the text that it was made from.
+    Spelled(Box<Stored>, String),
 }
 
 type Entries = Vec<(Stored, Stored)>;
@@ -60,11 +71,15 @@ impl From<Stored> for Exact {
 
 impl From<&Value> for Stored {
     fn from(value: &Value) -> Self {
-        match value {
+        let stored = match value {
             Value::Null => Self::Null,
             Value::Bool(value) => Self::Bool(*value),
             Value::Int(value) => Self::Int(*value),
             Value::Float(value) => Self::Float(*value),
+            Value::Big(value) => Self::Big(value.to_string()),
+            Value::Str(text) if text.is_trusted() => {
+                Self::Trusted { text: text.as_str().into(), is_verbatim: text.is_verbatim() }
+            }
             Value::Str(text) if text.is_verbatim() => Self::Verbatim(text.as_str().into()),
             Value::Str(text) => Self::Str(text.as_str().into()),
             Value::Time(Time::Date(date)) => Self::Date(*date),
@@ -76,6 +91,10 @@ impl From<&Value> for Stored {
             Value::Map(map) => Self::Map(store(map)),
             Value::Template(written) => Self::Template(StoredWritten::new(written)),
             Value::Vault(written) => Self::Vault(StoredWritten::new(written)),
+        };
+        match value.spelling() {
+            Some(text) => Self::Spelled(Box::new(stored), text.into()),
+            None => stored,
         }
     }
 }
@@ -99,6 +118,12 @@ impl From<Stored> for Value {
             Stored::Map(entries) => restore(entries).into(),
             Stored::Template(written) => Self::Template(written.restore()),
             Stored::Vault(written) => Self::Vault(written.restore()),
+            Stored::Big(digits) => Self::from_decimal(&digits).unwrap_or_else(|| digits.into()),
+            Stored::Trusted { text, is_verbatim } => {
+                let text = if is_verbatim { Text::verbatim(text) } else { text.into() };
+                text.trusted_if(true).into()
+            }
+            Stored::Spelled(value, text) => Self::from(*value).with_spelling(Some(&text)),
         }
     }
 }

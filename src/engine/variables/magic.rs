@@ -4,7 +4,7 @@ use super::Scope;
 use crate::map;
 use crate::playbook::{Keyword, Role};
 use crate::template::Variables;
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 
 /// The ansible-core whose language refit speaks, as `ansible_version` reports it. Playbooks that
 /// gate on it were written for 2.18, and refit accepts all that 2.18 does.
@@ -103,7 +103,7 @@ impl Scope {
         let role = task.keywords.role.as_deref();
         let parents = || role.filter(|role| role.includers().next().is_some()).map(Role::includers);
         Some(match name {
-            "role_name" => (&role?.name).into(),
+            "role_name" => Text::from(role?.name.as_str()).trusted_if_plain_name().into(),
             "ansible_role_name" => role?.full_name().into(),
             "ansible_collection_name" => role?.collection.as_ref().into(),
             "role_path" => role?.path.as_path().into(),

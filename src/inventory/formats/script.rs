@@ -83,7 +83,7 @@ fn run(path: &Path, arguments: &[&str], builder: &Builder) -> Result<Map, Diagno
     if output.stdout.trim_ascii().is_empty() && arguments != ["--list"] {
         return Ok(Map::new());
     }
-    let answer: Value = serde_json::from_slice(&output.stdout)
+    let answer: Value = crate::value::json::read(&output.stdout)
         .map_err(|error| fault(format!("it printed something other than JSON: {error}")))?;
     as_map(Some(&yaml::trust_json(&answer, None)), "its answer")
 }

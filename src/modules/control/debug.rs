@@ -34,7 +34,7 @@ impl Module for Debug {
         let shown = match self.var {
             None => map! { "msg" => self.msg },
             Some(Value::Str(expression)) => {
-                let value = cx.variable(&expression)?;
+                let value = cx.templar.evaluate_written(&expression)?;
                 map! { expression => value.unwrap_or_else(|| "VARIABLE IS NOT DEFINED!".into()) }
             }
             Some(value) => map! { format!("<class '{}'>", value.type_name()) => value },

@@ -67,7 +67,9 @@ impl Module for CopyFile {
             (Some(src), None) => self.copy_local(cx, src),
             (None, Some(content)) => {
                 let text = match content {
-                    Value::List(_) | Value::Map(_) => JsonStyle::default().dump(content),
+                    Value::List(_) | Value::Map(_) if content.spelling().is_none() => {
+                        JsonStyle::default().dump(content)
+                    }
                     other => other.to_string(),
                 };
                 let content = Content::Bytes(from_text(&text));

@@ -13,9 +13,11 @@ pub fn split(stdout: &str) -> (Option<Map>, String) {
     let found = starts.find_map(|start| {
         let (before, from) = stdout.split_at(start);
         let json = Some(from).filter(|from| from.trim_start_matches(' ').starts_with('{'))?;
-        let mut objects = serde_json::Deserializer::from_str(json).into_iter::<Map>();
-        let result = objects.next()?.ok()?;
-        Some((Some(result), [before, from.get(objects.byte_offset()..)?].concat()))
+        let mut objects =
+            serde_json::Deserializer::from_str(json).into_iter::<serde::de::IgnoredAny>();
+        objects.next()?.ok()?;
+        let (object, after) = json.split_at_checked(objects.byte_offset())?;
+        Some((Some(crate::value::json::read(object.as_bytes()).ok()?), [before, after].concat()))
     });
     found.unwrap_or_else(|| (None, stdout.to_owned()))
 }

@@ -36,7 +36,7 @@ pub fn events(path: &Path, files: &Files, renamed: bool, masker: &Masker) -> io:
 }
 
 fn scrubbed_line(text: &[u8], files: &Files, masker: &Masker) -> io::Result<Option<Vec<u8>>> {
-    let written: Line = serde_json::from_slice(text)?;
+    let written: Line = crate::value::json::read(text)?;
     // The usual mask does not fit where a short secret stood.
     for mask in [MASK, "*"] {
         let mut line = written.clone();

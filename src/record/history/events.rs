@@ -49,7 +49,7 @@ impl Events {
         {
             return Err(HistoryError::TooNew { path: self.path.clone(), version });
         }
-        serde_json::from_slice(&text).map(Some).map_err(|error| HistoryError::Damaged {
+        crate::value::json::read(&text).map(Some).map_err(|error| HistoryError::Damaged {
             path: self.path.clone(),
             line: self.lines_read,
             error,
@@ -66,7 +66,7 @@ impl Events {
         };
         read().map_err(unreadable(&self.path))?;
         let lines = bytes.split(|byte| *byte == b'\n');
-        Ok(lines.filter_map(|text| serde_json::from_slice(text).ok()).collect())
+        Ok(lines.filter_map(|text| crate::value::json::read(text).ok()).collect())
     }
 
     pub(super) fn modified(&self) -> Result<DateTime<Utc>, HistoryError> {

@@ -52,6 +52,7 @@ fn values_come_back_exactly() {
     let (_folder, path, _) = three_records();
     let mut rng = Rng::with_seed(1);
     let mut values: Vec<_> = (0..300).map(|_| random_value(&mut rng, 3)).collect();
+    values.extend(Value::from_decimal("-123456789012345678901234567890"));
     values.push(Text::verbatim("[1]").into());
     let (journal, _) = JournalFile::reopen(&path, &[key("a")]).unwrap();
     for value in &values {

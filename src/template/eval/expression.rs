@@ -1,3 +1,5 @@
+use num_traits::Signed;
+
 use super::Evaluator;
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
@@ -15,6 +17,7 @@ impl<'a> Evaluator<'a> {
         cx.descend()?;
         match expression {
             Expression::Constant(value) => Ok(Object::stored(value, cx.scope, None)),
+            Expression::Embedded(written) => Object::deferring_undefined(cx.render(written)),
             Expression::Variable(name) => Ok(self.variable(name)),
             Expression::Captured => Ok(self.frame.resolve(cx, &CAPTURED.into())),
             Expression::List(items) => self.all(items).map(Object::from),
@@ -65,7 +68,10 @@ impl<'a> Evaluator<'a> {
         let subject = self.evaluate(subject)?;
         let [start, end, step] = bounds.each_ref().map(|bound| {
             let Some(bound) = bound else { return Ok(None) };
-            Argument::new(self.cx, self.evaluate(bound)?).optional().map(Argument::int).transpose()
+            match self.evaluate(bound)? {
+                Object::Big(far) => Ok(Some(if far.is_negative() { -i64::MAX } else { i64::MAX })),
+                near => Argument::new(self.cx, near).optional().map(Argument::int).transpose(),
+            }
         });
         self.cx.account(object::slice(self.cx, &subject, [start?, end?, step?])?)
     }
@@ -117,7 +123,17 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&self, callee: &Expression, parameters: &[Parameter]) -> Result<Object> {
-        self.evaluate(callee)?.call(self.arguments(parameters)?)
+        let callee = match callee {
+            Expression::Attribute(owner, name) => {
+                let owner = self.evaluate(owner)?;
+                match owner.attribute(self.cx, name) {
+                    found if found.is_callable() => found,
+                    other => owner.text_method(self.cx, name).unwrap_or(other),
+                }
+            }
+            other => self.evaluate(other)?,
+        };
+        callee.call(self.arguments(parameters)?)
     }
 
     pub fn arguments(&self, parameters: &[Parameter]) -> Result<Call<'a>> {

@@ -2,6 +2,9 @@
 
 use std::cell::Cell;
 
+use num_bigint::BigInt;
+use num_integer::Integer;
+
 use super::Special;
 use super::special::Attributes;
 use crate::template::call::{Argument, Call, Function};
@@ -36,17 +39,25 @@ pub fn find(cx: Context<'_>, name: &str) -> Option<Object> {
 }
 
 fn range(call: Call<'_>) -> Result<Object> {
-    let numbers = call.finish()?.iter().map(Argument::int).collect::<Result<Vec<_>>>()?;
-    let (start, end, step) = match numbers[..] {
-        [end] => (0, end, 1),
-        [start, end] => (start, end, 1),
-        [start, end, step] if step != 0 => (start, end, step),
+    let numbers = call.finish()?.iter().map(Argument::integer).collect::<Result<Vec<_>>>()?;
+    let (zero, one) = (BigInt::ZERO, BigInt::from(1));
+    let (start, end, step) = match &numbers[..] {
+        [end] => (&zero, end, &one),
+        [start, end] => (start, end, &one),
+        [start, end, step] if *step != zero => (start, end, step),
         _ => return Err(invalid!("range() takes one to three integers, and no step of zero")),
     };
-    let distance = if (start < end) == (step > 0) { start.abs_diff(end) } else { 0 };
-    let length = usize::try_from(distance.div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
+    let length = (end - start).div_ceil(step).max(BigInt::ZERO).try_into().unwrap_or(usize::MAX);
     check_item_count(length)?;
-    Ok(std::iter::successors(Some(start), |number| number.checked_add(step)).take(length).collect())
+    if let (Ok(start), Ok(_), Ok(step)) =
+        (i64::try_from(start), i64::try_from(end), i64::try_from(step))
+    {
+        let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
+        return Ok(numbers.take(length).collect());
+    }
+    let words = usize::try_from(start.bits().max(end.bits()) / 64).unwrap_or_default();
+    check_item_count(length.saturating_mul(words))?;
+    Ok((0..length).map(|at| start + step * at).collect())
 }
 
 fn namespace(call: Call<'_>) -> Result<Object> {

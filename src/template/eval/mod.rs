@@ -81,5 +81,6 @@ fn with_final_newlines(text: Text, template: &Template) -> Text {
         return text;
     }
     let longer = [text.as_str(), &newline.repeat(missing)].concat();
-    if text.is_verbatim() { Text::verbatim(longer) } else { longer.into() }
+    let longer = if text.is_verbatim() { Text::verbatim(longer) } else { longer.into() };
+    longer.trusted_if(text.is_trusted())
 }

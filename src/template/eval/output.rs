@@ -11,7 +11,19 @@ pub enum Output {
     Empty,
     /// A lone value keeps its type.
     One(Object),
-    Text(String),
+    Text(Printed),
+}
+
+#[derive(Clone, Default)]
+pub struct Printed {
+    text: String,
+    has_untrusted_part: bool,
+}
+
+impl From<Printed> for Text {
+    fn from(printed: Printed) -> Self {
+        Self::from(printed.text).trusted_if(!printed.has_untrusted_part)
+    }
 }
 
 impl Output {
@@ -21,7 +33,7 @@ impl Output {
             _ if matches!(object, Object::None) => {}
             Self::Empty => *self = Self::One(object.detached(cx)?),
             Self::One(first) => {
-                let mut text = String::new();
+                let mut text = Printed::default();
                 append(cx, &mut text, first)?;
                 append(cx, &mut text, &object)?;
                 *self = Self::Text(text);
@@ -36,7 +48,7 @@ impl Output {
             Self::Empty => Ok(Object::None),
             Self::One(Object::Failed(_)) => Ok("".into()),
             Self::One(object) => Ok(object),
-            Self::Text(text) => cx.account(text.into()),
+            Self::Text(text) => cx.account(Object::Str(text.into())),
         }
     }
 
@@ -44,7 +56,7 @@ impl Output {
         match self.into_object(cx)? {
             Object::Str(text) => Ok(text),
             other => {
-                let mut text = String::new();
+                let mut text = Printed::default();
                 append(cx, &mut text, &other)?;
                 Ok(text.into())
             }
@@ -52,8 +64,10 @@ impl Output {
     }
 }
 
-fn append(cx: Context<'_>, text: &mut String, object: &Object) -> Result<()> {
-    match object.to_value(cx)? {
+fn append(cx: Context<'_>, printed: &mut Printed, object: &Object) -> Result<()> {
+    let (text, value) = (&mut printed.text, object.to_value(cx)?);
+    printed.has_untrusted_part |= !value.is_trusted();
+    match value {
         Value::Null => {}
         value if cx.is_omit(&value) => {}
         Value::Str(more) => text.push_str(&more),

@@ -45,7 +45,8 @@ impl Object {
             Some(Special::Function(function)) => function(call),
             Some(Special::Method(subject, function)) => {
                 call.positional.insert(0, subject.clone());
-                function(call)
+                let is_trusted = call.is_trusted();
+                function(call).map(|result| result.trusted_if(is_trusted))
             }
             Some(Special::Macro(closure)) => closure.call(call),
             Some(Special::Block(block)) => block.render(cx),

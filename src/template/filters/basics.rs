@@ -3,7 +3,7 @@
 use crate::template::Result;
 use crate::template::call::Call;
 use crate::template::error::Fault;
-use crate::template::object::{Object, float_to_int};
+use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::number::{parse_float, parse_int};
 
@@ -72,10 +72,12 @@ fn boolean(call: Call<'_>) -> Result<Object> {
 fn integer(call: Call<'_>) -> Result<Object> {
     let [value, default, base] = call.bind(["value", "default", "base"])?;
     let (value, base) = (value.object()?, base.int_or(10)?.try_into().unwrap_or(u32::MAX));
-    let exact = value.as_str().map_or(value.as_int(), |text| parse_int(text, base));
+    let exact = value
+        .as_str()
+        .map_or_else(|| value.as_integer().map(Into::into), |text| parse_int(text, base));
     Ok(match (exact, to_float(&value).filter(|number| number.is_finite())) {
         (Some(exact), _) => exact.into(),
-        (None, Some(number)) => float_to_int(number)?.into(),
+        (None, Some(number)) => Object::truncated(number)?,
         (None, None) => default.given.unwrap_or(Object::Int(0)),
     })
 }

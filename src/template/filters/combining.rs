@@ -1,6 +1,8 @@
 //! Filters over several sequences: sets, zips and combinations; and random picks.
 
 use indexmap::IndexSet;
+use num_bigint::{BigInt, BigUint};
+use num_integer::Integer;
 
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
@@ -41,6 +43,9 @@ pub const FILTERS: Table = &[
     ("random", random),
     ("shuffle", |call| {
         let [items, seed] = call.bind(["mylist", "seed"])?;
+        if !matches!(items.object()?, Object::Str(_) | Object::List(_) | Object::Dict(_)) {
+            return items.raw();
+        }
         let mut items = items.items()?;
         Random::new(&seed)?.shuffle(&mut items)?;
         Ok(items.into())
@@ -126,14 +131,16 @@ fn selections(call: Call<'_>, may_follow: fn(&[usize], usize) -> bool) -> Result
 fn random(call: Call<'_>) -> Result<Object> {
     let [choices, start, step, seed] = call.bind(["end", "start", "step", "seed"])?;
     let mut random = Random::new(&seed)?;
-    let Some(end) = choices.object()?.as_int() else {
+    let Some(end) = choices.object()?.as_integer() else {
         if start.flag()? || step.flag()? {
             return Err(invalid!("start and step can only be used with integer values"));
         }
         return random.choose(&choices.items()?);
     };
-    let (first, stride) = (start.int_or(0)?, step.size_or(1)?.max(1));
-    let span = end.checked_sub(first).and_then(|span| usize::try_from(span).ok()).unwrap_or(0);
-    let offset = random.below(span.div_ceil(stride))? * stride;
-    Ok((first + i64::try_from(offset).unwrap_or(0)).into())
+    let given = |it: &Argument<'_>, default: i64| {
+        if it.flag()? { it.integer() } else { Ok(default.into()) }
+    };
+    let (first, stride) = (given(&start, 0)?, given(&step, 1)?);
+    let count = BigUint::try_from((end - &first).div_ceil(&stride)).unwrap_or_default();
+    Ok((first + BigInt::from(random.below_large(&count)?) * stride).into())
 }

@@ -34,7 +34,7 @@ pub fn json_query(call: Call<'_>) -> Result<Object> {
 }
 
 fn is_true(value: &Value) -> bool {
-    value.is_truthy() || matches!(value, Value::Int(_) | Value::Float(_))
+    value.is_truthy() || matches!(value, Value::Int(_) | Value::Big(_) | Value::Float(_))
 }
 
 fn search(cx: Context<'_>, tree: &Ast, data: &Value) -> Result<Value> {
@@ -114,9 +114,13 @@ fn function(cx: Context<'_>, name: &str, trees: &[Ast], data: &Value) -> Result<
         ("keys", [Value::Map(map)], _) => return Ok(map.keys().collect()),
         ("values", [Value::Map(map)], _) => return Ok(map.values().collect()),
         ("sum", [Value::List(items)], _)
-            if items.iter().all(|item| matches!(item, Value::Int(_))) =>
+            if items.iter().all(|item| item.as_integer().is_some()) =>
         {
-            return Ok(items.iter().filter_map(Value::to_int).fold(0, i64::saturating_add).into());
+            return Ok(items
+                .iter()
+                .filter_map(Value::as_integer)
+                .sum::<num_bigint::BigInt>()
+                .into());
         }
         _ => {}
     }

@@ -98,7 +98,9 @@ impl Merge {
                 (Some(Value::Map(old)), Value::Map(new)) if self.recursive => {
                     self.apply(Arc::make_mut(old), new)
                 }
-                (Some(Value::List(old)), Value::List(new)) => *old = (self.lists)(old, new).into(),
+                (Some(Value::List(old)), Value::List(new)) => {
+                    *old = Arc::new((self.lists)(old, new).into())
+                }
                 _ => base.set(key, new),
             }
         }
@@ -117,7 +119,7 @@ fn combine(mut call: Call<'_>) -> Result<Object> {
             over.ok_or_else(|| invalid!("expected dicts, but got a {}", term.type_name()))?,
         );
     }
-    Ok(combined.into())
+    Ok(Value::from(combined).with_spelling(None).into())
 }
 
 /// The items of a list, or the values of a dict.

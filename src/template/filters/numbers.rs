@@ -3,7 +3,7 @@
 use super::basics::to_float;
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
-use crate::template::object::{Object, arithmetic, float_to_int, int_to_float};
+use crate::template::object::{Object, arithmetic, int_to_float, round_to_zeros};
 use crate::template::plugins::Table;
 use crate::template::python::number;
 use crate::template::syntax::tree::Operator;
@@ -53,9 +53,9 @@ fn round(call: Call<'_>) -> Result<Object> {
     let [value, precision, method] = call.bind(["value", "precision", "method"])?;
     let (number, precision) = (value.float()?, precision.int_or(0)?);
     let scale = 10_f64.powf(int_to_float(precision));
-    Ok(match (method.string_or("common")?.as_str(), value.raw()?.as_int()) {
+    Ok(match (method.string_or("common")?.as_str(), value.raw()?.as_integer()) {
         ("common", Some(whole)) if precision >= 0 => whole.into(),
-        ("common", Some(_)) => float_to_int(number::round(number, precision))?.into(),
+        ("common", Some(whole)) => round_to_zeros(&whole, precision.unsigned_abs()).into(),
         ("common", None) => number::round(number, precision).into(),
         ("ceil", _) => ((number * scale).ceil() / scale + 0.0).into(),
         ("floor", _) => ((number * scale).floor() / scale + 0.0).into(),
@@ -74,7 +74,7 @@ fn file_size(call: Call<'_>) -> Result<Object> {
         powers(if binary { 1024.0 } else { 1000.0 }).take_while(|(_, power)| *power <= size).last();
     Ok(Object::from(match unit {
         None if matches!(size, 1.0) => "1 Byte".to_owned(),
-        None => format!("{} Bytes", float_to_int(size)?),
+        None => format!("{} Bytes", size.trunc() + 0.0),
         Some((prefix, power)) if binary => format!("{:.1} {prefix}iB", size / power),
         Some(('K', power)) => format!("{:.1} kB", size / power),
         Some((prefix, power)) => format!("{:.1} {prefix}B", size / power),
@@ -110,5 +110,5 @@ fn human_to_bytes(call: Call<'_>) -> Result<Object> {
             || unit.to_lowercase() == format!("{name}{word}")
     });
     let power = if unit.is_empty() { 1.0 } else { matching.next().ok_or_else(unreadable)?.0.1 };
-    Ok(float_to_int((amount * power).round_ties_even())?.into())
+    Object::truncated((amount * power).round_ties_even())
 }

@@ -22,6 +22,9 @@ pub const FILTERS: Table = &[
     ("from_json", from_json),
     ("from_yaml", |call| parse(call, |text| load_data(text).map_err(|error| invalid!("{error}")))),
     ("from_yaml_all", |call| {
+        if call.clone().only()?.optional().is_none() {
+            return Ok(Vec::new().into());
+        }
         parse(call, |text| {
             load_all_data(text).map(Value::from).map_err(|error| invalid!("{error}"))
         })
@@ -99,15 +102,24 @@ fn to_yaml(call: Call<'_>, nice: bool) -> Result<Object> {
     text.map(Object::verbatim).ok_or_else(|| invalid!("the value cannot be written as YAML"))
 }
 
-/// What is not text passes through: it may have been text until it was rendered.
+/// A list or dict that was made from text is read from that text, if it is of this language. Any
+/// other passes through.
 fn parse(call: Call<'_>, parse: fn(&str) -> Result<Value>) -> Result<Object> {
-    match call.only()?.object()? {
-        Object::Str(text) => parse(&text).map(Object::from),
-        other => Ok(other),
+    let cx = call.cx;
+    let subject = call.only()?.object()?;
+    match (&subject, subject.spelled(cx)) {
+        (Object::Str(text), _) => parse(text).map(Object::from),
+        (_, Some(data)) => {
+            let parsed = data.spelling().and_then(|text| parse(text).ok());
+            Ok(parsed.unwrap_or_else(|| data.with_spelling(None)).into())
+        }
+        _ => Ok(subject),
     }
 }
 
-fn from_json(call: Call<'_>) -> Result<Object> {
+fn from_json(mut call: Call<'_>) -> Result<Object> {
+    // Profiles differ only in Ansible's own tags.
+    call.option("profile");
     let subject = call.clone().only()?;
     match subject.object()? {
         Object::Str(_) | Object::List(_) | Object::Dict(_) => {

@@ -39,22 +39,7 @@ fn strip_tags(call: Call<'_>) -> Result<Object> {
     let tags = regex::compile("(?s)<!--.*?-->|<.*?>", Flags::NONE)?;
     let (text, _) = tags.sub("", &call.only()?.string()?, 0)?;
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let entities = regex::compile(r"&(#?\w+);", Flags::NONE)?;
-    let plain = entities.replace_with(&text, |found| {
-        Some(String::from(match found.group(1)? {
-            "amp" => '&',
-            "lt" => '<',
-            "gt" => '>',
-            "quot" => '"',
-            "apos" => '\'',
-            "nbsp" => '\u{a0}',
-            name => char::from_u32(match name.strip_prefix("#x") {
-                Some(hex) => u32::from_str_radix(hex, 16).ok()?,
-                None => name.strip_prefix('#')?.parse().ok()?,
-            })?,
-        }))
-    });
-    Ok(plain?.into())
+    Ok(html_escape::decode_html_entities(&text).into_owned().into())
 }
 
 fn xml_attributes(call: Call<'_>) -> Result<Object> {
@@ -90,7 +75,7 @@ fn url_encode(call: Call<'_>) -> Result<Object> {
         &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
     const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
     let value = call.only()?;
-    let pairs = match value.object()? {
+    let pairs = match value.object()?.preferring_text(value.cx) {
         Object::Dict(dict) => dict.entries(value.cx).into_iter().map(dicts::pair).collect(),
         Object::List(list) => list.items(value.cx),
         _ => return Ok(utf8_percent_encode(&value.string()?, IN_PATH).to_string().into()),

@@ -123,7 +123,7 @@ fn count(options: Call<'_>) -> Result<Vec<Object>> {
             return Ok(None);
         };
         parse_int(&text, 0)
-            .map(|number| Some(i128::from(number)))
+            .and_then(|number| Some(Some(i128::from(number.to_int()?))))
             .ok_or_else(|| invalid!("'{text}' is not an integer"))
     });
     let (start, stride) = (start?.unwrap_or(1), stride?.unwrap_or(1));

@@ -90,13 +90,13 @@ impl Address {
     }
 
     /// The address that many further on, if there is one.
-    pub fn moved(self, by: i64) -> Option<Self> {
-        let ip = self.ip.checked_add_signed(by.into())?;
+    pub fn moved(self, by: i128) -> Option<Self> {
+        let ip = self.ip.checked_add_signed(by)?;
         (ip <= Self { prefix: 0, ..self }.span()).then_some(self.at(ip))
     }
 
     /// The network's address with that index, which may count from the end.
-    pub fn nth(self, index: i64) -> Option<Self> {
+    pub fn nth(self, index: i128) -> Option<Self> {
         let found =
             if index < 0 { self.last().moved(index + 1) } else { self.network().moved(index) };
         found.filter(|found| self.contains(*found))
@@ -112,7 +112,7 @@ impl Address {
     }
 
     /// Moves within the usable addresses.
-    pub fn moved_usable(self, by: i64) -> Option<Self> {
+    pub fn moved_usable(self, by: i128) -> Option<Self> {
         let (first, last) = self.usable()?;
         self.moved(by).filter(|moved| (first..=last).contains(moved))
     }
@@ -158,7 +158,6 @@ impl From<Address> for Object {
     }
 }
 
-/// An integer, or its digits if it needs more than 64 bits.
 pub fn big_number(number: u128) -> Object {
-    i64::try_from(number).map_or_else(|_| number.to_string().into(), Object::Int)
+    num_bigint::BigInt::from(number).into()
 }

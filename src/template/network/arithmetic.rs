@@ -56,11 +56,13 @@ pub const FILTERS: Table = &[
     ("cidr_merge", merge),
 ];
 
-fn whole(argument: &Argument<'_>) -> Result<i64> {
-    argument.value()?.to_int().map_or_else(|| argument.int(), Ok)
+fn whole(argument: &Argument<'_>) -> Result<i128> {
+    let value = argument.value()?;
+    let number = value.to_int().map(i128::from).or_else(|| value.to_string().trim().parse().ok());
+    number.map_or_else(|| argument.int().map(i128::from), Ok)
 }
 
-fn with_number(call: Call<'_>, name: &'static str) -> Result<(Address, i64)> {
+fn with_number(call: Call<'_>, name: &'static str) -> Result<(Address, i128)> {
     let [address, number] = call.bind(["value", name])?;
     Ok((Address::from_argument(&address)?, whole(&number)?))
 }
@@ -98,11 +100,8 @@ fn subnet(call: Call<'_>) -> Result<Object> {
                 .ok_or_else(|| invalid!("/{prefix} is no subnet size of {}", address.cidr()))?;
             let last = last_subnet(address, inner);
             let Some(index) = index else { return Ok(last.saturating_add(1).to_string().into()) };
-            let index = if index < 0 {
-                last.checked_add_signed((index + 1).into())
-            } else {
-                index.try_into().ok()
-            };
+            let index =
+                if index < 0 { last.checked_add_signed(index + 1) } else { index.try_into().ok() };
             let index = index.filter(|index| *index <= last);
             index.map(|index| inner.at(inner.ip + index * inner.span().saturating_add(1)))
         }

@@ -124,7 +124,7 @@ impl Subject {
             "hostmask" | "wildcard" => address.at(span).into(),
             "broadcast" => (span > 1).then(|| address.last()).into(),
             "prefix" => address.prefix.into(),
-            "size" => big_number(span.saturating_add(1)),
+            "size" => (num_bigint::BigInt::from(span) + 1_u8).into(),
             "size_usable" => {
                 big_number(address.usable().map_or(0, |(first, last)| last.ip - first.ip + 1))
             }

@@ -47,6 +47,11 @@ impl Object {
         field.or_else(|| Some(Special::Method(self.clone(), python::method(self, name)?).into()))
     }
 
+    /// A method of the text that a list or dict was made from.
+    pub fn text_method(&self, cx: Context<'_>, name: &str) -> Option<Self> {
+        Self::Str(self.as_text(cx)?).own_attribute(cx, name)
+    }
+
     fn own_item(&self, cx: Context<'_>, key: &Self) -> Option<Self> {
         match self {
             Self::Dict(dict) => dict.get(cx, &key.to_value(cx).ok()?),
@@ -88,7 +93,10 @@ pub fn slice(cx: Context<'_>, subject: &Object, bounds: [Option<i64>; 3]) -> Res
             let picked = positions(chars.len(), bounds)?.filter_map(|at| chars.get(at));
             Ok(picked.collect::<String>().into())
         }
-        other => Err(invalid!("'{}' object cannot be sliced", other.type_name())),
+        other => match other.as_text(cx) {
+            Some(text) => slice(cx, &text.into(), bounds),
+            None => Err(invalid!("'{}' object cannot be sliced", other.type_name())),
+        },
     }
 }
 

@@ -1,6 +1,6 @@
 //! Python's binary operators.
 
-use super::{List, Object, Shape};
+use super::{List, Object, Shape, integer};
 use crate::template::context::{Context, check_item_count, check_text_size};
 use crate::template::python::{printf, time};
 use crate::template::syntax::tree::Operator;
@@ -18,7 +18,7 @@ pub fn float_to_int(value: f64) -> Result<i64> {
 }
 
 fn overflow() -> TemplateError {
-    invalid!("the result is out of range; integers have 64 bits")
+    invalid!("the number is out of range")
 }
 
 pub fn arithmetic(
@@ -28,6 +28,13 @@ pub fn arithmetic(
     right: Object,
 ) -> Result<Object> {
     let (left, right) = (left.defined()?, right.defined()?);
+    let (left, right) = match (operator, &left, &right) {
+        (Operator::Add, Object::Str(_), _) | (Operator::Add, _, Object::Str(_)) => {
+            (left.preferring_text(cx), right.preferring_text(cx))
+        }
+        (Operator::Remainder, ..) => (left.preferring_text(cx), right),
+        _ => (left, right),
+    };
     let result = match (operator, &left, &right) {
         (Operator::Concatenate, ..) | (Operator::Add, Object::Str(_), Object::Str(_)) => {
             [left.string(cx)?.as_str(), &right.string(cx)?].concat().into()
@@ -44,11 +51,11 @@ pub fn arithmetic(
         {
             repeat(cx, sequence, times.as_int().and_then(|n| n.try_into().ok()).unwrap_or(0))?
         }
-        _ => numeric(operator, &left, &right)
+        _ => numeric(cx, operator, &left, &right)
             .or_else(|| time::arithmetic(operator, &left, &right))
             .ok_or_else(|| unsupported(operator, &left, &right))??,
     };
-    cx.account(result)
+    cx.account(result.trusted_if(left.is_trusted() && right.is_trusted()))
 }
 
 fn unsupported(operator: Operator, left: &Object, right: &Object) -> TemplateError {
@@ -80,16 +87,26 @@ fn repeat(cx: Context<'_>, sequence: &Object, times: usize) -> Result<Object> {
     Ok(text.repeat(times).into())
 }
 
-fn numeric(operator: Operator, left: &Object, right: &Object) -> Option<Result<Object>> {
+fn numeric(
+    cx: Context<'_>,
+    operator: Operator,
+    left: &Object,
+    right: &Object,
+) -> Option<Result<Object>> {
     let (x, y) = (left.as_float()?, right.as_float()?);
     let divides =
         [Operator::Divide, Operator::FloorDivide, Operator::Remainder].contains(&operator);
     if divides && y == 0.0 || operator == Operator::Power && x == 0.0 && y < 0.0 {
         return Some(Err(invalid!("division by zero")));
     }
-    let gives_float = operator == Operator::Divide || operator == Operator::Power && y < 0.0;
-    if let (Some(x), Some(y), false) = (left.as_int(), right.as_int(), gives_float) {
-        return Some(integers(operator, x, y).map(Object::Int).ok_or_else(overflow));
+    if let (Some(x), Some(y)) = (left.as_integer(), right.as_integer())
+        && let Some(exact) = integer::calculate(cx, operator, &x, &y)
+    {
+        return Some(exact);
+    }
+    if [(left, x), (right, y)].iter().any(|it| matches!(it.0, Object::Big(_)) && it.1.is_infinite())
+    {
+        return Some(Err(invalid!("the integer is too large for a float")));
     }
     let remainder =
         || Some(x % y).map(|r| if r != 0.0 && (r < 0.0) != (y < 0.0) { r + y } else { r });
@@ -103,18 +120,4 @@ fn numeric(operator: Operator, left: &Object, right: &Object) -> Option<Result<O
         Operator::Power => x.powf(y),
         Operator::Concatenate => return None,
     })))
-}
-
-fn integers(operator: Operator, x: i64, y: i64) -> Option<i64> {
-    // Python rounds a quotient down, where Rust rounds it towards zero.
-    let rounds_up = || x.checked_rem(y).is_some_and(|r| r != 0 && (r < 0) != (y < 0));
-    match operator {
-        Operator::Add => x.checked_add(y),
-        Operator::Subtract => x.checked_sub(y),
-        Operator::Multiply => x.checked_mul(y),
-        Operator::FloorDivide => Some(x.checked_div(y)? - i64::from(rounds_up())),
-        Operator::Remainder => Some(x.checked_rem(y)? + if rounds_up() { y } else { 0 }),
-        Operator::Power => x.checked_pow(y.try_into().ok()?),
-        Operator::Divide | Operator::Concatenate => None,
-    }
 }

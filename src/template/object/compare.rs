@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
+use super::integer::order_with_float;
 use super::{Object, Shape};
 use crate::template::Result;
 use crate::template::context::Context;
@@ -29,6 +30,10 @@ impl Object {
             (Self::Str(left), Self::Str(right)) => left == right,
             (failed @ Self::Failed(_), _) | (_, failed @ Self::Failed(_)) => {
                 failed.clone().defined().map(|_| false)?
+            }
+            (Self::Str(text), data @ (Self::List(_) | Self::Dict(_)))
+            | (data @ (Self::List(_) | Self::Dict(_)), Self::Str(text)) => {
+                data.as_text(cx).as_ref() == Some(text)
             }
             (Self::None, Self::None) => true,
             (Self::Special(left), Self::Special(right)) => Rc::ptr_eq(left, right),
@@ -72,13 +77,18 @@ impl Object {
             (Self::Time(left), Self::Time(right)) => {
                 Some(time::difference(*left, *right)?.cmp(&chrono::TimeDelta::zero()))
             }
-            _ => self.as_float()?.partial_cmp(&other.as_float()?),
+            (Self::Float(left), Self::Float(right)) => left.partial_cmp(right),
+            (left, Self::Float(right)) => order_with_float(&left.as_integer()?, *right),
+            (Self::Float(left), right) => {
+                order_with_float(&right.as_integer()?, *left).map(Ordering::reverse)
+            }
+            _ => Some(self.as_integer()?.cmp(&other.as_integer()?)),
         })
     }
 
     pub fn contains(&self, cx: Context<'_>, wanted: &Self) -> Result<bool> {
         match self.clone().defined()? {
-            Self::Str(text) => match wanted.clone().defined()? {
+            Self::Str(text) => match wanted.preferring_text(cx).defined()? {
                 Self::Str(part) => Ok(text.contains(part.as_str())),
                 other => Err(invalid!(
                     "'in <string>' requires string as left operand, not {}",

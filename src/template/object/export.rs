@@ -2,7 +2,7 @@
 
 use super::extent::{Extent, check_nesting};
 use super::{Dict, Object, Shape};
-use crate::template::context::{Context, check_text_size};
+use crate::template::context::{Context, ScopeId, check_text_size};
 use crate::template::python::time::duration_text;
 use crate::template::{Result, Variable};
 use crate::value::{Map, Text, Value};
@@ -15,6 +15,9 @@ impl Object {
 
     fn export(&self, cx: Context<'_>, depth: usize, extent: &mut Extent) -> Result<Value> {
         check_nesting(depth)?;
+        if let Some(spelled) = self.spelled(cx) {
+            return extent.add_if_plain(&spelled, depth).map(|_| spelled);
+        }
         Ok(match self {
             Self::List(list) => match list.untouched() {
                 Some(stored) if extent.add_if_plain(&stored, depth)? => stored,
@@ -45,6 +48,7 @@ impl Object {
         match self {
             Self::Bool(value) => Value::Bool(*value),
             Self::Int(value) => Value::Int(*value),
+            Self::Big(value) => Value::Big(value.clone()),
             Self::Float(value) => Value::Float(*value),
             Self::Str(text) => Value::Str(text.clone()),
             Self::Time(time) => Value::Time(*time),
@@ -68,7 +72,10 @@ impl Object {
     /// The object as the key of a dict.
     pub fn to_key(&self, cx: Context<'_>) -> Result<Value> {
         match self.type_name() {
-            name @ ("list" | "dict") => Err(invalid!("unhashable type: '{name}'")),
+            name @ ("list" | "dict") => self
+                .as_text(cx)
+                .map(Value::Str)
+                .ok_or_else(|| invalid!("unhashable type: '{name}'")),
             _ => self.to_value(cx),
         }
     }
@@ -77,7 +84,9 @@ impl Object {
     pub fn string(&self, cx: Context<'_>) -> Result<Text> {
         match self {
             Self::Str(text) => Ok(text.clone()),
-            Self::List(_) | Self::Dict(_) => Ok(self.repr(cx)?.into()),
+            Self::List(_) | Self::Dict(_) => {
+                self.as_text(cx).map_or_else(|| Ok(self.repr(cx)?.into()), Ok)
+            }
             other => Ok(other.to_value(cx)?.to_string().into()),
         }
     }
@@ -116,7 +125,9 @@ fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize, extent: &mut Exten
     let mut map = Map::new();
     for key in dict.keys(cx) {
         let stored = dict.variables_of().and_then(|scope| cx.in_scope(scope).stored(key.as_str()?));
-        if matches!(stored, Some(Variable::Hosts(_))) {
+        // A host in `hostvars` has no `hostvars` of its own, so that the value is finite.
+        let is_own = dict.variables_of() == Some(ScopeId::default());
+        if matches!(stored, Some(Variable::Hosts(_))) && !is_own {
             continue;
         }
         let Some(entry) = dict.get(cx, &key) else { continue };

@@ -22,7 +22,11 @@ pub struct Extent(usize);
 
 impl Extent {
     pub fn add_scalar(&mut self, value: &Value) -> Result<()> {
-        self.add(SCALAR_BYTES + value.as_str().map_or(0, str::len))
+        let length = match value {
+            Value::Big(number) => usize::try_from(number.bits() / 3).unwrap_or(MAX_BYTES),
+            other => other.as_str().map_or(0, str::len),
+        };
+        self.add(SCALAR_BYTES + length)
     }
 
     pub fn add_container(&mut self) -> Result<()> {

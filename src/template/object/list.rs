@@ -30,14 +30,14 @@ enum Content {
 
 #[derive(Clone)]
 struct Stored {
-    items: Arc<Vec<Value>>,
+    items: Arc<crate::value::List>,
     scope: ScopeId,
     /// The variable or key that holds the list.
     name: Option<Text>,
 }
 
 impl List {
-    pub fn stored(items: &Arc<Vec<Value>>, scope: ScopeId, name: Option<&Text>) -> Object {
+    pub fn stored(items: &Arc<crate::value::List>, scope: ScopeId, name: Option<&Text>) -> Object {
         let stored = Stored { items: Arc::clone(items), scope, name: name.cloned() };
         Self::wrap(Shape::List, Content::Stored(stored, BTreeMap::new()))
     }
@@ -110,6 +110,11 @@ impl List {
         let result = change(&mut items);
         self.content.replace(Content::Built(items));
         result
+    }
+
+    pub(super) fn source(&self) -> Option<Value> {
+        let Content::Stored(stored, _) = &*self.content.borrow() else { return None };
+        Some(Value::List(Arc::clone(&stored.items)))
     }
 
     /// The stored value, if nothing that could differ from it has been handed out.

@@ -6,16 +6,22 @@ mod compare;
 mod dict;
 mod export;
 mod extent;
+mod integer;
 mod list;
+mod spelled;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use access::{position_in, slice};
 pub use arithmetic::{arithmetic, float_to_int, int_to_float};
 use chrono::TimeDelta;
 pub use compare::sort_by_key;
 pub use dict::Dict;
+pub use integer::round_to_zeros;
 pub use list::{List, Shape};
+use num_bigint::BigInt;
+use num_traits::ToPrimitive;
 
 use super::context::{Context, ScopeId};
 use super::error::Fault;
@@ -30,6 +36,8 @@ pub enum Object {
     None,
     Bool(bool),
     Int(i64),
+    /// An integer that does not fit [`Self::Int`].
+    Big(Arc<BigInt>),
     Float(f64),
     Str(Text),
     Time(Time),
@@ -47,6 +55,7 @@ impl Object {
             Value::Null => Self::None,
             Value::Bool(value) => Self::Bool(*value),
             Value::Int(value) => Self::Int(*value),
+            Value::Big(value) => Self::Big(Arc::clone(value)),
             Value::Float(value) => Self::Float(*value),
             Value::Str(text) => Self::Str(text.clone()),
             Value::Template(written) | Value::Vault(written) => Self::Str(written.text.clone()),
@@ -105,6 +114,23 @@ impl Object {
         }
     }
 
+    /// Whether printing it gives nothing but numbers and text that the user wrote.
+    pub fn is_trusted(&self) -> bool {
+        match self {
+            Self::Str(text) => text.is_trusted(),
+            Self::List(_) | Self::Dict(_) | Self::Special(_) => false,
+            _ => true,
+        }
+    }
+
+    /// Text that was made from trusted parts alone is trusted too.
+    pub fn trusted_if(self, parts_are_trusted: bool) -> Self {
+        match self {
+            Self::Str(text) if parts_are_trusted => Self::Str(text.trusted_if(true)),
+            other => other,
+        }
+    }
+
     pub fn as_int(&self) -> Option<i64> {
         match *self {
             Self::Bool(value) => Some(value.into()),
@@ -114,8 +140,9 @@ impl Object {
     }
 
     pub fn as_float(&self) -> Option<f64> {
-        match *self {
-            Self::Float(value) => Some(value),
+        match self {
+            Self::Float(value) => Some(*value),
+            Self::Big(value) => value.to_f64(),
             _ => self.as_int().map(int_to_float),
         }
     }
@@ -130,7 +157,7 @@ impl Object {
             Self::Str(text) => !text.is_empty(),
             Self::Duration(duration) => !duration.is_zero(),
             Self::List(_) | Self::Dict(_) => self.len(cx)? > 0,
-            Self::Time(_) | Self::Special(_) => true,
+            Self::Big(_) | Self::Time(_) | Self::Special(_) => true,
         })
     }
 
@@ -165,7 +192,7 @@ impl Object {
             Self::Failed(_) => "UndefinedMarker",
             Self::None => "NoneType",
             Self::Bool(_) => "bool",
-            Self::Int(_) => "int",
+            Self::Int(_) | Self::Big(_) => "int",
             Self::Float(_) => "float",
             Self::Str(_) => "str",
             Self::Time(time) => Value::Time(*time).type_name(),
@@ -197,6 +224,7 @@ conversions! {
     i64 => |value| Self::Int(value),
     u32 => |value| Self::Int(value.into()),
     usize => |value| Value::from(value).into(),
+    BigInt => |value| Value::from(value).into(),
     f64 => |value| Self::Float(value),
     Text => |text| Self::Str(text),
     &str => |text| Self::Str(text.into()),

@@ -13,7 +13,7 @@ pub const TESTS: Table = &[
     ("boolean", |call| is(call, |value| matches!(value, Object::Bool(_)))),
     ("true", |call| is(call, |value| matches!(value, Object::Bool(true)))),
     ("false", |call| is(call, |value| matches!(value, Object::Bool(false)))),
-    ("integer", |call| is(call, |value| matches!(value, Object::Int(_)))),
+    ("integer", |call| is(call, |value| matches!(value, Object::Int(_) | Object::Big(_)))),
     ("float", |call| is(call, |value| matches!(value, Object::Float(_)))),
     ("number", |call| is(call, |value| value.as_float().is_some())),
     ("string", |call| is(call, |value| matches!(value, Object::Str(_)))),

@@ -6,6 +6,7 @@ use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::regex::{self, Flags, Match};
 use crate::template::syntax::tree::Comparison;
+use crate::value::Value;
 
 pub const TESTS: Table = &[("version", version), ("version_compare", version)];
 
@@ -61,18 +62,13 @@ pub fn loose(text: &str) -> Object {
         text.split('.').flat_map(|part| part.as_bytes().chunk_by(move |a, b| class(a) == class(b)));
     let component = |run: &[u8]| {
         let run = String::from_utf8_lossy(run);
-        match run.parse::<f64>() {
-            Ok(huge) if class(&run.as_bytes()[0]).0 => {
-                run.parse().map_or(Object::Float(huge), Object::Int)
-            }
-            _ => run.into_owned().into(),
-        }
+        Value::from_digits(false, &run, 10).map_or_else(|| Object::from(&*run), Object::from)
     };
     runs.map(component).collect()
 }
 
 fn number(digits: Option<&str>) -> Object {
-    Object::Int(digits.and_then(|digits| digits.parse().ok()).unwrap_or(0))
+    digits.and_then(Value::from_decimal).map_or(Object::Int(0), Object::from)
 }
 
 fn strict(found: &Match<'_>) -> Object {
@@ -81,9 +77,9 @@ fn strict(found: &Match<'_>) -> Object {
 }
 
 fn semantic(found: &Match<'_>) -> Object {
-    let identifier = |part: &str| match part.parse::<i64>() {
-        Ok(number) => Object::tuple([false.into(), Object::Int(number)]),
-        Err(_) => Object::tuple([true.into(), Object::from(part)]),
+    let identifier = |part: &str| match Value::from_digits(false, part, 10) {
+        Some(number) => Object::tuple([false.into(), Object::from(number)]),
+        None => Object::tuple([true.into(), Object::from(part)]),
     };
     let release = [1, 2, 3].map(|group| number(found.group(group)));
     let preview = found.group(4).into_iter().flat_map(|parts| parts.split('.')).map(identifier);

@@ -39,7 +39,9 @@ impl JsonStyle {
 
     fn write(&self, out: &mut String, value: &Value, depth: usize) {
         match value {
-            Value::Null | Value::Bool(_) | Value::Int(_) => out.push_str(&value.json_key()),
+            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Big(_) => {
+                out.push_str(&value.json_key())
+            }
             Value::Float(number) => {
                 out.push_str(&float_repr(*number).replace("inf", "Infinity").replace("nan", "NaN"));
             }

@@ -26,7 +26,7 @@ pub fn method(subject: &Object, name: &str) -> Option<Function> {
         Object::Dict(_) => &[dicts::METHODS],
         Object::Time(_) => &[time::METHODS],
         Object::Duration(_) => &[time::DURATION_METHODS],
-        Object::Int(_) | Object::Float(_) => &[number::METHODS],
+        Object::Int(_) | Object::Big(_) | Object::Float(_) => &[number::METHODS],
         _ => &[],
     };
     let mut methods = tables.iter().copied().flatten();

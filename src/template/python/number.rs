@@ -2,20 +2,20 @@
 
 use super::strings::{Side, pad};
 use crate::template::Result;
-use crate::template::object::{Object, float_to_int};
+use crate::template::object::Object;
 use crate::template::plugins::Table;
-use crate::value::float_repr;
+use crate::value::{Value, float_repr};
 
 /// Rust's formatter panics past 65,535 digits, and a float has none left long before that.
 const MAX_PRECISION: usize = 1000;
 
 pub const METHODS: Table = &[
     ("is_integer", |call| Ok((call.only()?.float()?.fract() == 0.0).into())),
-    ("bit_length", |call| Ok((64 - call.only()?.int()?.unsigned_abs().leading_zeros()).into())),
+    ("bit_length", |call| Ok(Value::from(call.only()?.integer()?.bits()).into())),
 ];
 
 /// `int(text, base)`.
-pub fn parse_int(text: &str, base: u32) -> Option<i64> {
+pub fn parse_int(text: &str, base: u32) -> Option<Value> {
     let text = text.trim().to_ascii_lowercase();
     let (sign, digits) = text.split_at(text.starts_with(['-', '+']).into());
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
@@ -25,7 +25,7 @@ pub fn parse_int(text: &str, base: u32) -> Option<i64> {
     let (digits, radix) = prefixed.unwrap_or((digits, if base == 0 { 10 } else { base }));
     let is_valid = (2..=36).contains(&radix) && !digits.starts_with(['-', '+']);
     let digits = without_underscores(digits).filter(|_| is_valid)?;
-    i64::from_str_radix(&format!("{sign}{digits}"), radix).ok()
+    Value::from_digits(sign == "-", &digits, radix)
 }
 
 /// `float(text)`.
@@ -73,18 +73,19 @@ impl Spec {
             invalid!("the format '{kind}' cannot show a value of type '{found}'")
         };
         let value = number.as_float().ok_or_else(unfit)?;
-        let (prefix, digits) = match (number.as_int().map(i64::unsigned_abs), self.kind) {
-            (Some(whole), None | Some('d' | 'n')) => ("", whole.to_string()),
-            (Some(whole), Some('x')) => ("0x", format!("{whole:x}")),
-            (Some(whole), Some('X')) => ("0X", format!("{whole:X}")),
-            (Some(whole), Some('o')) => ("0o", format!("{whole:o}")),
-            (Some(whole), Some('b')) => ("0b", format!("{whole:b}")),
-            (Some(whole), Some('c')) => {
-                let c = u32::try_from(whole).ok().and_then(char::from_u32).ok_or_else(unfit)?;
-                ("", c.to_string())
-            }
-            _ => ("", self.fractional(value.abs()).ok_or_else(unfit)?),
-        };
+        let (prefix, digits) =
+            match (number.as_integer().map(|whole| whole.into_parts().1), self.kind) {
+                (Some(whole), None | Some('d' | 'n')) => ("", whole.to_string()),
+                (Some(whole), Some('x')) => ("0x", format!("{whole:x}")),
+                (Some(whole), Some('X')) => ("0X", format!("{whole:X}")),
+                (Some(whole), Some('o')) => ("0o", format!("{whole:o}")),
+                (Some(whole), Some('b')) => ("0b", format!("{whole:b}")),
+                (Some(whole), Some('c')) => {
+                    let c = u32::try_from(whole).ok().and_then(char::from_u32).ok_or_else(unfit)?;
+                    ("", c.to_string())
+                }
+                _ => ("", self.fractional(value.abs()).ok_or_else(unfit)?),
+            };
         let sign = if value.is_sign_negative() { Some('-') } else { self.sign };
         let lead = String::from_iter(sign) + if self.alternate { prefix } else { "" };
         self.aligned(&lead, &self.grouped(digits), '>')
@@ -157,7 +158,7 @@ fn general(value: f64, significant: usize) -> String {
 /// `int(number)`.
 pub fn truncate(number: &Object) -> Result<Object> {
     match number {
-        Object::Float(value) => float_to_int(*value).map(Object::Int),
+        Object::Float(value) => Object::truncated(*value),
         other => Ok(other.clone()),
     }
 }

@@ -1,6 +1,7 @@
 //! Python's `random`. A seed must give the same choices as under Ansible, because playbooks use it
 //! to derive stable values such as a host's cron minute; so this is MT19937, seeded as CPython does.
 
+use num_bigint::BigUint;
 use ring::rand::{SecureRandom, SystemRandom};
 use sha2::{Digest, Sha512};
 
@@ -20,8 +21,8 @@ impl Random {
             seed.cx.mark_volatile();
             return Ok(Self::System);
         }
-        let mut number = if let Some(whole) = seed.object()?.as_int() {
-            whole.unsigned_abs().to_be_bytes().to_vec()
+        let mut number = if let Some(whole) = seed.object()?.as_integer() {
+            whole.magnitude().to_bytes_be()
         } else {
             let text = seed.text()?;
             [text.as_bytes(), &Sha512::digest(text.as_bytes())].concat()
@@ -53,14 +54,19 @@ impl Random {
 
     /// A number from 0 up to, but not including, `limit`.
     pub fn below(&mut self, limit: usize) -> Result<usize> {
-        let bits =
-            limit.checked_ilog2().ok_or_else(|| invalid!("there is nothing to choose from"))? + 1;
+        Ok(self.below_large(&limit.into())?.try_into().unwrap_or_default())
+    }
+
+    pub fn below_large(&mut self, limit: &BigUint) -> Result<BigUint> {
+        let bits = limit.bits();
+        if bits == 0 {
+            return Err(invalid!("there is nothing to choose from"));
+        }
         loop {
-            let mut number = 0_u64;
-            for shift in (0..bits).step_by(32) {
-                number |= u64::from(self.word()? >> (32 - (bits - shift).min(32))) << shift;
-            }
-            if let Some(number) = usize::try_from(number).ok().filter(|number| *number < limit) {
+            let words =
+                (0..bits).step_by(32).map(|done| Ok(self.word()? >> (32 - (bits - done).min(32))));
+            let number = BigUint::from_slice(&words.collect::<Result<Vec<_>>>()?);
+            if number < *limit {
                 return Ok(number);
             }
         }

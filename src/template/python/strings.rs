@@ -190,9 +190,11 @@ fn join(call: Call<'_>) -> Result<Object> {
     joined(&parts.collect::<Result<Vec<_>>>()?, &separator.text()?)
 }
 
-pub fn joined(parts: &[Text], separator: &str) -> Result<Object> {
+pub fn joined(parts: &[Text], separator: &Text) -> Result<Object> {
     check_text_size(parts.iter().map(|part| part.len() + separator.len()).sum())?;
-    Ok(parts.join(separator).into())
+    let is_trusted = separator.is_trusted() || separator.is_empty();
+    let text = Object::from(parts.join(separator.as_str()));
+    Ok(text.trusted_if(is_trusted && parts.iter().all(Text::is_trusted)))
 }
 
 /// For a method of `(sub, start, end)`: that slice of the text, where it starts, and `sub`.

@@ -187,8 +187,12 @@ impl<'a> Emitter<'a> {
 fn sort(entries: &mut [(&Value, &Value)]) {
     if entries.iter().all(|(key, _)| key.as_str().is_some()) {
         entries.sort_by_key(|(key, _)| key.as_str());
-    } else if entries.iter().all(|(key, _)| matches!(key, Value::Int(_) | Value::Bool(_))) {
-        entries.sort_by_key(|(key, _)| key.to_int());
+    } else if entries
+        .iter()
+        .all(|(key, _)| matches!(key, Value::Int(_) | Value::Big(_) | Value::Bool(_)))
+    {
+        entries
+            .sort_by_cached_key(|(key, _)| key.as_integer().or_else(|| Some(key.to_int()?.into())));
     }
 }
 

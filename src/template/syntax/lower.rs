@@ -5,13 +5,14 @@ use std::sync::Arc;
 use minijinja::machinery::Span;
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 
+use super::parse::LONGEST_INTEGER;
 use super::tree::{
     Body, Comparison, Expression, Imported, Located, Loop, Macro, Operator, Parameter, References,
     Statement, Target, Template,
 };
 use super::{Mode, Syntax, SyntaxError};
 use crate::template::plugins::Plugin;
-use crate::value::{Text, Value, literal};
+use crate::value::{Text, Value, has_template_syntax, literal};
 
 const MAX_DEPTH: usize = 400;
 
@@ -41,7 +42,7 @@ pub fn lower(
         Stmt::Template(template) => lowering.body(&template.children)?,
         other => vec![lowering.located(other)?],
     };
-    if mode == Mode::Expression && body.len() != 1 {
+    if mode.is_expression() && body.len() != 1 {
         return Err(lowering.error("unexpected input after the expression"));
     }
     let Lowering { blocks, extends, references, .. } = lowering;
@@ -200,7 +201,7 @@ impl<'a> Lowering<'a> {
             .map(|opening| opening.trim_end().trim_end_matches(['-', '+']));
         let follows_raw = tag.is_some_and(|tag| tag.ends_with(&self.syntax.block_start_string));
         let text = [if follows_raw { "\n" } else { "" }, self.source(span)].concat();
-        text.replace('\n', &self.syntax.newline_sequence).into()
+        Text::from(text.replace('\n', &self.syntax.newline_sequence)).trusted_if(true)
     }
 
     fn definition(&mut self, node: &ast::Macro<'_>) -> Result<Arc<Macro>> {
@@ -258,11 +259,19 @@ impl<'a> Lowering<'a> {
 
     fn unguarded(&mut self, expression: &Expr<'_>) -> Result<Expression> {
         Ok(match expression {
-            Expr::Const(node) => Expression::Constant(self.constant(&node.value, node.span())?),
+            Expr::Const(node) => {
+                let mut constant = Expression::Constant(self.constant(&node.value, node.span())?);
+                if self.mode == Mode::Condition
+                    && node.value.as_str().is_some()
+                    && self.is_template(node.span())
+                {
+                    constant.embed_templates();
+                }
+                constant
+            }
             Expr::Var(node) => {
                 self.mentions[0] |= node.id == "varargs";
                 self.mentions[1] |= node.id == "kwargs";
-                self.references.reaches_outside |= matches!(node.id, "lookup" | "query" | "q");
                 Expression::Variable(node.id.into())
             }
             Expr::List(node) => Expression::List(self.all(&node.items)?),
@@ -310,12 +319,27 @@ impl<'a> Lowering<'a> {
     fn constant(&self, value: &minijinja::Value, span: Span) -> Result<Value> {
         use minijinja::value::ValueKind;
         Ok(match value.kind() {
-            ValueKind::String => self.string(self.source(span))?.into(),
+            ValueKind::String => {
+                Text::from(self.string(self.source(span))?).trusted_if(true).into()
+            }
             ValueKind::Bool => value.is_true().into(),
             ValueKind::Number if value.is_integer() => {
-                value.as_i64().ok_or_else(|| self.error("the integer needs over 64 bits"))?.into()
+                // The source has the digits that were hidden from minijinja.
+                let written = Some(self.source(span)).filter(|text| text.len() > LONGEST_INTEGER);
+                (written
+                    .and_then(literal::parse)
+                    .or_else(|| Value::from_decimal(&value.to_string())))
+                .ok_or_else(|| self.error("the integer has too many digits"))?
             }
             _ => f64::try_from(value.clone()).ok().into(),
+        })
+    }
+
+    /// Braces that are no template, as in `'{{' in text`, are plain characters.
+    fn is_template(&self, span: Span) -> bool {
+        let text = self.string(self.source(span));
+        text.is_ok_and(|text| {
+            has_template_syntax(&text) && super::compile(&text, Mode::Inline).is_ok()
         })
     }
 
@@ -340,9 +364,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn call(&mut self, node: &ast::Call<'_>) -> Result<Expression> {
-        let (callee, arguments) = (self.boxed(&node.expr)?, self.parameters(&node.args)?);
+        let (callee, mut arguments) = (self.boxed(&node.expr)?, self.parameters(&node.args)?);
         if matches!(node.expr, Expr::Var(ref name) if matches!(name.id, "lookup" | "query" | "q")) {
             self.note_named_by(Plugin::Lookup, arguments.first());
+            arguments.iter_mut().for_each(Parameter::embed_templates);
         }
         Ok(Expression::Call(callee, arguments))
     }

@@ -26,6 +26,14 @@ pub enum Mode {
     File,
     /// A bare expression.
     Expression,
+    /// A bare expression whose strings may hold templates.
+    Condition,
+}
+
+impl Mode {
+    fn is_expression(self) -> bool {
+        matches!(self, Self::Expression | Self::Condition)
+    }
 }
 
 struct SyntaxError {

@@ -1,7 +1,10 @@
 //! Runs minijinja's parser, and works around the places where its grammar is not Jinja's.
 
+use std::sync::LazyLock;
+
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
+use regex::{Captures, Regex};
 
 use super::lower::lower;
 use super::tree::Template;
@@ -12,10 +15,13 @@ use crate::source::encoding::pasted_character;
 const MAX_OPERATORS_IN_A_TAG: usize = 3000;
 const MAX_ELIFS: usize = 1000;
 
+/// The most characters of an integer, in any base, that minijinja is sure to read.
+pub const LONGEST_INTEGER: usize = 30;
+
 pub fn parse(text: &str, mode: Mode, mut syntax: Syntax) -> Result<Template, SyntaxError> {
     let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut skipped_lines = 0;
-    if mode == Mode::Expression {
+    if mode.is_expression() {
         text = format!("{{{{ {text} }}}}");
     } else if let Some(header) = text.strip_prefix("#jinja2:") {
         let (header, body) = header.split_once('\n').unwrap_or((header, ""));
@@ -27,7 +33,7 @@ pub fn parse(text: &str, mode: Mode, mut syntax: Syntax) -> Result<Template, Syn
         line: error.line().unwrap_or(1) + skipped_lines,
     };
     let config = configure(&syntax).map_err(failed)?;
-    let mut masked = mask_backslashes(&text);
+    let mut masked = mask_unreadable(&mask_backslashes(&text));
     check_size(&masked, &config)?;
     if let Ok(tree) = machinery::parse(&masked, "", config.clone()) {
         return lower(&tree, &text, mode, syntax, skipped_lines);
@@ -72,6 +78,29 @@ fn mask_backslashes(text: &str) -> String {
             if hidden { '\x01' } else { c }
         })
         .collect()
+}
+
+/// Hides long integers, and the blanks outside ASCII that Jinja allows between words. Here too
+/// every byte keeps its place.
+fn mask_unreadable(text: &str) -> String {
+    static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?-u:\b(0[xX][0-9a-fA-F_]{29,}|0[oObB][0-9_]{29,}|[0-9][0-9_]{30,})\b)|[\s&&[^\x00-\x7f]]";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    if text.is_ascii() && text.bytes().filter(u8::is_ascii_hexdigit).count() <= LONGEST_INTEGER / 2
+    {
+        return text.to_owned();
+    }
+    let mask = |found: &Captures<'_>| match found.get(1) {
+        Some(digits)
+            if text[..digits.start()].ends_with('.') || text[digits.end()..].starts_with('.') =>
+        {
+            found[0].to_owned()
+        }
+        Some(digits) => "0".repeat(digits.len()),
+        None => " ".repeat(found[0].len()),
+    };
+    UNREADABLE.replace_all(text, mask).into_owned()
 }
 
 fn tokens<'a>(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Syntax;
 use crate::template::plugins::Plugin;
-use crate::value::{Text, Value};
+use crate::value::{Text, Value, Written, has_template_syntax};
 
 pub struct Template {
     pub body: Body,
@@ -21,8 +21,6 @@ pub struct Template {
 pub struct References {
     /// The filters, tests and lookups whose names are written out.
     pub plugins: Vec<(Plugin, Text)>,
-    /// Whether it can call a lookup.
-    pub reaches_outside: bool,
 }
 
 pub type Body = Vec<Located>;
@@ -102,6 +100,8 @@ pub enum Target {
 
 pub enum Expression {
     Constant(Value),
+    /// A string with a template inside, in a condition or in the terms of a lookup.
+    Embedded(Written),
     Variable(Text),
     /// The text that a `filter` or `set` block rendered.
     Captured,
@@ -125,6 +125,44 @@ pub enum Expression {
     /// The subject is the first argument.
     Plugin(Plugin, Text, Vec<Parameter>),
     Call(Box<Expression>, Vec<Parameter>),
+}
+
+impl Expression {
+    /// Makes templates of the strings that can reach the expression's value as they are.
+    pub fn embed_templates(&mut self) {
+        match self {
+            Self::Constant(Value::Str(text)) if has_template_syntax(text) => {
+                *self = Self::Embedded(Written { text: text.clone(), position: None });
+            }
+            Self::List(items) | Self::Tuple(items) => {
+                items.iter_mut().for_each(Self::embed_templates)
+            }
+            Self::Dict(entries) => {
+                entries.iter_mut().for_each(|(_, value)| value.embed_templates())
+            }
+            Self::And(left, right) | Self::Or(left, right) => {
+                left.embed_templates();
+                right.embed_templates();
+            }
+            Self::Conditional { then, otherwise, .. } => {
+                std::iter::once(then).chain(otherwise).for_each(|branch| branch.embed_templates());
+            }
+            Self::Plugin(Plugin::Filter, name, arguments)
+                if ["default", "d", "ternary"].contains(&name.as_str()) =>
+            {
+                arguments.iter_mut().for_each(Parameter::embed_templates);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Parameter {
+    pub fn embed_templates(&mut self) {
+        if let Self::Positional(value) | Self::Spread(value) = self {
+            value.embed_templates();
+        }
+    }
 }
 
 /// An argument as it is written.

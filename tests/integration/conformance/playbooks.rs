@@ -23,8 +23,8 @@ macro_rules! families {
 }
 
 families!(
-    cli, config, error, flow, handlers, include, inventory, jinja, meta, module, roles, tags, vars,
-    vault, yaml
+    args, cli, config, error, filter, flow, handlers, include, inventory, jinja, lookup, meta,
+    module, roles, tags, vars, vault, yaml
 );
 
 #[test]

@@ -1,0 +1,32 @@
+use std::ops::{Deref, DerefMut};
+
+use super::Value;
+
+/// The items of a list.
+#[derive(Clone, Debug, Default)]
+pub struct List {
+    items: Vec<Value>,
+    /// See [`Value::spelling`]. Any change drops it.
+    pub(super) spelling: Option<std::sync::Arc<str>>,
+}
+
+impl From<Vec<Value>> for List {
+    fn from(items: Vec<Value>) -> Self {
+        Self { items, spelling: None }
+    }
+}
+
+impl Deref for List {
+    type Target = Vec<Value>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.items
+    }
+}
+
+impl DerefMut for List {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.spelling = None;
+        &mut self.items
+    }
+}
