@@ -15,6 +15,7 @@ use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::process::{self, ExitCode};
+use std::sync::Arc;
 use std::{env, thread};
 
 use refit_agent::protocol::{FromAgent, VERSION};
@@ -42,12 +43,18 @@ fn serve(marker: &str, folder: &Path) -> io::Result<()> {
     let folder = std::path::absolute(folder)?;
     let session = session::describe(&folder);
     let jobs = Jobs::open(&folder)?;
+    files::staged::begin_session(&folder, &session.uname.node);
     let (input, mut output) = take_standard_streams()?;
     writeln!(output, "{marker}:agent {VERSION}")?;
     let connection = Connection::new(output, &jobs);
     connection.send(0, &FromAgent::Hello(Box::new(session)))?;
+    // Counted as a peer, so that the agent does not exit before it has cleaned up.
+    let cleaning = Arc::clone(&jobs);
+    cleaning.peer_arrived();
     thread::Builder::new().spawn(move || {
         connection.serve(input);
+        files::staged::end_session();
+        cleaning.peer_left();
         drop(login);
     })?;
     jobs.stay_while_needed();

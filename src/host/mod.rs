@@ -29,11 +29,12 @@ pub use error::HostError;
 pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{
-    Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, FileContent,
-    FileError, FileKind, Group, Inspect, Metadata, Reply, Request, Session, Space, Timestamp,
-    Uname,
+    Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, Expected,
+    FileContent, FileError, FileKind, Group, Inspect, Metadata, NewContent, Replacement, Reply,
+    Request, Session, Space, Timestamp, Uname,
 };
 pub use requests::Answer;
+pub use shell::LOCK_SCRIPT;
 pub use shield::shielded;
 pub use ssh::intercept_main;
 pub use target::{Become, BecomeMethod, Route, Secret, Ssh, Target};

@@ -1,12 +1,15 @@
 //! One method a request, for when there is nothing to batch.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use super::{
     Account, Attributes, Captured, Command, Entry, FileContent, FileError, Group, Host, HostError,
     Inspect, Metadata, Reply, Request, Space,
 };
 use crate::event::Stream;
+
+const MOST_RESTARTS: u32 = 8;
 
 /// The outcome of one request of a batch. Each method takes the reply that its request is documented to get.
 #[derive(Clone, Debug)]
@@ -120,6 +123,20 @@ impl dyn Host + '_ {
     /// Gives the path of a file that awaits `commit` or `remove`.
     pub fn stage(&self, path: &str, data: impl Into<Vec<u8>>) -> Result<String, HostError> {
         self.one(Request::Stage { path: path.into(), data: data.into() })?.path()
+    }
+
+    /// Staged files end with their session. So `work` that stages one starts again, a few times at most, if it fails
+    /// after a new login.
+    pub fn staging<T, E>(&self, mut work: impl FnMut() -> Result<T, E>) -> Result<T, E> {
+        for _ in 0..MOST_RESTARTS {
+            let before = self.session();
+            let result = work();
+            let is_new = |before| self.session().is_ok_and(|now| !Arc::ptr_eq(&now, &before));
+            if result.is_ok() || !before.is_ok_and(is_new) {
+                return result;
+            }
+        }
+        work()
     }
 
     /// As `stage`, for content of any size.

@@ -1,5 +1,5 @@
-//! Large files go in pieces, a few at a time. Each piece is a request of its own, so a lost session costs only those
-//! under way.
+//! Large files go in pieces, a few at a time. Each piece is a request of its own, so a download goes on after a lost
+//! session. An upload into a staged file starts again.
 
 use std::collections::VecDeque;
 use std::io::{Read, Write};

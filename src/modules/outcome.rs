@@ -2,7 +2,7 @@
 
 use super::ParamError;
 use crate::event::Diff;
-use crate::host::HostError;
+use crate::host::{ErrorKind, HostError};
 use crate::source::Diagnostic;
 use crate::template::TemplateError;
 use crate::value::{Map, Value};
@@ -69,6 +69,8 @@ pub enum Cause {
     Unreachable,
     /// The work may or may not have been done.
     Unknown,
+    /// What an edit read has changed since, so nothing was written.
+    Outdated,
     /// A mistake in the user's files, which `failed_when` and `until` do not get to judge.
     Playbook(Box<Diagnostic>),
 }
@@ -123,6 +125,7 @@ impl From<HostError> for Failure {
             HostError::UnknownOutcome { .. } => Cause::Unknown,
             HostError::TimedOut => Cause::TimedOut,
             HostError::Interrupted => Cause::Interrupted,
+            _ if error.kind() == Some(ErrorKind::Outdated) => Cause::Outdated,
             _ => Cause::Failed,
         };
         Self::caused_by(cause, error.to_string())

@@ -32,5 +32,6 @@ mod slice;
 mod system;
 mod tags;
 mod templates;
+mod writes;
 
 pub mod support;

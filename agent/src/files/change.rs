@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, utimensat};
 use super::{existing, text};
 
 pub fn set_attributes(path: &Path, attributes: Attributes, follow: bool) -> io::Result<()> {
-    let Attributes { mode, uid, gid, accessed, modified } = attributes;
+    let Attributes { mode, uid, gid, .. } = attributes;
     // The owner comes first, because changing it clears the set-id bits.
     if uid.is_some() || gid.is_some() {
         if follow { chown(path, uid, gid) } else { lchown(path, uid, gid) }?;
@@ -20,9 +20,7 @@ pub fn set_attributes(path: &Path, attributes: Attributes, follow: bool) -> io::
     if let Some(mode) = mode.filter(|_| follow || !path.is_symlink()) {
         fs::set_permissions(path, Permissions::from_mode(mode))?;
     }
-    if accessed.is_some() || modified.is_some() {
-        let times =
-            Timestamps { last_access: timespec(accessed), last_modification: timespec(modified) };
+    if let Some(times) = timestamps(attributes) {
         utimensat(
             CWD,
             path,
@@ -31,6 +29,12 @@ pub fn set_attributes(path: &Path, attributes: Attributes, follow: bool) -> io::
         )?;
     }
     Ok(())
+}
+
+pub fn timestamps(Attributes { accessed, modified, .. }: Attributes) -> Option<Timestamps> {
+    let times =
+        Timestamps { last_access: timespec(accessed), last_modification: timespec(modified) };
+    accessed.or(modified).map(|_| times)
 }
 
 fn timespec(time: Option<Timestamp>) -> Timespec {

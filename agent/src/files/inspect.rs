@@ -55,7 +55,7 @@ pub fn timestamp(seconds: i64, nanoseconds: i64) -> Timestamp {
     Timestamp { seconds, nanoseconds: nanoseconds.try_into().unwrap_or(0) }
 }
 
-fn checksum(path: &Path, algorithm: Algorithm) -> io::Result<String> {
+pub fn checksum(path: &Path, algorithm: Algorithm) -> io::Result<String> {
     let file = File::open(path)?;
     match algorithm {
         Algorithm::Sha1 => digest::<Sha1>(file),

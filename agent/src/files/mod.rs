@@ -1,9 +1,12 @@
 //! Answers the requests of a batch.
 
 mod change;
+mod inherit;
 mod inspect;
+mod lock;
 mod paths;
 mod replace;
+pub mod staged;
 
 use std::fs::{self, File};
 use std::io;
@@ -11,7 +14,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 pub use inspect::hexadecimal;
-use refit_agent::protocol::{FileContent, FileError, Reply, Request};
+use refit_agent::protocol::{FileContent, FileError, NewContent, Replacement, Reply, Request};
 
 use crate::accounts::Accounts;
 use crate::commands;
@@ -53,10 +56,10 @@ fn answer_one(request: Request, accounts: &mut Accounts) -> Result<Reply, FileEr
         Request::RealPath { path } => at(&path, paths::real).map(|path| Reply::Path(text(&path))),
         Request::Account { name } => Ok(Reply::Account(accounts.user(&name))),
         Request::Group { name } => Ok(Reply::Group(accounts.group(&name))),
-        Request::Write { path, data, attributes } => at(&path, |path| {
-            replace::commit(&replace::stage(path, &mut &data[..])?, path, attributes)
-        })
-        .map(done),
+        Request::Write { path, data, attributes } => {
+            replace(&Replacement::new(path, NewContent::Bytes(data), attributes))
+        }
+        Request::Replace(how) => replace(&how),
         Request::Stage { path, data } => at(&path, |path| replace::stage(path, &mut &data[..]))
             .map(|staged| Reply::Path(text(&staged))),
         Request::WriteAt { path, offset, data } => {
@@ -64,11 +67,11 @@ fn answer_one(request: Request, accounts: &mut Accounts) -> Result<Reply, FileEr
                 .map(done)
         }
         Request::Commit { staged, path, attributes } => {
-            at(&path, |path| replace::commit(Path::new(&staged), path, attributes)).map(done)
+            replace(&Replacement::new(path, NewContent::Staged(staged), attributes))
         }
         Request::Copy { from, to, attributes } => {
             let source = at(&from, |from| File::open(from))?;
-            at(&to, |to| replace::copy(source, to, attributes)).map(done)
+            at(&to, |_| replace::copy(source, Path::new(&from), &to, attributes)).map(done)
         }
         Request::MakeDirectory { path, attributes } => {
             at(&path, |path| change::make_directory(path, attributes)).map(Reply::Paths)
@@ -89,6 +92,11 @@ fn answer_one(request: Request, accounts: &mut Accounts) -> Result<Reply, FileEr
             made.map(|path| Reply::Path(text(&path)))
         }
     }
+}
+
+fn replace(how: &Replacement) -> Result<Reply, FileError> {
+    let was_as_expected = at(&how.path, |_| replace::replace(how))?;
+    was_as_expected.then_some(Reply::Done).ok_or_else(|| FileError::outdated(&how.path))
 }
 
 fn at<T>(path: &str, work: impl FnOnce(&Path) -> io::Result<T>) -> Result<T, FileError> {

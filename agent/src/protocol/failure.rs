@@ -25,6 +25,8 @@ pub enum ErrorKind {
     TimedOut,
     /// Not tried, because an earlier change of the batch failed.
     Skipped,
+    /// The file is not what a replacement expected.
+    Outdated,
     Other,
 }
 
@@ -44,6 +46,11 @@ impl FileError {
         let words = error.to_string();
         let message = words.split(" (os error ").next().unwrap_or_default().to_owned();
         Self { path: path.into(), kind, errno: error.raw_os_error(), message }
+    }
+
+    pub fn outdated(path: impl Into<String>) -> Self {
+        let message = "changed since it was read".to_owned();
+        Self { path: path.into(), kind: ErrorKind::Outdated, errno: None, message }
     }
 
     pub fn skipped() -> Self {

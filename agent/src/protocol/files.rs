@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Captured, Command, Group};
+use super::{Account, Captured, Command, Expected, Group, NewContent, Replacement};
 
 /// One question or change about a node's files or accounts. Each names the [`Reply`] that it gets, if not `Done`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,7 +56,9 @@ pub enum Request {
         data: Vec<u8>,
         attributes: Attributes,
     },
-    /// `Path` of a new private file that holds `data`, in the folder of `path` and with its extension.
+    Replace(Box<Replacement>),
+    /// `Path` of a new private file that holds `data`, in the folder of `path` and with its extension. It is removed
+    /// when the session ends.
     Stage {
         path: String,
         #[serde(with = "serde_bytes")]
@@ -69,14 +71,14 @@ pub enum Request {
         #[serde(with = "serde_bytes")]
         data: Vec<u8>,
     },
-    /// Puts `staged` in the place of `path` atomically. What `attributes` leaves out is kept from the old file, with
-    /// its SELinux label, or else follows the umask. A link at `path` is replaced. A failure removes `staged`.
+    /// A plain [`Replacement`] of `path` with `staged`.
     Commit {
         staged: String,
         path: String,
         attributes: Attributes,
     },
-    /// Copies a file atomically. A new file gets the source's mode and times, and its owner where that is allowed.
+    /// Copies a file atomically. A new file gets the source's mode, times, ACL and extended attributes, and its owner
+    /// where that is allowed.
     Copy {
         from: String,
         to: String,
@@ -122,7 +124,14 @@ impl Request {
 
     /// Whether doing it twice is as good as doing it once.
     pub fn repeatable(&self) -> bool {
-        !matches!(self, Self::Commit { .. } | Self::Rename { .. })
+        match self {
+            Self::Replace(how) => match how.content {
+                NewContent::Bytes(_) => how.expected == Expected::Anything,
+                NewContent::Staged(_) => false,
+                NewContent::Nothing => true,
+            },
+            _ => !matches!(self, Self::Commit { .. } | Self::Rename { .. }),
+        }
     }
 
     pub fn changes(&self) -> bool {

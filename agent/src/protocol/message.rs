@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Command, Exit, FileError, Reply, Request, Session};
 
 /// Changes with any type of the protocol.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The bytes that either side may send on a channel beyond those confirmed.
 pub const WINDOW: u64 = 4 << 20;

@@ -5,6 +5,7 @@ mod failure;
 mod files;
 pub mod frame;
 mod message;
+mod replacement;
 mod session;
 
 pub use command::{Captured, Command, Exit};
@@ -16,4 +17,5 @@ pub use files::{
 pub use message::{
     Address, Attach, FromAgent, GRACE, HEARTBEAT, Outcome, Stream, ToAgent, VERSION, WINDOW,
 };
+pub use replacement::{Expected, LOCKED, NewContent, Replacement};
 pub use session::{Account, Group, Session, Uname};

@@ -105,7 +105,7 @@ impl StepReport {
             Cause::TimedOut => result.set("timedout", map! { "period" => Value::Null }),
             Cause::Interrupted => result.set("interrupted", true),
             Cause::Playbook(fault) => diagnostic = Some(*fault),
-            Cause::Failed | Cause::Unknown => {}
+            Cause::Failed | Cause::Outdated | Cause::Unknown => {}
         }
         Self { diagnostic, is_in_doubt, ..Self::new(step, result.with("failed", true)) }
     }

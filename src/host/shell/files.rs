@@ -4,13 +4,14 @@ use std::path::Path;
 
 use refit_agent::protocol::{Attach, Outcome};
 
+use super::replace::replace;
 use super::wire::{Wire, fields};
 use super::{Shell, commands, metadata};
 use crate::event::Stream;
 use crate::host::backend::{Backend, Fault, Follower};
 use crate::host::{
-    Account, Attributes, Captured, Command, FileContent, Group, HostError, Reply, Request,
-    Timestamp, quote,
+    Account, Attributes, Captured, Command, FileContent, Group, HostError, NewContent, Replacement,
+    Reply, Request, Timestamp, quote,
 };
 
 pub fn answer(shell: &Shell, request: &Request) -> Result<Reply, Fault> {
@@ -59,28 +60,16 @@ fn change(shell: &Shell, request: &Request) -> Result<Reply, Fault> {
     let call = |path: &str, script: String, input: &[u8]| {
         Ok::<_, Fault>(shell.wire.call(&script, input)?.about(path)?)
     };
-    let commit = |staged: &str, path: &str, attributes: &Attributes| {
-        format!(
-            "r_commit {} {} {:o} {}",
-            word(staged),
-            word(path),
-            0o666 & !shell.session.umask,
-            words(attributes)
-        )
-    };
     let flag = |set: bool, flag| if set { flag } else { "''" };
     match request {
         Request::Write { path, data, attributes } => {
-            let staged = beside(shell, path);
-            call(
-                path,
-                format!("r_create {} && {}", word(&staged), commit(&staged, path, attributes)),
-                data,
-            )?
+            let content = NewContent::Bytes(data.clone());
+            return replace(shell, &Replacement::new(path, content, *attributes));
         }
+        Request::Replace(how) => return replace(shell, how),
         Request::Stage { path, data } => {
             let staged = beside(shell, path);
-            return call(path, format!("r_create {}", word(&staged)), data)
+            return call(path, format!("r_stage {} {}", word(&staged), data.len()), data)
                 .map(|_| Reply::Path(staged));
         }
         Request::WriteAt { path, offset, data } => {
@@ -88,7 +77,8 @@ fn change(shell: &Shell, request: &Request) -> Result<Reply, Fault> {
             call(path, format!("r_write_at {} {block} {}", word(path), offset / block), data)?
         }
         Request::Commit { staged, path, attributes } => {
-            call(path, commit(staged, path, attributes), &[])?
+            let content = NewContent::Staged(staged.clone());
+            return replace(shell, &Replacement::new(path, content, *attributes));
         }
         Request::Copy { from, to, attributes } => {
             call(from, format!("r_read {} 0 1", word(from)), &[])?;
@@ -153,7 +143,7 @@ pub fn word(path: &str) -> String {
 }
 
 /// `OWNER MODE ACCESSED MODIFIED`
-fn words(attributes: &Attributes) -> String {
+pub fn words(attributes: &Attributes) -> String {
     let uid = attributes.uid.map(|uid| uid.to_string()).unwrap_or_default();
     let gid = attributes.gid.map(|gid| format!(":{gid}")).unwrap_or_default();
     // With fewer than five digits, GNU chmod keeps a folder's set-id bits.
@@ -164,7 +154,7 @@ fn words(attributes: &Attributes) -> String {
     format!("'{uid}{gid}' '{mode}' '{}' '{}'", time(attributes.accessed), time(attributes.modified))
 }
 
-fn beside(shell: &Shell, path: &str) -> String {
+pub fn beside(shell: &Shell, path: &str) -> String {
     let path = Path::new(path);
     let extension = path.extension().filter(|extension| extension.len() < 32);
     let suffix = extension.map(|extension| format!(".{}", extension.display())).unwrap_or_default();

@@ -134,39 +134,15 @@ r_rename() {
     fi
 }
 
-# FROM TO: gives TO the owner of FROM as far as the account may, and sets r_mode to the mode of FROM.
-r_inherit() {
-    r_old=$(stat -L -c '%a %u:%g' "$1") || return
-    r_mode=${r_old% *}
-    chown "${r_old#* }" "$2" 2>/dev/null || chgrp "${r_old#*:}" "$2" 2>/dev/null || true
-}
-
-# STAGED PATH NEW_MODE OWNER MODE ACCESSED MODIFIED
-r_commit() {
-    r_mode=$3
-    if [ -e "$2" ] && r_inherit "$2" "$1"; then
-        chcon --reference="$2" "$1" 2>/dev/null
-    fi
-    (r_set "$1" '' "$4" "${5:-$r_mode}" "$6" "$7" && r_rename "$1" "$2") || r_abandon "$1"
-}
-
-# FROM, then as r_commit but for NEW_MODE.
-r_copy() {
-    r_create "$2" <"$1" || return
-    r_mode=
-    if [ ! -e "$3" ]; then
-        { r_inherit "$1" "$2" && touch -r "$1" "$2"; } || r_abandon "$2"
-    fi
-    r_commit "$2" "$3" "$r_mode" "$4" "$5" "$6" "$7"
-}
-
 # PATH OWNER MODE ACCESSED MODIFIED: the folders that were made.
 r_make_directory() (
     [ -d "$1" ] && exit
     r_parent=$(dirname "$1")
     [ "$r_parent" = "$1" ] || r_make_directory "$r_parent" "$2" "$3" "$4" "$5" || exit
     [ -d "$1" ] && exit
-    mkdir ${3:+-m 700} "$1" && r_set "$1" '' "$2" "$3" "$4" "$5" && printf '%s\0' "$1"
+    # Another session may be making it too.
+    mkdir ${3:+-m 700} "$1" || { [ -d "$1" ]; exit; }
+    r_set "$1" '' "$2" "$3" "$4" "$5" && printf '%s\0' "$1"
 )
 
 # PATH -r|''
@@ -176,12 +152,4 @@ r_remove() {
     else
         rm -f ${2:+"$2"} "$1"
     fi
-}
-
-# TARGET STAGED PATH -s|''
-r_link() {
-    ln ${4:+"$4"} -- "$1" "$2" || return
-    { [ -z "$4" ] && [ ! -L "$3" ] && [ "$(stat -c %d:%i "$2")" = "$(stat -c %d:%i "$3" 2>/dev/null)" ]; } ||
-        r_rename "$2" "$3" || r_abandon "$2"
-    rm -f "$2"
 }

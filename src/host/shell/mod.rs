@@ -4,6 +4,7 @@
 mod commands;
 mod files;
 mod metadata;
+mod replace;
 mod tunnel;
 mod wire;
 
@@ -21,6 +22,9 @@ use super::{
     Account, Answer, Become, FileError, HostError, Request, Session, Socket, Uname, quote,
 };
 
+/// Defines `r_lock`.
+pub const LOCK_SCRIPT: &str = include_str!("lock.sh");
+
 pub struct Shell {
     wire: Wire,
     session: Arc<Session>,
@@ -37,7 +41,12 @@ impl Shell {
         login: Arc<Login>,
         escalation: Option<Become>,
     ) -> Result<Self, Fault> {
-        let functions = concat!(include_str!("files.sh"), include_str!("commands.sh"));
+        let functions = concat!(
+            include_str!("files.sh"),
+            include_str!("lock.sh"),
+            include_str!("replace.sh"),
+            include_str!("commands.sh")
+        );
         let wire = Wire::new(
             dialogue,
             &format!(
@@ -51,6 +60,7 @@ impl Shell {
             .and_then(|line| Account::parse(&line));
         (session.user, session.home) =
             account.map_or((session.uid.to_string(), String::new()), |it| (it.name, it.home));
+        wire.define("r_begin_session \"$r_d\"\n");
         wire.define(&format!("r_boot={}\n", quote(&session.boot_id)));
         wire.call(r#"find "$r_spool" -mindepth 2 -name status -mtime +7 | while read -r r_old; do rm -rf "${r_old%/status}"; done"#, &[])?;
         Ok(Self {

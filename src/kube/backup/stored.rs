@@ -113,15 +113,17 @@ impl Shelves<'_> {
             to.host.copy(&format!("{}/{file}", copy.folder), path, mode(0o600))?;
         } else {
             let local = |source| KubeError::Local { path: file.into(), source };
-            let (mut reader, writer) = io::pipe().map_err(local)?;
-            let staged = thread::scope(|scope| {
-                let sending = scope.spawn(move || to.host.stage_from(path, &mut reader));
-                let read = self.read(copy, file, writer);
-                // A failed upload breaks the pipe, so its error is the cause.
-                let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
-                read.map(|_| staged)
+            to.host.staging(|| {
+                let (mut reader, writer) = io::pipe().map_err(local)?;
+                let staged = thread::scope(|scope| {
+                    let sending = scope.spawn(move || to.host.stage_from(path, &mut reader));
+                    let read = self.read(copy, file, writer);
+                    // A failed upload breaks the pipe, so its error is the cause.
+                    let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
+                    read.map(|_| staged)
+                })?;
+                Ok::<_, KubeError>(to.host.commit(&staged, path, mode(0o600))?)
             })?;
-            to.host.commit(&staged, path, mode(0o600))?;
         }
         let how = Inspect { follow: false, checksum: Some(Algorithm::Sha256) };
         let arrived = to.host.inspect(path, how)?.and_then(|found| found.checksum);

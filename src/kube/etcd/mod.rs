@@ -104,6 +104,10 @@ impl<'a> Etcd<'a> {
 
     /// Saves a snapshot at `path` on the control plane that asked.
     pub fn save_snapshot(&self, path: &str) -> Result<(), KubeError> {
+        self.client.machine.host.staging(|| self.stream_snapshot(path))
+    }
+
+    fn stream_snapshot(&self, path: &str) -> Result<(), KubeError> {
         let host = &*self.client.machine.host;
         let staged = self.with_any("give a snapshot", |url| {
             let (mut reader, writer) = io::pipe().map_err(|error| error.to_string())?;

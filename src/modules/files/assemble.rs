@@ -1,6 +1,6 @@
 use super::shared::path::join;
 use super::shared::{Content, NodeFile, Writing, md5};
-use crate::host::{FileKind, HostError, Request};
+use crate::host::{FileKind, HostError, Inspect, Request};
 use crate::modules::{Context, Failure, Module, ModuleResult, Params};
 use crate::template::regex::Pattern;
 use crate::value::literal::unescape;
@@ -51,7 +51,8 @@ impl Module for Assemble {
             }
         }
         let md5sum = md5(&joined);
-        let mut file = NodeFile::inspect(cx, &cx.path(&self.dest)?, NodeFile::WITH_CHECKSUM)?;
+        let how = Inspect { follow: true, ..NodeFile::WITH_CHECKSUM };
+        let mut file = NodeFile::inspect(cx, &cx.path(&self.dest)?, how)?;
         let installed = file.install(cx, &Content::Bytes(joined), &self.writing)?;
         let mut outcome = file.outcome(cx, "dest").with("src", self.src).with("md5sum", md5sum);
         outcome.values.extend(installed.backup.map(|path| ("backup_file".into(), path.into())));

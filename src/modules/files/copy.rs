@@ -4,8 +4,8 @@ use std::path::Path;
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
 use super::shared::{Content, Mode, NodeFile, Writing, md5};
-use crate::host::{FileKind, Inspect, Request};
-use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::host::{Expected, FileKind, Inspect, Request};
+use crate::modules::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::template::JsonStyle;
 use crate::value::Value;
 use crate::value::bytes::from_text;
@@ -155,14 +155,29 @@ impl Destination {
     }
 
     pub fn deliver_to(&self, cx: &Context<'_>, file: NodeFile, source: Source<'_>) -> ModuleResult {
-        let mut file = if self.follow { file.resolved(cx, NodeFile::WITH_CHECKSUM)? } else { file };
-        if file.exists() && !self.force {
-            return Ok(Outcome::unchanged().with("dest", file.path).with("src", source.path));
+        let is_remote = matches!(source.content, Content::Remote { .. });
+        // As in Ansible, content from the jump host replaces a link that leads nowhere.
+        let follows = self.follow
+            && file.is(FileKind::Symlink)
+            && (is_remote || cx.host()?.stat(&file.path)?.is_some());
+        let mut file = if follows { file.resolved(cx, NodeFile::WITH_CHECKSUM)? } else { file };
+        let kept = |path| Ok(Outcome::unchanged().with("dest", path).with("src", source.path));
+        if !self.force {
+            if file.exists() {
+                return kept(file.path);
+            }
+            file.expected = Expected::Absent;
         }
         let permissions = self.writing.permissions.for_source(source.mode);
         let writing = Writing { permissions, ..self.writing.clone() };
-        let installed = file.install(cx, &source.content, &writing)?;
-        let is_remote = matches!(source.content, Content::Remote { .. });
+        let had_changed = cx.changed();
+        let installed = match file.install(cx, &source.content, &writing) {
+            Err(Failure { cause: Cause::Outdated, .. }) => {
+                cx.changed.set(had_changed);
+                return kept(file.path);
+            }
+            installed => installed?,
+        };
         if installed.written && cx.check && !is_remote {
             return Ok(file.bare_outcome(cx));
         }

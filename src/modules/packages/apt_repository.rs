@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::apt::Retries;
 use crate::modules::files::edit::Presence;
 use crate::modules::files::shared::path::join;
-use crate::modules::files::shared::{Mode, Permissions, TextFile, end_line, split_lines};
+use crate::modules::files::shared::{Mode, NodeFile, Permissions, TextFile, end_line, split_lines};
 use crate::modules::system::tools::one_line;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
@@ -57,25 +57,20 @@ impl Module for AptRepository {
         }
         let invalid = || Failure::new(format!("Invalid repository string: {}", self.repo));
         let (wanted, _) = source(&self.repo).filter(|(_, is_used)| *is_used).ok_or_else(invalid)?;
-        let mut edits = self.edits(cx, &wanted)?;
-        let (mut added, mut removed, mut originals) = (Vec::new(), Vec::new(), Vec::new());
-        for (file, text) in &mut edits {
-            originals.push(file.text.clone());
-            added.extend((!file.file.exists()).then(|| file.file.path.clone()));
-            removed.extend(text.trim().is_empty().then(|| file.file.path.clone()));
-            self.store(cx, file, text)?;
-        }
+        let edits = self.edit_files(cx, &wanted)?;
         if self.update_cache
             && cx.changed()
             && !cx.check
             && let Err(failure) = self.retries.update(cx, Duration::from_mins(1))
         {
-            for ((file, _), original) in edits.iter_mut().zip(originals) {
-                self.store(cx, file, &original)?;
-            }
+            edits.iter().try_for_each(|edit| self.undo(cx, edit, &wanted))?;
             return Err(failure);
         }
-        let diffs = edits.into_iter().flat_map(|(file, _)| file.file.diffs).collect();
+        let paths = |is_such: fn(&Edit) -> bool| -> Vec<_> {
+            edits.iter().filter(|edit| is_such(edit)).map(|edit| edit.file.path.clone()).collect()
+        };
+        let (added, removed) = (paths(|it| it.is_new), paths(|it| it.after.trim().is_empty()));
+        let diffs = edits.into_iter().flat_map(|edit| edit.file.diffs).collect();
         let outcome = Outcome { diffs, ..Outcome::new(cx.changed()) }.with("repo", self.repo);
         Ok(outcome
             .with("state", self.state.as_str())
@@ -84,37 +79,88 @@ impl Module for AptRepository {
     }
 }
 
+/// A file that was changed.
+struct Edit {
+    file: NodeFile,
+    is_new: bool,
+    before: String,
+    after: String,
+}
+
+/// The text with `wanted` put to use or taken out, and whether it had that source, in use or not.
+fn settle(text: &str, wanted: &str, state: Presence) -> (String, bool) {
+    let (mut lines, mut is_listed) = (Vec::new(), false);
+    for line in split_lines(text) {
+        let ours = source(&line).filter(|(source, _)| source == wanted).map(|(_, is_used)| is_used);
+        is_listed |= ours.is_some();
+        match (ours, state) {
+            (Some(true), Presence::Absent) => {}
+            (Some(false), Presence::Present) => lines.push(format!("{wanted}\n")),
+            _ => lines.push(line),
+        }
+    }
+    (lines.concat(), is_listed)
+}
+
+/// Adds `wanted` unless it is there.
+fn with_source(text: &str, wanted: &str) -> String {
+    let (mut text, is_listed) = settle(text, wanted, Presence::Present);
+    if is_listed {
+        return text;
+    }
+    if !text.is_empty() {
+        end_line(&mut text);
+    }
+    format!("{text}{wanted}\n")
+}
+
 impl AptRepository {
-    /// The files that must change, each with its new text.
-    fn edits(&self, cx: &Context<'_>, wanted: &str) -> Result<Vec<(TextFile, String)>, Failure> {
+    fn edit_files(&self, cx: &Context<'_>, wanted: &str) -> Result<Vec<Edit>, Failure> {
         let mut paths = cx.host()?.glob(&format!("{FOLDER}/*.list"))?;
         paths.insert(0, "/etc/apt/sources.list".into());
         let (mut edits, mut is_listed) = (Vec::new(), false);
         for path in paths {
-            let file = TextFile::open(cx, &path)?;
-            let mut lines = Vec::new();
-            for line in split_lines(&file.text) {
-                let ours = source(&line)
-                    .filter(|(source, _)| source == wanted)
-                    .map(|(_, is_used)| is_used);
-                is_listed |= ours.is_some();
-                match (ours, self.state) {
-                    (Some(true), Presence::Absent) => {}
-                    (Some(false), Presence::Present) => lines.push(format!("{wanted}\n")),
-                    _ => lines.push(line),
-                }
-            }
-            let text = lines.concat();
-            edits.extend((text != file.text).then_some((file, text)));
+            let mut is_here = false;
+            edits.extend(self.edit(cx, &path, |before| {
+                let after;
+                (after, is_here) = settle(before, wanted, self.state);
+                after
+            })?);
+            is_listed |= is_here;
         }
         if self.state == Presence::Present && !is_listed {
             let name = self.filename.clone().unwrap_or_else(|| name_from(wanted));
-            let file = TextFile::open(cx, &join(FOLDER, &format!("{name}.list")))?;
-            let mut lines = split_lines(&file.text);
-            lines.iter_mut().for_each(end_line);
-            edits.push((file, format!("{}{wanted}\n", lines.concat())));
+            let path = join(FOLDER, &format!("{name}.list"));
+            edits.extend(self.edit(cx, &path, |before| with_source(before, wanted))?);
         }
         Ok(edits)
+    }
+
+    fn edit(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        mut change: impl FnMut(&str) -> String,
+    ) -> Result<Option<Edit>, Failure> {
+        TextFile::edit(cx, path, |mut file| {
+            let (is_new, before, after) =
+                (!file.file.exists(), file.text.clone(), change(&file.text));
+            if after == before {
+                return Ok(None);
+            }
+            self.store(cx, &mut file, &after)?;
+            Ok(Some(Edit { file: file.file, is_new, before, after }))
+        })
+    }
+
+    /// Keeps what others have changed in the file since.
+    fn undo(&self, cx: &Context<'_>, edit: &Edit, wanted: &str) -> Result<(), Failure> {
+        let undone = self.edit(cx, &edit.file.path, |text| match self.state {
+            _ if text == edit.after => edit.before.clone(),
+            Presence::Present => settle(text, wanted, Presence::Absent).0,
+            Presence::Absent => with_source(text, wanted),
+        });
+        undone.map(drop)
     }
 
     fn store(&self, cx: &Context<'_>, file: &mut TextFile, text: &str) -> Result<(), Failure> {

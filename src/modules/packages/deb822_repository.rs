@@ -70,10 +70,11 @@ impl Module for Deb822Repository {
             lower.split(|c: char| c == '_' || c.is_whitespace()).filter(|word| !word.is_empty());
         let mut slug = words.collect::<Vec<_>>().join("-");
         slug.retain(|c| c.is_ascii_alphanumeric() || c == '-');
-        let mut file = TextFile::open(cx, &format!("/etc/apt/sources.list.d/{slug}.sources"))?;
+        let path = format!("/etc/apt/sources.list.d/{slug}.sources");
         let (mut text, mut key_file) = (None, None);
+        let file;
         if self.state == Presence::Absent {
-            file.remove(cx)?;
+            file = TextFile::edit(cx, &path, |mut file| file.remove(cx).map(|()| file))?;
             let keys = ["asc", "gpg"].map(|suffix| format!("{KEYRINGS}/{slug}.{suffix}"));
             for mut key in NodeFile::inspect_all(cx, keys.into(), NodeFile::FOLLOWING)? {
                 if key.exists() {
@@ -86,7 +87,10 @@ impl Module for Deb822Repository {
                 self.signed_by.as_ref().filter(|key| key.contains("://") && !key.contains('\n'));
             key_file = url.map(|url| install_key(cx, url, &slug)).transpose()?;
             let stanza = self.stanza(key_file.as_ref().or(self.signed_by.as_ref()))?;
-            file.save(cx, &stanza, &Permissions::default().with_mode(Some(self.mode)).into())?;
+            let writing = Permissions::default().with_mode(Some(self.mode)).into();
+            file = TextFile::edit(cx, &path, |mut file| {
+                file.save(cx, &stanza, &writing).map(|_| file)
+            })?;
             text = Some(stanza);
         }
         Ok(file.file.outcome(cx, "dest").with("repo", text).with("key_filename", key_file))

@@ -53,26 +53,29 @@ impl Module for YumRepository {
             return Err(Failure::new(format!("Repo directory '{folder}' does not exist.")));
         }
         let name = format!("{}.repo", self.file.as_ref().unwrap_or(&self.name));
-        let mut file = TextFile::open(cx, &join(&folder, &name))?;
-        let mut lines = split_lines(&file.text);
-        let start = lines
-            .iter()
-            .position(|line| line.trim() == format!("[{}]", self.name))
-            .unwrap_or(lines.len());
-        let end =
-            (start + 1..lines.len()).find(|&at| lines[at].starts_with('[')).unwrap_or(lines.len());
-        lines.drain(start..end);
-        let rest = lines.concat();
-        let is_current =
-            file.text.contains(&section) && file.text.len() == rest.len() + section.len();
-        let gap = if rest.is_empty() || rest.ends_with('\n') { "" } else { "\n" };
-        let text = if is_current { file.text.clone() } else { format!("{rest}{gap}{section}") };
-        if text.trim().is_empty() {
-            file.remove(cx)?;
-        } else {
-            file.save(cx, &text, &self.permissions.into())?;
-        }
-        Ok(file.file.bare_outcome(cx).with("repo", self.name).with("state", self.state.as_str()))
+        let file = TextFile::edit(cx, &join(&folder, &name), |mut file| {
+            let mut lines = split_lines(&file.text);
+            let start = lines
+                .iter()
+                .position(|line| line.trim() == format!("[{}]", self.name))
+                .unwrap_or(lines.len());
+            let end = (start + 1..lines.len())
+                .find(|&at| lines[at].starts_with('['))
+                .unwrap_or(lines.len());
+            lines.drain(start..end);
+            let rest = lines.concat();
+            let is_current =
+                file.text.contains(&section) && file.text.len() == rest.len() + section.len();
+            let gap = if rest.is_empty() || rest.ends_with('\n') { "" } else { "\n" };
+            let text = if is_current { file.text.clone() } else { format!("{rest}{gap}{section}") };
+            if text.trim().is_empty() {
+                file.remove(cx)?;
+            } else {
+                file.save(cx, &text, &self.permissions.clone().into())?;
+            }
+            Ok(file.file)
+        })?;
+        Ok(file.bare_outcome(cx).with("repo", self.name).with("state", self.state.as_str()))
     }
 }
 

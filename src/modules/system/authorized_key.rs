@@ -84,7 +84,7 @@ impl Module for AuthorizedKey {
             .as_ref()
             .map_or(Ok(join(&account.home, ".ssh/authorized_keys")), |it| cx.path(it))?;
         let places = vec![parent(&path).to_owned(), path.clone()];
-        let mut places = NodeFile::inspect_all(cx, places, Inspect::default())?;
+        let places = NodeFile::inspect_all(cx, places, Inspect::default())?;
         // The account owns these paths, and could point them at a file that only root may touch.
         if let Some(link) = places.iter().find(|it| it.is(FileKind::Symlink) && !self.follow) {
             return Err(Failure::new(format!(
@@ -92,20 +92,23 @@ impl Module for AuthorizedKey {
                 link.path
             )));
         }
-        let mut file = TextFile::open(cx, &path)?;
-        let text = self.edit(&file.text, &keys)?;
-        if text != file.text {
-            if self.manage_dir {
-                let mut folder = places.swap_remove(0).resolved(cx, Inspect::default())?;
-                let permissions = Permissions::private_to(&account, 0o700);
-                if !folder.exists() {
-                    folder.make_directory(cx, &permissions)?;
+        let file = TextFile::edit(cx, &path, |mut file| {
+            let text = self.edit(&file.text, &keys)?;
+            if text != file.text {
+                if self.manage_dir {
+                    let folder = NodeFile::new(parent(&path), places[0].metadata.clone());
+                    let mut folder = folder.resolved(cx, Inspect::default())?;
+                    let permissions = Permissions::private_to(&account, 0o700);
+                    if !folder.exists() {
+                        folder.make_directory(cx, &permissions)?;
+                    }
+                    folder.enforce(cx, &permissions)?;
                 }
-                folder.enforce(cx, &permissions)?;
+                file.save(cx, &text, &Permissions::private_to(&account, 0o600).into())?;
             }
-            file.save(cx, &text, &Permissions::private_to(&account, 0o600).into())?;
-        }
-        let outcome = file.file.bare_outcome(cx).with("keyfile", path).with("user", self.user);
+            Ok(file.file)
+        })?;
+        let outcome = file.bare_outcome(cx).with("keyfile", path).with("user", self.user);
         Ok(outcome
             .with("key", self.key)
             .with("state", self.state.as_str())

@@ -1,10 +1,11 @@
-use super::tools::{Arguments, one_line};
+use super::crontab::Crontab;
+use super::tools::one_line;
 use crate::event::Diff;
 use crate::host::Attributes;
 use crate::modules::files::edit::Presence;
 use crate::modules::files::shared::path::join;
-use crate::modules::files::shared::{TextFile, Writing};
-use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::modules::files::shared::{TextFile, Writing, atomically};
+use crate::modules::{Cause, Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::value::Value;
 use crate::value::bytes::from_text;
 
@@ -79,45 +80,60 @@ impl Module for Cron {
                 "Will not manage /etc/crontab via cron_file, see documentation.",
             ));
         }
-        let mut file = path.map(|path| TextFile::open(cx, &path)).transpose()?;
-        let own = cx.host()?.session()?.user.clone();
-        let crontab =
-            Arguments::of("crontab").option("-u", self.user.as_ref().filter(|user| **user != own));
-        let before = match &file {
-            Some(file) => file.text.clone(),
-            None => read_crontab(cx, crontab.clone())?,
-        };
+        if let Some(path) = path {
+            return TextFile::edit(cx, &path, |mut file| {
+                self.apply(cx, file.text.clone(), |_, after| {
+                    if after.trim().is_empty() {
+                        return file.remove(cx);
+                    }
+                    file.save(cx, after, &Writing::default()).map(drop)
+                })
+            });
+        }
+        let crontab = Crontab::of(cx, self.user.as_ref())?;
+        atomically(
+            cx,
+            || crontab.read(cx),
+            |_| format!("the crontab of {}", crontab.account),
+            |text| self.apply(cx, text, |before, after| crontab.replace(cx, before, after)),
+        )
+    }
+}
+
+impl Cron {
+    /// `store` gets the old text and the new, if they differ.
+    fn apply(
+        &self,
+        cx: &Context<'_>,
+        before: String,
+        store: impl FnOnce(&str, &str) -> Result<(), Failure>,
+    ) -> ModuleResult {
         let mut lines: Vec<_> = before.lines().map(str::to_owned).collect();
         if self.env { self.edit_variable(&mut lines) } else { self.edit_job(&mut lines) }?;
         let after: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
 
         let mut outcome = Outcome::unchanged();
         if after != before {
+            let (host, mut backup) = (cx.host()?, None);
             if self.backup && !cx.check {
-                let backup = cx.host()?.temporary(".crontab", false)?;
-                cx.host()?.write(&backup, from_text(&before), Attributes::default())?;
-                outcome = outcome.with("backup_file", backup);
+                let path = backup.insert(host.temporary(".crontab", false)?);
+                host.write(path, from_text(&before), Attributes::default())?;
             }
-            match &mut file {
-                Some(file) if after.trim().is_empty() => file.remove(cx)?,
-                Some(file) => drop(file.save(cx, &after, &Writing::default())?),
-                None => {
-                    let mut command = cx.system_command(crontab.words(["-"]))?;
-                    command.stdin = from_text(&after);
-                    cx.change(|| cx.run(command)?.or_fail("crontab refused the change"))?;
-                }
+            let stored = store(&before, &after);
+            if let (Err(Failure { cause: Cause::Outdated, .. }), Some(path)) = (&stored, &backup) {
+                host.remove(path, false)?;
             }
+            stored?;
+            outcome.values.extend(backup.map(|path| ("backup_file".into(), path.into())));
             let subject = self.file.clone().unwrap_or_else(|| "crontab".into());
             outcome.diffs.extend(cx.diff.then_some(Diff { subject, before, after }));
         }
-        outcome.values.extend(self.file.map(|file| ("cron_file".into(), file.into())));
+        outcome.values.extend(self.file.clone().map(|file| ("cron_file".into(), file.into())));
         let jobs = lines.iter().filter_map(|line| line.strip_prefix(MARK)).collect::<Value>();
         let variables = lines.iter().filter_map(|line| variable_name(line)).collect::<Value>();
         Ok(Outcome { changed: cx.changed(), ..outcome }.with("jobs", jobs).with("envs", variables))
     }
-}
 
-impl Cron {
     /// The job or value that should be there, if any.
     fn wanted(&self) -> Result<Option<&str>, Failure> {
         match (self.state, &self.job) {
@@ -197,13 +213,4 @@ impl Cron {
 
 fn variable_name(line: &str) -> Option<&str> {
     line.split_once('=').map(|(name, _)| name).filter(|name| !name.contains(char::is_whitespace))
-}
-
-/// Only "no crontab" counts as empty: taking any other failure so would wipe the account's jobs.
-fn read_crontab(cx: &Context<'_>, crontab: Arguments) -> Result<String, Failure> {
-    let listed = cx.probe(crontab.words(["-l"]))?;
-    if listed.stderr.contains("no crontab") || listed.stderr.contains("No such file") {
-        return Ok(String::new());
-    }
-    Ok(listed.or_fail("Unable to read crontab")?.stdout)
 }

@@ -28,26 +28,31 @@ impl Module for Hostname {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let name = self.name.as_str();
         one_line("name", name)?;
-        let mut file = TextFile::open(cx, "/etc/hostname")?;
-        let current = cx.probe(["uname", "-n"])?.stdout;
-        if file.text.trim() != name || current.trim() != name {
-            let has_systemd =
-                || facts::manager(cx, "service_mgr").map(|manager| manager == "systemd");
-            if self.r#use.map_or_else(has_systemd, |strategy| Ok(strategy == Strategy::Systemd))? {
-                file.file.note(cx, "hostname", &current.trim(), &name);
-                cx.administer([
-                    "hostnamectl",
-                    "--static",
-                    "--transient",
-                    "set-hostname",
-                    "--",
-                    name,
-                ])?;
-            } else {
-                cx.administer(["hostname", "--", name])?;
-                file.save(cx, &format!("{name}\n"), &Writing::default())?;
+        let file = TextFile::edit(cx, "/etc/hostname", |mut file| {
+            let current = cx.probe(["uname", "-n"])?.stdout;
+            if file.text.trim() != name || current.trim() != name {
+                let has_systemd =
+                    || facts::manager(cx, "service_mgr").map(|manager| manager == "systemd");
+                if self
+                    .r#use
+                    .map_or_else(has_systemd, |strategy| Ok(strategy == Strategy::Systemd))?
+                {
+                    file.file.note(cx, "hostname", &current.trim(), &name);
+                    cx.administer([
+                        "hostnamectl",
+                        "--static",
+                        "--transient",
+                        "set-hostname",
+                        "--",
+                        name,
+                    ])?;
+                } else {
+                    cx.administer(["hostname", "--", name])?;
+                    file.save(cx, &format!("{name}\n"), &Writing::default())?;
+                }
             }
-        }
+            Ok(file.file)
+        })?;
         let (short, domain) = name.split_once('.').unwrap_or((name, ""));
         let facts = map! {
             "ansible_hostname" => short,
@@ -55,6 +60,6 @@ impl Module for Hostname {
             "ansible_fqdn" => name,
             "ansible_domain" => domain,
         };
-        Ok(file.file.bare_outcome(cx).with("name", name).with("ansible_facts", facts))
+        Ok(file.bare_outcome(cx).with("name", name).with("ansible_facts", facts))
     }
 }

@@ -3,6 +3,7 @@
 pub(super) mod absence;
 mod authorized_key;
 mod cron;
+mod crontab;
 pub(super) mod facts;
 mod getent;
 mod group;

@@ -1,7 +1,7 @@
 use super::tools::{Arguments, one_line};
 use crate::host::Request;
 use crate::modules::files::edit::Presence;
-use crate::modules::files::shared::{TextFile, Writing, end_line};
+use crate::modules::files::shared::{TextFile, Writing, end_line, split_lines};
 use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
 /// Loads or unloads a kernel module.
@@ -92,29 +92,39 @@ impl Modprobe {
         }
         let own = format!("{folder}/{}.conf", self.name);
         for path in cx.host()?.glob(&format!("{folder}/*.conf"))? {
-            let mut file = TextFile::open(cx, &path)?;
-            let settle = |line: &str| match lines.iter().position(|wanted| wanted == line.trim()) {
-                Some(at) => {
-                    lines.remove(at);
-                    line.to_owned()
+            lines = TextFile::edit(cx, &path, |mut file| {
+                let mut lines = lines.clone();
+                let settle = |line: &str| match lines
+                    .iter()
+                    .position(|wanted| wanted == line.trim())
+                {
+                    Some(at) => {
+                        lines.remove(at);
+                        line.to_owned()
+                    }
+                    None if line.split_whitespace().take(start.len()).eq(start.iter().copied()) => {
+                        let is_replaced = path == own && self.persistent == Persistence::Present;
+                        if is_replaced { String::new() } else { format!("#{line}") }
+                    }
+                    None => line.to_owned(),
+                };
+                let text: String = file.text.split_inclusive('\n').map(settle).collect();
+                if text != file.text {
+                    file.save(cx, &text, &Writing::default())?;
                 }
-                None if line.split_whitespace().take(start.len()).eq(start.iter().copied()) => {
-                    let is_replaced = path == own && self.persistent == Persistence::Present;
-                    if is_replaced { String::new() } else { format!("#{line}") }
-                }
-                None => line.to_owned(),
-            };
-            let text: String = file.text.split_inclusive('\n').map(settle).collect();
-            file.save(cx, &text, &Writing::default())?;
+                Ok(lines)
+            })?;
         }
-        if !lines.is_empty() {
-            let mut file = TextFile::open(cx, &own)?;
-            let mut text = file.text.clone();
-            if !text.is_empty() {
-                end_line(&mut text);
-            }
-            file.save(cx, &(text + &lines.join("\n") + "\n"), &Writing::default())?;
+        if lines.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        TextFile::edit(cx, &own, |mut file| {
+            let mut text = split_lines(&file.text);
+            text.iter_mut().for_each(end_line);
+            // Another host may have added some since the search above.
+            let is_missing = |line: &&String| file.text.lines().all(|it| it.trim() != *line);
+            text.extend(lines.iter().filter(is_missing).map(|line| format!("{line}\n")));
+            file.save(cx, &text.concat(), &Writing::default()).map(drop)
+        })
     }
 }

@@ -65,22 +65,23 @@ impl Module for Mount {
             )));
         }
         self.path = cx.path(&self.path)?;
-        let mut fstab = TextFile::open(cx, &self.fstab)?;
-        let before = fstab.text.clone();
-        let text = match self.state {
-            State::Mounted | State::Present => self.with_entry(&before),
-            State::Absent | State::AbsentFromFstab => {
-                before.split_inclusive('\n').filter(|it| !self.is_ours(it)).collect()
-            }
-            _ => before.clone(),
-        };
-        let is_edited = text != before;
-        let writing = Writing { backup: self.backup, ..Writing::default() };
-        let saved = is_edited.then(|| fstab.save(cx, &text, &writing)).transpose()?;
-        if let Err(failure) = self.apply(cx, is_edited) {
+        let (fstab, before, saved, applied) = TextFile::edit(cx, &self.fstab, |mut fstab| {
+            let before = fstab.text.clone();
+            let text = match self.state {
+                State::Mounted | State::Present => self.with_entry(&before),
+                State::Absent | State::AbsentFromFstab => self.without_entry(&before),
+                _ => before.clone(),
+            };
+            let is_edited = text != before;
+            let writing = Writing { backup: self.backup, ..Writing::default() };
+            let saved = is_edited.then(|| fstab.save(cx, &text, &writing)).transpose()?;
+            // Within the edit, so that two names of one machine do not both mount it.
+            Ok((fstab, before, saved, self.apply(cx, is_edited)))
+        })?;
+        if let Err(failure) = applied {
             // A line that cannot be mounted would stop the next boot.
-            if is_edited && adds {
-                fstab.save(cx, &before, &Writing::default())?;
+            if saved.is_some() && adds {
+                self.undo(cx, &before, &fstab.text)?;
             }
             return Err(failure);
         }
@@ -111,6 +112,30 @@ impl Mount {
         let is_other_swap =
             kind == "swap" && path == "none" && self.src.as_ref().is_some_and(|src| src != source);
         *path == self.path && !is_other_swap
+    }
+
+    fn without_entry(&self, fstab: &str) -> String {
+        fstab.split_inclusive('\n').filter(|line| !self.is_ours(line)).collect()
+    }
+
+    /// Takes back the change from `before` to `after`, and keeps what others have changed since.
+    fn undo(&self, cx: &Context<'_>, before: &str, after: &str) -> Result<(), Failure> {
+        TextFile::edit(cx, &self.fstab, |mut fstab| {
+            let mut old = before.lines().filter(|line| self.is_ours(line));
+            let restore = |line: &str| {
+                if self.is_ours(line) {
+                    old.next().map(|line| format!("{line}\n"))
+                } else {
+                    Some(line.to_owned())
+                }
+            };
+            let text = if fstab.text == after {
+                before.to_owned()
+            } else {
+                fstab.text.split_inclusive('\n').filter_map(restore).collect()
+            };
+            fstab.save(cx, &text, &Writing::default()).map(drop)
+        })
     }
 
     fn with_entry(&self, fstab: &str) -> String {

@@ -38,7 +38,6 @@ impl Module for Sysctl {
         let (name, value) = (self.name.trim(), self.wanted()?);
         one_line("a kernel setting", &format!("{name}{}", value.as_deref().unwrap_or_default()))?;
         let path = cx.path(&self.file)?;
-        let mut file = TextFile::open(cx, &path)?;
         let sysctl = Arguments::of("sysctl").flag("-e", self.ignoreerrors);
         let mut is_stale = false;
         if let Some(value) = value.as_ref().filter(|_| self.set || self.reload) {
@@ -53,14 +52,17 @@ impl Module for Sysctl {
                 )?;
             }
         }
-        let edited = edit(&file.text, name, value.as_deref());
-        if let Some(text) = &edited {
-            file.save(cx, text, &Writing::default())?;
-        }
-        if self.reload && (edited.is_some() || is_stale) {
+        let (file, is_edited) = TextFile::edit(cx, &path, |mut file| {
+            let edited = edit(&file.text, name, value.as_deref());
+            if let Some(text) = &edited {
+                file.save(cx, text, &Writing::default())?;
+            }
+            Ok((file.file, edited.is_some()))
+        })?;
+        if self.reload && (is_edited || is_stale) {
             apply(cx, sysctl.words([format!("-p{path}")]), "Failed to reload sysctl")?;
         }
-        Ok(file.file.bare_outcome(cx))
+        Ok(file.bare_outcome(cx))
     }
 }
 

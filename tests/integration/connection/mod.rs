@@ -5,6 +5,7 @@ mod escalation;
 mod faults;
 mod interface;
 mod login;
+mod staging;
 mod stalls;
 mod strain;
 mod timeouts;

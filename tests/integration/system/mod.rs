@@ -67,3 +67,8 @@ cases!(accounts apt facts kernel modprobe network rpm services);
 fn a_held_package_lock_is_waited_for_and_its_holder_named() {
     run("locks");
 }
+
+#[test]
+fn several_names_of_a_machine_keep_each_others_edits() {
+    run("races");
+}

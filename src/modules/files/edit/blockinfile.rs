@@ -42,7 +42,12 @@ impl Module for BlockInFile {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;
-        let mut file = TextFile::open(cx, &path)?;
+        TextFile::edit(cx, &path, |file| self.apply(cx, &path, file))
+    }
+}
+
+impl BlockInFile {
+    fn apply(&self, cx: &Context<'_>, path: &str, mut file: TextFile) -> ModuleResult {
         if !self.create {
             file.require(format!("Path {path} does not exist !"))?;
         }
@@ -61,9 +66,7 @@ impl Module for BlockInFile {
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
         Ok(outcome)
     }
-}
 
-impl BlockInFile {
     fn is_wanted(&self) -> bool {
         self.state == Presence::Present && !self.block.is_empty()
     }

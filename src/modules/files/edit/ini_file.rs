@@ -54,12 +54,23 @@ impl Module for IniFile {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;
         let values = self.values()?;
-        let mut file = TextFile::open(cx, &path)?;
+        TextFile::edit(cx, &path, |file| self.apply(cx, &path, file, values.clone()))
+    }
+}
+
+impl IniFile {
+    fn apply(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        mut file: TextFile,
+        values: Vec<&str>,
+    ) -> ModuleResult {
         if !self.create {
             file.require(format!("Destination {path} does not exist!"))?;
         }
         if !self.follow {
-            file.file.path.clone_from(&path);
+            path.clone_into(&mut file.file.path);
         }
         let mut ini = Ini::parse(&file.text);
         self.edit(&mut ini, values);
@@ -67,15 +78,13 @@ impl Module for IniFile {
         if !file.file.exists() && text.is_empty() {
             return Ok(Outcome::unchanged().with("msg", ini.message).with("path", path));
         }
-        let writing = Writing { backup: self.backup, ..self.permissions.into() };
+        let writing = Writing { backup: self.backup, ..self.permissions.clone().into() };
         let saved = file.save(cx, &text, &writing)?;
         let mut outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message);
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
         Ok(outcome)
     }
-}
 
-impl IniFile {
     fn values(&self) -> Result<Vec<&str>, Failure> {
         if self.value.is_some() && self.values.is_some() {
             return Err(Failure::new("parameters are mutually exclusive: value|values"));

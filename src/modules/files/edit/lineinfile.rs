@@ -40,7 +40,12 @@ impl Module for LineInFile {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         self.check()?;
         let path = cx.path(&self.path)?;
-        let mut file = TextFile::open(cx, &path)?;
+        TextFile::edit(cx, &path, |file| self.apply(cx, &path, file))
+    }
+}
+
+impl LineInFile {
+    fn apply(&self, cx: &Context<'_>, path: &str, mut file: TextFile) -> ModuleResult {
         let mut lines = split_lines(&file.text);
         let (message, found) = match self.state {
             Presence::Absent if !file.file.exists() => {
@@ -65,9 +70,7 @@ impl Module for LineInFile {
         outcome.values.extend(found.map(|count| ("found".into(), count.into())));
         Ok(outcome.with("backup", saved.backup.unwrap_or_default()))
     }
-}
 
-impl LineInFile {
     fn check(&self) -> Result<(), Failure> {
         let (has_regexp, has_string) = (self.regexp.is_some(), self.search_string.is_some());
         let problem = match (self.state, &self.line) {

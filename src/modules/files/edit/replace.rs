@@ -35,7 +35,12 @@ impl Module for Replace {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;
-        let mut file = TextFile::open_as(cx, &path, self.encoding)?;
+        TextFile::edit_as(cx, &path, self.encoding, |file| self.apply(cx, &path, file))
+    }
+}
+
+impl Replace {
+    fn apply(&self, cx: &Context<'_>, path: &str, mut file: TextFile) -> ModuleResult {
         file.require(format!("Path {path} does not exist !"))?;
         let Some(section) = self.section(&file.text)? else {
             let message = "Pattern for before/after params did not match the given file";
@@ -53,9 +58,7 @@ impl Module for Replace {
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
         Ok(outcome.with("rc", 0))
     }
-}
 
-impl Replace {
     /// Between both bounds the section is the shortest; against one, the longest.
     fn section_pattern(&self) -> String {
         let Self { after, before, .. } = self;

@@ -60,7 +60,7 @@ impl Content {
     /// The SHA-1 that results call `checksum`.
     pub fn checksum(&self) -> Result<String, Failure> {
         match self {
-            Self::Bytes(bytes) => Ok(hex::encode(Sha1::digest(bytes))),
+            Self::Bytes(bytes) => Ok(sha1(bytes)),
             Self::Local { path, .. } => File::open(path)
                 .and_then(|mut file| hash(Checksum::Sha1, |hasher| io::copy(&mut file, hasher)))
                 .map_err(|error| unreadable(path, &error)),
@@ -140,6 +140,10 @@ impl Checksum {
     pub fn of(self, host: &dyn Host, path: &str, given: Option<&str>) -> Result<String, HostError> {
         given.map_or_else(|| hash(self, |hasher| host.download(path, hasher)), |sum| Ok(sum.into()))
     }
+}
+
+pub fn sha1(bytes: &[u8]) -> String {
+    hex::encode(Sha1::digest(bytes))
 }
 
 pub fn md5(bytes: &[u8]) -> String {

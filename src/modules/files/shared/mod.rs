@@ -1,5 +1,6 @@
 //! What every module that touches a file has in common.
 
+mod atomic;
 mod content;
 
 mod labels;
@@ -13,7 +14,8 @@ mod text;
 mod text_file;
 mod write;
 
-pub use content::{Checksum, Content, md5};
+pub use atomic::atomically;
+pub use content::{Checksum, Content, md5, sha1};
 
 pub use mode::{Mode, octal};
 pub use node_file::NodeFile;

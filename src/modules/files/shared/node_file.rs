@@ -2,7 +2,7 @@
 
 use super::{Permissions, octal};
 use crate::event::Diff;
-use crate::host::{Algorithm, Attributes, FileKind, Inspect, Metadata, Request};
+use crate::host::{Algorithm, Attributes, Expected, FileKind, Inspect, Metadata, Request};
 use crate::map;
 use crate::modules::{Context, Failure, Outcome};
 use crate::value::Map;
@@ -12,6 +12,8 @@ pub struct NodeFile {
     /// Kept up to date by the changes that are made. Check mode makes none.
     pub metadata: Option<Metadata>,
     pub diffs: Vec<Diff>,
+    /// What must still be there for new content to be written.
+    pub expected: Expected,
 }
 
 impl NodeFile {
@@ -19,7 +21,7 @@ impl NodeFile {
     pub const FOLLOWING: Inspect = Inspect { follow: true, checksum: None };
 
     pub fn new(path: impl Into<String>, metadata: Option<Metadata>) -> Self {
-        Self { path: path.into(), metadata, diffs: Vec::new() }
+        Self { path: path.into(), metadata, diffs: Vec::new(), expected: Expected::Anything }
     }
 
     pub fn inspect(cx: &Context<'_>, path: &str, how: Inspect) -> Result<Self, Failure> {

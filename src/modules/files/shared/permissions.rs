@@ -14,8 +14,8 @@ pub struct Permissions {
     pub group: Option<String>,
     #[param(flatten)]
     pub labels: Labels,
-    /// Write in place where the file cannot be replaced atomically, as in a bind mount.
-    pub unsafe_writes: bool,
+    /// Write in place where the file cannot be replaced atomically, as in a bind mount. By default, the node's `ANSIBLE_UNSAFE_WRITES`.
+    pub unsafe_writes: Option<bool>,
 }
 
 impl Permissions {

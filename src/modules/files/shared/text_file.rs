@@ -1,8 +1,8 @@
 //! A file on the node that is read whole, edited here, and written back.
 
 use super::path::parent;
-use super::{Content, Encoding, NodeFile, Permissions, Writing};
-use crate::host::{FileKind, Request};
+use super::{Content, Encoding, NodeFile, Permissions, Writing, atomically, sha1};
+use crate::host::{Attributes, ErrorKind, Expected, FileKind, NewContent, Replacement, Request};
 use crate::modules::{Context, Failure};
 
 pub struct TextFile {
@@ -32,26 +32,49 @@ impl Saved {
 }
 
 impl TextFile {
-    pub fn open(cx: &Context<'_>, path: &str) -> Result<Self, Failure> {
-        Self::open_as(cx, path, Encoding::Utf8)
+    /// Calls `edit` with the file, and again with a fresh one if `save` or `remove` finds that it has changed. So until
+    /// those succeed, `edit` does only what can be done again. It edits no other file.
+    pub fn edit<T>(
+        cx: &Context<'_>,
+        path: &str,
+        edit: impl FnMut(Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        Self::edit_as(cx, path, Encoding::Utf8, edit)
     }
 
-    pub fn open_as(cx: &Context<'_>, path: &str, encoding: Encoding) -> Result<Self, Failure> {
+    pub fn edit_as<T>(
+        cx: &Context<'_>,
+        path: &str,
+        encoding: Encoding,
+        edit: impl FnMut(Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        atomically(cx, || Self::open(cx, path, encoding), |it| it.file.path.clone(), edit)
+    }
+
+    fn open(cx: &Context<'_>, path: &str, encoding: Encoding) -> Result<Self, Failure> {
         let host = cx.host()?;
         let [metadata, real_path, start] = host.ask([
             Request::Inspect { path: path.into(), how: NodeFile::FOLLOWING },
             Request::RealPath { path: path.into() },
             Request::Read { path: path.into(), offset: 0 },
         ])?;
-        let file = NodeFile::new(real_path.path()?, metadata.metadata()?);
+        let mut file = NodeFile::new(real_path.path()?, metadata.metadata()?);
         let bytes = match file.metadata.as_ref().map(|metadata| metadata.kind) {
             None => Vec::new(),
-            Some(FileKind::File) => host.finish_read(path, start)?,
+            Some(FileKind::File) => match host.finish_read(path, start) {
+                // It was removed between the two requests.
+                Err(error) if error.kind() == Some(ErrorKind::NotFound) => {
+                    file.metadata = None;
+                    Vec::new()
+                }
+                read => read?,
+            },
             Some(FileKind::Directory) => {
                 return Err(Failure::new(format!("Path {path} is a directory !")).with("rc", 256));
             }
             Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
         };
+        file.expected = if file.exists() { Expected::Sha1(sha1(&bytes)) } else { Expected::Absent };
         Ok(Self { file, text: encoding.decode(&bytes), encoding })
     }
 
@@ -93,6 +116,10 @@ impl TextFile {
         if cx.diff {
             self.file.note_lines(self.text.as_bytes(), &[]);
         }
-        self.file.change(cx, Request::Remove { path: self.file.path.clone(), recursive: false })
+        let removal = Replacement {
+            expected: self.file.expected.clone(),
+            ..Replacement::new(&self.file.path, NewContent::Nothing, Attributes::default())
+        };
+        self.file.change(cx, Request::Replace(Box::new(removal)))
     }
 }

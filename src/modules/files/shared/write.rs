@@ -2,11 +2,15 @@
 
 use std::io::Read;
 
-use super::path::{as_operand, parent};
+use super::path::{as_operand, base_name, join, parent};
 use super::{Content, NodeFile, Permissions};
 use crate::event::Diff;
-use crate::host::{Attributes, Command, FileKind, HostError, Request, quote};
-use crate::modules::{Context, Failure, Params};
+use crate::host::{
+    Attributes, Command, ErrorKind, Expected, FileKind, HostError, Inspect, NewContent,
+    Replacement, Request, quote,
+};
+use crate::modules::{Cause, Context, Failure, Params};
+use crate::value::Value;
 
 /// The largest file whose lines `--diff` shows.
 const DIFF_LIMIT: u64 = 104_448;
@@ -77,51 +81,118 @@ impl NodeFile {
         content: &Content,
         writing: &Writing,
     ) -> Result<Option<String>, Failure> {
-        let (host, path) = (cx.host()?, self.path.clone());
-        let old = self.metadata.as_ref().filter(|old| old.kind == FileKind::File);
-        let attributes = match old {
-            Some(old) => writing.permissions.difference(cx, old)?,
-            None => writing.permissions.for_new(cx, false)?,
-        };
-        let wants_backup = writing.backup && old.is_some();
-        let validate = writing.validate.as_deref().filter(|command| !command.is_empty());
-        let request = match (content, validate) {
-            (Content::Bytes(data), None) if data.len() <= Content::SMALL => {
-                Request::Write { path, data: data.clone(), attributes }
+        let (host, permissions) = (cx.host()?, &writing.permissions);
+        let how = self.replacement(cx, content, permissions)?;
+        let wants_backup = writing.backup && self.is(FileKind::File);
+        let (mut backup, mut doubt) = (None, None);
+        let mut written = host.staging(|| {
+            let content = self.prepare(cx, content, writing, &how)?;
+            if wants_backup && backup.is_none() {
+                backup = Some(self.back_up(cx).inspect_err(|_| {
+                    if let NewContent::Staged(staged) = &content {
+                        drop(host.remove(staged, false));
+                    }
+                })?);
             }
-            _ => {
-                let staged =
-                    content.stage(&*host, &path).map_err(|e| self.explain(cx, e.into()))?;
-                if let Some(command) = validate {
-                    let verdict = run_validation(cx, command, &staged, attributes);
-                    verdict.inspect_err(|_| drop(host.remove(&staged, false)))?;
+            let request = Request::Replace(Box::new(Replacement { content, ..how.clone() }));
+            self.change(cx, request).map_err(|failure| match failure.cause {
+                Cause::Failed => self.explain(cx, failure),
+                Cause::Unknown => {
+                    doubt = Some(failure.message.clone());
+                    failure
                 }
-                Request::Commit { staged, path, attributes }
+                _ => failure,
+            })
+        });
+        if matches!(written, Err(Failure { cause: Cause::Outdated, .. })) {
+            if let Some(doubt) = doubt {
+                written = self.confirm(cx, content, doubt);
+            } else if let Some(backup) = &backup {
+                host.remove(backup, false)?;
             }
-        };
-        let backup = wants_backup.then(|| self.back_up(cx)).transpose().inspect_err(|_| {
-            if let Request::Commit { staged, .. } = &request {
-                drop(host.remove(staged, false));
-            }
-        })?;
-        match self.change(cx, request) {
-            Err(_) if writing.permissions.unsafe_writes && self.exists() => {
-                self.write_in_place(cx, content)?;
-                self.enforce(cx, &writing.permissions)?;
-            }
-            Err(failure) => return Err(self.explain(cx, failure)),
-            Ok(()) => writing.permissions.labels.enforce(cx, &self.path)?,
+        }
+        written?;
+        if how.unsafe_writes {
+            // A write in place sets no owner or mode.
+            self.enforce(cx, permissions)?;
+        } else {
+            permissions.labels.enforce(cx, &self.path)?;
         }
         Ok(backup)
     }
 
-    fn write_in_place(&mut self, cx: &Context<'_>, content: &Content) -> Result<(), Failure> {
+    /// All of the request but its content.
+    fn replacement(
+        &self,
+        cx: &Context<'_>,
+        content: &Content,
+        permissions: &Permissions,
+    ) -> Result<Replacement, Failure> {
+        let old = self.metadata.as_ref().filter(|old| old.kind == FileKind::File);
+        let attributes = match old {
+            Some(old) => {
+                let difference = permissions.difference(cx, old)?;
+                // The node may narrow a mode that nobody asked for.
+                let unchanged = permissions.mode.is_some().then_some(old.mode);
+                Attributes { mode: difference.mode.or(unchanged), ..difference }
+            }
+            None => permissions.for_new(cx, false)?,
+        };
+        Ok(Replacement {
+            expected: self.expected.clone(),
+            source: match content {
+                Content::Remote { path, .. } => Some(path.clone()),
+                _ => None,
+            },
+            through_link: old.is_some(),
+            unsafe_writes: old.is_some() && allows_unsafe_writes(cx, permissions)?,
+            ..Replacement::new(&self.path, NewContent::Nothing, attributes)
+        })
+    }
+
+    /// Stages and validates the content, unless it can simply go with the request.
+    fn prepare(
+        &self,
+        cx: &Context<'_>,
+        content: &Content,
+        writing: &Writing,
+        how: &Replacement,
+    ) -> Result<NewContent, Failure> {
+        let validate = writing.validate.as_deref().filter(|command| !command.is_empty());
+        if let (Content::Bytes(data), None, false) = (content, validate, how.unsafe_writes)
+            && data.len() <= Content::SMALL
+        {
+            return Ok(NewContent::Bytes(data.clone()));
+        }
         let host = cx.host()?;
-        let mut command = Command::new(["sh", "-c", r#"cat >"$0""#, &as_operand(&self.path)]);
-        content.reader(&*host)?.read_to_end(&mut command.stdin).map_err(HostError::from)?;
-        cx.run(command)?.or_fail("could not write in place")?;
-        self.metadata = host.lstat(&self.path)?;
-        Ok(())
+        let staged = match content.stage(&*host, &self.path) {
+            Err(error) if how.unsafe_writes && is_read_only(&error) => {
+                content.stage(&*host, &join(&host.session()?.folder, base_name(&self.path)))?
+            }
+            Err(error @ HostError::File(_)) => return Err(self.explain(cx, error.into())),
+            staged => staged?,
+        };
+        if let Some(command) = validate {
+            let verdict = run_validation(cx, command, &staged, how.attributes);
+            verdict.inspect_err(|_| drop(host.remove(&staged, false)))?;
+        }
+        Ok(NewContent::Staged(staged))
+    }
+
+    /// The answer to a write was lost, and the file has changed. Unless that was this write's doing, making the edit
+    /// again might make it twice.
+    fn confirm(
+        &mut self,
+        cx: &Context<'_>,
+        content: &Content,
+        doubt: String,
+    ) -> Result<(), Failure> {
+        self.metadata =
+            cx.host()?.inspect(&self.path, Inspect { follow: true, ..Self::WITH_CHECKSUM })?;
+        if self.checksum() == Some(&content.checksum()?) {
+            return Ok(());
+        }
+        Err(Failure::caused_by(Cause::Unknown, doubt))
     }
 
     /// Blames the folder, where it is the reason that a write failed.
@@ -138,9 +209,16 @@ impl NodeFile {
 
     pub fn back_up(&self, cx: &Context<'_>) -> Result<String, Failure> {
         let time = chrono::Local::now().format("%Y-%m-%d@%H:%M:%S");
-        let backup = format!("{}.{}.{time}~", self.path, fastrand::u32(1000..4_000_000));
-        cx.host()?.copy(&self.path, &backup, Attributes::default())?;
-        Ok(backup)
+        let backup = format!("{}.{}.{time}~", self.path, fastrand::u32(1000..1_000_000_000));
+        match cx.host()?.copy(&self.path, &backup, Attributes::default()) {
+            Err(error)
+                if error.kind() == Some(ErrorKind::NotFound)
+                    && self.expected != Expected::Anything =>
+            {
+                Err(Failure::caused_by(Cause::Outdated, error.to_string()))
+            }
+            copied => Ok(copied.map(|()| backup)?),
+        }
     }
 
     fn note_content(&mut self, cx: &Context<'_>, content: &Content) -> Result<(), Failure> {
@@ -175,6 +253,22 @@ pub struct Installed {
     /// Whether the content differed.
     pub written: bool,
     pub backup: Option<String>,
+}
+
+fn allows_unsafe_writes(cx: &Context<'_>, permissions: &Permissions) -> Result<bool, Failure> {
+    const VARIABLE: &str = "ANSIBLE_UNSAFE_WRITES";
+    match (permissions.unsafe_writes, cx.node_variable(VARIABLE)?) {
+        (None, Some(text)) => Value::from(text.as_str())
+            .to_bool()
+            .ok_or_else(|| Failure::new(format!("{VARIABLE} must be a boolean, got: {text}"))),
+        (given, _) => Ok(given.unwrap_or(false)),
+    }
+}
+
+/// As against a full disk, on which a write in place would destroy the old content.
+fn is_read_only(error: &HostError) -> bool {
+    let read_only = Some(rustix::io::Errno::ROFS.raw_os_error());
+    matches!(error, HostError::File(it) if it.kind == ErrorKind::PermissionDenied || it.errno == read_only)
 }
 
 fn run_validation(

@@ -58,12 +58,14 @@ impl Files {
         target: &str,
     ) -> Result<(), Failure> {
         let host = cx.host()?;
-        let (_, mut content) = self.release.open(cx, path, checksum)?;
-        let staged = host.stage_from(target, &mut content).map_err(|error| {
-            let message = format!("{path}: {error}");
-            Failure { message, ..error.into() }
-        })?;
-        Ok(host.commit(&staged, target, executable())?)
+        host.staging(|| {
+            let (_, mut content) = self.release.open(cx, path, checksum)?;
+            let staged = host.stage_from(target, &mut content).map_err(|error| {
+                let message = format!("{path}: {error}");
+                Failure { message, ..error.into() }
+            })?;
+            Ok(host.commit(&staged, target, executable())?)
+        })
     }
 }
 
