@@ -14,7 +14,9 @@ use super::http::{Http, Payload, Response, host_of};
 use super::manifest::{self, Manifest};
 use super::session::{Request, Session, State};
 use super::store::Stream;
-use super::{Descriptor, Destination, Digest, Error, Login, Observer, Reference, Source};
+use super::{
+    Descriptor, Destination, Digest, Error, Login, Observer, Reference, Source, credentials,
+};
 
 const OCTETS: &str = "application/octet-stream";
 
@@ -44,7 +46,10 @@ pub struct Client<'a> {
     http: Http,
     settings: Settings,
     observer: &'a dyn Observer,
-    registries: Mutex<HashMap<String, Arc<State>>>,
+    /// By registry and the path that a login is for.
+    registries: Mutex<HashMap<(String, String), Arc<State>>>,
+    /// By registry and repository.
+    login_paths: Mutex<HashMap<(String, String), String>>,
     destinations: Vec<Reference>,
 }
 
@@ -55,6 +60,7 @@ impl<'a> Client<'a> {
             settings,
             observer,
             registries: Mutex::default(),
+            login_paths: Mutex::default(),
             destinations: Vec::new(),
         })
     }
@@ -77,12 +83,16 @@ impl<'a> Client<'a> {
     }
 
     fn session(&self, image: &Reference) -> Result<Session<'_>, Error> {
-        let mut registries = self.registries.lock();
-        let state = match registries.get(&image.registry) {
+        let find = || credentials::login_path(self.settings.docker_config.as_deref(), image);
+        let repository = (image.registry.clone(), image.repository.clone());
+        let path = self.login_paths.lock().entry(repository).or_insert_with(find).clone();
+        let (mut registries, key) =
+            (self.registries.lock(), (image.registry.clone(), path.clone()));
+        let state = match registries.get(&key) {
             Some(state) => Arc::clone(state),
-            None => Arc::new(State::new(&image.registry, &self.settings)?),
+            None => Arc::new(State::new(&image.registry, path, &self.settings)?),
         };
-        registries.insert(image.registry.clone(), Arc::clone(&state));
+        registries.insert(key, Arc::clone(&state));
         Ok(Session::new(&self.http, &self.settings, self.observer, state))
     }
 

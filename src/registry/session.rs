@@ -49,6 +49,8 @@ pub struct Session<'a> {
 /// What is remembered of a registry between requests.
 pub struct State {
     registry: String,
+    /// The path of the repositories that share its login.
+    login_path: String,
     base: Url,
     challenge: Mutex<Option<Challenge>>,
     /// Looked up only once the registry asks, since a credential helper may prompt.
@@ -58,7 +60,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(registry: &str, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(registry: &str, login_path: String, settings: &Settings) -> Result<Self, Error> {
         let scheme = if settings.is_insecure(registry) { "http" } else { "https" };
         let host = if registry == DOCKER_HUB { "registry-1.docker.io" } else { registry };
         let base = format!("{scheme}://{host}/v2/").parse().map_err(|_| Error::Invalid {
@@ -66,12 +68,12 @@ impl State {
             text: registry.to_owned(),
             reason: "its host or port is malformed",
         })?;
-        Ok(Self::at(registry, base))
+        Ok(Self { login_path, ..Self::at(registry, base) })
     }
 
     pub fn at(registry: &str, base: Url) -> Self {
-        let (challenge, login, tokens) = Default::default();
-        Self { registry: registry.to_owned(), base, challenge, login, tokens }
+        let (login_path, challenge, login, tokens) = Default::default();
+        Self { registry: registry.to_owned(), login_path, base, challenge, login, tokens }
     }
 }
 
@@ -229,13 +231,14 @@ impl<'a> Session<'a> {
     }
 
     fn login(&self) -> Result<Option<&Login>, Error> {
-        let State { registry, login, .. } = &*self.state;
+        let State { registry, login_path, login, .. } = &*self.state;
         let found = login.get_or_init(|| {
             let login = match self.settings.logins.get(registry) {
                 Some(login) => Some(login.clone()),
                 None => credentials::from_docker_config(
                     self.settings.docker_config.as_deref(),
                     registry,
+                    login_path,
                 )?,
             };
             if let Some(login) = &login {

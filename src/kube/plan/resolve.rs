@@ -112,7 +112,7 @@ impl Resolved {
     pub fn login(&self, image: &Reference) -> Option<Login> {
         (self.plan.pull_secrets.iter())
             .filter_map(|source| self.store(source)?.data.get(".dockerconfigjson"))
-            .find_map(|config| Login::in_docker_config(config, &image.registry))
+            .find_map(|config| Login::in_docker_config(config, image))
     }
 }
 

@@ -109,6 +109,25 @@ fn uses_the_login_of_dockers_configuration() {
 }
 
 #[test]
+fn of_several_logins_for_a_registry_the_one_whose_path_fits_is_used() {
+    let mut site = Site::with_local(Registry::with_password());
+    let host = site.local.address.clone();
+    site.set("local_registry", format!("{host}/team/dst"));
+    let wrong = json!({"username": "other", "password": "not the password"});
+    let auths = json!({
+        &host: wrong,
+        format!("{host}/team"): wrong,
+        format!("{host}/team/dst"): {"auth": encoded_login(), "identitytoken": null},
+        format!("{host}/team/dst-and-more"): wrong,
+        format!("{host}/team/src"): wrong,
+    });
+    let config = json!({"auths": auths, "credsStore": null, "credHelpers": null});
+    site.write("../home/.docker/config.json", config.to_string());
+    site.push().changes();
+    assert!(site.local.images().iter().any(|image| image.starts_with("team/dst/")));
+}
+
+#[test]
 fn asks_dockers_credential_helper() {
     let mut site = Site::with_local(Registry::with_password());
     site.env.push(("DOCKER_CONFIG", "elsewhere".into()));
