@@ -14,7 +14,8 @@ install_tools() {
     say "installing ${missing[*]}"
     apt-get update -qq >&2 || say "some of apt's sources did not answer; trying with the others"
     # The lab runs servers of its own, so those of the packages start neither now nor at boot.
-    SYSTEMD_OFFLINE=1 DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+    SYSTEMD_OFFLINE=1 DEBIAN_FRONTEND=noninteractive \
+        apt-get -o DPkg::Lock::Timeout=300 install -qq --no-install-recommends "${missing[@]}" >&2
     for package in "${missing[@]}"; do
         rm -f "/etc/systemd/system/multi-user.target.wants/$package.service"
     done
