@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::engine::{Run, Settings, Survey, Surveyed};
 use crate::map;
 use crate::record::Format;
-use crate::source::{Diagnostic, Problem};
+use crate::source::{Diagnostic, Position, Problem};
 use crate::value::Value;
 
 #[derive(clap::Args)]
@@ -96,9 +96,14 @@ fn kind(finding: &Diagnostic) -> &'static str {
     }
 }
 
-fn text(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed) -> String {
+fn text(Surveyed { findings, native_tasks, python_tasks, unfollowed, .. }: &Surveyed) -> String {
     let mut lines: Vec<_> =
         findings.iter().map(|finding| format!("{}: {finding:#}\n", kind(finding))).collect();
+    lines.extend(
+        unfollowed
+            .iter()
+            .map(|at| format!("not followed: {at}: only a run can tell what it includes\n")),
+    );
     let count = |wanted| {
         format!("{} {wanted}", findings.iter().filter(|finding| kind(finding) == wanted).count())
     };
@@ -108,14 +113,19 @@ fn text(Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed) -> Str
     ));
     let total = native_tasks + python_tasks;
     let percent = (native_tasks * 100).checked_div(total).unwrap_or(100);
+    let unseen = match unfollowed.len() {
+        0 => String::new(),
+        1 => "; 1 include was not followed".to_owned(),
+        count => format!("; {count} includes were not followed"),
+    };
     lines.push(format!(
-        "tasks: {native_tasks} of {total} run natively ({percent}%), {python_tasks} need Python\n"
+        "tasks: {native_tasks} of {total} run natively ({percent}%), {python_tasks} need Python{unseen}\n"
     ));
     lines.join("\n")
 }
 
 fn json(
-    Surveyed { findings, native_tasks, python_tasks, .. }: &Surveyed,
+    Surveyed { findings, native_tasks, python_tasks, unfollowed, .. }: &Surveyed,
     launch: &Launch,
 ) -> String {
     let finding = |finding: &Diagnostic| {
@@ -131,8 +141,11 @@ fn json(
         })
     };
     let findings: Vec<_> = findings.iter().map(finding).collect();
-    format!(
-        "{:#}\n",
-        json!({ "findings": findings, "tasks": { "native": native_tasks, "python": python_tasks } })
-    )
+    let place = |at: &Position| json!({ "file": at.path().to_string_lossy(), "line": at.line });
+    let report = json!({
+        "findings": findings,
+        "tasks": { "native": native_tasks, "python": python_tasks },
+        "unfollowed_includes": unfollowed.iter().map(place).collect::<Vec<_>>(),
+    });
+    format!("{report:#}\n")
 }

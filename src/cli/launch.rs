@@ -122,6 +122,7 @@ impl LaunchFlags {
             display_skipped_hosts: config.display_skipped_hosts,
             display_ok_hosts: config.display_ok_hosts,
             show_custom_stats: config.show_custom_stats,
+            result_format: config.callback_result_format,
             log_path: config.log_path.clone(),
             ad_hoc: self.ad_hoc.clone(),
             slice: self.pipeline.slice,

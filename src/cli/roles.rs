@@ -54,13 +54,17 @@ struct Install {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let Config { roles_path, collections_path, galaxy_server, .. } = plain::load_config()?;
+        let Config { roles_path, collections_path, galaxy_server, galaxy_warnings, .. } =
+            plain::load_config()?;
         let mut destinations = Destinations {
             roles: self.roles_path.clone().map_or(roles_path, |path| vec![path]),
             collections: self.collections_path.clone().map_or(collections_path, |path| vec![path]),
         };
         let report = match self.command {
-            Command::Install(install) => install.run(&destinations, galaxy_server)?,
+            Command::Install(install) => {
+                galaxy_warnings.iter().for_each(warn);
+                install.run(&destinations, galaxy_server)?
+            }
             Command::List => {
                 add_project_folder(&mut destinations.roles, "roles", self.roles_path.is_none());
                 let collections = &mut destinations.collections;
@@ -83,6 +87,7 @@ impl Install {
         if has_file {
             requirements = Requirement::read_file(&self.requirements)?;
         }
+        requirements.iter().filter_map(|it| it.warning.as_ref()).for_each(warn);
         let base = self.requirements.parent().unwrap_or(Path::new("."));
         let fetcher = Fetcher::new(&cache()?, base, self.server.unwrap_or(server))?;
         let lock_file = self.requirements.with_extension("lock");
@@ -106,6 +111,10 @@ impl Install {
         });
         Ok(lines.collect())
     }
+}
+
+fn warn(warning: &Diagnostic) {
+    plain::note(&format!("warning: {warning:#}"));
 }
 
 /// Playbooks look beside themselves first.

@@ -7,7 +7,11 @@ use regex::{Captures, Regex};
 
 /// Expands `~` and `$VARIABLE`, starts a relative path at `base`, and resolves `.` and `..`.
 pub fn expand_path(text: &str, base: &Path) -> PathBuf {
-    let path = base.join(expand_user(&expand_variables(text, |name| std::env::var(name).ok())));
+    normalise(&base.join(expand_user(&expand_variables(text, |name| std::env::var(name).ok()))))
+}
+
+/// Resolves `.` and `..`, without looking at any file.
+pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir && normal.file_name().is_some() {
@@ -53,6 +57,12 @@ fn home_of(user: &str) -> Option<String> {
     let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
     let account = accounts.lines().find(|line| line.split(':').next() == Some(user))?;
     account.split(':').nth(5).map(str::to_owned)
+}
+
+pub fn account_name(uid: u32) -> Option<String> {
+    let (accounts, uid) = (std::fs::read_to_string("/etc/passwd").ok()?, uid.to_string());
+    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid))?;
+    account.split(':').next().map(str::to_owned)
 }
 
 #[cfg(test)]

@@ -2,16 +2,17 @@
 
 mod expand;
 mod file;
+mod galaxy;
 mod origin;
 mod parse;
 mod settings;
 mod unhonoured;
 
-pub use expand::{expand_path, expand_user, expand_variables};
+pub use expand::{account_name, expand_path, expand_user, expand_variables, normalise};
 use file::ConfigFile;
 use origin::Origins;
 pub use origin::unquote;
-pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch};
+pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat};
 
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
@@ -28,7 +29,8 @@ impl Config {
         let environment = |name: &str| std::env::var(name).ok();
         let mut origins = Origins { file, environment: &environment, warnings };
         let mut config = Self::read(&mut origins)?;
-        unhonoured::report(&mut origins);
+        origins.warnings.extend(unhonoured::report(&origins, unhonoured::OF_RUNS));
+        galaxy::choose_server(&mut config, &origins);
         config.values.set("DEFAULT_FORKS", config.forks.unwrap_or(ANSIBLE_FORKS));
         config.values.set("CONFIG_FILE", path.clone());
         Ok(Self { file: path, warnings: origins.warnings, ..config })

@@ -28,7 +28,7 @@ impl Origins<'_> {
                 let name = place.strip_prefix('$').map_or(format!("ANSIBLE_{place}"), Into::into);
                 return Some(Raw { text: (self.environment)(&name)?, name, position: None });
             }
-            let (section, key) = place.split_once('.').unwrap_or(("defaults", place));
+            let (section, key) = place.rsplit_once('.').unwrap_or(("defaults", place));
             let entry = self.file.as_ref()?.get(section, key)?;
             let position = Some(entry.position.clone());
             Some(Raw { text: unquote(entry.text.trim()).into(), name: key.into(), position })

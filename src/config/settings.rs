@@ -20,6 +20,8 @@ macro_rules! settings {
             /// The configuration file in use.
             pub file: Option<PathBuf>,
             pub warnings: Vec<Diagnostic>,
+            /// Those that only matter to an install of roles.
+            pub galaxy_warnings: Vec<Diagnostic>,
             pub(super) values: Map,
         }
 
@@ -30,6 +32,7 @@ macro_rules! settings {
                     $($field: read(origins, [$default, $name, $places], &mut values, settings!(@parser $($parser)?))?,)*
                     file: None,
                     warnings: Vec::new(),
+                    galaxy_warnings: Vec::new(),
                     values,
                 })
             }
@@ -60,6 +63,7 @@ settings! {
     filter_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/filter:/usr/share/ansible/plugins/filter", "DEFAULT_FILTER_PLUGIN_PATH", "FILTER_PLUGINS filter_plugins";
     lookup_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/lookup:/usr/share/ansible/plugins/lookup", "DEFAULT_LOOKUP_PLUGIN_PATH", "LOOKUP_PLUGINS lookup_plugins";
     test_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/test:/usr/share/ansible/plugins/test", "DEFAULT_TEST_PLUGIN_PATH", "TEST_PLUGINS test_plugins";
+    galaxy_server_list: Vec<String> = "", "GALAXY_SERVER_LIST", "GALAXY_SERVER_LIST galaxy.server_list";
     galaxy_server: String = "https://galaxy.ansible.com", "GALAXY_SERVER", "GALAXY_SERVER galaxy.server";
 
     inventory: Vec<String> = "/etc/ansible/hosts", "DEFAULT_HOST_LIST", "INVENTORY inventory", inventory_sources;
@@ -113,6 +117,7 @@ settings! {
     editor: String = "vi", "EDITOR", "EDITOR $EDITOR editor";
 
     gathering: Gathering = "implicit", "DEFAULT_GATHERING", "GATHERING gathering";
+    facts_modules: Vec<String> = "smart", "FACTS_MODULES", "FACTS_MODULES facts_modules";
     fact_caching: String = "memory", "CACHE_PLUGIN", "CACHE_PLUGIN fact_caching";
     fact_caching_connection: Option<PathBuf> = "", "CACHE_PLUGIN_CONNECTION", "CACHE_PLUGIN_CONNECTION fact_caching_connection";
     fact_caching_prefix: Option<String> = "", "CACHE_PLUGIN_PREFIX", "CACHE_PLUGIN_PREFIX fact_caching_prefix";
@@ -141,6 +146,7 @@ settings! {
     verbosity: u8 = "0", "DEFAULT_VERBOSITY", "VERBOSITY verbosity";
     display_skipped_hosts: bool = "yes", "DISPLAY_SKIPPED_HOSTS", "DISPLAY_SKIPPED_HOSTS display_skipped_hosts";
     display_ok_hosts: bool = "yes", "display_ok_hosts", "DISPLAY_OK_HOSTS display_ok_hosts";
+    callback_result_format: ResultFormat = "json", "result_format", "CALLBACK_RESULT_FORMAT callback_result_format";
     show_custom_stats: bool = "no", "SHOW_CUSTOM_STATS", "SHOW_CUSTOM_STATS show_custom_stats";
     nocolor: bool = "no", "ANSIBLE_NOCOLOR", "NOCOLOR nocolor";
     force_color: bool = "no", "ANSIBLE_FORCE_COLOR", "FORCE_COLOR force_color";
@@ -165,6 +171,13 @@ pub enum Gathering {
 pub enum HashBehaviour {
     Replace,
     Merge,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ResultFormat {
+    #[default]
+    Json,
+    Yaml,
 }
 
 /// What a host pattern that matches nothing causes.
@@ -203,6 +216,7 @@ macro_rules! choices {
 choices! {
     Gathering { "implicit" => Implicit, "explicit" => Explicit, "smart" => Smart }
     HashBehaviour { "replace" => Replace, "merge" => Merge }
+    ResultFormat { "json" => Json, "yaml" => Yaml }
     PatternMismatch { "warning" => Warning, "error" => Error, "ignore" => Ignore }
     GroupNames { "never" => Keep, "ignore" => Keep, "always" => Replace, "silently" => Replace }
     DuplicateKeys { "warn" => Warn, "error" => Error, "ignore" => Ignore }

@@ -287,7 +287,7 @@ impl Run {
         let sources = self.inventory.read().sources().to_vec();
         let mut inventory = Inventory::load(&sources, &self.files, &self.config, self.sink())?;
         inventory.add_playbook_dir(&self.playbook_dir.read(), &self.files)?;
-        self.additions.lock().iter().for_each(|addition| _ = addition.apply(&mut inventory));
+        self.additions.lock().iter().for_each(|addition| addition.repeat(&mut inventory));
         *self.inventory.write() = inventory;
         self.learn_inventory_secrets();
         self.apply_limit()

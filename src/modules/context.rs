@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Cause, Failure, Purpose, RunScoped, RunState, Ticket};
+use super::{Cause, Definition, Failure, ModuleResult, Purpose, RunScoped, RunState, Ticket};
 use crate::config::Config;
 use crate::event::{Event, Sink, Step};
 use crate::host::{self, Host};
 use crate::source::Diagnostic;
 use crate::template::Templar;
-use crate::value::Value;
+use crate::value::{Map, Value};
 use crate::vault::Files;
 
 /// The engine's side of one step.
@@ -20,6 +20,15 @@ pub trait Engine {
 
     /// A variable of the host that the task runs on, which under `delegate_to` is the delegate.
     fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure>;
+
+    /// The task's arguments, rendered.
+    fn arguments(&self) -> &Map;
+
+    /// Another module, and the task's `module_defaults` for it.
+    fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure>;
+
+    /// For the result's `warnings`.
+    fn note_warning(&self, message: &str);
 
     /// Notes in the journal that the step is about to change something.
     fn note_change(&self) -> Result<(), Failure>;
@@ -150,9 +159,23 @@ impl Context<'_> {
     }
 
     pub fn warn(&self, message: impl Into<String>) {
+        let message = message.into();
+        self.engine.note_warning(&message);
+        self.remark(message);
+    }
+
+    /// A warning that is shown, and is not among the result's `warnings`.
+    pub fn remark(&self, message: String) {
         let warning = Diagnostic::warning(message);
         let position = self.step.task.position.clone();
         self.sink().emit(Event::Diagnostic(&Diagnostic { position, ..warning }));
+    }
+
+    /// Hands the work to another module, with `arguments` over its `module_defaults`.
+    pub fn call_module(&self, name: &str, arguments: &Map) -> ModuleResult {
+        let (module, mut all) = self.engine.module(name)?;
+        all.update(arguments);
+        module.call(all, self)
     }
 
     /// The run's one `T`, made on first use.

@@ -66,7 +66,7 @@ impl Modules {
                 return Err(needs_python(&format!("`{name}` ({})", path.display()), &error));
             }
             let name = format!("ansible.legacy.{short}");
-            return Ok(self.define(Found { name, path, is_action, groups: Vec::new() }));
+            return Ok(self.define(Found { name, path, is_action }));
         }
         if let Some(known) = find(name).or_else(|| self.python.lock().get(name).copied()) {
             return Ok(known);
@@ -74,8 +74,8 @@ impl Modules {
         if let Some(installed) = self.ansible.installed(name)
             && let Some(path) = installed.module()
         {
-            let (is_action, groups) = (installed.is_action(), installed.groups());
-            return Ok(self.define(Found { name: name.to_owned(), path, is_action, groups }));
+            let is_action = installed.is_action();
+            return Ok(self.define(Found { name: name.to_owned(), path, is_action }));
         }
         let request =
             map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
@@ -101,8 +101,7 @@ impl Modules {
         self.python.lock().entry(found.name.clone()).or_insert_with(|| {
             let short = found.name.rsplit('.').next().unwrap_or_default();
             let names = [found.name.clone(), short.to_owned(), format!("ansible.legacy.{short}")];
-            let names = names.into_iter().chain(found.groups.clone()).map(|name| &*name.leak());
-            let names = names.collect::<Vec<_>>().leak();
+            let names = names.map(|name| &*name.leak()).to_vec().leak();
             let module = Box::leak(Box::new(PythonModule::new(found, &self.ansible)));
             Box::leak(Box::new(Definition::of_python(names, module)))
         })

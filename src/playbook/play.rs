@@ -103,4 +103,5 @@ pub struct Prompt {
     /// The scheme that hashes the answer, and its salt.
     pub encrypt: Option<Value>,
     pub salt: Option<Value>,
+    pub salt_size: Option<Value>,
 }

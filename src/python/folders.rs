@@ -12,8 +12,8 @@ use crate::config::Config;
 use crate::source::Diagnostic;
 
 /// Files in a `library/` that are no modules. PowerShell runs only on Windows.
-const NOT_MODULES: [&str; 11] =
-    ["pyc", "pyo", "swp", "bak", "rpm", "md", "txt", "rst", "yml", "yaml", "ps1"];
+const NOT_MODULES: [&str; 12] =
+    ["pyc", "pyo", "swp", "bak", "rpm", "md", "txt", "rst", "yml", "yaml", "ini", "ps1"];
 
 #[derive(Clone)]
 pub struct OwnModule {
@@ -101,8 +101,9 @@ pub fn not_run(kind: &str, name: &str) -> Diagnostic {
 }
 
 fn add_modules(modules: &mut HashMap<String, PathBuf>, folder: &Path, depth: u8) {
-    let (folders, files): (Vec<_>, Vec<_>) =
+    let (folders, mut files): (Vec<_>, Vec<_>) =
         entries(folder).into_iter().partition(|it| it.is_dir());
+    files.sort_by_key(|file| file.extension().is_none_or(|end| end != "py"));
     for file in files {
         if !file.extension().is_some_and(|end| NOT_MODULES.iter().any(|other| end == *other)) {
             modules.entry(stem(&file)).or_insert(file);

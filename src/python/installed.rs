@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use indexmap::IndexSet;
 
 use super::folders::plugin_names;
-use crate::value::{Map, Value};
+use crate::value::Value;
 use crate::yaml;
 
 const BUILTIN: &str = "ansible.builtin";
@@ -27,7 +27,6 @@ pub fn import_path(interpreter: &[String]) -> Option<Vec<PathBuf>> {
 
 /// What a full name means in its collection.
 pub struct Installed<'a> {
-    full_name: &'a str,
     collection: &'a str,
     name: &'a str,
     folder: PathBuf,
@@ -61,7 +60,7 @@ impl<'a> Installed<'a> {
         let text = fs::read_to_string(folder.join(runtime)).ok()?;
         let is_mentioned = text.split(|c| !is_word(c)).any(|word| word == name);
         let runtime = if is_mentioned { yaml::load_data(&text).ok()? } else { Value::Null };
-        Some(Self { full_name, collection, name, folder, runtime })
+        Some(Self { collection, name, folder, runtime })
     }
 
     pub fn module(&self) -> Option<PathBuf> {
@@ -87,19 +86,5 @@ impl<'a> Installed<'a> {
     fn is_routed(&self, kind: &str) -> bool {
         let path = ["plugin_routing", kind, self.name];
         path.into_iter().try_fold(&self.runtime, Value::get).is_some()
-    }
-
-    /// The `group/...` entries of `module_defaults` that apply to it.
-    pub fn groups(&self) -> Vec<String> {
-        let is_this = |member: &Value| {
-            member.as_str().is_some_and(|member| member == self.name || member == self.full_name)
-        };
-        let groups = self.runtime.get("action_groups").and_then(Value::as_map);
-        (groups.into_iter().flat_map(Map::named))
-            .filter(|(_, members)| members.one_or_many().iter().any(is_this))
-            .flat_map(|(group, _)| {
-                [format!("group/{group}"), format!("group/{}.{group}", self.collection)]
-            })
-            .collect()
     }
 }

@@ -56,6 +56,7 @@ pub struct Ansible {
     process: ReentrantMutex<RefCell<Option<Process>>>,
     /// By kind, name and the number of folders that were known when it was asked.
     plugins: Mutex<HashMap<(&'static str, String, usize), bool>>,
+    action_groups: Mutex<HashMap<String, Result<Vec<String>, String>>>,
 }
 
 impl Ansible {
@@ -75,6 +76,7 @@ impl Ansible {
             },
             process: ReentrantMutex::default(),
             plugins: Mutex::default(),
+            action_groups: Mutex::default(),
         }
     }
 
@@ -123,6 +125,17 @@ impl Ansible {
             || self.request::<bool>("exists", map! { "kind" => kind, "name" => name })?;
         self.plugins.lock().insert(key, exists);
         Ok(exists)
+    }
+
+    /// The full names of the modules in a group of `module_defaults`, or why there are none.
+    pub fn action_group(&self, name: &str) -> Result<Vec<String>, String> {
+        if let Some(known) = self.action_groups.lock().get(name) {
+            return known.clone();
+        }
+        let members = self.request("action_group", map! { "name" => name });
+        let members = members.map_err(|error| error.to_string());
+        self.action_groups.lock().insert(name.to_owned(), members.clone());
+        members
     }
 
     pub fn call_plugin(

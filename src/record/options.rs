@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::config::ResultFormat;
 use crate::engine::Slice;
 
 /// What a [`Recorder`](super::Recorder) shows, and where it writes.
@@ -15,6 +16,7 @@ pub struct Options {
     pub display_skipped_hosts: bool,
     pub display_ok_hosts: bool,
     pub show_custom_stats: bool,
+    pub result_format: ResultFormat,
     /// A file that gets a copy of the console, as with Ansible's setting of this name.
     pub log_path: Option<PathBuf>,
     /// How long the console may be silent while a task runs.
@@ -38,6 +40,7 @@ impl Default for Options {
             display_skipped_hosts: true,
             display_ok_hosts: true,
             show_custom_stats: false,
+            result_format: ResultFormat::Json,
             log_path: None,
             heartbeat: Duration::from_secs(30),
             ad_hoc: None,

@@ -62,7 +62,7 @@ impl Recorder {
         let new_id = || format!("{time}-{:06x}", fastrand::u32(..1 << 24));
         let recorder = Arc::new(Self {
             id: options.resumes.clone().unwrap_or_else(new_id),
-            console: Mutex::new(Console::new(&options, Arc::clone(&faults))?),
+            console: Mutex::new(Console::new(&options, Arc::clone(&faults))),
             options,
             secrets: Arc::default(),
             faults,
@@ -80,6 +80,11 @@ impl Recorder {
             values::in_variable(&name, &text.as_ref().into())
         });
         recorder.learn_secrets(environment.collect());
+        let log_path = recorder.options.log_path.as_deref();
+        let copied = log_path.map_or(Ok(()), |path| recorder.console.lock().copy_to(path));
+        if let Err(warning) = copied {
+            recorder.emit(Event::Diagnostic(&warning));
+        }
         super::trace::send_to(&recorder);
         let watched = Arc::downgrade(&recorder);
         thread::Builder::new()

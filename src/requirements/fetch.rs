@@ -48,6 +48,7 @@ impl Fetcher {
                 name: Some(locked.name.clone()),
                 server: None,
                 position: None,
+                warning: None,
             };
             if !self.fetch(&pinned)?.iter().any(|(found, _)| found.sha256 == locked.sha256) {
                 let why = Diagnostic::invalid("its files do not have the checksum in the lock");

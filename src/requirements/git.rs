@@ -15,8 +15,13 @@ pub fn export(address: &str, revision: &str, work: &Path, archive: &Path) -> Res
     let commit_of = |name: &str| {
         git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
     };
-    // A commit that no tag or branch reaches any more may still be served.
     let commit = commit_of(revision)
+        // A mirror has the branches of `origin` under their plain names.
+        .or_else(|error| {
+            let branch = revision.trim_start_matches("refs/").trim_start_matches("remotes/");
+            commit_of(branch.strip_prefix("origin/").ok_or(error)?)
+        })
+        // A commit that no tag or branch reaches any more may still be served.
         .or_else(|_| {
             git(&["fetch", "--", "origin", revision]).and_then(|_| commit_of("FETCH_HEAD"))
         })

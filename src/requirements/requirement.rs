@@ -47,6 +47,7 @@ pub struct Requirement {
     pub(super) name: Option<String>,
     pub(super) server: Option<String>,
     pub(super) position: Option<Position>,
+    pub warning: Option<Diagnostic>,
 }
 
 impl Requirement {
@@ -83,7 +84,7 @@ impl Requirement {
         });
         let source = source.trim_start_matches("git+").to_owned();
         let (kind, name) = (Kind::Role, Some(name));
-        Ok(Self { kind, via, source, version, name, server: None, position: None })
+        Ok(Self { kind, via, source, version, name, server: None, position: None, warning: None })
     }
 
     fn collection(entry: &Value) -> Result<Self> {
@@ -112,7 +113,16 @@ impl Requirement {
             parts.map_or(line.as_str(), |(it, _)| it).trim_start_matches("git+").to_owned();
         let name = (via == Via::Galaxy).then(|| source.clone());
         let version = version.filter(|version| version != "*");
-        Ok(Self { kind: Kind::Collection, via, source, version, name, server, position: None })
+        Ok(Self {
+            kind: Kind::Collection,
+            via,
+            source,
+            version,
+            name,
+            server,
+            position: None,
+            warning: None,
+        })
     }
 }
 
@@ -178,7 +188,7 @@ fn read_list(kind: Kind, list: &Node, includes_left: u8) -> Result<Vec<Requireme
         }
     };
     let known: &[&str] = match kind {
-        Kind::Role => &["src", "name", "role", "version", "scm", "include"],
+        Kind::Role => &["src", "name", "role", "version", "scm", "path", "include"],
         Kind::Collection => &["name", "version", "source", "type"],
     };
     let mut all = Vec::new();
@@ -196,7 +206,11 @@ fn read_list(kind: Kind, list: &Node, includes_left: u8) -> Result<Vec<Requireme
             all.extend(read_file(path, left).map_err(|error| error.at(at))?);
         } else {
             let requirement = Requirement::new(kind, &entry).map_err(|error| error.at(at))?;
-            all.push(Requirement { position: Some(at.clone()), ..requirement });
+            let warning = field(&entry, "path").map(|_| {
+                let message = "a role's `path` has no effect, as with ansible-galaxy";
+                Diagnostic::warning(message).help("choose the folder with --roles-path").at(at)
+            });
+            all.push(Requirement { position: Some(at.clone()), warning, ..requirement });
         }
     }
     Ok(all)

@@ -13,6 +13,7 @@ mod condition;
 mod context;
 mod environment;
 mod eval;
+mod file_variables;
 mod files;
 mod filters;
 mod foreign;
@@ -28,6 +29,7 @@ mod templar;
 
 pub use environment::{Hosts, Services, Variable, Variables};
 pub use error::TemplateError;
+pub use file_variables::file_variables;
 pub use files::FileOptions;
 pub use plugins::{Form, Plugin, Uses, check, has_lookup};
 pub use python::json::JsonStyle;

@@ -110,6 +110,8 @@ pub struct Uses {
     pub filters: Vec<String>,
     pub tests: Vec<String>,
     pub lookups: Vec<String>,
+    /// Whether it can call any lookup, one that refit has included.
+    pub reaches_outside: bool,
 }
 
 /// Compiles a template without rendering it. An error in a file has its line within `source`.
@@ -132,6 +134,7 @@ pub fn check(source: &str, form: Form) -> Result<Uses> {
             .collect()
     };
     Ok(Uses {
+        reaches_outside: template.references.reaches_outside,
         filters: missing(Plugin::Filter),
         tests: missing(Plugin::Test),
         lookups: missing(Plugin::Lookup),

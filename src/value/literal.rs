@@ -71,6 +71,9 @@ impl Parser<'_> {
         if self.eat("{") {
             return self.braced(depth);
         }
+        if !self.json_words && self.eat("set()") {
+            return Some(Vec::<Value>::new().into());
+        }
         let mut text = None::<String>;
         while let Some(raw) = self.string_prefix() {
             text.get_or_insert_default().push_str(&self.string(raw)?);

@@ -151,3 +151,24 @@ fn each_task_of_a_playbook_in_json_has_its_own_line() {
     assert_eq!(findings(&project, "play.json"), ["error play.json:3", "error play.json:5"]);
     project.refit(["check", "play.json"]).exits(1).says("4 of 4");
 }
+
+#[test]
+fn includes_are_followed_through_role_path_and_playbook_dir_and_the_rest_are_counted() {
+    let project = Project::local(
+        r#"
+        - hosts: all
+          roles: [web]
+          tasks:
+            - include_tasks: "{{ playbook_dir ~ '/beside.yml' }}"
+            - include_tasks: "{{ chosen | default('absent.yml') }}"
+            - include_tasks: "{{ lookup('pipe', 'touch ran') }}"
+        "#,
+    )
+    .file("beside.yml", "- debug: {mgs: a}")
+    .file("roles/web/tasks/main.yml", r#"- include_tasks: "{{ role_path }}/tasks/more.yml""#)
+    .file("roles/web/tasks/more.yml", "- comand: uptime");
+    assert_eq!(findings(&project, "play.yml"), ["error beside.yml:1", "error more.yml:1"]);
+    let output = project.refit(["check", "play.yml"]);
+    output.says("2 includes were not followed").says("not followed: ").says("play.yml:6");
+    assert!(!project.path("ran").exists());
+}

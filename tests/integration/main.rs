@@ -28,6 +28,7 @@ mod roles;
 mod scale;
 mod scan;
 mod secrets;
+mod settings;
 mod slice;
 mod system;
 mod tags;

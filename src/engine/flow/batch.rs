@@ -192,7 +192,8 @@ impl<'a> Batch<'a> {
             member.stand(Standing::Active);
         }
         let flow = work();
-        for member in failed.iter().filter(|member| !member.host.is_unreachable()) {
+        let is_cleared = |member: &Member| member.state.lock().setback.is_none();
+        for member in failed.iter().filter(|it| !it.host.is_unreachable() && !is_cleared(it)) {
             member.stand(Standing::Failed);
         }
         flow

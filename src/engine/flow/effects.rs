@@ -25,6 +25,13 @@ impl Addition {
         }
     }
 
+    /// On an inventory that was read again. `group_by` brings back no host that has left it.
+    pub fn repeat(&self, inventory: &mut Inventory) {
+        if !matches!(self, Self::Membership { host, .. } if !inventory.contains(host)) {
+            self.apply(inventory);
+        }
+    }
+
     /// Says whether anything changed.
     pub fn apply(&self, inventory: &mut Inventory) -> bool {
         match self {
@@ -65,6 +72,8 @@ impl Batch<'_> {
                 });
             }
             Effect::SetsStats => self.set_stats(field("ansible_stats"), audience),
+            // `debug: var=ansible_facts` shows facts, and sets none.
+            Effect::None => return Ok(false),
             _ => {}
         }
         if let Value::Map(facts) = field("ansible_facts") {

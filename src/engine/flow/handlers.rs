@@ -28,7 +28,7 @@ impl Batch<'_> {
             if let (Some(name), Some(role)) = (names.first().cloned(), &task.keywords.role) {
                 names.extend([task.qualified(&name), format!("{} : {name}", role.name)]);
             }
-            let topics = task.listen.iter().filter_map(render).collect();
+            let topics = task.listen.iter().map(Value::to_string).collect();
             self.handlers.write().push(Handler { task: Arc::clone(task), names, topics });
         }
         Ok(())
@@ -68,7 +68,8 @@ impl Batch<'_> {
         let numbered: Vec<_> = handlers.iter().enumerate().collect();
         let lists = numbered.chunk_by(|(_, earlier), (_, later)| {
             let (earlier, later) = (&earlier.task.position, &later.task.position);
-            earlier.path() == later.path() && earlier.line < later.line
+            earlier.path() == later.path()
+                && (earlier.line, earlier.column) < (later.line, later.column)
         });
         let by_rank: Vec<_> = lists.rev().flatten().collect();
         let has = |list: &[String]| list.iter().any(|own| own == name);

@@ -96,17 +96,19 @@ impl Batch<'_> {
         Ok(())
     }
 
-    /// The hosts take part again from the next play on.
+    /// A host in an `always` goes on after it. The others take part again from the next play on.
     fn clear_host_errors(&self) -> Result<(), Diagnostic> {
         for member in self.members.iter().filter(|member| member.standing() == Standing::Failed) {
             member.stand(Standing::Gone);
         }
+        self.members.iter().for_each(|member| member.state.lock().setback = None);
         for host in self.hosts {
             self.replay.mark(host, 0, Mark::Cleared)?;
             let mut progress = host.progress.lock();
             (progress.failed, progress.unreachable) = (false, false);
         }
         self.state.shared.write().ended.clear();
+        self.count_hosts();
         Ok(())
     }
 }

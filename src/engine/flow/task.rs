@@ -225,7 +225,8 @@ impl Batch<'_> {
             let registered = map! { name => summary.result.clone().with("changed", changed) };
             audience.iter().for_each(|member| member.host.set(&registered));
         }
-        if let Some(role) = task.keywords.role.as_ref().filter(|_| status != Status::Skipped) {
+        let was_reached = !matches!(status, Status::Skipped | Status::Unreachable);
+        if let Some(role) = task.keywords.role.as_ref().filter(|_| was_reached) {
             member.state.lock().roles_begun.insert(role.identity.clone());
         }
 

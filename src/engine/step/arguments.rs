@@ -1,7 +1,8 @@
 //! A module's arguments and environment, rendered.
 
-use super::{Execution, Resolver};
-use crate::modules::{self, Definition, Effect, FromParam};
+use super::{Execution, Resolver, defaults};
+use crate::engine::variables::Scope;
+use crate::modules::{Definition, Effect, FromParam};
 use crate::playbook::{FREE_FORM, parse_key_values};
 use crate::source::Diagnostic;
 use crate::template::{Templar, TemplateError};
@@ -12,52 +13,15 @@ impl Execution<'_> {
     pub(super) fn arguments(
         &self,
         module: &Definition,
+        scope: &Scope,
         templar: &Templar<'_>,
     ) -> Result<Map, Diagnostic> {
-        let mut arguments = Map::new();
-        let defaults = self.module_defaults(module, templar).map_err(|error| error.diagnostic())?;
-        render_into(&mut arguments, &defaults, module, templar)?;
+        let mut arguments = rendered_defaults(module, scope, templar)?;
         for template in &self.task.arguments.computed {
             arguments.update(&computed(template, module, templar)?);
         }
         render_into(&mut arguments, &self.task.arguments.given, module, templar)?;
         Ok(arguments)
-    }
-
-    /// The entry for the module, over that for a group of modules.
-    fn module_defaults(
-        &self,
-        module: &Definition,
-        templar: &Templar<'_>,
-    ) -> Result<Map, TemplateError> {
-        let is_group = |name: &str| name.starts_with("group/");
-        let is_ours = |name: &str| {
-            module.names.contains(&name)
-                || modules::find(name).is_some_and(|named| named.name() == module.name())
-        };
-        let mut defaults = self.defaults_entry(|name| is_group(name) && is_ours(name), templar)?;
-        defaults.update(&self.defaults_entry(|name| !is_group(name) && is_ours(name), templar)?);
-        Ok(defaults)
-    }
-
-    /// The innermost entry replaces the outer ones.
-    fn defaults_entry(
-        &self,
-        is_ours: impl Fn(&str) -> bool,
-        templar: &Templar<'_>,
-    ) -> Result<Map, TemplateError> {
-        let unfold = |value: &Value| {
-            if value.as_map().is_some() { Ok(value.clone()) } else { templar.render(value) }
-        };
-        for defaults in self.task.keywords.module_defaults.iter().rev() {
-            let defaults = unfold(defaults)?;
-            if let Some((_, entry)) =
-                defaults.as_map().into_iter().flat_map(Map::named).find(|(name, _)| is_ours(name))
-            {
-                return Ok(unfold(entry)?.as_map().cloned().unwrap_or_default());
-            }
-        }
-        Ok(Map::new())
     }
 
     pub(super) fn environment(
@@ -66,10 +30,17 @@ impl Execution<'_> {
         resolver: &Resolver<'_>,
     ) -> Result<Vec<(String, String)>, Diagnostic> {
         let mut environment = Map::new();
-        for written in &self.task.keywords.environment {
-            let value = match resolver.templar.render(written) {
+        let gathers_facts = matches!(module.short_name(), "setup" | "gather_facts");
+        let each_variable = |written: &Value| match written.as_map() {
+            Some(map) if gathers_facts => {
+                map.iter().map(|(name, value)| Map::new().with(name, value).into()).collect()
+            }
+            _ => vec![written.clone()],
+        };
+        for written in self.task.keywords.environment.iter().flat_map(each_variable) {
+            let value = match resolver.templar.render(&written) {
                 // A play's environment often builds on the facts that this very task gathers.
-                Err(error) if error.is_undefined() && module.short_name() == "setup" => continue,
+                Err(error) if error.is_undefined() && gathers_facts => continue,
                 rendered => rendered.map_err(|error| error.diagnostic())?,
             };
             for part in value.one_or_many().iter().filter(|part| part.is_truthy()) {
@@ -84,6 +55,16 @@ impl Execution<'_> {
         }
         Ok(environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
     }
+}
+
+pub fn rendered_defaults(
+    module: &Definition,
+    scope: &Scope,
+    templar: &Templar<'_>,
+) -> Result<Map, Diagnostic> {
+    let written = defaults::for_module(module, scope).map_err(|error| error.diagnostic())?;
+    let mut arguments = Map::new();
+    render_into(&mut arguments, &written, module, templar).map(|()| arguments)
 }
 
 fn render_into(

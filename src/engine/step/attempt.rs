@@ -102,7 +102,8 @@ impl Execution<'_> {
                 Ok(true) => return Ok(report),
                 Ok(false) => {}
                 Err(error) => {
-                    report.result.update(&map! { "failed" => true, "msg" => &error.message });
+                    report.fail_whatever_was_judged();
+                    report.result.set("msg", &error.message);
                     return Ok(StepReport { diagnostic: Some(error), ..report });
                 }
             }
@@ -119,6 +120,7 @@ impl Execution<'_> {
             if !has_more || !scope.run.interrupt.sleep(delay) {
                 if has_more {
                     self.turn.cut_short();
+                    report.fail_whatever_was_judged();
                 }
                 report
                     .result
@@ -137,14 +139,17 @@ impl Execution<'_> {
         if report.says("skipped") {
             return Ok(());
         }
+        let verdict = |scope: &Scope, report: &mut StepReport, conditions, key: &str| {
+            let holds = Resolver::new(scope, keywords).all_hold(conditions);
+            holds.inspect_err(|error| report.result.set(key, &error.message))
+        };
         if !self.task.changed_when.is_empty() {
-            report
-                .result
-                .set("changed", Resolver::new(scope, keywords).all_hold(&self.task.changed_when)?);
+            let changed = verdict(scope, report, &self.task.changed_when, "changed_when_result")?;
+            report.result.set("changed", changed);
             self.register(scope, report);
         }
         if !self.task.failed_when.is_empty() {
-            let failed = Resolver::new(scope, keywords).all_hold(&self.task.failed_when)?;
+            let failed = verdict(scope, report, &self.task.failed_when, "failed_when_result")?;
             report.result.update(&map! { "failed" => failed, "failed_when_result" => failed });
             self.register(scope, report);
         }
@@ -167,8 +172,10 @@ impl Execution<'_> {
 
     pub(super) fn expose_facts(scope: &mut Scope, report: &StepReport) {
         let Some(Value::Map(facts)) = report.result.get("ansible_facts") else { return };
-        if matches!(report.effect, Effect::SetsVariables | Effect::IncludesVariables) {
-            return scope.locals.update(facts);
+        match report.effect {
+            Effect::SetsVariables | Effect::IncludesVariables => return scope.locals.update(facts),
+            Effect::None => return,
+            _ => {}
         }
         if let Some(Variable::Value(known)) = scope.get("ansible_facts") {
             scope.locals.set("ansible_facts", known);

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::arguments::rendered_defaults;
 use super::{Execution, Resolver, StepReport, target};
 use crate::engine::replay::{Leg, Replay, new_id};
 use crate::engine::variables::Scope;
@@ -61,7 +62,7 @@ impl Execution<'_> {
         let timeout = resolver
             .get(Keyword::Timeout)?
             .unwrap_or(Duration::from_secs(run.config.task_timeout.into()));
-        let arguments = self.arguments(module, &resolver.templar)?;
+        let arguments = self.arguments(module, scope, &resolver.templar)?;
         run.learn_secrets(&arguments);
         let environment = self.environment(module, resolver)?;
         run.learn_secrets(&environment.iter().cloned().collect());
@@ -87,7 +88,9 @@ impl Execution<'_> {
             scope,
             step,
             leg,
+            arguments: &call.arguments,
             host: RefCell::default(),
+            warnings: RefCell::default(),
             was_woken: Cell::new(false),
             is_on_jump_host: Cell::new(call.module.name() == "ansible.builtin.fetch"),
             local_work: Cell::default(),
@@ -131,12 +134,14 @@ struct StepEngine<'a> {
     scope: &'a Scope,
     step: &'a Step,
     leg: &'a Leg<'a>,
+    arguments: &'a Map,
     host: RefCell<Option<Arc<dyn Host>>>,
     /// The user has cut one of the step's waits short.
     was_woken: Cell<bool>,
     is_on_jump_host: Cell<bool>,
     /// When it began to change the jump host.
     local_work: Cell<Option<SystemTime>>,
+    warnings: RefCell<Vec<String>>,
 }
 
 impl StepEngine<'_> {
@@ -179,6 +184,10 @@ impl StepEngine<'_> {
             _ => failure,
         });
         let mut report = StepReport::from_module(step.clone(), result);
+        let warnings = self.warnings.take();
+        if !warnings.is_empty() {
+            report.result.entry("warnings".into()).or_insert_with(|| warnings.into());
+        }
         if !call.diff {
             report.diffs.clear();
         }
@@ -230,6 +239,21 @@ impl Engine for StepEngine<'_> {
         let delegate = delegate.transpose()?;
         let scope = delegate.as_ref().unwrap_or(self.scope);
         Ok(scope.defined(name).map(|value| scope.templar().render(&value)).transpose()?)
+    }
+
+    fn arguments(&self) -> &Map {
+        self.arguments
+    }
+
+    fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure> {
+        let module = self.scope.run.modules.definition(name)?;
+        let defaults = rendered_defaults(module, self.scope, &self.scope.templar())?;
+        self.scope.run.learn_secrets(&defaults);
+        Ok((module, defaults))
+    }
+
+    fn note_warning(&self, message: &str) {
+        self.warnings.borrow_mut().push(message.to_owned());
     }
 
     fn note_change(&self) -> Result<(), Failure> {

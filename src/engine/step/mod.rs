@@ -3,6 +3,7 @@
 mod arguments;
 mod attempt;
 mod call;
+mod defaults;
 mod keywords;
 mod repeat;
 mod report;

@@ -118,10 +118,28 @@ impl StepReport {
         match () {
             () if self.says("unreachable") => Status::Unreachable,
             () if self.says("failed") && self.says("timedout") => Status::TimedOut,
-            () if self.says("failed") => Status::Failed,
+            () if self.says("failed") && !self.is_excused() => Status::Failed,
             () if self.says("skipped") => Status::Skipped,
             () if self.says("changed") => Status::Changed,
             () => Status::Ok,
+        }
+    }
+
+    /// As in Ansible, `failed_when` has the last word over an `until` that ran out.
+    fn is_excused(&self) -> bool {
+        const VERDICT: &str = "failed_when_result";
+        let is_acquittal = |verdict: Option<&Value>| matches!(verdict, Some(Value::Bool(false)));
+        let items = self.result.get("results").and_then(Value::as_list).unwrap_or_default();
+        let mut failed =
+            items.iter().filter(|it| it.get("failed").is_some_and(Value::is_truthy)).peekable();
+        is_acquittal(self.result.get(VERDICT))
+            || (failed.peek().is_some() && failed.all(|item| is_acquittal(item.get(VERDICT))))
+    }
+
+    pub fn fail_whatever_was_judged(&mut self) {
+        self.result.set("failed", true);
+        if !self.says("failed_when_result") {
+            self.result.take("failed_when_result");
         }
     }
 

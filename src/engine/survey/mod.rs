@@ -1,5 +1,6 @@
 //! Reads all that a play can reach without running it: the work behind `refit check`.
 
+mod includes;
 mod templates;
 
 use std::collections::{HashMap, HashSet};
@@ -12,12 +13,9 @@ use super::Run;
 use super::slice::Audit;
 use super::step::target;
 use crate::modules::{Definition, ParamError};
-use crate::playbook::{
-    Action, Entry, Include, IncludeKind, Item, Keyword, Library, Loaded, Play, Role, RoleRequest,
-    Task,
-};
+use crate::playbook::{Action, Entry, Item, Keyword, Loaded, Play, Role, Task};
 use crate::source::{Diagnostic, Position, Problem};
-use crate::value::{Map, Value};
+use crate::value::Value;
 
 pub struct Survey<'a> {
     run: &'a Run,
@@ -29,6 +27,8 @@ pub struct Survey<'a> {
     /// The includes, roles and template files that have been read.
     visited: HashSet<Value>,
     roles: IndexSet<PathBuf>,
+    /// The includes whose target only a run can tell, by their position.
+    unfollowed: IndexMap<String, Position>,
     audit: Option<Audit>,
 }
 
@@ -38,6 +38,7 @@ pub struct Surveyed {
     pub python_tasks: usize,
     /// The folder of each role that was reached.
     pub roles: Vec<PathBuf>,
+    pub unfollowed: Vec<Position>,
 }
 
 impl<'a> Survey<'a> {
@@ -49,6 +50,7 @@ impl<'a> Survey<'a> {
             tasks: HashMap::new(),
             visited: HashSet::new(),
             roles: IndexSet::new(),
+            unfollowed: IndexMap::new(),
             audit: None,
         }
     }
@@ -85,7 +87,8 @@ impl<'a> Survey<'a> {
         let native_tasks = self.tasks.values().filter(|is_native| **is_native).count();
         let python_tasks = self.tasks.len() - native_tasks;
         let (findings, roles) = (self.findings.into_values().collect(), Vec::from_iter(self.roles));
-        Surveyed { findings, native_tasks, python_tasks, roles }
+        let unfollowed = self.unfollowed.into_values().collect();
+        Surveyed { findings, native_tasks, python_tasks, roles, unfollowed }
     }
 
     fn report(&mut self, finding: Diagnostic) {
@@ -202,43 +205,6 @@ impl<'a> Survey<'a> {
                 .err()
                 .into_iter()
                 .for_each(|error| self.report(task.blame(error)));
-        }
-    }
-
-    /// Follows an include whose name is written out.
-    fn include(&mut self, play: &Play, task: &Task, include: &Include) {
-        let given = &task.arguments.given;
-        let is_literal = !given.values().any(Value::needs_rendering);
-        if !is_literal || (self.refusals_only && !task.keywords.when.is_empty()) {
-            return;
-        }
-        let role = task.keywords.role.as_ref().map(|role| role.path.as_path());
-        let key = [Value::from(given.clone()), task.position.path().parent().into(), role.into()];
-        if !self.visited.insert(key.into_iter().collect()) {
-            return;
-        }
-        let library = self.run.library();
-        let loaded = match include.kind {
-            IncludeKind::Role => RoleRequest::from_arguments(given, false)
-                .map(|request| library.include_role(play, (task, include), request, Map::new())),
-            IncludeKind::Tasks => {
-                let name = given.get("file").map(Value::to_string).unwrap_or_default();
-                Library::locate_tasks(
-                    name.trim_end(),
-                    task.position.path(),
-                    &task.keywords,
-                    &play.dir,
-                )
-                .map(|path| library.include_tasks(play, (task, include), &path, Map::new()))
-            }
-        };
-        match loaded {
-            Err(error) => self.report(task.blame(error)),
-            Ok(loaded) => {
-                let included = self.accept(loaded);
-                self.items(play, &included.items);
-                included.handlers.iter().for_each(|handler| self.task(play, handler));
-            }
         }
     }
 }

@@ -115,9 +115,11 @@ impl Scope {
                 let scope = self.for_host(delegate).ok()?;
                 let templar = scope.templar();
                 let names = scope.names().into_iter().filter(|name| name.as_str() != "hostvars");
-                let variables: Map = names
+                let mut variables: Map = names
                     .filter_map(|name| Some((name.clone(), templar.evaluate(&name).ok()?)))
                     .collect();
+                variables.entry("ansible_host".into()).or_insert_with(|| delegate.into());
+                variables.set("inventory_hostname", &self.host.as_ref()?.name);
                 map! { delegate => variables }.into()
             }
             "environment" if self.defined(name).is_none() => {

@@ -52,8 +52,8 @@ impl Scope {
         match &prompt.encrypt {
             Some(scheme) => {
                 let mut scope = self.clone();
-                scope.locals = crate::map! { "answer" => answer, "scheme" => scheme, "salt" => prompt.salt.as_ref() };
-                let hash = scope.templar().evaluate("answer | password_hash(scheme, salt)");
+                scope.locals = crate::map! { "answer" => answer, "scheme" => scheme, "salt" => prompt.salt.as_ref(), "size" => prompt.salt_size.as_ref() };
+                let hash = scope.templar().evaluate("answer | password_hash(scheme, salt, size)");
                 hash.map_err(|error| error.diagnostic())
             }
             None if prompt.is_unsafe => Ok(answer.into()),

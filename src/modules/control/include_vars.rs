@@ -54,16 +54,14 @@ impl Module for IncludeVars {
             (None, Some(dir)) => self.files_below(&locate(dir)?, 1)?,
             _ => return Err(Failure::new("give exactly one of `file` and `dir`")),
         };
-        let merges = self.hash_behaviour == Some(HashBehaviour::Merge);
-        let combine = if merges { Map::merge } else { Map::update };
         let mut variables = Map::new();
         for path in &paths {
-            combine(&mut variables, &cx.files.variables(path)?);
+            variables.update(&cx.files.variables(path)?);
         }
         if let Some(name) = &self.name {
             variables = map! { name => variables };
         }
-        if merges {
+        if self.hash_behaviour == Some(HashBehaviour::Merge) {
             variables = over_current_values(&variables, cx)?;
         }
         Ok(Outcome::unchanged()

@@ -1,5 +1,6 @@
 use crate::map;
 use crate::modules::{Context, Effect, Module, ModuleResult, Outcome, Params};
+use crate::playbook::{invalid_variable_name, is_variable_name};
 use crate::value::Map;
 
 /// Adds to the statistics that are shown at the end of the run.
@@ -23,6 +24,9 @@ impl Module for SetStats {
 
     fn run(self, _: &Context<'_>) -> ModuleResult {
         let Self { data, per_host, aggregate } = self;
+        if let Some(name) = data.keys().map(ToString::to_string).find(|it| !is_variable_name(it)) {
+            return Err(invalid_variable_name(&name).into());
+        }
         let stats = map! { "data" => data, "per_host" => per_host, "aggregate" => aggregate };
         Ok(Outcome::unchanged().with("ansible_stats", stats))
     }

@@ -42,7 +42,19 @@ impl Module for ValidateArgumentSpec {
         }
         Err(Failure::new(format!("Validation of arguments failed:\n{}", errors.join("\n")))
             .with("argument_errors", errors)
+            .with("argument_spec_data", as_written(&spec))
             .with("validate_args_context", self.validate_args_context))
+    }
+}
+
+/// A result is data, so the templates that a spec quotes become text.
+fn as_written(spec: &Value) -> Value {
+    match spec {
+        Value::Map(map) => {
+            map.iter().map(|(key, it)| (key, as_written(it))).collect::<Map>().into()
+        }
+        Value::List(items) => items.iter().map(as_written).collect(),
+        _ => spec.as_str().map_or_else(|| spec.clone(), Value::from),
     }
 }
 

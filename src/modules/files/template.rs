@@ -1,9 +1,7 @@
 use super::copy::{Destination, Source, local_mode};
 use super::shared::{Content, Encoding};
-use crate::map;
 use crate::modules::{Choice, Context, Module, ModuleResult, Params};
-use crate::template::{FileOptions, Syntax};
-use crate::value::{Time, Value};
+use crate::template::{FileOptions, Syntax, file_variables};
 
 /// Renders a Jinja template into a file on the node.
 #[derive(Params)]
@@ -77,16 +75,10 @@ impl Module for Template {
             lstrip_blocks: self.lstrip_blocks,
             ..Syntax::default()
         };
-        let mut variables = map! {
-            "template_path" => &self.src,
-            "template_fullpath" => path.as_path(),
-            "template_run_date" => Value::Time(Time::Naive(chrono::Local::now().naive_local())),
-        "template_destpath" => &self.destination.dest,
-            "template_host" => rustix::system::uname().nodename().to_string_lossy().as_ref(),
-        };
-        if cx.variable("ansible_managed")?.is_none() {
-            variables.set("ansible_managed", &cx.config.ansible_managed);
-        }
+        let managed = cx.variable("ansible_managed")?.is_none();
+        let managed = managed.then_some(cx.config.ansible_managed.as_str());
+        let variables = file_variables(&self.src, &path, managed)
+            .with("template_destpath", &self.destination.dest);
         let text = cx.templar.render_file(&path, &FileOptions { syntax, variables })?;
         let content = Content::Bytes(self.output_encoding.encode(&text)?);
         let source =

@@ -1,5 +1,5 @@
 use crate::modules::system::facts;
-use crate::modules::{Context, Failure, Module, ModuleResult, Params, find};
+use crate::modules::{Context, Failure, Module, ModuleResult, Params};
 use crate::value::Map;
 
 /// Installs or removes packages with the node's own manager, whose module gets all other parameters.
@@ -23,9 +23,10 @@ impl Module for Package {
             ("auto", Some(chosen)) => chosen.to_string(),
             (named, _) => named.into(),
         };
-        let module = find(&manager).filter(|module| module.names != Self::NAMES);
-        let missing =
-            || Failure::new(format!("refit has no module for the package manager `{manager}`"));
-        module.ok_or_else(missing)?.call(self.arguments, cx)
+        if matches!(manager.rsplit('.').next(), Some("package" | "unknown")) {
+            let message = "cannot tell the node's package manager; name it with `use`";
+            return Err(Failure::new(message));
+        }
+        cx.call_module(&manager, &self.arguments)
     }
 }

@@ -24,8 +24,6 @@ pub struct Found {
     pub name: String,
     pub path: PathBuf,
     pub is_action: bool,
-    /// The `group/...` entries of `module_defaults` that apply to it.
-    pub groups: Vec<String>,
 }
 
 pub struct PythonModule {

@@ -49,9 +49,10 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
     };
     values.retain(|key, _| !key.as_str().is_some_and(|key| key.starts_with("_ansible_")));
     values.take("invocation");
-    for key in ["warnings", "deprecations"] {
-        values.take(key).unwrap_or_default().one_or_many().iter().for_each(|it| cx.warn(words(it)));
-    }
+    let [warnings, deprecations] =
+        ["warnings", "deprecations"].map(|key| values.take(key).unwrap_or_default());
+    warnings.one_or_many().iter().for_each(|it| cx.warn(words(it)));
+    deprecations.one_or_many().iter().for_each(|it| cx.remark(words(it)));
     for stream in ["stdout", "stderr"] {
         if let Some(Value::Str(text)) = values.get(stream).cloned() {
             let lines = format!("{stream}_lines").into();

@@ -5,6 +5,7 @@ mod authorized_key;
 mod cron;
 mod crontab;
 pub(super) mod facts;
+mod gather_facts;
 mod getent;
 mod group;
 mod hostname;

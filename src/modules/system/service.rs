@@ -46,7 +46,11 @@ impl Module for Service {
         if self.pattern.is_some() || self.sleep.is_some() || !self.arguments.is_empty() {
             cx.warn("systemd has no use for `pattern`, `sleep` and `arguments`");
         }
-        self.unit.run(cx)
+        let mut arguments = cx.engine.arguments().clone();
+        for own in ["use", "arguments", "args", "pattern", "runlevel", "sleep"] {
+            arguments.take(own);
+        }
+        cx.call_module("ansible.builtin.systemd_service", &arguments)
     }
 }
 

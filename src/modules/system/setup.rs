@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::facts::{self, Snapshot};
+use super::facts::{self, Snapshot, Wishes};
 use crate::host::{Command, Inspect};
 use crate::modules::files::shared::NodeFile;
 use crate::modules::files::shared::path::{base_name, join};
@@ -10,7 +10,6 @@ use crate::value::{Map, Value};
 
 /// Gathers facts about the node.
 #[derive(Params)]
-#[param(refuse = "parallel")]
 pub struct Setup {
     /// The groups to gather, such as `min`, `network`, `hardware` and `virtual`. `!` leaves one out.
     #[param(default = "all")]
@@ -28,7 +27,7 @@ pub struct Setup {
 register!(Setup);
 
 impl Module for Setup {
-    const NAMES: &[&str] = &["ansible.builtin.setup", "ansible.builtin.gather_facts"];
+    const NAMES: &[&str] = &["ansible.builtin.setup"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let collectors =
@@ -36,8 +35,19 @@ impl Module for Setup {
         let local = collectors.iter().any(|collector| collector.name() == facts::LOCAL);
         let local =
             local.then(|| cx.path(&self.fact_path)).transpose()?.map(|path| join(&path, "*.fact"));
-        let needs: Vec<_> = collectors.iter().map(|collector| collector.needs).collect();
-        let node = Snapshot::take(cx, &needs, local.as_deref(), self.gather_timeout)?;
+        let interpreter = chosen_interpreter(cx)?;
+        let discovers = interpreter.is_none()
+            && cx.engine.target_variable("discovered_interpreter_python")?.is_none();
+        let mut needs: Vec<_> = collectors.iter().map(|collector| collector.needs).collect();
+        if discovers && !collectors.iter().any(|collector| collector.name() == "python") {
+            needs.insert(0, facts::PYTHON);
+        }
+        let wishes = Wishes {
+            extra_glob: local.as_deref(),
+            interpreter: interpreter.as_deref(),
+            timeout: self.gather_timeout,
+        };
+        let node = Snapshot::take(cx, &needs, &wishes)?;
         if node.timed_out {
             cx.warn("gathering facts took longer than `gather_timeout`, so some are missing");
         }
@@ -57,10 +67,22 @@ impl Module for Setup {
                     .iter()
                     .any(|it| names.iter().any(|name| it.is_match(name).unwrap_or(false)))
         };
-        let all = found.chain(about.map(|(name, value)| (name.to_owned(), value)));
-        Ok(Outcome::unchanged()
-            .with("ansible_facts", all.filter(|(name, _)| is_wanted(name)).collect::<Map>()))
+        let reported = facts::reported(cx, &node)?.into_iter();
+        let all = (found.chain(reported.map(|(name, value)| (name.to_string(), value))))
+            .chain(about.map(|(name, value)| (name.to_owned(), value)));
+        let mut all: Map = all.filter(|(name, _)| is_wanted(name)).collect();
+        if let Some(path) = facts::interpreter(&node).filter(|_| discovers) {
+            all.set("discovered_interpreter_python", path);
+        }
+        Ok(Outcome::unchanged().with("ansible_facts", all))
     }
+}
+
+/// Nothing where Ansible would look for one.
+fn chosen_interpreter(cx: &Context<'_>) -> Result<Option<String>, Failure> {
+    let variable = cx.engine.target_variable("ansible_python_interpreter")?;
+    let chosen = variable.map_or_else(|| cx.config.interpreter_python.clone(), |it| it.to_string());
+    Ok(Some(chosen).filter(|chosen| !chosen.starts_with("auto")))
 }
 
 /// Each file holds JSON or INI, or is a program that prints it.

@@ -119,6 +119,10 @@ impl Loader<'_> {
             match arguments.given.take(FREE_FORM) {
                 None => {}
                 Some(template @ Value::Template(_)) => arguments.computed.push(template),
+                // Ansible lets these modules take free text, and fails them only when they run.
+                Some(text) if matches!(short_name(name), "add_host" | "group_by" | "set_fact") => {
+                    arguments.computed.push(text);
+                }
                 Some(text) => {
                     let message = format!("`{name}` takes only key=value arguments, not `{text}`");
                     return Err(Diagnostic::syntax(message).help("quote a value that has spaces"));

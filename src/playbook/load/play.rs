@@ -102,6 +102,10 @@ impl Loader<'_> {
         if let Some(field) = fields.take_where(only_for_tasks).first() {
             return Err(fields.refuse(field));
         }
+        if fields.has("user") && fields.has("remote_user") {
+            let message = "a play takes `remote_user` or its older name `user`, not both";
+            return Err(Diagnostic::syntax(message).at(position));
+        }
         let mut keywords = fields.keywords(&import.keywords)?;
         keywords.collections.extend(owning_collection(&self.dir));
         keywords
@@ -216,8 +220,6 @@ fn prompt(node: &Node) -> Result<Prompt, Diagnostic> {
     let mut fields = Fields::of(node, "an entry of `vars_prompt`")?;
     let unnamed =
         || Diagnostic::syntax("an entry of `vars_prompt` needs a `name`").at(&node.position);
-    // The hash picks a random salt of its scheme's usual size.
-    fields.node("salt_size");
     let prompt = Prompt {
         position: node.position.clone(),
         name: fields.value("name").ok_or_else(unnamed)?.to_string(),
@@ -228,6 +230,7 @@ fn prompt(node: &Node) -> Result<Prompt, Diagnostic> {
         is_unsafe: fields.flag("unsafe", false)?,
         encrypt: fields.value("encrypt"),
         salt: fields.value("salt"),
+        salt_size: fields.value("salt_size"),
     };
     fields.finish().map(|()| prompt)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Loader;
 use super::fields::Fields;
+use super::locate::owning_collection;
 use super::role_files::RoleFiles;
 use crate::playbook::{Item, Keywords, Role, Task};
 use crate::source::{Diagnostic, Position};
@@ -199,8 +200,9 @@ impl Loader<'_> {
         }
         let files =
             RoleFiles::read(self.library.files, folder, &request).map_err(|error| error.via(at))?;
-        keywords.collections =
-            files.folder.collection.iter().chain(&files.collections).cloned().collect();
+        // A plain role of a collection's playbook finds that collection's modules too.
+        let own = files.folder.collection.clone().or_else(|| owning_collection(&self.dir));
+        keywords.collections = own.into_iter().chain(files.collections.clone()).collect();
         keywords.enter(&files.folder.path, self.library.bundled);
         self.findings.extend(self.library.catalogue.enter(&files.folder.path));
 

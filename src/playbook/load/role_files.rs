@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::RoleRequest;
 use super::fields::{Fields, list};
 use super::locate::RoleFolder;
+use crate::config::normalise;
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};
 use crate::vault::Files;
@@ -80,8 +81,16 @@ fn entry_point(root: &Path, part: &str, name: Option<&str>) -> Result<Option<Pat
         (None, Some(name)) => {
             Err(Diagnostic::syntax(format!("Could not find specified file in role: {part}/{name}")))
         }
+        (Some(found), Some(name)) if leaves(&found, &root.join(part)) => Err(Diagnostic::syntax(
+            format!("`{part}_from` must name a file in the role's {part}/, not {name}"),
+        )),
         (found, _) => Ok(found),
     }
+}
+
+/// Judged by the names alone, so a link may lead anywhere.
+fn leaves(path: &Path, folder: &Path) -> bool {
+    !normalise(path).starts_with(normalise(folder))
 }
 
 fn existing(folder: &Path, name: &str, may_be_folder: bool) -> Option<PathBuf> {

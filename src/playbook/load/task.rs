@@ -129,6 +129,10 @@ impl Loader<'_> {
         };
         let (async_limit, poll) = (fields.value("async"), fields.value("poll"));
         let listen = if self.in_handlers { fields.values("listen") } else { Vec::new() };
+        if listen.iter().any(Value::needs_rendering) {
+            let message = "`listen` is not rendered, as in Ansible: this topic is taken as written";
+            self.findings.push(Diagnostic::warning(message).at(fields.position));
+        }
         let Call { verb, name: action_name, mut arguments, is_local, apply } =
             self.call(fields, &keywords)?;
         if is_local {

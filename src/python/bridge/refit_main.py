@@ -11,6 +11,7 @@ from refit_channel import Channel
 
 OPERATIONS = {
     "locate": refit_modules.locate,
+    "action_group": refit_modules.action_group,
     "inspect": refit_modules.inspect,
     "pack": refit_modules.pack,
     "exists": refit_plugins.exists,

@@ -39,21 +39,38 @@ def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
             "name": full_name,
             "path": found.plugin_resolved_path,
             "is_action": bool(action.resolved or module.action_plugin),
-            "groups": groups_of(found.plugin_resolved_collection, found.plugin_resolved_name),
         }
     }
 
 
-def groups_of(collection: str, name: str) -> list[str]:
-    """The names under which `module_defaults` reaches the module along with others."""
-    groups = _get_collection_metadata(collection).get("action_groups") if collection else None
-    spellings = [name, f"{collection}.{name}", name.rpartition(".")[2]]
-    return [
-        f"group/{prefix}{group}"
-        for group, members in (groups or {}).items()
-        if any(spelling in members for spelling in spellings)
-        for prefix in ("", f"{collection}.")
-    ]
+def action_group(_: Channel, request: dict[str, Any]) -> list[str]:
+    """The full names of the modules that a `group/...` entry of `module_defaults` reaches."""
+    members: list[str] = []
+    groups = [qualified(request["name"], "ansible.builtin")]
+    for group in groups:
+        collection, _dot, name = group.rpartition(".")
+        try:
+            defined = _get_collection_metadata(collection).get("action_groups") or {}
+        except ValueError:
+            defined = {}
+        entries = defined.get(name, defined.get(group))
+        # A group may extend those of collections that are not installed.
+        if entries is None and group == groups[0]:
+            raise LookupError("no installed collection has that group")
+        for entry in entries or []:
+            if isinstance(entry, str):
+                member = qualified(entry, collection)
+                members += [member, module_loader.find_plugin_with_context(member).resolved_fqcn]
+                continue
+            extended = entry.get("metadata", {}).get("extend_group", [])
+            for other in [extended] if isinstance(extended, str) else extended:
+                if qualified(other, collection) not in groups:
+                    groups.append(qualified(other, collection))
+    return [member for member in members if member]
+
+
+def qualified(name: str, collection: str) -> str:
+    return name if name.count(".") > 1 else f"{collection}.{name}"
 
 
 def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ mod progress;
 mod recap;
 mod text;
 pub mod words;
+mod yaml;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -57,14 +58,14 @@ struct LogFile {
 }
 
 impl Console {
-    pub fn new(options: &Options, faults: Arc<Faults>) -> Result<Self, Diagnostic> {
+    pub fn new(options: &Options, faults: Arc<Faults>) -> Self {
         let coloured = |choice: anstream::ColorChoice| match options.colour {
             Colour::Auto => choice != anstream::ColorChoice::Never,
             forced => forced == Colour::Always,
         };
         let is_compact =
             options.verbosity == 0 && options.ad_hoc.is_none() && live::screen().is_some();
-        Ok(Self {
+        Self {
             format: options.format,
             verbosity: options.verbosity,
             ad_hoc: options.ad_hoc.clone(),
@@ -74,10 +75,16 @@ impl Console {
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
             stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
-            copy: options.log_path.as_deref().map(LogFile::open).transpose()?,
+            copy: None,
             last_spoke: Instant::now(),
             faults,
-        })
+        }
+    }
+
+    /// Gives a warning if it cannot. As in Ansible, the run goes on without the copy.
+    pub fn copy_to(&mut self, log_path: &Path) -> Result<(), Diagnostic> {
+        self.copy = Some(LogFile::open(log_path)?);
+        Ok(())
     }
 
     pub fn set_folder(&mut self, shown_path: String) {
@@ -203,7 +210,7 @@ impl LogFile {
             Ok(Self { file, path: path.to_owned(), start })
         };
         open().map_err(|error| {
-            Diagnostic::invalid(format!("cannot open the log_path {}: {error}", path.display()))
+            Diagnostic::warning(format!("cannot open the log_path {}: {error}", path.display()))
         })
     }
 }

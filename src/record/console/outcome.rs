@@ -2,8 +2,10 @@
 
 use super::page::{Page, tone};
 use super::words::{duration, json};
+use crate::config::ResultFormat;
 use crate::event::Status;
 use crate::record::entry::{Outcome, Place};
+use crate::record::options::Options;
 use crate::value::{Map, Value};
 
 /// Failure messages are cut here; the result line above has all of it.
@@ -17,7 +19,7 @@ pub fn host_label(at: &Place) -> String {
 }
 
 /// The line that scripts written for Ansible look for.
-pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, verbosity: u8) {
+pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, options: &Options) {
     let host = host_label(&outcome.at);
     let item = outcome.at.item.as_ref().filter(|_| is_item).map(|item| format!("(item={item})"));
     let (style, word) = match outcome.status {
@@ -36,13 +38,17 @@ pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, verbosity:
         (false, Some(item)) => format!("{word}: {host} => {item}"),
         (false, None) => format!("{word}: {host}"),
     };
-    match &outcome.shown {
-        Some(shown) => page.line(style, &format!("{head} => {}", json(shown, true))),
-        None if verbosity > 0 || outcome.went_wrong() => {
-            page.line(style, &format!("{head} => {}", result_json(&outcome.result, verbosity)));
-        }
-        None => page.line(style, &head),
-    }
+    let verbosity = options.verbosity;
+    let result = match &outcome.shown {
+        Some(shown) => shown.clone(),
+        None if verbosity > 0 || outcome.went_wrong() => visible(&outcome.result, verbosity),
+        None => return page.line(style, &head),
+    };
+    let text = match options.result_format {
+        ResultFormat::Json => json(&result, outcome.shown.is_some() || verbosity >= 3),
+        ResultFormat::Yaml => format!("\n{}", super::yaml::result(result)),
+    };
+    page.line(style, &format!("{head} => {text}"));
 }
 
 pub fn result_json(result: &Map, verbosity: u8) -> String {
@@ -53,7 +59,7 @@ pub fn result_json(result: &Map, verbosity: u8) -> String {
 pub fn visible(result: &Map, verbosity: u8) -> Map {
     let mut result = result.clone();
     let detail: &[&str] = if verbosity < 3 { &["invocation", "diff"] } else { &[] };
-    for key in ["failed", "skipped"].iter().chain(detail) {
+    for key in ["failed", "skipped", "warnings"].iter().chain(detail) {
         result.take(key);
     }
     result

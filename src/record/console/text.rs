@@ -209,7 +209,7 @@ impl TextView {
         if let Some(diff) = &outcome.diff {
             outcome::diff(page, diff);
         }
-        outcome::status_line(page, outcome, is_item, self.options.verbosity);
+        outcome::status_line(page, outcome, is_item, &self.options);
         if outcome.status == Status::TimedOut || (outcome.went_wrong() && !outcome.ignored) {
             outcome::explanation(page, outcome, &self.folder);
         }

@@ -1,14 +1,12 @@
 //! Lookups that find and read files.
 
-use std::path::Path;
-
 use super::each_term;
 use crate::template::call::{Argument, Call};
 use crate::template::filters::sequences::flatten;
 use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::path::{basename, dirname, glob_files, join};
-use crate::template::{FileOptions, Result, files};
+use crate::template::{FileOptions, Result, file_variables, files};
 use crate::value::{Map, Value};
 
 pub const LOOKUPS: Table = &[
@@ -107,23 +105,13 @@ fn template(mut call: Call<'_>) -> Result<Object> {
     }
     each_term(call, |name| {
         let path = files::find(cx, "templates", name)?;
-        let mut variables = describe(&path);
-        if cx.stored("ansible_managed").is_none() {
-            let managed = cx.services().setting("DEFAULT_MANAGED_STR");
-            variables.set("ansible_managed", managed.unwrap_or_else(|| "Ansible managed".into()));
-        }
+        let managed = cx.services().setting("DEFAULT_MANAGED_STR");
+        let managed = managed.as_ref().map_or(Some("Ansible managed"), Value::as_str);
+        let managed = managed.filter(|_| cx.stored("ansible_managed").is_none());
+        let mut variables = file_variables(name, &path, managed);
         variables.update(extra.as_map().unwrap_or(&Map::new()));
         let rendered =
             files::render_native(cx, &path, &FileOptions { variables, ..options.clone() })?;
         Ok([if converts { rendered } else { Object::verbatim(rendered.string(cx)?) }])
     })
-}
-
-fn describe(path: &Path) -> Map {
-    crate::map! {
-        "template_path" => path,
-        "template_fullpath" => std::path::absolute(path).ok(),
-        "template_host" => rustix::system::uname().nodename().to_string_lossy().into_owned(),
-        "template_run_date" => Value::Time(crate::value::Time::Naive(chrono::Local::now().naive_local())),
-    }
 }

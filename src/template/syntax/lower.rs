@@ -272,6 +272,7 @@ impl<'a> Lowering<'a> {
             Expr::Var(node) => {
                 self.mentions[0] |= node.id == "varargs";
                 self.mentions[1] |= node.id == "kwargs";
+                self.references.reaches_outside |= matches!(node.id, "lookup" | "query" | "q");
                 Expression::Variable(node.id.into())
             }
             Expr::List(node) => Expression::List(self.all(&node.items)?),

@@ -21,6 +21,8 @@ pub struct Template {
 pub struct References {
     /// The filters, tests and lookups whose names are written out.
     pub plugins: Vec<(Plugin, Text)>,
+    /// Whether it can call a lookup.
+    pub reaches_outside: bool,
 }
 
 pub type Body = Vec<Located>;

@@ -4,6 +4,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::{Stage, cases, compare};
+use crate::support::cache;
 use crate::support::sshd::Sshd;
 
 /// One test for each family of cases, which is the first word of a case's name.
@@ -23,8 +24,8 @@ macro_rules! families {
 }
 
 families!(
-    args, cli, config, error, filter, flow, handlers, include, inventory, jinja, lookup, meta,
-    module, roles, tags, vars, vault, yaml
+    args, cli, config, error, facts, filter, flow, handlers, include, inventory, jinja, lookup,
+    meta, module, python, roles, tags, vars, vault, yaml
 );
 
 #[test]
@@ -57,8 +58,11 @@ fn run_over_ssh(stage: &Stage, no_agent: &str) -> (Value, String) {
     observed
 }
 
+/// The family `python` has ansible-core on its `PATH`.
 fn run(stage: &Stage) -> (Value, String) {
-    run_with(stage, &[])
+    let path = format!("{}:/usr/bin:/bin", cache().join("ansible/bin").display());
+    let with_ansible = [("PATH", path.as_str())];
+    run_with(stage, if stage.name.starts_with("python-") { &with_ansible } else { &[] })
 }
 
 fn run_with(stage: &Stage, environment: &[(&str, &str)]) -> (Value, String) {

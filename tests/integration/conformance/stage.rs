@@ -12,6 +12,7 @@ pub const ANSWER: &str = "expected.json";
 
 pub struct Stage {
     root: TempDir,
+    pub name: String,
     pub folder: PathBuf,
 }
 
@@ -24,7 +25,7 @@ impl Stage {
             fs::create_dir(&new).unwrap();
             set_mode(&new, 0o755);
         }
-        Self { root, folder }
+        Self { root, name: case.file_name().unwrap().to_string_lossy().into(), folder }
     }
 
     /// refit in a bare environment, under the umask that the answers were recorded with.

@@ -6,6 +6,7 @@
 mod budgets;
 mod cluster;
 mod external_etcd;
+mod facts;
 mod failures;
 mod harness;
 mod indexed_job;

@@ -120,3 +120,17 @@ fn a_password_in_an_address_is_neither_locked_nor_shown() {
     project.write("requirements.yml", format!("- src: {address}/absent.tar.gz"));
     install(&project, &[]).exits(1).says("absent.tar.gz").never_says("tangerine");
 }
+
+#[test]
+fn the_first_of_server_list_is_asked_and_the_latest_candidate_is_taken() {
+    let mut galaxy = Galaxy::new();
+    galaxy.collection("base", &["1.0.0-rc.10", "1.0.0-rc.9"], json!({}));
+    // Should the list be passed over, nothing leaves the machine.
+    let project = project("collections: [{name: acme.base, version: '>=1.0.0-rc.1'}]")
+        .env("ANSIBLE_GALAXY_SERVER", "http://127.0.0.1:9")
+        .env("ANSIBLE_GALAXY_SERVER_LIST", "own,public");
+    let settings = project.read("ansible.cfg");
+    let url = galaxy.serve();
+    project.write("ansible.cfg", format!("{settings}[galaxy_server.own]\nurl = {url}\n"));
+    install(&project, &[]).succeeds().says("acme.base 1.0.0-rc.10").says("asks only own");
+}

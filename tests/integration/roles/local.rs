@@ -156,3 +156,12 @@ fn an_unquoted_version_is_taken_as_it_is_written() {
         assert_eq!(project.read(TASKS), "1.10");
     }
 }
+
+#[test]
+fn a_remote_branch_and_a_path_are_taken_as_ansible_galaxy_takes_them() {
+    let project =
+        project("- {src: upstream, scm: git, version: origin/trunk, name: web, path: elsewhere}");
+    release(&project, "tasks/main.yml", "first");
+    install(&project, &[]).succeeds().says("`path` has no effect");
+    assert_eq!(project.read(TASKS), "first");
+}

@@ -1,9 +1,11 @@
 //! Modules that change a system, each in a throwaway one. `record` took the answers from real Ansible.
 
+pub mod facts;
 mod reboot;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -12,25 +14,27 @@ use crate::support::project::Output;
 
 pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/system/cases");
 
-fn run(case: &str) -> Project {
-    let (root, refit) = (Path::new(env!("CARGO_MANIFEST_DIR")), env!("CARGO_BIN_EXE_refit"));
-    let cases = Path::new(CASES);
-    let project = Project::new();
-    let mut command = project.program(root.join("tests/lab/throwaway"));
+/// Runs its arguments in a new system, which sees the cases, refit and the `shared` folders.
+fn throwaway(project: &Project, shared: &[&str]) -> Command {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_refit")).with_file_name("");
+    let mut command = project.program(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/throwaway"));
     // The built system is cached in the user's own home.
     command.envs(
         ["HOME", "XDG_CACHE_HOME"]
             .into_iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?))),
     );
-    command.env(
-        "THROWAWAY_SHARE",
-        format!("{}:{}", cases.display(), Path::new(refit).with_file_name("").display()),
-    );
-    command.args([refit, "run", "-c", "local", "-i", "node,", "-e"]);
+    let shared = [&[CASES, binaries.to_str().unwrap()], shared].concat();
+    command.env("THROWAWAY_SHARE", shared.join(":"));
     command
-        .arg(format!("out={}", project.path("").display()))
-        .arg(cases.join(format!("{case}.yml")));
+}
+
+fn run(case: &str) -> Project {
+    let project = Project::new();
+    let mut command = throwaway(&project, &[]);
+    command.args([env!("CARGO_BIN_EXE_refit"), "run", "-c", "local", "-i", "node,"]);
+    command.args(["-e", "ansible_python_interpreter=/usr/bin/python3", "-e"]);
+    command.arg(format!("out={}", project.path("").display())).arg(format!("{CASES}/{case}.yml"));
     Output::from(command.output().expect("the script starts")).succeeds();
     project
 }

@@ -62,6 +62,9 @@ impl LineInFile {
                 (self.add(&mut lines)?.to_owned(), None)
             }
         };
+        if self.regexp.is_some() && cx.engine.arguments().get("regexp") == Some(&"".into()) {
+            cx.warn("an empty `regexp` matches every line; write '^' if that is meant");
+        }
         if !file.file.exists() && lines.is_empty() {
             return Ok(Outcome::unchanged().with("msg", "").with("backup", ""));
         }

@@ -1,19 +1,26 @@
 //! Facts about a node, in groups that `gather_subset` chooses from.
 
+mod adapters;
+mod devices;
 mod distribution;
 mod hardware;
+mod initiators;
+mod lvm;
+mod mounts;
 mod network;
 mod platform;
+mod reporters;
 mod security;
 mod snapshot;
-mod storage;
 mod virtualization;
 
 use std::time::Duration;
 
+pub use mounts::unescape_mount_field;
+pub use platform::{PYTHON, interpreter};
+pub use reporters::reported;
 use snapshot::Needs;
-pub use snapshot::Snapshot;
-pub use storage::unescape_mount_field;
+pub use snapshot::{Snapshot, Wishes};
 
 use crate::modules::{Context, Failure};
 use crate::value::Map;
@@ -31,19 +38,6 @@ const fn collector(names: &'static str, needs: Needs, collect: fn(&Snapshot) -> 
 
 /// `setup` runs local facts itself, because they are programs.
 pub const LOCAL: &str = "local";
-
-/// Subsets that Ansible has, whose facts refit does not gather.
-const UNGATHERED: [&str; 9] = [
-    "caps",
-    "facter",
-    "fibre_channel_wwn",
-    "iscsi",
-    "nvme",
-    "ohai",
-    "system_capabilities",
-    "system_capabilities_enforced",
-    "systemd",
-];
 
 static COLLECTORS: &[Collector] = &[
     collector(
@@ -81,6 +75,17 @@ static COLLECTORS: &[Collector] = &[
         security::HOST_KEYS,
         security::host_keys,
     ),
+    collector(
+        "caps min system_capabilities system_capabilities_enforced",
+        security::CAPABILITIES,
+        security::capabilities,
+    ),
+    collector("systemd", platform::SYSTEMD, platform::systemd),
+    collector("iscsi", initiators::ISCSI, initiators::iscsi),
+    collector("nvme", initiators::NVME, initiators::nvme),
+    collector("fibre_channel_wwn", initiators::FIBRE_CHANNEL, initiators::fibre_channel),
+    collector("facter", reporters::FACTER, |_| Map::new()),
+    collector("ohai", reporters::OHAI, |_| Map::new()),
     collector("loadavg", platform::LOAD, platform::load),
     collector("chroot is_chroot", virtualization::CHROOT, virtualization::chroot),
     collector(
@@ -89,24 +94,21 @@ static COLLECTORS: &[Collector] = &[
         virtualization::VIRTUALIZATION,
         virtualization::virtualization,
     ),
-    collector(
-        "network interfaces default_ipv4 default_ipv6 all_ipv4_addresses all_ipv6_addresses",
-        network::NETWORK,
-        network::network,
-    ),
+    collector(NETWORK, network::NETWORK, network::network),
+    collector(NETWORK, adapters::ADAPTERS, |_| Map::new()),
     collector(HARDWARE, hardware::HARDWARE, hardware::hardware),
-    collector(HARDWARE, storage::STORAGE, storage::storage),
+    collector(HARDWARE, devices::DEVICES, devices::devices),
+    collector(HARDWARE, lvm::LVM, lvm::lvm),
+    collector(HARDWARE, mounts::MOUNTS, mounts::mounts),
 ];
 
+const NETWORK: &str =
+    "network interfaces default_ipv4 default_ipv6 all_ipv4_addresses all_ipv6_addresses";
 const HARDWARE: &str = "hardware processor processor_cores processor_count mounts devices";
 
 #[derive(Debug, thiserror::Error)]
-pub enum SubsetError {
-    #[error("Bad subset '{0}' given to Ansible. gather_subset options allowed: all, min, {1}")]
-    Unknown(String, String),
-    #[error("refit does not gather the facts of the subset `{0}`")]
-    Ungathered(String),
-}
+#[error("Bad subset '{0}' given to Ansible. gather_subset options allowed: all, min, {1}")]
+pub struct UnknownSubset(String, String);
 
 impl Collector {
     pub fn name(&self) -> &'static str {
@@ -130,25 +132,23 @@ pub fn manager(cx: &Context<'_>, name: &str) -> Result<String, Failure> {
 
 /// The facts of one subset.
 pub fn gather(cx: &Context<'_>, subset: &str) -> Result<Map, Failure> {
-    let Some(collector) = COLLECTORS.iter().find(|collector| collector.name() == subset) else {
-        return Ok(Map::new());
-    };
-    Ok((collector.collect)(&Snapshot::take(cx, &[collector.needs], None, Duration::from_secs(10))?))
+    let collectors = || COLLECTORS.iter().filter(|collector| collector.name() == subset);
+    let needs: Vec<_> = collectors().map(|collector| collector.needs).collect();
+    let wishes = Wishes { extra_glob: None, interpreter: None, timeout: Duration::from_secs(10) };
+    let node = Snapshot::take(cx, &needs, &wishes)?;
+    Ok(collectors().flat_map(|collector| (collector.collect)(&node)).collect())
 }
 
 /// The collectors that a `gather_subset` list asks for. A name wins over a `!name`.
-pub fn select(subsets: &[String]) -> Result<Vec<&'static Collector>, SubsetError> {
+pub fn select(subsets: &[String]) -> Result<Vec<&'static Collector>, UnknownSubset> {
     let subsets = || subsets.iter().map(|subset| subset.trim());
     let asked: Vec<_> = subsets().filter(|subset| !subset.starts_with('!')).collect();
     let excluded: Vec<_> = subsets().filter_map(|subset| subset.strip_prefix('!')).collect();
     for &name in asked.iter().filter(|name| **name != "all") {
-        if UNGATHERED.contains(&name) {
-            return Err(SubsetError::Ungathered(name.into()));
-        }
         if !COLLECTORS.iter().any(|collector| collector.answers_to(name)) {
             let mut known: Vec<_> = COLLECTORS.iter().map(Collector::name).collect();
             known.dedup();
-            return Err(SubsetError::Unknown(name.into(), known.join(", ")));
+            return Err(UnknownSubset(name.into(), known.join(", ")));
         }
     }
     let everything = asked.contains(&"all") && !excluded.contains(&"all");

@@ -1,29 +1,30 @@
 //! Interfaces, addresses and default routes, as `ip` reports them.
 
+use indexmap::IndexSet;
 use ipnet::Ipv4Net;
 
+use super::adapters::Adapters;
 use super::snapshot::{Needs, Snapshot, word_after};
 use crate::map;
 use crate::value::{Map, Value};
 
 /// `route get` only consults the routing table. The addresses are the ones that Ansible asks about.
-pub const NETWORK: Needs = Needs {
-    files: &[],
-    paths: &[],
-    globs: &["/sys/class/net/*/bridge", "/sys/class/net/*/bonding"],
-    contents: &["/sys/class/net/*/speed"],
-    script: "section addresses; ip addr show
+pub const NETWORK: Needs = Needs::script(
+    "section addresses; ip addr show
 section ipv4; ip -4 route get 8.8.8.8
-section ipv6; ip -6 route get 2404:6800:400a:800::1012",
-};
+section ipv6; ip -6 route get 2404:6800:400a:800::1012
+section local_ipv4; ip -4 route show table local
+section local_ipv6; ip -6 route show table local",
+);
 
 #[derive(Default)]
 struct Interface<'a> {
     name: &'a str,
     heading: &'a str,
-    link: &'a str,
     /// Each with its label, which differs from the interface's name for an alias.
     ipv4: Vec<(&'a str, Map)>,
+    /// The addresses that share a network with an earlier one.
+    secondaries: Vec<(&'a str, Map)>,
     ipv6: Vec<Map>,
 }
 
@@ -36,13 +37,15 @@ fn parse(listing: &str) -> Vec<Interface<'_>> {
             interfaces.push(Interface { name, heading: line, ..Interface::default() });
         }
         let Some(interface) = interfaces.last_mut() else { continue };
-        if line.trim_start().starts_with("link/") {
-            interface.link = line.trim();
-        } else if let Some(address) = word_after(line, "inet") {
+        if let Some(address) = word_after(line, "inet") {
             let label = line.split_whitespace().last().unwrap_or(interface.name);
-            interface.ipv4.extend(ipv4(address, line).map(|facts| (label, facts)));
+            let is_secondary = line.contains(" secondary ");
+            let list = if is_secondary { &mut interface.secondaries } else { &mut interface.ipv4 };
+            list.extend(ipv4(address, line).map(|facts| (label, facts)));
         } else if let Some(address) = word_after(line, "inet6") {
-            let (address, prefix) = address.split_once('/').unwrap_or((address, "128"));
+            let network = word_after(line, "peer").unwrap_or(address);
+            let prefix = network.split_once('/').map_or("128", |(_, prefix)| prefix);
+            let address = address.split('/').next();
             let scope = word_after(line, "scope");
             interface
                 .ipv6
@@ -64,68 +67,66 @@ fn ipv4(address: &str, line: &str) -> Option<Map> {
 }
 
 impl Interface<'_> {
-    fn is_a(&self, node: &Snapshot, kind: &str) -> bool {
-        let own = format!("/sys/class/net/{}/{kind}", self.name);
-        node.glob(&format!("/sys/class/net/*/{kind}")).any(|path| path == own)
+    fn mtu(&self) -> Option<i64> {
+        word_after(self.heading, "mtu")?.parse().ok()
     }
 
-    /// What the default route repeats.
-    fn link_facts(&self, node: &Snapshot) -> Map {
-        let mut link = self.link.trim_start_matches("link/").split(' ');
-        let kind = match link.next() {
-            _ if self.is_a(node, "bridge") => "bridge",
-            _ if self.is_a(node, "bonding") => "bonding",
-            Some(kind @ ("ether" | "loopback" | "infiniband" | "ppp")) => kind,
-            Some("none") => "tunnel",
-            _ => "unknown",
-        };
-        let mtu = word_after(self.heading, "mtu").and_then(|mtu| mtu.parse::<i64>().ok());
-        let mut facts = map! { "mtu" => mtu, "type" => kind };
-        if let Some(address) = link.next().filter(|address| *address != "00:00:00:00:00:00") {
-            facts.set("macaddress", address);
-        }
-        facts
+    fn all_ipv4(&self) -> impl Iterator<Item = &(&str, Map)> {
+        self.ipv4.iter().chain(&self.secondaries)
     }
 
-    fn facts(&self, node: &Snapshot, all: &[Self]) -> Map {
-        let mut facts = (self.link_facts(node))
+    fn facts(&self, adapters: &Adapters<'_>, all: &[Self]) -> Map {
+        let mut facts = (adapters.facts(self.name))
             .with("device", self.name)
+            .with("mtu", self.mtu())
             .with("active", word_after(self.heading, "state") != Some("DOWN"))
-            .with("promisc", self.heading.contains("PROMISC"));
-        if let Some(speed) = node.number(&format!("/sys/class/net/{}/speed", self.name)) {
-            facts.set("speed", speed);
+            .with("promisc", is_promiscuous(adapters.read(self.name, "flags")));
+        if adapters.kind(self.name) == "bridge" {
+            let ports = all.iter().filter(|it| word_after(it.heading, "master") == Some(self.name));
+            facts.set("interfaces", ports.map(|port| port.name).collect::<Value>());
         }
-        for (kind, key) in [("bridge", "interfaces"), ("bonding", "slaves")] {
-            if self.is_a(node, kind) {
-                let ports =
-                    all.iter().filter(|i| word_after(i.heading, "master") == Some(self.name));
-                facts.set(key, ports.map(|port| port.name).collect::<Value>());
-            }
-        }
-        let own = self.ipv4.iter().filter(|(label, _)| *label == self.name);
-        let mut own = own.map(|(_, address)| address.clone());
-        facts.extend(own.next().map(|primary| ("ipv4".into(), primary.into())));
-        for (key, addresses) in [("ipv4_secondaries", own.collect()), ("ipv6", self.ipv6.clone())] {
+        let mut own = self.ipv4.iter().filter(|(label, _)| *label == self.name);
+        facts.extend(own.next().map(|(_, primary)| ("ipv4".into(), primary.clone().into())));
+        let others = own.chain(&self.secondaries).map(|(_, address)| address.clone()).collect();
+        for (key, addresses) in [("ipv4_secondaries", others), ("ipv6", self.ipv6.clone())] {
             if !addresses.is_empty() {
                 facts.set(key, addresses);
             }
         }
         facts
     }
+
+    fn aliases(&self) -> impl Iterator<Item = (&str, Map)> {
+        let primaries = self.ipv4.iter().map(|(label, it)| (*label, map! { "ipv4" => it.clone() }));
+        let secondaries = (self.secondaries.iter())
+            .map(|(label, it)| (*label, map! { "ipv4_secondaries" => vec![it.clone()] }));
+        primaries.chain(secondaries).filter(|(label, _)| *label != self.name)
+    }
 }
 
-fn default_route(node: &Snapshot, interfaces: &[Interface<'_>], family: &str) -> Map {
-    let route = node.section(family).lines().next().unwrap_or_default();
+/// `ip` shows the flag only if a user set it, and not where a bridge did.
+fn is_promiscuous(flags: Option<&str>) -> bool {
+    let flags = flags.and_then(|it| u32::from_str_radix(it.trim_start_matches("0x"), 16).ok());
+    flags.is_some_and(|flags| flags & 0x100 != 0)
+}
+
+fn default_route(route: &str, interfaces: &[Interface<'_>], adapters: &Adapters<'_>) -> Map {
+    let route = route.lines().next().unwrap_or_default();
     let mut facts: Map = [("interface", "dev"), ("address", "src"), ("gateway", "via")]
         .into_iter()
         .filter_map(|(key, word)| Some((key, word_after(route, word)?)))
         .collect();
     let source = facts.get("address").cloned();
     for interface in interfaces {
-        let ipv4 = interface.ipv4.iter().map(|(label, a)| a.clone().with("alias", *label));
+        let ipv4 = interface.all_ipv4().map(|(label, a)| a.clone().with("alias", *label));
         let mut addresses = ipv4.chain(interface.ipv6.iter().cloned());
         if let Some(address) = addresses.find(|address| address.get("address") == source.as_ref()) {
-            facts.extend(address.into_iter().chain(interface.link_facts(node)));
+            facts.extend(address);
+            facts.extend(map! {
+                "macaddress" => adapters.read(interface.name, "address").unwrap_or_default(),
+                "mtu" => interface.mtu(),
+                "type" => adapters.kind(interface.name),
+            });
             break;
         }
     }
@@ -133,29 +134,38 @@ fn default_route(node: &Snapshot, interfaces: &[Interface<'_>], family: &str) ->
 }
 
 pub fn network(node: &Snapshot) -> Map {
-    let interfaces = parse(node.section("addresses"));
-    let fact_name = |name: &str| name.replace(['-', ':'], "_");
-    let mut facts = Map::new();
-    let mut names = Vec::new();
+    let (interfaces, adapters) = (parse(node.section("addresses")), Adapters::of(node));
+    // As in Ansible, a node without `ip` has none of these facts, rather than empty ones.
+    if interfaces.is_empty() {
+        return Map::new();
+    }
+    let (mut facts, mut names) = (Map::new(), IndexSet::new());
     for interface in &interfaces {
-        names.push(interface.name);
-        facts.set(fact_name(interface.name), interface.facts(node, &interfaces));
-        for (alias, address) in interface.ipv4.iter().filter(|(l, _)| *l != interface.name) {
-            names.push(alias);
-            facts.set(fact_name(alias), map! { "ipv4" => address.clone() });
+        let own = (interface.name, interface.facts(&adapters, &interfaces));
+        for (name, details) in std::iter::once(own).chain(interface.aliases()) {
+            names.insert(name.replace(':', "_"));
+            facts.set(name.replace(['-', ':'], "_"), details);
         }
     }
     let reachable = |addresses: Vec<&Map>| -> Value {
         let addresses = addresses.into_iter().filter_map(|facts| facts.get("address")?.as_str());
         addresses.filter(|address| !address.starts_with("127.") && *address != "::1").collect()
     };
-    let ipv4 = interfaces.iter().flat_map(|i| &i.ipv4).map(|(_, address)| address);
+    let local = |section| -> Value {
+        let routes = node.section(section).lines().filter_map(|it| it.strip_prefix("local "));
+        routes.filter_map(|it| it.split(' ').next()).collect::<IndexSet<_>>().into_iter().collect()
+    };
+    let ipv4 = interfaces.iter().flat_map(Interface::all_ipv4).map(|(_, address)| address);
     facts
-        .with("interfaces", names)
+        .with("interfaces", names.into_iter().collect::<Value>())
         .with("all_ipv4_addresses", reachable(ipv4.collect()))
         .with("all_ipv6_addresses", reachable(interfaces.iter().flat_map(|i| &i.ipv6).collect()))
-        .with("default_ipv4", default_route(node, &interfaces, "ipv4"))
-        .with("default_ipv6", default_route(node, &interfaces, "ipv6"))
+        .with("default_ipv4", default_route(node.section("ipv4"), &interfaces, &adapters))
+        .with("default_ipv6", default_route(node.section("ipv6"), &interfaces, &adapters))
+        .with(
+            "locally_reachable_ips",
+            map! { "ipv4" => local("local_ipv4"), "ipv6" => local("local_ipv6") },
+        )
 }
 
 #[cfg(test)]
@@ -174,7 +184,7 @@ mod tests {
     inet 10.1.0.1/16 scope global br-a:1
 \x1eipv4\n8.8.8.8 via 10.0.0.1 dev br-a src 10.0.0.3 uid 0\n\x1eipv6\n",
         ));
-        assert_eq!(facts["interfaces"].repr(), "['br-a', 'br-a:1']");
+        assert_eq!(facts["interfaces"].repr(), "['br-a', 'br-a_1']");
         assert_eq!(facts["br_a"].get("ipv4_secondaries").unwrap().one_or_many().len(), 1);
         assert_eq!(facts["default_ipv4"].get("network").unwrap().to_string(), "10.0.0.0");
         assert_eq!(facts["default_ipv6"].repr(), "{}");

@@ -61,8 +61,17 @@ pub fn platform(node: &Snapshot) -> Map {
     facts
 }
 
-pub const PYTHON: Needs =
-    Needs::script("section python; command -v python3 && python3 -V </dev/null");
+/// The user's choice, and then those that Ansible's discovery tries.
+pub const PYTHON: Needs = Needs::script(
+    r#"section python
+for p in ${2##* } python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 /usr/bin/python3 python3; do
+  command -v "$p" && { "$p" -V </dev/null 2>&1; break; }
+done"#,
+);
+
+pub fn interpreter(node: &Snapshot) -> Option<&str> {
+    node.section("python").lines().next()
+}
 
 pub fn python(node: &Snapshot) -> Map {
     let Some((executable, version)) = node.section("python").split_once("\nPython ") else {
@@ -78,16 +87,21 @@ pub fn python(node: &Snapshot) -> Map {
         "python" => map! {
             "executable" => executable,
             "type" => "cpython",
+            "has_sslcontext" => true,
             "version_info" => parts.values().collect::<Value>(),
             "version" => parts,
         },
     }
 }
 
-pub const DATE_TIME: Needs = Needs::script("section zone; date '+%z %Z'");
+pub const DATE_TIME: Needs = Needs::script(
+    "section zone; date '+%z %Z'; section seasons; date -d 'Jan 15' '+%z %Z'; date -d 'Jul 15' '+%z %Z'",
+);
 
 pub fn date_time(node: &Snapshot) -> Map {
     let (offset, zone) = node.section("zone").split_once(' ').unwrap_or(("+0000", "UTC"));
+    let seasons = node.section("seasons").lines().filter_map(|line| line.split_once(' '));
+    let summer = seasons.max_by_key(|(offset, _)| offset.parse::<i32>().ok());
     let epoch = node.now.and_then(|now| now.duration_since(std::time::UNIX_EPOCH).ok());
     let utc = epoch
         .and_then(|at| DateTime::from_timestamp(at.as_secs().try_into().ok()?, at.subsec_nanos()))
@@ -117,7 +131,7 @@ pub fn date_time(node: &Snapshot) -> Map {
         "iso8601" => utc.format("%Y-%m-%dT%H:%M:%SZ").to_string(),
         "iso8601_micro" => utc.format("%Y-%m-%dT%H:%M:%S.%6fZ").to_string(),
         "tz" => zone,
-        "tz_dst" => zone,
+        "tz_dst" => summer.map_or(zone, |(_, name)| name),
         "tz_offset" => offset,
     });
     map! { "date_time" => facts }
@@ -187,4 +201,14 @@ pub const LOAD: Needs = Needs::files(&["/proc/loadavg"]);
 pub fn load(node: &Snapshot) -> Map {
     let loads = node.text("/proc/loadavg").split(' ').map(|load| load.parse::<f64>().ok());
     map! { "loadavg" => ["1m", "5m", "15m"].into_iter().zip(loads).collect::<Map>() }
+}
+
+pub const SYSTEMD: Needs =
+    Needs::script("section systemd; [ -d /run/systemd/system ] && systemctl --version");
+
+pub fn systemd(node: &Snapshot) -> Map {
+    let mut lines = node.section("systemd").lines();
+    let version = lines.next().and_then(|line| line.split(' ').nth(1)?.parse::<i64>().ok());
+    let facts = version.map(|version| map! { "version" => version, "features" => lines.next() });
+    facts.map(|facts| map! { "systemd" => facts }).unwrap_or_default()
 }

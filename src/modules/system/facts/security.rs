@@ -1,8 +1,8 @@
-//! SELinux, AppArmor, FIPS mode and the SSH host keys.
+//! SELinux, AppArmor, FIPS mode, capabilities and the SSH host keys.
 
 use super::snapshot::{Needs, Snapshot, field};
 use crate::map;
-use crate::value::Map;
+use crate::value::{Map, Value};
 
 pub const SELINUX: Needs =
     Needs::files(&["/sys/fs/selinux/enforce", "/sys/fs/selinux/policyvers", "/etc/selinux/config"]);
@@ -33,6 +33,20 @@ pub const FIPS: Needs = Needs::files(&["/proc/sys/crypto/fips_enabled"]);
 
 pub fn fips(node: &Snapshot) -> Map {
     map! { "fips" => node.number("/proc/sys/crypto/fips_enabled") == Some(1) }
+}
+
+pub const CAPABILITIES: Needs = Needs::script("section capabilities; capsh --print");
+
+pub fn capabilities(node: &Snapshot) -> Map {
+    let (enforced, held) = match field(node.section("capabilities"), "Current", ':') {
+        None => ("N/A", Value::from("N/A")),
+        Some("=ep") => ("False", Vec::<Value>::new().into()),
+        // Roles expect Ansible's cut of the line, even where today's capsh puts the names first.
+        Some(set) => {
+            ("True", set.split('=').nth(1).unwrap_or_default().split(',').map(str::trim).collect())
+        }
+    };
+    map! { "system_capabilities_enforced" => enforced, "system_capabilities" => held }
 }
 
 pub const HOST_KEYS: Needs = Needs::files(&[

@@ -41,6 +41,14 @@ impl Needs {
     }
 }
 
+/// What the task adds to the collectors' needs.
+pub struct Wishes<'a> {
+    pub extra_glob: Option<&'a str>,
+    /// The Python that the user chose. It is `$2` of the script.
+    pub interpreter: Option<&'a str>,
+    pub timeout: Duration,
+}
+
 #[derive(Default)]
 pub struct Snapshot {
     pub session: Arc<Session>,
@@ -55,12 +63,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn take(
-        cx: &Context<'_>,
-        needs: &[Needs],
-        extra_glob: Option<&str>,
-        timeout: Duration,
-    ) -> Result<Self, Failure> {
+    pub fn take(cx: &Context<'_>, needs: &[Needs], wishes: &Wishes<'_>) -> Result<Self, Failure> {
         let host = cx.host()?;
         let mut session = host.session()?;
         if !cx.environment.is_empty() {
@@ -71,9 +74,10 @@ impl Snapshot {
         let script = (!script.is_empty()).then(|| {
             let mut command = Command::shell(format!("{PRELUDE}{}", script.join("\n")));
             command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
-            cx.in_task(Command { timeout: Some(timeout), ..command })
+            command.argv.extend(wishes.interpreter.map(str::to_owned));
+            cx.in_task(Command { timeout: Some(wishes.timeout), ..command })
         });
-        snapshot.fetch(&*host, needs, extra_glob, script)?;
+        snapshot.fetch(&*host, needs, wishes.extra_glob, script)?;
         Ok(snapshot)
     }
 
@@ -176,4 +180,9 @@ pub fn field<'a>(text: &'a str, key: &str, separator: char) -> Option<&'a str> {
 /// The word that follows `key` in a line of words.
 pub fn word_after<'a>(line: &'a str, key: &str) -> Option<&'a str> {
     line.split_whitespace().skip_while(|word| *word != key).nth(1)
+}
+
+/// Each link's path and target, in what `ls -ld` printed for absolute paths.
+pub fn links_in(listing: &str) -> impl Iterator<Item = (&str, &str)> {
+    listing.lines().filter_map(|line| line.get(line.find(" /")? + 1..)?.split_once(" -> "))
 }

@@ -5,7 +5,8 @@ root=$1/root
 cp -a "$2/root" "$root"
 
 # Python is for dnf, and for ansible-core when it records answers.
-packages=(ca-certificates cpio createrepo-c cron dnf git gnupg kmod openssl python3-apt python3-debian rpm zypper)
+packages=(ca-certificates cpio createrepo-c cron dnf ethtool git gnupg kmod openssl pciutils
+    python3-apt python3-debian rpm zypper)
 
 # The machine's apt fetches them, so that its sources and credentials stay out of the root.
 archives=$root/var/cache/apt/archives

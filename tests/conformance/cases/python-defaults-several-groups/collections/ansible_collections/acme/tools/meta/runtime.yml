@@ -1,0 +1,4 @@
+action_groups:
+  narrow: [where]
+  wide:
+    - metadata: {extend_group: [narrow, absent.collection.group]}
