@@ -74,6 +74,7 @@ impl Module for User {
     fn run(mut self, cx: &Context<'_>) -> ModuleResult {
         let host = cx.host()?;
         self.home = self.home.map(|home| cx.path(&home)).transpose()?;
+        self.shell = self.shell.map(|shell| cx.path(&shell)).transpose()?;
         let old = host.account(&self.name)?;
         let mut values = map! { "name" => &self.name, "state" => self.state.as_str() };
         match (self.state, &old) {

@@ -1,5 +1,6 @@
 //! An account's entry in /etc/shadow.
 
+use crate::host::ErrorKind;
 use crate::modules::system::tools::{Arguments, one_line};
 use crate::modules::{Choice, Context, Failure, Params};
 use crate::value::{Map, Value};
@@ -38,6 +39,26 @@ enum Update {
     OnCreate,
 }
 
+/// For an account that has no entry, one with only the hash that /etc/passwd may hold.
+fn entry(cx: &Context<'_>, name: &str) -> Result<String, Failure> {
+    let line_in = |path| {
+        let text = match cx.host()?.read(path) {
+            Err(error) if error.kind() == Some(ErrorKind::NotFound) => Vec::new(),
+            text => text?,
+        };
+        let text = String::from_utf8_lossy(&text);
+        Ok::<_, Failure>(
+            text.lines().find(|line| line.split(':').next() == Some(name)).map(str::to_owned),
+        )
+    };
+    if let Some(entry) = line_in("/etc/shadow")? {
+        return Ok(entry);
+    }
+    let account = line_in("/etc/passwd")?.unwrap_or_default();
+    let hash = account.split(':').nth(1).filter(|hash| *hash != "x").unwrap_or_default();
+    Ok(format!("{name}:{hash}"))
+}
+
 impl Password {
     pub fn values(&self) -> Map {
         self.hash.iter().map(|_| ("password", "NOT_LOGGING_PASSWORD")).collect()
@@ -47,9 +68,7 @@ impl Password {
         if *self == Self::default() {
             return Ok(());
         }
-        let shadow = String::from_utf8_lossy(&cx.host()?.read("/etc/shadow")?).into_owned();
-        let entry = shadow.lines().find(|line| line.split(':').next() == Some(name));
-        let entry = entry.ok_or_else(|| Failure::new(format!("{name} is not in /etc/shadow")))?;
+        let entry = entry(cx, name)?;
         let field = |index| entry.split(':').nth(index).unwrap_or_default();
 
         let hash = self.wanted_hash(field(1), is_new);

@@ -38,10 +38,15 @@ impl SshKey {
             return Ok(Map::new());
         }
         let host = cx.host()?;
-        let private =
-            join(&account.home, &self.file.clone().unwrap_or(format!(".ssh/id_{}", self.kind)));
+        let file = self.file.as_deref().map(|file| cx.path(file)).transpose()?;
+        let private = join(&account.home, &file.unwrap_or(format!(".ssh/id_{}", self.kind)));
         let public = format!("{private}.pub");
-        if replace || host.lstat(&private)?.is_none() {
+        let is_missing = host.lstat(&private)?.is_none();
+        if is_missing && !replace && host.lstat(&public)?.is_some() {
+            cx.warn(format!("{public} exists, so no key is made; `force: true` replaces it"));
+            return Ok(map! { "ssh_key_file" => private });
+        }
+        if replace || is_missing {
             let comment = format!("ansible-generated on {}", host.session()?.uname.node);
             let keygen = Arguments::of("ssh-keygen")
                 .words(["-q", "-N", "", "-t", &self.kind, "-f", &private])
