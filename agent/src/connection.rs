@@ -11,7 +11,7 @@ use refit_agent::protocol::{FileError, FromAgent, HEARTBEAT, Request, ToAgent};
 
 use crate::commands::{self, Jobs};
 use crate::sync::Watched;
-use crate::{files, tunnel, workers};
+use crate::{files, login_files, tunnel, workers};
 
 /// Takes the further messages of a channel, and must not block. It gets `Close` if the peer goes away.
 type Listener = Box<dyn Fn(ToAgent) + Send>;
@@ -66,7 +66,14 @@ impl Connection {
     fn beat(&self) {
         thread::sleep(HEARTBEAT);
         while self.send(0, &FromAgent::Alive).is_ok() {
+            self.report_login_files();
             thread::sleep(HEARTBEAT);
+        }
+    }
+
+    fn report_login_files(&self) {
+        if login_files::have_changed() {
+            let _ = self.send(0, &FromAgent::LoginFilesChanged);
         }
     }
 
@@ -116,7 +123,12 @@ impl Connection {
 
 fn answer(channel: &Channel, requests: Vec<Request>) {
     let count = requests.len();
-    if let Err(error) = channel.send(&FromAgent::Replies(files::answer(requests))) {
+    let reports = count == 0 || requests.iter().any(Request::changes);
+    let replies = files::answer(requests);
+    if reports {
+        channel.report_login_files();
+    }
+    if let Err(error) = channel.send(&FromAgent::Replies(replies)) {
         let _ = channel
             .send(&FromAgent::Replies(vec![Err(FileError::new("the answer", &error)); count]));
     }
@@ -125,6 +137,10 @@ fn answer(channel: &Channel, requests: Vec<Request>) {
 impl Channel {
     pub fn send(&self, message: &FromAgent) -> io::Result<()> {
         self.connection.send(self.number, message)
+    }
+
+    pub fn report_login_files(&self) {
+        self.connection.report_login_files();
     }
 
     pub fn listen(&self, listener: impl Fn(ToAgent) + Send + 'static) {

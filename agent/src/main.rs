@@ -5,6 +5,7 @@ mod commands;
 mod connection;
 mod environment;
 mod files;
+mod login_files;
 mod session;
 mod sync;
 mod tunnel;
@@ -16,6 +17,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::process::{self, ExitCode};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{env, thread};
 
 use refit_agent::protocol::{FromAgent, VERSION};
@@ -55,6 +57,10 @@ fn serve(marker: &str, folder: &Path) -> io::Result<()> {
         connection.serve(input);
         files::staged::end_session();
         cleaning.peer_left();
+        // An idle agent is about to exit. Ending the login only then tells refit that the account has no process left.
+        if cleaning.are_at_rest() {
+            thread::sleep(Duration::from_secs(1));
+        }
         drop(login);
     })?;
     jobs.stay_while_needed();

@@ -1,8 +1,8 @@
 //! What the agent says about itself.
 
 use std::ffi::CStr;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
 use refit_agent::protocol::{Session, Uname};
@@ -10,7 +10,10 @@ use rustix::fs::Mode;
 use rustix::process::{getegid, geteuid, umask};
 
 use crate::accounts::Accounts;
-use crate::environment;
+use crate::{environment, login_files};
+
+/// The folder that is private to the account.
+pub static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
 /// Reading the umask means setting it, so `describe` does that before there are threads.
 pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
@@ -21,6 +24,8 @@ pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
 
 pub fn describe(folder: &Path) -> Session {
     environment::remember();
+    login_files::remember();
+    FOLDER.get_or_init(|| folder.to_owned());
     let uid = geteuid().as_raw();
     let account = Accounts::default().user(&uid.to_string());
     let system = rustix::system::uname();

@@ -36,8 +36,18 @@ pub trait Backend: Send + Sync {
     /// Takes effect before the next request, or at `hang_up`.
     fn acknowledge(&self, ids: Vec<String>);
 
+    /// Whether the files that sudo reads have changed since the session began. It knows what its own requests did,
+    /// and `asks` the node if something else may have changed them. A session that was lost counts as changed.
+    fn have_login_files_changed(&self, asks: bool) -> bool;
+
     /// Tells the node that no more is coming.
     fn hang_up(&self);
+
+    /// After `hang_up`, waits until `deadline` at most for the session's processes on the node to exit.
+    fn await_exit(&self, deadline: Instant);
+
+    /// Whether the process that carried the session has exited. A control master outlives its own session.
+    fn has_ended(&self) -> bool;
 
     /// Waits until `deadline` at most for the node to end the session, then ends it from this side.
     fn end(&self, deadline: Instant);
@@ -48,7 +58,7 @@ pub struct Follower<'a> {
     output: OnOutput<'a>,
     /// The bytes so far of stdout and of stderr.
     pub received: [u64; 2],
-    missed: u64,
+    pub missed: u64,
     pub wants_end: &'a dyn Fn() -> bool,
 }
 

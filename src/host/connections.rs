@@ -33,6 +33,7 @@ impl Connections {
             local_directory: Mutex::default(),
             terminated: Mutex::default(),
             closed: AtomicBool::new(false),
+            machines: Mutex::default(),
         };
         Self {
             shared: Arc::new(shared),
@@ -58,10 +59,11 @@ impl Connections {
         }
     }
 
-    /// Cheap: the host logs in on first use.
+    /// Cheap: the host logs in on first use. That is also when a session that sudo would now set up otherwise is replaced.
     pub fn host(&self, target: &Target) -> Arc<dyn Host> {
         let mut nodes = self.nodes.lock();
         let node = self.node(&mut nodes, target);
+        node.link.begin_task();
         let displaced = if nodes.len() > self.most_sessions { self.displace(&nodes) } else { None };
         drop(nodes);
         login::log_out(&displaced.unwrap_or_default());

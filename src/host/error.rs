@@ -1,6 +1,6 @@
 use std::io;
 
-use super::{ErrorKind, FileError};
+use super::{ErrorKind, FileError, Shortfall};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum HostError {
@@ -14,6 +14,8 @@ pub enum HostError {
     /// The work may have been done, so it is not tried again.
     #[error("the outcome is unknown: {reason}")]
     UnknownOutcome { reason: String },
+    #[error("the command's output is not whole: {0}")]
+    PartialOutput(Shortfall),
     #[error("the login succeeded, but no shell can be used: {reason}")]
     NoShell { reason: String },
     #[error("the host's answer makes no sense: {reason}")]

@@ -1,18 +1,20 @@
 //! The way to one node, which all of its accounts share.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::backend::Backend;
+use super::machine::Machine;
 use super::process::Transport;
 use super::ssh::{Client, Master};
 use super::start::Dialogue;
-use super::{HostError, Route};
+use super::{HostError, Route, Session};
 
 pub type Note = Box<dyn Fn(&str, &str) + Send + Sync>;
 
@@ -24,6 +26,8 @@ pub struct Shared {
     /// Commands that began before this are to be ended.
     pub terminated: Mutex<Option<Instant>>,
     pub closed: AtomicBool,
+    /// By boot id and host name. Containers share the first.
+    pub machines: Mutex<HashMap<[String; 2], Arc<Machine>>>,
 }
 
 pub struct Login {
@@ -31,11 +35,21 @@ pub struct Login {
     pub shared: Arc<Shared>,
     master: Master,
     sessions: Mutex<Vec<Weak<dyn Backend>>>,
+    /// Sessions that have hung up. Dropping one ends its ssh, which may be the master of the others.
+    leaving: Mutex<Vec<Arc<dyn Backend>>>,
+    machine: OnceLock<Arc<Machine>>,
 }
 
 impl Login {
     pub fn new(route: Route, shared: Arc<Shared>) -> Self {
-        Self { route, shared, master: Master::default(), sessions: Mutex::default() }
+        Self {
+            route,
+            shared,
+            master: Master::default(),
+            sessions: Mutex::default(),
+            leaving: Mutex::default(),
+            machine: OnceLock::new(),
+        }
     }
 
     pub fn note(&self, message: &str) {
@@ -68,7 +82,26 @@ impl Login {
 
     pub fn take_sessions(&self) -> Vec<Arc<dyn Backend>> {
         self.master.forget();
-        self.sessions.lock().drain(..).filter_map(|session| session.upgrade()).collect()
+        let sessions =
+            self.sessions.lock().drain(..).filter_map(|session| session.upgrade()).collect();
+        self.leaving.lock().clear();
+        sessions
+    }
+
+    /// Hangs up one session, and leaves the login to the others.
+    pub fn see_off(&self, session: &Arc<dyn Backend>) {
+        session.hang_up();
+        let mut leaving = self.leaving.lock();
+        leaving.retain(|session| !session.has_ended());
+        leaving.push(Arc::clone(session));
+    }
+
+    /// The first session decides, because a play may rename or restart the machine.
+    pub fn machine(&self, session: &Session) -> Arc<Machine> {
+        Arc::clone(self.machine.get_or_init(|| {
+            let name = [session.boot_id.clone(), session.uname.node.clone()];
+            Arc::clone(self.shared.machines.lock().entry(name).or_default())
+        }))
     }
 }
 

@@ -6,7 +6,9 @@ mod capacity;
 mod connections;
 mod error;
 mod expand;
+mod lease;
 mod login;
+mod machine;
 mod node;
 mod process;
 mod quote;
@@ -31,7 +33,7 @@ pub use receipt::Receipt;
 pub use refit_agent::protocol::{
     Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, Expected,
     FileContent, FileError, FileKind, Group, Inspect, Metadata, NewContent, Replacement, Reply,
-    Request, Session, Space, Timestamp, Uname,
+    Request, Session, Shortfall, Space, Timestamp, Uname,
 };
 pub use requests::Answer;
 pub use shell::LOCK_SCRIPT;

@@ -1,16 +1,17 @@
 //! The [`Host`] behind every target. It decides what may be sent again after a session is lost.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use refit_agent::protocol::{Address, Attach, GRACE, Outcome};
 
 use super::backend::{Fault, Follower};
+use super::lease::Lease;
 use super::reconnect::Reconnecting;
 use super::{
     Answer, Command, Exit, Host, HostError, Job, OnOutput, Receipt, Request, Route, Session,
-    Socket, login, shield, transfer,
+    Shortfall, Socket, login, shield, transfer,
 };
 
 /// A request may take this long past the deadline, so that the node can end a command, and a module clean up.
@@ -42,16 +43,28 @@ impl Node {
             restarted = first_boot.get_or_insert_with(|| boot.clone()) != boot;
             // A restart may have lost the node's record, and output proves a start whatever the record says.
             let command = command.filter(|_| !restarted && follower.offset() == 0).cloned();
-            backend.attach(
+            // A command without an id only looks.
+            if let Some(command) = command.as_ref().filter(|command| command.id.is_some()) {
+                backend.machine.make_way(&self.link, backend.session().uid, &command.argv);
+            }
+            let outcome = backend.attach(
                 Attach { id: id.to_owned(), command, offset: follower.offset(), wait },
                 &mut follower,
-            )
+            );
+            backend.note_work();
+            outcome
         })?;
+        let not_kept = (follower.missed > 0).then_some(Shortfall::NotKept);
+        let finished =
+            |exit, shortfall| Ok(Job::Finished(Exit { shortfall: not_kept.or(shortfall), ..exit }));
         let reason = match outcome {
-            Outcome::Exited(exit) if !exit.success() && !exit.timed_out && wants_end() => {
+            Outcome::Exited(exit) | Outcome::Partial(exit, _)
+                if !exit.success() && !exit.timed_out && wants_end() =>
+            {
                 return Err(HostError::Interrupted);
             }
-            Outcome::Exited(exit) => return Ok(Job::Finished(exit)),
+            Outcome::Exited(exit) => return finished(exit, None),
+            Outcome::Partial(exit, shortfall) => return finished(exit, Some(shortfall)),
             Outcome::NotStarted(error) => return Err(error.into()),
             Outcome::Running => return Ok(Job::Running),
             Outcome::Absent if command.is_none() => return Ok(Job::Absent),
@@ -65,7 +78,38 @@ impl Node {
     }
 
     fn open_socket(&self, address: &Address) -> Result<Box<dyn Socket>, HostError> {
-        self.link.persist(|backend| backend.connect(address))
+        self.link.persist(|lease| {
+            let socket = lease.connect(address)?;
+            Ok(Box::new(LeasedSocket { socket, _lease: Arc::clone(lease) }) as Box<dyn Socket>)
+        })
+    }
+}
+
+/// Keeps its session from counting as idle.
+struct LeasedSocket {
+    socket: Box<dyn Socket>,
+    _lease: Arc<Lease>,
+}
+
+impl Read for LeasedSocket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.socket.read(buffer)
+    }
+}
+
+impl Write for LeasedSocket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.socket.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.socket.flush()
+    }
+}
+
+impl Socket for LeasedSocket {
+    fn set_read_timeout(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        self.socket.set_read_timeout(timeout)
     }
 }
 
@@ -150,7 +194,12 @@ impl Host for Node {
                 }
                 .into())
             }
-            answers => answers,
+            answers => {
+                if requests.iter().any(Request::changes) {
+                    backend.note_work();
+                }
+                answers
+            }
         })?;
         if answers.len() == requests.len() {
             Ok(answers)

@@ -1,3 +1,5 @@
+use std::fmt::Write;
+
 /// Makes text one word, in a way that sh, csh and fish all read alike.
 pub fn quote(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-+,./:@".contains(&byte);
@@ -10,4 +12,17 @@ pub fn quote(text: &str) -> String {
 
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// A format for `printf` that gives these bytes, and in which no shell finds anything to expand.
+pub fn printf_format(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut format, byte| {
+        let is_plain = byte.is_ascii_alphanumeric() || b" _./:;=".contains(byte);
+        let _ = if is_plain {
+            format.write_char(char::from(*byte))
+        } else {
+            write!(format, "\\{byte:03o}")
+        };
+        format
+    })
 }

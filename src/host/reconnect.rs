@@ -1,13 +1,14 @@
-//! One account's session on a node, opened on first use and again when it is lost.
+//! One account's session on a node, opened on first use, and again when it is lost, outdated or was in the way.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
 use parking_lot::Mutex;
 
 use super::backend::{Backend, Fault};
+use super::lease::Lease;
 use super::login::Login;
 use super::{HostError, Route, Target, start};
 
@@ -20,11 +21,13 @@ pub struct Reconnecting {
     pub target: Target,
     state: Mutex<State>,
     acknowledged: Mutex<Vec<String>>,
+    /// A session is replaced only between tasks, so that a task can finish what takes its own rights away.
+    has_new_task: AtomicBool,
 }
 
 enum State {
     Unused,
-    Open(Arc<dyn Backend>),
+    Open(Arc<Lease>),
     /// Those who were waiting for that try share its failure. Later callers try again.
     Failed {
         error: HostError,
@@ -34,32 +37,72 @@ enum State {
 
 impl Reconnecting {
     pub fn new(login: Arc<Login>, target: Target) -> Self {
-        Self { login, target, state: Mutex::new(State::Unused), acknowledged: Mutex::default() }
+        Self {
+            login,
+            target,
+            state: Mutex::new(State::Unused),
+            acknowledged: Mutex::default(),
+            has_new_task: AtomicBool::new(false),
+        }
+    }
+
+    /// Without become, Ansible too keeps its login from task to task.
+    pub fn begin_task(&self) {
+        self.has_new_task.store(self.target.escalation.is_some(), Ordering::Relaxed);
+    }
+
+    /// Hangs up unless a call is under way, and gives the session that is ending.
+    pub fn close_if_idle(&self) -> Option<Arc<dyn Backend>> {
+        let mut state = self.state.try_lock_for(Duration::from_millis(50))?;
+        let State::Open(lease) = &*state else { return None };
+        if Arc::strong_count(lease) > 1 {
+            return None;
+        }
+        let backend = Arc::clone(&lease.backend);
+        if backend.is_alive() {
+            self.hand_over(&*backend);
+        }
+        *state = State::Unused;
+        Some(backend)
     }
 
     pub fn is_open(&self) -> bool {
         matches!(self.state.try_lock().as_deref(), Some(State::Open(backend)) if backend.is_alive())
     }
 
-    pub fn current(&self) -> Result<Arc<dyn Backend>, HostError> {
+    pub fn current(self: &Arc<Self>) -> Result<Arc<Lease>, HostError> {
         let asked = Instant::now();
         let mut state = self.state.lock();
+        let has_new_task = self.has_new_task.swap(false, Ordering::Relaxed);
         match &*state {
-            State::Open(backend) if backend.is_alive() => Ok(Arc::clone(backend)),
-            State::Failed { error, when } if *when >= asked => Err(error.clone()),
-            _ => self.open(&mut state),
+            State::Open(lease) if lease.is_alive() && !(has_new_task && lease.is_outdated()) => {
+                return Ok(Arc::clone(lease));
+            }
+            State::Failed { error, when } if *when >= asked => return Err(error.clone()),
+            _ => {}
         }
+        let lease = self.open(&mut state)?;
+        drop(state);
+        lease.machine.admit(self, lease.session());
+        Ok(lease)
     }
 
-    fn open(&self, state: &mut State) -> Result<Arc<dyn Backend>, HostError> {
-        *state = State::Unused;
+    fn open(&self, state: &mut State) -> Result<Arc<Lease>, HostError> {
+        // An outdated session stays until the new one is open, so that the login does.
+        let _outdated = match mem::replace(state, State::Unused) {
+            State::Open(lease) if lease.is_alive() => {
+                self.hand_over(&*lease.backend);
+                Some(lease)
+            }
+            _ => None,
+        };
         if self.login.shared.closed.load(Ordering::Relaxed) {
             return Err(HostError::Local { reason: "the run has ended".into() });
         }
-        let started =
-            start::start(&self.login, &self.target).inspect(|backend| self.login.remember(backend));
+        let lease = |backend| Lease::new(backend, &self.login, self.target.escalation.as_ref());
+        let started = start::start(&self.login, &self.target).map(lease).map(Arc::new);
         *state = match &started {
-            Ok(backend) => State::Open(Arc::clone(backend)),
+            Ok(lease) => State::Open(Arc::clone(lease)),
             Err(error) => State::Failed { error: error.clone(), when: Instant::now() },
         };
         started
@@ -71,10 +114,10 @@ impl Reconnecting {
     }
 
     pub fn flush_acknowledgements(&self) {
-        if let Some(State::Open(backend)) = self.state.try_lock().as_deref()
-            && backend.is_alive()
+        if let Some(State::Open(lease)) = self.state.try_lock().as_deref()
+            && lease.is_alive()
         {
-            self.hand_over(&**backend);
+            self.hand_over(&*lease.backend);
         }
     }
 
@@ -87,15 +130,15 @@ impl Reconnecting {
 
     /// Calls `work` with a session, and with a new one each time that it is lost.
     pub fn persist<T>(
-        &self,
-        mut work: impl FnMut(&dyn Backend) -> Result<T, Fault>,
+        self: &Arc<Self>,
+        mut work: impl FnMut(&Arc<Lease>) -> Result<T, Fault>,
     ) -> Result<T, HostError> {
-        let mut backend = self.current()?;
+        let mut lease = self.current()?;
         let mut short_lives = 0;
         loop {
             let began = Instant::now();
-            self.hand_over(&*backend);
-            let reason = match work(&*backend) {
+            self.hand_over(&*lease.backend);
+            let reason = match work(&lease) {
                 Ok(done) => return Ok(done),
                 Err(Fault::Failed(error)) => return Err(error),
                 Err(Fault::Lost(reason)) => reason,
@@ -105,12 +148,12 @@ impl Reconnecting {
                 return Err(HostError::Unreachable { reason });
             }
             self.login.note(&format!("logging in again, because the session was lost: {reason}"));
-            drop(backend);
-            backend = self.come_back(&reason)?;
+            drop(lease);
+            lease = self.come_back(&reason)?;
         }
     }
 
-    fn come_back(&self, why_lost: &str) -> Result<Arc<dyn Backend>, HostError> {
+    fn come_back(self: &Arc<Self>, why_lost: &str) -> Result<Arc<Lease>, HostError> {
         let patience = match &self.target.route {
             Route::Local => Duration::ZERO,
             Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),

@@ -50,7 +50,10 @@ impl dyn Host + '_ {
             Stream::Stdout => stdout.extend_from_slice(bytes),
             Stream::Stderr => stderr.extend_from_slice(bytes),
         })?;
-        Ok(Captured { exit, stdout, stderr })
+        match exit.shortfall {
+            Some(shortfall) if !exit.timed_out => Err(HostError::PartialOutput(shortfall)),
+            _ => Ok(Captured { exit, stdout, stderr }),
+        }
     }
 
     /// A batch of fixed size: `let [file, owner] = host.ask([..])?`.

@@ -55,9 +55,13 @@ impl Ssh {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Become {
     pub method: BecomeMethod,
+    /// Empty leaves the choice to sudo or su.
     pub user: String,
     pub password: Option<Secret>,
-    pub executable: Option<String>,
+    /// `become_exe`, split into words. Empty means the method's own program.
+    pub executable: Vec<String>,
+    /// The folder to run it from.
+    pub directory: Option<String>,
     /// `become_flags`, split into words.
     pub flags: Option<Vec<String>>,
 }

@@ -2,18 +2,13 @@
 
 use std::sync::Arc;
 
+use super::printed::{self, Partial, Printed, into_text};
 use super::{Cause, Context, Failure, Purpose};
 use crate::event::{Event, Stream};
-use crate::host::{Command, Exit, Host, HostError, OnOutput, quote};
+use crate::host::{Command, Exit, Host, HostError, OnOutput, Shortfall, quote};
 use crate::map;
 use crate::secret::values;
-use crate::value::bytes::to_text;
-use crate::value::{Map, Value};
-
-/// The most of one stream that a result holds. The log has all of it.
-const REGISTERED_BYTES: usize = 32 << 20;
-/// What a result holds of a longer stream: its end.
-const TAIL_BYTES: usize = 1 << 20;
+use crate::value::Map;
 
 /// A command that ended by itself, well or not.
 #[derive(Clone, Debug)]
@@ -21,22 +16,27 @@ pub struct Ran {
     pub exit: Exit,
     pub stdout: String,
     pub stderr: String,
-    /// A stream was too long to hold, and only its end is here.
-    pub truncated: bool,
+    /// Why stdout or stderr is not whole, if it is not.
+    partial: [Option<Partial>; 2],
 }
 
 impl Ran {
     /// `rc`, `stdout`, `stderr` and their lines.
     pub fn values(&self) -> Map {
+        self.values_without(&['\r', '\n'])
+    }
+
+    /// The same, with the newlines at the end of the output.
+    pub fn untrimmed_values(&self) -> Map {
+        self.values_without(&[])
+    }
+
+    fn values_without(&self, ending: &[char]) -> Map {
         let mut values = map! { "rc" => self.exit.rc() };
-        for (name, text) in [("stdout", &self.stdout), ("stderr", &self.stderr)] {
-            values.set(name, text.trim_end_matches(['\r', '\n']));
-            values.set(
-                format!("{name}_lines"),
-                text.trim_end_matches(['\r', '\n']).lines().collect::<Value>(),
-            );
+        let streams = [("stdout", &self.stdout), ("stderr", &self.stderr)];
+        for ((name, text), partial) in streams.into_iter().zip(self.partial) {
+            printed::describe(&mut values, name, text.trim_end_matches(ending), partial);
         }
-        values.extend(self.truncated.then(|| ("output_truncated".into(), true.into())));
         values
     }
 
@@ -60,7 +60,17 @@ impl Context<'_> {
     pub fn run_on(&self, host: &Arc<dyn Host>, command: Command) -> Result<Ran, Failure> {
         let argv = command.argv.clone();
         let command = self.once(host, Purpose::Part(&argv), command)?;
-        self.logged(&self.command_line(&argv), |output| host.run(&command, output))
+        let ran = self.logged(&self.command_line(&argv), |output| host.run(&command, output))?;
+        // Modules read what the program itself printed, and a daemon that it starts takes nothing from that.
+        let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);
+        match ran.partial.into_iter().flatten().find(|why| !is_harmless(why)) {
+            None => Ok(ran),
+            Some(why) => {
+                let program = argv.first().map_or("", String::as_str);
+                let message = format!("the output of {program} is not whole: {why}");
+                Err(Failure::new(message).with_all(ran.values()))
+            }
+        }
     }
 
     /// Runs a command that only looks. Its output is not logged, so it may hold secrets.
@@ -74,10 +84,10 @@ impl Context<'_> {
             return Err(timed_out(&captured.exit));
         }
         let [stdout, stderr] = [captured.stdout, captured.stderr].map(into_text);
-        Ok(Ran { exit: captured.exit, stdout, stderr, truncated: false })
+        Ok(Ran { exit: captured.exit, stdout, stderr, partial: [None; 2] })
     }
 
-    /// Logs `line` and all that `run` prints. Whatever the ending, the output is in the result.
+    /// Logs `line` and all that `run` prints. Whatever the ending, the output is in the result, unless it is not whole.
     pub fn logged(
         &self,
         line: &str,
@@ -85,19 +95,29 @@ impl Context<'_> {
     ) -> Result<Ran, Failure> {
         let (step, sink) = (self.step, self.sink());
         sink.emit(Event::Command { step, line });
-        let (mut stdout, mut stderr) = (Capture::default(), Capture::default());
+        let (mut stdout, mut stderr) = (Printed::new(), Printed::new());
         let ending = run(&mut |stream, bytes| {
             sink.emit(Event::Output { step, stream, bytes });
             (if stream == Stream::Stdout { &mut stdout } else { &mut stderr }).push(bytes);
         });
-        let truncated = stdout.truncated || stderr.truncated;
-        let [stdout, stderr] = [stdout, stderr].map(Capture::into_text);
+        let shortfall = ending.as_ref().ok().and_then(|exit| exit.shortfall);
+        if let Some(shortfall) = shortfall {
+            self.warn(format!("the command's output is not whole: {shortfall}"));
+        }
+        let [(stdout, of_stdout), (stderr, of_stderr)] =
+            [stdout, stderr].map(|it| it.finish(shortfall));
+        let partial = [of_stdout, of_stderr];
         match ending {
             Ok(exit) if exit.timed_out => {
-                Err(timed_out(&exit).with_all(Ran { exit, stdout, stderr, truncated }.values()))
+                Err(timed_out(&exit).with_all(Ran { exit, stdout, stderr, partial }.values()))
             }
-            Ok(exit) => Ok(Ran { exit, stdout, stderr, truncated }),
-            Err(error) => Err(Failure::from(error).with("stdout", stdout).with("stderr", stderr)),
+            Ok(exit) => Ok(Ran { exit, stdout, stderr, partial }),
+            Err(error) => {
+                let mut values = Map::new();
+                printed::describe(&mut values, "stdout", &stdout, of_stdout);
+                printed::describe(&mut values, "stderr", &stderr, of_stderr);
+                Err(Failure::from(error).with_all(values))
+            }
         }
     }
 
@@ -129,39 +149,4 @@ fn timed_out(exit: &Exit) -> Failure {
 fn shown_word(word: &str) -> String {
     let plain = word.replace('=', "-");
     if quote(&plain) == plain { word.to_owned() } else { quote(word) }
-}
-
-fn into_text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| to_text(error.as_bytes()))
-}
-
-#[derive(Default)]
-struct Capture {
-    bytes: Vec<u8>,
-    truncated: bool,
-}
-
-impl Capture {
-    fn push(&mut self, bytes: &[u8]) {
-        if self.bytes.len() + bytes.len() > REGISTERED_BYTES {
-            self.truncated = true;
-            self.keep_tail();
-        }
-        self.bytes.extend_from_slice(bytes);
-    }
-
-    /// Cuts at a line, so that no half of a secret is left for the masker to miss.
-    fn keep_tail(&mut self) {
-        let from = self.bytes.len().saturating_sub(TAIL_BYTES);
-        let line_end = memchr::memchr(b'\n', &self.bytes[from..]).map_or(0, |at| at + 1);
-        self.bytes.drain(..from + line_end);
-    }
-
-    fn into_text(mut self) -> String {
-        if self.truncated {
-            self.keep_tail();
-            self.bytes.shrink_to_fit();
-        }
-        into_text(self.bytes)
-    }
 }

@@ -60,6 +60,10 @@ impl Jobs {
         });
     }
 
+    pub fn are_at_rest(&self) -> bool {
+        self.state.lock().running == 0
+    }
+
     pub fn forget(&self, id: &str) {
         let mut state = self.state.lock();
         state.jobs.remove(id);
@@ -96,7 +100,7 @@ impl Jobs {
         let (jobs, job) = (Arc::clone(self), Arc::clone(job));
         let supervise = move || {
             job.finish(
-                process::run(command, &mut &*job).map_or_else(Outcome::NotStarted, Outcome::Exited),
+                process::run(command, &mut &*job).map_or_else(Outcome::NotStarted, Outcome::of),
             );
             jobs.state.update(|state| {
                 state.running -= 1;

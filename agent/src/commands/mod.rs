@@ -8,6 +8,7 @@ mod jobs;
 mod output;
 mod process;
 mod relay;
+mod scratch;
 mod spool;
 
 use std::sync::Arc;
@@ -38,5 +39,6 @@ pub fn serve(jobs: &Arc<Jobs>, channel: &Channel, mut attach: Attach) {
             Err(error) => break Outcome::NotStarted(FileError::new(jobs.spool_path(), &error)),
         }
     };
+    channel.report_login_files();
     let _ = channel.send(&FromAgent::Ended(outcome));
 }

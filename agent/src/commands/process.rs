@@ -8,16 +8,18 @@ use std::process::{self, Child, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use refit_agent::protocol::{Captured, Command, Exit, FileError, GRACE, Stream};
+use refit_agent::protocol::{
+    Captured, Command, Exit, FileError, GRACE, LINGER, LONGEST_LINGER, MOST_LATE_BYTES, Shortfall,
+    Stream,
+};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{
     Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, test_kill_process_group,
 };
 
+use super::scratch::Scratch;
 use crate::environment;
 
-/// How long output is still read after the program has exited, if something that it started holds its streams.
-const LINGER: Duration = Duration::from_millis(250);
 const TICK: Duration = Duration::from_millis(50);
 const CAPTURE_LIMIT: usize = 24 << 20;
 
@@ -54,12 +56,22 @@ pub fn capture(command: Command) -> Result<Captured, FileError> {
             &io::Error::other(format!("printed more than {CAPTURE_LIMIT} bytes")),
         ));
     }
+    if let Some(shortfall) = exit.shortfall {
+        return Err(FileError::new(program, &io::Error::other(shortfall.to_string())));
+    }
     let [stdout, stderr] = output;
     Ok(Captured { exit, stdout, stderr })
 }
 
-pub fn run(command: Command, observer: &mut impl Observer) -> Result<Exit, FileError> {
+pub fn run(mut command: Command, observer: &mut impl Observer) -> Result<Exit, FileError> {
     let (started, timeout) = (SystemTime::now(), command.timeout);
+    let scratch = if command.cwd.is_none() { Scratch::if_needed() } else { Ok(None) };
+    match &scratch {
+        Ok(None) => {}
+        Ok(Some(scratch)) => command.cwd = Some(scratch.path().to_string_lossy().into_owned()),
+        // A full disk must not stop the command that would clean it up.
+        Err(_) => command.cwd = Some("/".to_owned()),
+    }
     let mut child = spawn(command)?;
     let streams = [
         (Stream::Stdout, child.stdout.take().map(OwnedFd::from)),
@@ -75,17 +87,19 @@ pub fn run(command: Command, observer: &mut impl Observer) -> Result<Exit, FileE
         child,
         pipes: pipes.collect(),
         exited: None,
+        heard: Instant::now(),
+        late_bytes: 0,
         deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
         timed_out: false,
         ending: Ending::No,
     };
-    process.supervise(observer);
+    let shortfall = process.supervise(observer);
     let status = process.exited.map(|(status, _)| status);
     let ended = SystemTime::now();
     process.pipes.into_iter().for_each(|pipe| discard(pipe.file));
     let (code, signal) =
         (status.and_then(|status| status.code()), status.and_then(|status| status.signal()));
-    Ok(Exit { code, signal, timed_out: process.timed_out, started, ended })
+    Ok(Exit { code, signal, timed_out: process.timed_out, started, ended, shortfall })
 }
 
 fn spawn(command: Command) -> Result<Child, FileError> {
@@ -131,6 +145,9 @@ struct Process {
     exit_signal: Option<OwnedFd>,
     pipes: Vec<Pipe>,
     exited: Option<(ExitStatus, Instant)>,
+    /// The last time that there was output, or no room to look for any. The program's exit counts too.
+    heard: Instant,
+    late_bytes: usize,
     deadline: Option<Instant>,
     timed_out: bool,
     ending: Ending,
@@ -151,23 +168,31 @@ enum Ending {
 }
 
 impl Process {
-    fn supervise(&mut self, observer: &mut impl Observer) {
+    fn supervise(&mut self, observer: &mut impl Observer) -> Option<Shortfall> {
         let mut buffer = vec![0; 64 << 10];
         loop {
             if observer.wait_for_room(TICK) {
                 self.read(&mut buffer, observer);
+            } else {
+                self.heard = Instant::now();
             }
             if self.exited.is_none()
                 && let Ok(Some(status)) = self.child.try_wait()
             {
-                self.exited = Some((status, Instant::now()));
+                self.heard = Instant::now();
+                self.exited = Some((status, self.heard));
                 for pipe in &mut self.pipes {
                     pipe.owed = rustix::io::ioctl_fionread(&pipe.file).unwrap_or(0);
                 }
             }
-            self.escalate(observer.wants_end());
-            if self.is_over() {
-                return;
+            let asked = observer.wants_end();
+            self.escalate(asked);
+            let is_whole = self.exited.is_some() && self.has_said_all();
+            let is_cut = self.exited.is_some_and(|(_, when)| self.has_heard_enough(when, asked));
+            if self.is_over(is_whole || is_cut) {
+                // A command that was ended has failed, and its output so far is what there is to show.
+                let has_ended_itself = matches!(self.ending, Ending::No);
+                return (has_ended_itself && !is_whole).then_some(Shortfall::StillPrinting);
             }
         }
     }
@@ -190,6 +215,8 @@ impl Process {
             if count > 0 {
                 pipe.owed = pipe.owed.saturating_sub(count as u64);
                 observer.output(pipe.stream, &buffer[..count]);
+                self.heard = Instant::now();
+                self.late_bytes += if self.exited.is_some() { count } else { 0 };
             }
             count > 0
         });
@@ -215,11 +242,20 @@ impl Process {
         }
     }
 
-    fn is_over(&self) -> bool {
-        let drained = self.exited.is_some_and(|(_, when)| {
-            self.pipes.is_empty()
-                || when.elapsed() >= LINGER && self.pipes.iter().all(|pipe| pipe.owed == 0)
-        });
+    fn has_said_all(&self) -> bool {
+        let is_empty = |pipe: &Pipe| rustix::io::ioctl_fionread(&pipe.file).unwrap_or(0) == 0;
+        self.pipes.is_empty() || (self.heard.elapsed() >= LINGER && self.pipes.iter().all(is_empty))
+    }
+
+    /// Whether to stop listening to what the program left behind, although it still prints.
+    fn has_heard_enough(&self, exited: Instant, asked: bool) -> bool {
+        let is_overdue = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let patience = if asked || is_overdue { LINGER * 2 } else { LONGEST_LINGER };
+        (exited.elapsed() >= patience || self.late_bytes > MOST_LATE_BYTES)
+            && self.pipes.iter().all(|pipe| pipe.owed == 0)
+    }
+
+    fn is_over(&self, drained: bool) -> bool {
         let group_is_gone = || test_kill_process_group(self.group).is_err();
         match self.ending {
             Ending::No => drained,

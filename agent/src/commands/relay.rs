@@ -71,7 +71,7 @@ pub fn follow(owner: &str, channel: &Channel, attach: &mut Attach) -> io::Result
         match &message {
             FromAgent::Ended(outcome) => return Ok(outcome.clone()),
             FromAgent::Output(_, data) => attach.offset += data.len() as u64,
-            FromAgent::Alive => continue,
+            FromAgent::Alive | FromAgent::LoginFilesChanged => continue,
             FromAgent::Gap(size) => attach.offset += size,
             _ => {}
         }

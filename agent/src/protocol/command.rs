@@ -3,6 +3,15 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+/// Once a program has exited, what its children print is collected until they are silent for this long, as in Ansible.
+pub const LINGER: Duration = Duration::from_secs(1);
+
+/// Ansible waits for ever for a daemon that keeps printing. refit gives up after this long.
+pub const LONGEST_LINGER: Duration = Duration::from_secs(20);
+
+/// Or after so much output, so that a daemon cannot flood the log.
+pub const MOST_LATE_BYTES: usize = 64 << 20;
+
 /// A program to run on a node, without a shell. `env` and `stdin` may hold secrets.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Command {
@@ -53,6 +62,27 @@ pub struct Exit {
     pub timed_out: bool,
     pub started: SystemTime,
     pub ended: SystemTime,
+    /// It travels in the `Outcome`, so that the results which older agents left on a node still decode.
+    #[serde(skip)]
+    pub shortfall: Option<Shortfall>,
+}
+
+/// Why a command's output is not all there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shortfall {
+    StillPrinting,
+    NotKept,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::StillPrinting => {
+                "a process that the command left behind kept printing; send its output to a file"
+            }
+            Self::NotKept => "the node had no room to keep it all",
+        })
+    }
 }
 
 impl Exit {

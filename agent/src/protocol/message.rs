@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Exit, FileError, Reply, Request, Session};
+use super::{Command, Exit, FileError, Reply, Request, Session, Shortfall};
 
 /// Changes with any type of the protocol.
 pub const VERSION: u32 = 3;
@@ -49,6 +49,9 @@ pub enum FromAgent {
     Closed(Option<FileError>),
     /// Sent every [`HEARTBEAT`], on no channel.
     Alive,
+    /// One of the [`LOGIN_FILES`](super::LOGIN_FILES) has changed since the agent started. Sent on no channel: with
+    /// the heartbeat, and before the answer to a command, a change or an empty batch.
+    LoginFilesChanged,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +77,14 @@ pub enum Outcome {
     Unknown,
     /// Another connection follows it now.
     TakenOver,
+    /// As `Exited`, with only a part of the output.
+    Partial(Exit, Shortfall),
+}
+
+impl Outcome {
+    pub fn of(exit: Exit) -> Self {
+        exit.shortfall.map_or(Self::Exited(exit), |shortfall| Self::Partial(exit, shortfall))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,16 +4,18 @@ mod command;
 mod failure;
 mod files;
 pub mod frame;
+mod login_files;
 mod message;
 mod replacement;
 mod session;
 
-pub use command::{Captured, Command, Exit};
+pub use command::{Captured, Command, Exit, LINGER, LONGEST_LINGER, MOST_LATE_BYTES, Shortfall};
 pub use failure::{ErrorKind, FileError};
 pub use files::{
     Access, Algorithm, Attributes, Entry, FileContent, FileKind, Inspect, Metadata, Reply, Request,
     Space, Timestamp,
 };
+pub use login_files::LOGIN_FILES;
 pub use message::{
     Address, Attach, FromAgent, GRACE, HEARTBEAT, Outcome, Stream, ToAgent, VERSION, WINDOW,
 };

@@ -8,6 +8,7 @@ mod keywords;
 mod repeat;
 mod report;
 pub mod target;
+mod unhonoured;
 
 use std::sync::Arc;
 use std::time::Instant;

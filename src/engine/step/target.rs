@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Resolver;
+use super::{Resolver, unhonoured};
 use crate::engine::variables::Scope;
 use crate::host::{Become, BecomeMethod, Route, Secret, Ssh, Target};
 use crate::modules::FromParam;
@@ -20,6 +20,7 @@ pub fn of(scope: &Scope, other: Option<&str>) -> Result<Target, Diagnostic> {
         of_host: Resolver::new(host, keywords),
         of_task: Resolver::new(scope, keywords),
     };
+    unhonoured::report(host, &options.of_host)?;
     let route = options.route()?;
     Ok(Target {
         escalation: options.escalation(&route)?,
@@ -75,7 +76,8 @@ impl Options<'_> {
             .trim_start_matches("ansible.builtin.")
         {
             "local" => Ok(Route::Local),
-            "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(Route::Ssh(Box::new(self.ssh()?))),
+            "ssh" | "smart" => Ok(Route::Ssh(Box::new(self.ssh()?))),
+            "paramiko" | "paramiko_ssh" => Ok(Route::Ssh(Box::new(self.paramiko()?))),
             other => Err(Diagnostic::unsupported(format!(
                 "refit does not have the connection `{other}`"
             ))
@@ -128,6 +130,31 @@ impl Options<'_> {
         })
     }
 
+    /// That connection's own variables outrank those that it shares with ssh.
+    fn paramiko(&self) -> Result<Ssh, Diagnostic> {
+        let mut ssh = self.ssh()?;
+        if let Some(command) = self.variable::<String>(&["ansible_paramiko_proxy_command"])?
+            && !command.is_empty()
+        {
+            ssh.args.insert(0, format!("-oProxyCommand={command}"));
+        }
+        let passwords = ["ansible_paramiko_password", "ansible_paramiko_pass"];
+        Ok(Ssh {
+            host: self.variable(&["ansible_paramiko_host"])?.unwrap_or(ssh.host),
+            port: self.variable(&["ansible_paramiko_port"])?.or(ssh.port),
+            user: self.variable(&["ansible_paramiko_user"])?.or(ssh.user),
+            private_key: self.variable(&["ansible_paramiko_private_key_file"])?.or(ssh.private_key),
+            password: self.secret(&passwords, None)?.or(ssh.password),
+            connect_timeout: self
+                .variable(&["ansible_paramiko_timeout"])?
+                .unwrap_or(ssh.connect_timeout),
+            host_key_checking: self
+                .variable(&["ansible_paramiko_host_key_checking"])?
+                .unwrap_or(ssh.host_key_checking),
+            ..ssh
+        })
+    }
+
     fn escalation(&self, route: &Route) -> Result<Option<Become>, Diagnostic> {
         let config = &self.host.run.config;
         if !self.option(&["ansible_become"], Keyword::Become)?.unwrap_or(config.r#become) {
@@ -142,6 +169,11 @@ impl Options<'_> {
             self.option::<String>(&names.each_ref().map(String::as_str), keyword)
         };
         let user = text("user", Keyword::BecomeUser)?.unwrap_or_else(|| config.become_user.clone());
+        if user.starts_with('-') {
+            return Err(Diagnostic::invalid(format!(
+                "`become_user` cannot start with a dash: {user}"
+            )));
+        }
         let is_already_that_user = match route {
             Route::Ssh(ssh) => ssh.user.as_ref() == Some(&user),
             Route::Local => user == "root" && rustix::process::geteuid().is_root(),
@@ -155,7 +187,14 @@ impl Options<'_> {
             method,
             user,
             password: self.secret(&passwords, config.become_password.as_ref())?,
-            executable: text("exe", Keyword::BecomeExe)?.or_else(|| config.become_exe.clone()),
+            executable: words(
+                "become_exe",
+                text("exe", Keyword::BecomeExe)?.or_else(|| config.become_exe.clone()),
+            )?
+            .unwrap_or_default(),
+            directory: self
+                .variable::<String>(&["ansible_sudo_chdir"])?
+                .filter(|directory| method == BecomeMethod::Sudo && !directory.is_empty()),
             flags: words(
                 "become_flags",
                 text("flags", Keyword::BecomeFlags)?.or_else(|| config.become_flags.clone()),

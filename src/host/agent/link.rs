@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, Write};
 use std::process::ChildStdin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
@@ -24,6 +24,9 @@ pub struct Link {
     input: Mutex<Option<ChildStdin>>,
     acknowledged: Mutex<Vec<String>>,
     state: Mutex<State>,
+    /// Disconnects when the session's output has ended.
+    reading: Mutex<Receiver<()>>,
+    pub have_login_files_changed: AtomicBool,
     pub process: Process,
 }
 
@@ -45,17 +48,20 @@ pub struct Channel {
 impl Link {
     pub fn start(Transport { input, output, process }: Transport) -> io::Result<Arc<Self>> {
         let input = Mutex::new(Some(input));
+        let (still_reading, reading) = mpsc::channel();
         let link = Arc::new(Self {
             input,
+            reading: Mutex::new(reading),
+            have_login_files_changed: AtomicBool::new(false),
             acknowledged: Mutex::default(),
             state: Mutex::default(),
             process,
         });
         let shared = Arc::clone(&link);
-        thread::Builder::new()
-            .name("link".into())
-            .stack_size(256 << 10)
-            .spawn(move || shared.read(output))?;
+        thread::Builder::new().name("link".into()).stack_size(256 << 10).spawn(move || {
+            shared.read(output);
+            drop(still_reading);
+        })?;
         Ok(link)
     }
 
@@ -91,7 +97,9 @@ impl Link {
     }
 
     fn deliver(&self, frame: Frame<FromAgent>) -> io::Result<()> {
-        if let Some((inbox, unread)) = self.state.lock().channels.get(&frame.channel) {
+        if matches!(frame.message, FromAgent::LoginFilesChanged) {
+            self.have_login_files_changed.store(true, Ordering::Relaxed);
+        } else if let Some((inbox, unread)) = self.state.lock().channels.get(&frame.channel) {
             if unread.fetch_add(weight(&frame), Ordering::Relaxed) > UNREAD_LIMIT {
                 return Err(io::Error::new(
                     io::ErrorKind::InvalidData,
@@ -139,6 +147,11 @@ impl Link {
             Some(Ok(first)) => input.write_all(&[&first, frame].concat()),
             _ => input.write_all(frame),
         };
+    }
+
+    pub fn await_silence(&self, deadline: Instant) {
+        let _ =
+            self.reading.lock().recv_timeout(deadline.saturating_duration_since(Instant::now()));
     }
 
     pub fn hang_up(&self) {

@@ -5,6 +5,7 @@ mod tunnel;
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT};
@@ -122,8 +123,21 @@ impl Backend for Agent {
         self.link.acknowledge(ids);
     }
 
+    fn have_login_files_changed(&self, asks: bool) -> bool {
+        let has_changed = || self.link.have_login_files_changed.load(Ordering::Relaxed);
+        has_changed() || (asks && (self.batch(&[], Duration::MAX).is_err() || has_changed()))
+    }
+
     fn hang_up(&self) {
         self.link.hang_up();
+    }
+
+    fn await_exit(&self, deadline: Instant) {
+        self.link.await_silence(deadline);
+    }
+
+    fn has_ended(&self) -> bool {
+        self.link.process.wait_until(Instant::now()).is_some()
     }
 
     fn end(&self, deadline: Instant) {

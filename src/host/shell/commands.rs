@@ -5,14 +5,14 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use memchr::memmem;
-use refit_agent::protocol::{Attach, Outcome};
+use refit_agent::protocol::{Attach, LONGEST_LINGER, MOST_LATE_BYTES, Outcome};
 use sha2::{Digest, Sha256};
 
 use super::wire::{Wire, error_from_words};
 use crate::event::Stream;
 use crate::host::backend::{Fault, Follower};
-use crate::host::quote::{join, quote};
-use crate::host::{Command, Exit, FileError, HostError};
+use crate::host::quote::{join, printf_format, quote};
+use crate::host::{Command, Exit, FileError, HostError, Shortfall};
 
 const PIECE: usize = 1 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -62,14 +62,16 @@ pub fn attach(wire: &Wire, attach: &Attach, follower: &mut Follower<'_>) -> Resu
                 pause = (pause * 3 / 2).min(LONGEST_PAUSE);
             }
             ["absent"] => return Ok(Outcome::Absent),
-            ["exited", code, ref late @ ..] => {
-                let (code, timed_out) = (code.parse().ok(), !late.is_empty());
-                return Ok(Outcome::Exited(Exit {
-                    code,
+            ["exited", code, ref marks @ ..] => {
+                let shortfalls = [("lost", Shortfall::NotKept), ("cut", Shortfall::StillPrinting)];
+                let shortfall = shortfalls.into_iter().find(|(mark, _)| marks.contains(mark));
+                return Ok(Outcome::of(Exit {
+                    code: code.parse().ok(),
                     signal: None,
-                    timed_out,
+                    timed_out: marks.contains(&"late"),
                     started,
                     ended: SystemTime::now(),
+                    shortfall: shortfall.map(|(_, shortfall)| shortfall),
                 }));
             }
             _ => return Ok(Outcome::Unknown),
@@ -88,6 +90,7 @@ fn start(wire: &Wire, job: &str, command: &Command) -> Result<Option<FileError>,
     let program = command.argv.first().map_or("", String::as_str);
     let cwd = command.cwd.as_deref().unwrap_or(".");
     let folder = super::files::word(cwd);
+    let enter = if command.cwd.is_some() { format!("cd {folder}") } else { "r_enter".to_owned() };
     let mut exports = String::new();
     for (name, value) in &command.env {
         if name.starts_with(|first: char| first.is_ascii_digit())
@@ -107,9 +110,10 @@ fn start(wire: &Wire, job: &str, command: &Command) -> Result<Option<FileError>,
         .unwrap_or_default();
     let script = format!(
         "{job}r_input() {{ printf '{input}'; }}\n\
-         r_exec() {{ r_setsid=$(command -v setsid)\n{exports}cd {folder} && exec $r_setsid {argv}; }}\n\
+         r_exec() {{ r_setsid=$(command -v setsid)\n{enter} || exit\n{exports}exec $r_setsid {argv}; }}\n\
          [ -d \"$r_job\" ] || r_why=$({exports}r_refuse {folder} {program})\n\
-         if [ -n \"$r_why\" ]; then printf %s \"$r_why\"; else r_start '{seconds}'; fi",
+         if [ -n \"$r_why\" ]; then printf %s \"$r_why\"; else r_start '{seconds}' {linger} {MOST_LATE_BYTES}; fi",
+        linger = LONGEST_LINGER.as_secs(),
         input = printf_format(&command.stdin),
         argv = join(&command.argv),
         program = quote(program),
@@ -119,16 +123,4 @@ fn start(wire: &Wire, job: &str, command: &Command) -> Result<Option<FileError>,
     Ok(refusal
         .split_once(' ')
         .map(|(what, why)| error_from_words(if what == "folder" { cwd } else { program }, why)))
-}
-
-fn printf_format(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut format, byte| {
-        let is_plain = byte.is_ascii_alphanumeric() || *byte == b' ';
-        let _ = if is_plain {
-            format.write_char(char::from(*byte))
-        } else {
-            write!(format, "\\{byte:03o}")
-        };
-        format
-    })
 }

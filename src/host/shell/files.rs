@@ -203,6 +203,10 @@ fn probe(shell: &Shell, command: &Command) -> Result<Captured, Fault> {
     let [stdout, stderr] = output;
     match outcome {
         Outcome::Exited(exit) => Ok(Captured { exit, stdout, stderr }),
+        Outcome::Partial(_, shortfall) => {
+            let program = command.argv.first().map_or("", String::as_str);
+            Err(super::wire::error_from_words(program, &shortfall.to_string()).into())
+        }
         Outcome::NotStarted(error) => Err(error.into()),
         _ => Err(HostError::UnknownOutcome {
             reason: "the process that watched the command is gone".into(),

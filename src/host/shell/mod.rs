@@ -9,10 +9,11 @@ mod tunnel;
 mod wire;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use refit_agent::protocol::{Address, Attach, Outcome};
+use refit_agent::protocol::{Address, Attach, LOGIN_FILES, Outcome};
 
 use self::wire::{Wire, fields};
 use super::backend::{Backend, Fault, Follower};
@@ -31,6 +32,10 @@ pub struct Shell {
     login: Arc<Login>,
     escalation: Option<Become>,
     acknowledged: Mutex<Vec<String>>,
+    /// As they were when the session began, if it became another account.
+    login_files: Option<Vec<u8>>,
+    /// Since those were last looked at.
+    has_worked: AtomicBool,
 }
 
 impl Shell {
@@ -61,7 +66,8 @@ impl Shell {
         (session.user, session.home) =
             account.map_or((session.uid.to_string(), String::new()), |it| (it.name, it.home));
         wire.define("r_begin_session \"$r_d\"\n");
-        wire.define(&format!("r_boot={}\n", quote(&session.boot_id)));
+        wire.define(&format!("r_boot={}\nr_settle \"$r_d/empty\"\n", quote(&session.boot_id)));
+        let login_files = escalation.as_ref().map(|_| login_files(&wire)).transpose()?;
         wire.call(r#"find "$r_spool" -mindepth 2 -name status -mtime +7 | while read -r r_old; do rm -rf "${r_old%/status}"; done"#, &[])?;
         Ok(Self {
             wire,
@@ -69,6 +75,8 @@ impl Shell {
             login,
             escalation,
             acknowledged: Mutex::default(),
+            login_files,
+            has_worked: AtomicBool::new(false),
         })
     }
 
@@ -85,6 +93,10 @@ impl Shell {
             reply => Ok(Answer(Ok(reply?))),
         }
     }
+}
+
+fn login_files(wire: &Wire) -> Result<Vec<u8>, Fault> {
+    Ok(wire.call(&format!("r_fingerprint {}", LOGIN_FILES.join(" ")), &[])?.about("/etc")?)
 }
 
 fn describe(fields: &[String]) -> Option<Session> {
@@ -120,7 +132,9 @@ impl Backend for Shell {
 
     fn attach(&self, attach: Attach, follower: &mut Follower<'_>) -> Result<Outcome, Fault> {
         self.wire.define(&self.forgetting());
-        commands::attach(&self.wire, &attach, follower)
+        let outcome = commands::attach(&self.wire, &attach, follower);
+        self.has_worked.store(true, Ordering::Relaxed);
+        outcome
     }
 
     fn batch(&self, requests: &[Request], _: Duration) -> Result<Vec<Answer>, Fault> {
@@ -134,7 +148,9 @@ impl Backend for Shell {
             stopped |= answer.0.is_err() && request.changes();
             Ok(answer)
         });
-        answers.collect()
+        let answers = answers.collect();
+        self.has_worked.fetch_or(requests.iter().any(Request::changes), Ordering::Relaxed);
+        answers
     }
 
     fn connect(&self, address: &Address) -> Result<Box<dyn Socket>, Fault> {
@@ -145,8 +161,21 @@ impl Backend for Shell {
         self.acknowledged.lock().extend(ids);
     }
 
+    fn have_login_files_changed(&self, asks: bool) -> bool {
+        (self.has_worked.swap(false, Ordering::Relaxed) || asks)
+            && login_files(&self.wire).ok() != self.login_files
+    }
+
     fn hang_up(&self) {
         self.wire.hang_up(&self.forgetting());
+    }
+
+    fn await_exit(&self, deadline: Instant) {
+        self.wire.await_silence(deadline);
+    }
+
+    fn has_ended(&self) -> bool {
+        self.wire.process.wait_until(Instant::now()).is_some()
     }
 
     fn end(&self, deadline: Instant) {

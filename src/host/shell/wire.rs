@@ -16,6 +16,8 @@ use crate::host::{FileError, HostError};
 
 pub struct Wire {
     streams: Mutex<Option<Streams>>,
+    /// What is left of them after `hang_up`.
+    last_output: Mutex<Option<BufReader<Output>>>,
     open: AtomicBool,
     pub marker: String,
     pub process: Process,
@@ -38,6 +40,7 @@ impl Wire {
         output.get_mut().settle();
         let wire = Self {
             streams: Mutex::new(Some(Streams { input, output })),
+            last_output: Mutex::default(),
             open: true.into(),
             marker,
             process,
@@ -64,6 +67,14 @@ impl Wire {
             self.streams.try_lock_for(Duration::from_secs(1)).and_then(|mut streams| streams.take())
         {
             let _ = streams.input.write_all(last_script.as_bytes());
+            *self.last_output.lock() = Some(streams.output);
+        }
+    }
+
+    pub fn await_silence(&self, deadline: Instant) {
+        if let Some(mut output) = self.last_output.lock().take() {
+            output.get_mut().deadline = Some(deadline);
+            let _ = io::copy(&mut output, &mut io::sink());
         }
     }
 

@@ -49,7 +49,14 @@ impl Client {
             Some(255) => Err(HostError::Unreachable {
                 reason: String::from_utf8_lossy(&last_words).trim().to_owned(),
             }),
-            code => Ok(Exit { code, signal: None, timed_out, started, ended: SystemTime::now() }),
+            code => Ok(Exit {
+                code,
+                signal: None,
+                timed_out,
+                started,
+                ended: SystemTime::now(),
+                shortfall: None,
+            }),
         }
     }
 }

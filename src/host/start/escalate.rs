@@ -6,52 +6,82 @@
 use std::io;
 
 use super::{Dialogue, PATIENCE};
-use crate::host::quote::join;
+use crate::host::quote::{join, printf_format, quote};
 use crate::host::{Become, BecomeMethod, HostError};
 
 impl Become {
-    /// The words that run `script` as the account.
-    pub(super) fn wrap(&self, script: &str, marker: &str) -> Vec<String> {
+    /// The line for the login shell that runs `script` as the account.
+    pub(super) fn line(&self, script: &str, marker: &str) -> String {
         let discard =
             format!(r#"r_l=; until [ "$r_l" = {marker} ]; do read -r r_l || exit; done; "#);
-        let script = format!(
+        let mut script = format!(
             "echo {marker}:in; {}{script}",
             if self.reads_password() { &discard } else { "" }
         );
+        // With `-i` or `-s`, sudo passes the command through a shell, and quotes everything but `$`.
+        if self.own_words().next().is_some() {
+            script = format!(r#"eval "`printf '{}'`""#, printf_format(script.as_bytes()));
+        }
         let shell = ["/bin/sh", "-c", &script];
-        let (prompt, line) = (prompt(marker), join(shell));
-        let (program, flags, rest) = match self.method {
-            BecomeMethod::Sudo => {
-                let asking =
-                    if self.password.is_some() { vec!["-S", "-p", &prompt] } else { vec!["-n"] };
-                (
-                    "sudo",
-                    vec!["-H".to_owned()],
-                    [&asking[..], &["-u", &self.user, "--"], &shell].concat(),
-                )
-            }
-            BecomeMethod::Su => ("su", Vec::new(), vec!["-c", &line, "--", &self.user]),
+        let words = match self.method {
+            BecomeMethod::Sudo => format!("{} -- {}", self.sudo(marker), join(shell)),
+            BecomeMethod::Su => format!("{} -c {}", self.su(marker), quote(&join(shell))),
         };
-        let flags = self
-            .flags
-            .clone()
-            .unwrap_or(flags)
-            .into_iter()
-            .filter_map(|flag| self.allow_prompt(flag));
-        let program = self.executable.clone().unwrap_or_else(|| program.to_owned());
-        [program].into_iter().chain(flags).chain(rest.into_iter().map(str::to_owned)).collect()
+        match &self.directory {
+            Some(directory) => format!("cd {} && exec {words}", quote(directory)),
+            None => format!("exec {words}"),
+        }
     }
 
-    /// Ansible's default flags hold `-n`, and are often copied.
-    fn allow_prompt(&self, flag: String) -> Option<String> {
-        let is_switches = flag
-            .strip_prefix('-')
-            .is_some_and(|letters| letters.chars().all(|letter| "EHPSikns".contains(letter)));
-        match self.method {
-            BecomeMethod::Sudo if is_switches => {
-                Some(flag.replace('n', "")).filter(|flag| flag != "-")
+    /// Whether the account's profile is read, as with `sudo -i` and `su -`.
+    pub(in crate::host) fn runs_login_shell(&self) -> bool {
+        self.own_words().any(|word| match word.strip_prefix('-') {
+            Some("" | "-login") => true,
+            Some(letters) => !letters.starts_with('-') && letters.contains(['i', 'l']),
+            None => false,
+        })
+    }
+
+    /// Those that the user gave.
+    fn own_words(&self) -> impl Iterator<Item = &String> {
+        self.executable.iter().chain(self.flags.iter().flatten())
+    }
+
+    fn sudo(&self, marker: &str) -> String {
+        let mut words = self.program("sudo");
+        let flags = self.flags.clone().unwrap_or_else(|| vec!["-H".to_owned()]);
+        words.extend(flags.into_iter().filter_map(allow_prompt));
+        words.extend(self.asking(marker));
+        if !self.user.is_empty() {
+            words.extend(["-u".to_owned(), self.user.clone()]);
+        }
+        join(words)
+    }
+
+    /// The order is Ansible's, which a rule in sudoers for `sudo su - app` may depend on.
+    fn su(&self, marker: &str) -> String {
+        let mut words = self.program("su");
+        // In `sudo su -` it is sudo that asks, and it has no terminal. A prompt of the user's is there for Ansible to see.
+        if words[0].rsplit('/').next() == Some("sudo") {
+            if matches!(&words[..], [_, flag, _, ..] if flag == "-p") {
+                words.drain(1..3);
             }
-            _ => Some(flag).filter(|flag| flag != "--non-interactive"),
+            words.splice(1..1, self.asking(marker));
+        }
+        words.extend(self.flags.iter().flatten().cloned());
+        words.extend(Some(self.user.clone()).filter(|user| !user.is_empty()));
+        join(words)
+    }
+
+    fn program(&self, usual: &str) -> Vec<String> {
+        if self.executable.is_empty() { vec![usual.to_owned()] } else { self.executable.clone() }
+    }
+
+    /// sudo's flags for reading the password from its input, or for not asking.
+    fn asking(&self, marker: &str) -> Vec<String> {
+        match self.password {
+            Some(_) => vec!["-S".to_owned(), "-p".to_owned(), prompt(marker)],
+            None => vec!["-n".to_owned()],
         }
     }
 
@@ -93,7 +123,8 @@ impl Become {
             Some(advice) => format!("{advice}: {}", printed.trim()),
             None => printed.trim().to_owned(),
         };
-        Err(HostError::Become { user: self.user.clone(), reason })
+        let user = if self.user.is_empty() { "root" } else { &self.user };
+        Err(HostError::Become { user: user.to_owned(), reason })
     }
 
     fn advice(&self, error: &io::Error, printed: &str) -> Option<&'static str> {
@@ -117,6 +148,15 @@ impl Become {
             None
         }
     }
+}
+
+/// Ansible's default flags for sudo hold `-n`, and are often copied.
+fn allow_prompt(flag: String) -> Option<String> {
+    let is_switches = flag
+        .strip_prefix('-')
+        .is_some_and(|letters| letters.chars().all(|letter| "EHPSikns".contains(letter)));
+    let flag = if is_switches { flag.replace('n', "") } else { flag };
+    Some(flag).filter(|flag| flag != "-" && flag != "--non-interactive")
 }
 
 fn prompt(marker: &str) -> String {

@@ -55,11 +55,11 @@ pub fn open_as(
     script: &str,
     marker: &str,
 ) -> Result<Dialogue, HostError> {
-    let words = match escalation {
-        Some(escalation) => escalation.wrap(script, marker),
-        None => ["/bin/sh", "-c", script].map(String::from).into(),
+    let line = match escalation {
+        Some(escalation) => escalation.line(script, marker),
+        None => format!("exec {}", join(["/bin/sh", "-c", script])),
     };
-    let mut dialogue = login.open(&format!("echo {marker}:login; exec {}", join(words)), marker)?;
+    let mut dialogue = login.open(&format!("echo {marker}:login; {line}"), marker)?;
     if let Some(escalation) = escalation {
         escalation.authenticate(&mut dialogue)?;
     }

@@ -77,7 +77,7 @@ impl Execution {
             .map_err(|failure| failure.with("cmd", shown.clone()))?;
         let mut values = timed(&ran).with("cmd", shown);
         if !self.strip_empty_ends {
-            values.extend(untrimmed(&ran));
+            values.extend(ran.untrimmed_values());
         }
         conclude(&ran, values)
     }
@@ -143,14 +143,4 @@ pub fn conclude(ran: &Ran, mut values: Map) -> ModuleResult {
     }
     values.take("msg");
     Err(Failure::new("non-zero return code").with("changed", true).with_all(values))
-}
-
-/// The command's values, with the newlines at the end of its output.
-pub fn untrimmed(ran: &Ran) -> Map {
-    let mut values = ran.values();
-    for (name, text) in [("stdout", &ran.stdout), ("stderr", &ran.stderr)] {
-        values.set(name, text.as_str());
-        values.set(format!("{name}_lines"), text.lines().collect::<Value>());
-    }
-    values
 }

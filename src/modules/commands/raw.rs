@@ -1,4 +1,4 @@
-use super::execution::{conclude, untrimmed};
+use super::execution::conclude;
 use super::guards::given;
 use crate::host::quote;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params, Purpose};
@@ -33,6 +33,6 @@ impl Module for Raw {
         let ran = cx.change(|| {
             cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))
         })?;
-        ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, untrimmed(&ran)))
+        ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, ran.untrimmed_values()))
     }
 }

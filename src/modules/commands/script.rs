@@ -1,4 +1,4 @@
-use super::execution::{conclude, launch, untrimmed};
+use super::execution::{conclude, launch};
 use super::guards::{Guards, given};
 use super::words;
 use crate::host::{Command, quote};
@@ -70,7 +70,7 @@ impl Module for Script {
             line,
             Command { stdin: script, cwd: self.guards.folder(cx)?, ..Command::new(argv) },
         )?;
-        conclude(&ran, untrimmed(&ran))
+        conclude(&ran, ran.untrimmed_values())
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a module printed becomes the task's result.
 
 use crate::event::Diff;
-use crate::modules::{Context, Failure, ModuleResult, Outcome, Ran};
+use crate::modules::{Context, Failure, ModuleResult, Outcome, Ran, printed};
 use crate::value::{Map, Value};
 
 /// What a module echoes in place of a `no_log` parameter.
@@ -56,7 +56,7 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
     for stream in ["stdout", "stderr"] {
         if let Some(Value::Str(text)) = values.get(stream).cloned() {
             let lines = format!("{stream}_lines").into();
-            values.entry(lines).or_insert_with(|| text.lines().collect());
+            values.entry(lines).or_insert_with(|| printed::lines(&text));
         }
     }
     let exception = values.get("exception").map(words);

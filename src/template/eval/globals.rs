@@ -33,6 +33,11 @@ pub fn find(cx: Context<'_>, name: &str) -> Option<Object> {
             let hint = hint.string_or("Mandatory variable has not been overridden")?;
             Ok(Object::undefined(hint.as_str()))
         },
+        // For values of refit's own that must not be read. Journals hold this name.
+        "_refit_fail" => |call| {
+            let [reason] = call.bind(["reason"])?;
+            Err(invalid!("{}", reason.string()?))
+        },
         _ => return None,
     };
     Some(Special::Function(function).into())

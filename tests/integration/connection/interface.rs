@@ -7,9 +7,10 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use refit::event::Stream;
 use refit::host::{
     Algorithm, Attributes, Command, Connections, ErrorKind, FileKind, Host, HostError, Inspect,
-    Job, Request, Route, Ssh, Target, Timestamp, shielded,
+    Job, Request, Route, Shortfall, Ssh, Target, Timestamp, shielded,
 };
 
 use super::{forbid_execution, is_running};
@@ -51,17 +52,16 @@ fn the_agent_keeps_the_end_of_a_flood_that_nobody_follows_and_says_so() {
         Command { id: Some("id".into()), ..Command::shell("head -c 40000000 /dev/zero; echo end") };
     host.start(&flood).unwrap();
     wait_until("the flood ends", || matches!(host.job("id", &mut |_, _| {}), Ok(Job::Finished(_))));
-    let kept = host.capture(&flood).unwrap();
-    let missing = 40_000_004 - kept.stdout.len();
+    let mut kept = [Vec::new(), Vec::new()];
+    let mut keep = |stream, bytes: &[u8]| kept[usize::from(stream == Stream::Stderr)].extend(bytes);
+    assert_eq!(host.run(&flood, &mut keep).unwrap().shortfall, Some(Shortfall::NotKept));
+    let [stdout, stderr] = kept;
+    let missing = 40_000_004 - stdout.len();
+    assert!(stdout.ends_with(b"end\n") && (6_000_000..8_000_000).contains(&missing), "{missing}");
     assert!(
-        kept.stdout.ends_with(b"end\n") && (6_000_000..8_000_000).contains(&missing),
-        "{missing}"
+        String::from_utf8(stderr).unwrap().contains(&format!("no longer holds {missing} bytes"))
     );
-    assert!(
-        String::from_utf8(kept.stderr)
-            .unwrap()
-            .contains(&format!("no longer holds {missing} bytes"))
-    );
+    assert!(matches!(host.capture(&flood), Err(HostError::PartialOutput(_))));
 }
 
 #[test]

@@ -177,3 +177,20 @@ fn a_terminal_is_asked_about_a_new_host_key() {
     assert!(terminal.wait().unwrap().success(), "{}", shown());
     assert_eq!(sshd.logins(), 1);
 }
+
+#[test]
+fn variables_of_ansibles_plugins_are_followed_or_named() {
+    let sshd = Sshd::start();
+    let variables = "ansible_async_dir=/x ansible_private_key=hush-hush ansible_ssh_use_tty=false \
+                     ansible_pipelining=true ansible_shell_type=csh ansible_paramiko_user=app";
+    let project = project(&sshd, "ops", variables, WHO);
+    let output = project.play(&[]);
+    output.succeeds().says("ran as ops").never_says("hush-hush");
+    output.says("variable `ansible_async_dir`").says("variable `ansible_private_key`");
+    assert_eq!(output.text().matches("does not honour").count(), 2);
+    project.play(&["-c", "paramiko"]).succeeds().says("ran as app");
+    project
+        .play(&["-e", "ansible_shell_type=powershell"])
+        .exits(2)
+        .says("`ansible_shell_type` `powershell`");
+}

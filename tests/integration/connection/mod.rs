@@ -1,10 +1,12 @@
 //! Logins, become, the agent and the shell fallback, against a real sshd.
 
+mod accounts;
 mod agent;
 mod escalation;
 mod faults;
 mod interface;
 mod login;
+mod output;
 mod staging;
 mod stalls;
 mod strain;
@@ -31,6 +33,14 @@ fn project(sshd: &Sshd, account: &str, variables: &str, tasks: &str) -> Project 
     project.write("play.yml", format!("- hosts: all\n  gather_facts: false\n  tasks:\n{tasks}"));
     project.write("group_vars/all.json", serde_json::json!({ "known": PASSWORD }).to_string());
     project
+}
+
+/// Checks a play as `ops` through the agent, and on another node through the shell fallback.
+fn both_ways(tasks: &str, check: impl Fn(&Sshd, &Project)) {
+    for no_agent in ["", "1"] {
+        let sshd = Sshd::start();
+        check(&sshd, &project(&sshd, "ops", "", tasks).env("REFIT_NO_AGENT", no_agent));
+    }
 }
 
 /// Starts the play, and returns once it has made the file `started` in the home of `ops`.

@@ -1,15 +1,7 @@
 //! Deadlines, daemons and jobs, through the agent and through the shell fallback.
 
-use super::{is_running, project, run_folder_holds};
-use crate::support::Project;
-use crate::support::sshd::{Sshd, wait_until};
-
-fn both_ways(tasks: &str, check: impl Fn(&Sshd, &Project)) {
-    for no_agent in ["", "1"] {
-        let sshd = Sshd::start();
-        check(&sshd, &project(&sshd, "ops", "", tasks).env("REFIT_NO_AGENT", no_agent));
-    }
-}
+use super::{both_ways, is_running, run_folder_holds};
+use crate::support::sshd::wait_until;
 
 #[test]
 fn a_command_that_ignores_term_times_out_with_its_output_kept_and_no_process_left() {

@@ -49,7 +49,7 @@ fn a_step_that_changes_nothing_costs_one_round_trip_at_most() {
 }
 
 #[test]
-fn a_long_output_is_whole_in_the_log_and_flagged_where_it_is_registered() {
+fn a_long_output_is_whole_in_the_log_and_fails_the_task_that_reads_it() {
     let project = Project::local(
         "
         - hosts: all
@@ -60,11 +60,19 @@ fn a_long_output_is_whole_in_the_log_and_flagged_where_it_is_registered() {
             - assert:
                 that:
                   - short.output_truncated is undefined and short.stdout_lines | length == 1200
-                  - long.output_truncated and long.stdout_lines | length == 1048
-                  - long.stdout_lines[0] | length == 999 and long.stdout.endswith('034000')
+                  - long.output_truncated and long.rc == 0 and long.stderr == '' and long is succeeded
+            - {debug: {msg: '{{ long.stdout_lines | default([]) | length }}'}, ignore_errors: true}
+            - {debug: {msg: '{{ long | to_json }}'}, ignore_errors: true}
+            - {ping: , failed_when: \"'ERROR' in long.stdout\", ignore_errors: true}
+            - copy: {dest: dump, content: '{{ long.stdout }}'}
         ",
     );
-    project.play(&[]).succeeds();
+    let output = project.play(&[]);
+    output
+        .exits(2)
+        .recap("node", "ignored=3 failed=1")
+        .says("`stdout` is not whole: it is over 32 MiB");
+    assert!(!project.path("dump").exists());
     let logs = project.run_files().into_iter().filter(|(path, _)| path.starts_with("logs"));
     let printed = |log: &[u8]| memchr::memmem::find_iter(log, " out | ").count();
     assert_eq!(logs.map(|(_, log)| printed(&log)).collect::<Vec<_>>(), [1200, 34000]);
