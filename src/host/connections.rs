@@ -14,13 +14,13 @@ use super::reconnect::Reconnecting;
 use super::ssh::Client;
 use super::{Host, Route, Target, capacity};
 
-type Nodes = IndexMap<Target, Arc<Node>>;
+type Links = IndexMap<Target, Arc<Reconnecting>>;
 
 /// The logins of one run.
 pub struct Connections {
     shared: Arc<Shared>,
     logins: Mutex<HashMap<Route, Arc<Login>>>,
-    nodes: Mutex<Nodes>,
+    links: Mutex<Links>,
     most_sessions: usize,
 }
 
@@ -38,7 +38,7 @@ impl Connections {
         Self {
             shared: Arc::new(shared),
             logins: Mutex::default(),
-            nodes: Mutex::default(),
+            links: Mutex::default(),
             most_sessions: capacity::most_sessions(),
         }
     }
@@ -59,15 +59,14 @@ impl Connections {
         }
     }
 
-    /// Cheap: the host logs in on first use. That is also when a session that sudo would now set up otherwise is replaced.
+    /// For one task. Cheap: on first use the host logs in, or replaces a session that a new sudo would set up otherwise.
     pub fn host(&self, target: &Target) -> Arc<dyn Host> {
-        let mut nodes = self.nodes.lock();
-        let node = self.node(&mut nodes, target);
-        node.link.begin_task();
-        let displaced = if nodes.len() > self.most_sessions { self.displace(&nodes) } else { None };
-        drop(nodes);
+        let mut links = self.links.lock();
+        let link = self.link(&mut links, target);
+        let displaced = if links.len() > self.most_sessions { self.displace(&links) } else { None };
+        drop(links);
         login::log_out(&displaced.unwrap_or_default());
-        node
+        Arc::new(Node { link, held: Arc::default(), deadline: None })
     }
 
     /// Ends the commands that are running, as their timeout would, unless they are shielded.
@@ -78,7 +77,7 @@ impl Connections {
     /// Sends the last acknowledgements and logs out.
     pub fn close(&self) {
         self.shared.closed.store(true, Ordering::Relaxed);
-        self.nodes.lock().values().for_each(|node| node.link.flush_acknowledgements());
+        self.links.lock().values().for_each(|link| link.flush_acknowledgements());
         let sessions: Vec<_> =
             self.logins.lock().values().flat_map(|login| login.take_sessions()).collect();
         login::log_out(&sessions);
@@ -87,16 +86,15 @@ impl Connections {
 
     /// Hangs up an idle login if there are too many sessions. It takes the last, so that the first
     /// hosts keep theirs from task to task.
-    fn displace(&self, nodes: &Nodes) -> Option<Vec<Arc<dyn Backend>>> {
-        let is_held =
-            |node: &&Arc<Node>| Arc::strong_count(node) > 1 || Arc::strong_count(&node.link) > 1;
-        let (held, idle): (Vec<_>, Vec<_>) = nodes.values().partition(is_held);
-        let idle: Vec<_> = idle.into_iter().filter(|node| node.link.is_open()).collect();
+    fn displace(&self, links: &Links) -> Option<Vec<Arc<dyn Backend>>> {
+        let is_held = |link: &&Arc<Reconnecting>| Arc::strong_count(link) > 1;
+        let (held, idle): (Vec<_>, Vec<_>) = links.values().partition(is_held);
+        let idle: Vec<_> = idle.into_iter().filter(|link| link.is_open()).collect();
         if held.len() + idle.len() <= self.most_sessions {
             return None;
         }
-        let busy: HashSet<_> = held.iter().map(|node| Arc::as_ptr(&node.link.login)).collect();
-        let mut logins = idle.iter().map(|node| &node.link.login);
+        let busy: HashSet<_> = held.iter().map(|link| Arc::as_ptr(&link.login)).collect();
+        let mut logins = idle.iter().map(|link| &link.login);
         let login = logins.rfind(|login| !busy.contains(&Arc::as_ptr(login)))?;
         login.note("logging out for now, because the limit of open files allows no more sessions");
         let sessions = login.take_sessions();
@@ -104,18 +102,17 @@ impl Connections {
         Some(sessions)
     }
 
-    fn node(&self, nodes: &mut Nodes, target: &Target) -> Arc<Node> {
-        if let Some(node) = nodes.get(target) {
-            return Arc::clone(node);
+    fn link(&self, links: &mut Links, target: &Target) -> Arc<Reconnecting> {
+        if let Some(link) = links.get(target) {
+            return Arc::clone(link);
         }
         let new_login = || Arc::new(Login::new(target.route.clone(), Arc::clone(&self.shared)));
         let login =
             Arc::clone(self.logins.lock().entry(target.route.clone()).or_insert_with(new_login));
         let link = Arc::new(Reconnecting::new(login, target.clone()));
-        let node = Arc::new(Node { link, deadline: None });
-        nodes.insert(target.clone(), Arc::clone(&node));
-        capacity::allow_sessions(nodes.len());
-        node
+        links.insert(target.clone(), Arc::clone(&link));
+        capacity::allow_sessions(links.len());
+        link
     }
 }
 

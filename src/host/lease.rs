@@ -1,4 +1,4 @@
-//! A session that can be replaced while calls still use it. It hangs up when the last of them is done.
+//! A session that can be replaced while tasks still use it. It hangs up when the last of them is done.
 
 use std::ops::Deref;
 use std::sync::Arc;

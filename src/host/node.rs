@@ -8,7 +8,7 @@ use refit_agent::protocol::{Address, Attach, GRACE, Outcome};
 
 use super::backend::{Fault, Follower};
 use super::lease::Lease;
-use super::reconnect::Reconnecting;
+use super::reconnect::{Held, Reconnecting};
 use super::{
     Answer, Command, Exit, Host, HostError, Job, OnOutput, Receipt, Request, Route, Session,
     Shortfall, Socket, login, shield, transfer,
@@ -19,6 +19,7 @@ const LEEWAY: Duration = GRACE.saturating_add(Duration::from_secs(7));
 
 pub struct Node {
     pub link: Arc<Reconnecting>,
+    pub held: Arc<Held>,
     pub deadline: Option<Instant>,
 }
 
@@ -38,7 +39,7 @@ impl Node {
         };
         let mut follower = Follower::new(output, &wants_end);
         let (mut first_boot, mut restarted) = (None, false);
-        let outcome = self.link.persist(|backend| {
+        let outcome = self.link.persist(&self.held, |backend| {
             let boot = &backend.session().boot_id;
             restarted = first_boot.get_or_insert_with(|| boot.clone()) != boot;
             // A restart may have lost the node's record, and output proves a start whatever the record says.
@@ -78,7 +79,7 @@ impl Node {
     }
 
     fn open_socket(&self, address: &Address) -> Result<Box<dyn Socket>, HostError> {
-        self.link.persist(|lease| {
+        self.link.persist(&self.held, |lease| {
             let socket = lease.connect(address)?;
             Ok(Box::new(LeasedSocket { socket, _lease: Arc::clone(lease) }) as Box<dyn Socket>)
         })
@@ -119,7 +120,7 @@ fn id_of(command: &Command) -> String {
 
 impl Host for Node {
     fn session(&self) -> Result<Arc<Session>, HostError> {
-        Ok(Arc::clone(self.link.current()?.session()))
+        Ok(Arc::clone(self.link.current(&self.held)?.session()))
     }
 
     fn run(&self, command: &Command, output: OnOutput<'_>) -> Result<Exit, HostError> {
@@ -187,20 +188,21 @@ impl Host for Node {
         let patience = self.deadline.map_or(Duration::MAX, |deadline| {
             deadline.saturating_duration_since(Instant::now()) + LEEWAY
         });
-        let answers = self.link.persist(|backend| match backend.batch(&requests, patience) {
-            Err(Fault::Lost(reason)) if !requests.iter().all(Request::repeatable) => {
-                Err(HostError::UnknownOutcome {
-                    reason: format!("the session was lost during a change: {reason}"),
+        let answers =
+            self.link.persist(&self.held, |backend| match backend.batch(&requests, patience) {
+                Err(Fault::Lost(reason)) if !requests.iter().all(Request::repeatable) => {
+                    Err(HostError::UnknownOutcome {
+                        reason: format!("the session was lost during a change: {reason}"),
+                    }
+                    .into())
                 }
-                .into())
-            }
-            answers => {
-                if requests.iter().any(Request::changes) {
-                    backend.note_work();
+                answers => {
+                    if requests.iter().any(Request::changes) {
+                        backend.note_work();
+                    }
+                    answers
                 }
-                answers
-            }
-        })?;
+            })?;
         if answers.len() == requests.len() {
             Ok(answers)
         } else {
@@ -230,7 +232,11 @@ impl Host for Node {
     }
 
     fn until(&self, deadline: Instant) -> Arc<dyn Host> {
-        Arc::new(Self { link: Arc::clone(&self.link), deadline: Some(deadline) })
+        Arc::new(Self {
+            link: Arc::clone(&self.link),
+            held: Arc::clone(&self.held),
+            deadline: Some(deadline),
+        })
     }
 
     fn reset(&self) {

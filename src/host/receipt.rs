@@ -9,6 +9,11 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    /// The same for all receipts of one target, for as long as any of them is held.
+    pub fn issuer(&self) -> usize {
+        self.link.as_ptr().addr()
+    }
+
     /// As [`Host::acknowledge`](super::Host::acknowledge).
     pub fn acknowledge(&self) {
         if let Some(link) = self.link.upgrade() {

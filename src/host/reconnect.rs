@@ -1,7 +1,7 @@
 //! One account's session on a node, opened on first use, and again when it is lost, outdated or was in the way.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
@@ -21,9 +21,11 @@ pub struct Reconnecting {
     pub target: Target,
     state: Mutex<State>,
     acknowledged: Mutex<Vec<String>>,
-    /// A session is replaced only between tasks, so that a task can finish what takes its own rights away.
-    has_new_task: AtomicBool,
 }
+
+/// The session that a task has begun to use. It keeps that one for as long as it lasts, because its staged files end
+/// with it, and because the task may take its own rights away.
+pub type Held = Mutex<Option<Arc<Lease>>>;
 
 enum State {
     Unused,
@@ -37,21 +39,10 @@ enum State {
 
 impl Reconnecting {
     pub fn new(login: Arc<Login>, target: Target) -> Self {
-        Self {
-            login,
-            target,
-            state: Mutex::new(State::Unused),
-            acknowledged: Mutex::default(),
-            has_new_task: AtomicBool::new(false),
-        }
+        Self { login, target, state: Mutex::new(State::Unused), acknowledged: Mutex::default() }
     }
 
-    /// Without become, Ansible too keeps its login from task to task.
-    pub fn begin_task(&self) {
-        self.has_new_task.store(self.target.escalation.is_some(), Ordering::Relaxed);
-    }
-
-    /// Hangs up unless a call is under way, and gives the session that is ending.
+    /// Hangs up unless a task is using the session, and gives what is ending.
     pub fn close_if_idle(&self) -> Option<Arc<dyn Backend>> {
         let mut state = self.state.try_lock_for(Duration::from_millis(50))?;
         let State::Open(lease) = &*state else { return None };
@@ -70,12 +61,20 @@ impl Reconnecting {
         matches!(self.state.try_lock().as_deref(), Some(State::Open(backend)) if backend.is_alive())
     }
 
-    pub fn current(self: &Arc<Self>) -> Result<Arc<Lease>, HostError> {
+    pub fn current(self: &Arc<Self>, held: &Held) -> Result<Arc<Lease>, HostError> {
         let asked = Instant::now();
+        let mut held = held.lock();
+        let lease = held.take().filter(|lease| lease.is_alive());
+        let lease = lease.map_or_else(|| self.acquire(asked), Ok)?;
+        Ok(Arc::clone(held.insert(lease)))
+    }
+
+    fn acquire(self: &Arc<Self>, asked: Instant) -> Result<Arc<Lease>, HostError> {
         let mut state = self.state.lock();
-        let has_new_task = self.has_new_task.swap(false, Ordering::Relaxed);
+        // Without become, Ansible too keeps its login from task to task.
+        let is_outdated = |lease: &Lease| self.target.escalation.is_some() && lease.is_outdated();
         match &*state {
-            State::Open(lease) if lease.is_alive() && !(has_new_task && lease.is_outdated()) => {
+            State::Open(lease) if lease.is_alive() && !is_outdated(lease) => {
                 return Ok(Arc::clone(lease));
             }
             State::Failed { error, when } if *when >= asked => return Err(error.clone()),
@@ -131,9 +130,10 @@ impl Reconnecting {
     /// Calls `work` with a session, and with a new one each time that it is lost.
     pub fn persist<T>(
         self: &Arc<Self>,
+        held: &Held,
         mut work: impl FnMut(&Arc<Lease>) -> Result<T, Fault>,
     ) -> Result<T, HostError> {
-        let mut lease = self.current()?;
+        let mut lease = self.current(held)?;
         let mut short_lives = 0;
         loop {
             let began = Instant::now();
@@ -149,11 +149,11 @@ impl Reconnecting {
             }
             self.login.note(&format!("logging in again, because the session was lost: {reason}"));
             drop(lease);
-            lease = self.come_back(&reason)?;
+            lease = self.come_back(held, &reason)?;
         }
     }
 
-    fn come_back(self: &Arc<Self>, why_lost: &str) -> Result<Arc<Lease>, HostError> {
+    fn come_back(self: &Arc<Self>, held: &Held, why_lost: &str) -> Result<Arc<Lease>, HostError> {
         let patience = match &self.target.route {
             Route::Local => Duration::ZERO,
             Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),
@@ -161,7 +161,7 @@ impl Reconnecting {
         let (began, mut pause) = (Instant::now(), Duration::from_millis(100));
         loop {
             let interrupted = self.login.shared.terminated.lock().is_some_and(|when| when >= began);
-            match self.current() {
+            match self.current(held) {
                 Err(HostError::Unreachable { reason })
                     if interrupted || began.elapsed() >= patience =>
                 {

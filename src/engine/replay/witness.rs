@@ -1,26 +1,23 @@
 //! Evidence that a node has kept all the commands that it was given.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
 use super::commands::new_id;
 use super::note::Witness;
-use crate::host::{Command, Host, HostError, Receipt, Session};
+use crate::host::{Command, Host, HostError, Receipt};
 
-/// One for each session that has run a command.
+/// One for each target that has run a command. It serves the later sessions too.
 #[derive(Default)]
 pub struct Witnesses {
-    /// By the session's address.
-    placed: Mutex<HashMap<usize, Placed>>,
+    /// By the target, its folder on the node, and the node's boot id.
+    placed: Mutex<HashMap<(usize, String, String), Placed>>,
     are_needed: AtomicBool,
 }
 
 struct Placed {
-    /// Holding it keeps its address from being used again.
-    _session: Arc<Session>,
     receipt: Receipt,
     witness: Witness,
 }
@@ -32,8 +29,9 @@ impl Witnesses {
             Err(HostError::NoShell { .. }) => return Ok(None),
             session => session?,
         };
-        let address = Arc::as_ptr(&session).addr();
-        if let Some(placed) = self.placed.lock().get(&address) {
+        let issuer = host.receipt(String::new()).issuer();
+        let place = (issuer, session.folder.clone(), session.boot_id.clone());
+        if let Some(placed) = self.placed.lock().get(&place) {
             return Ok(Some(placed.witness.clone()));
         }
         let witness = Witness { id: new_id(), boot_id: session.boot_id.clone() };
@@ -44,15 +42,15 @@ impl Witnesses {
             Err(_) => return Ok(None),
         }
         let receipt = host.receipt(witness.id.clone());
-        let placed = Placed { _session: session, receipt, witness: witness.clone() };
+        let placed = Placed { receipt, witness: witness.clone() };
         // Hosts that share an account may both have got here.
         let mut all = self.placed.lock();
-        match all.get(&address) {
+        match all.get(&place) {
             Some(first) => {
                 host.acknowledge(&witness.id);
                 Ok(Some(first.witness.clone()))
             }
-            None => Ok(Some(all.entry(address).or_insert(placed).witness.clone())),
+            None => Ok(Some(all.entry(place).or_insert(placed).witness.clone())),
         }
     }
 

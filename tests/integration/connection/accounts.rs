@@ -60,6 +60,30 @@ fn sudo_is_asked_again_only_when_its_answer_may_differ() {
 }
 
 #[test]
+fn a_task_keeps_its_session_while_other_hosts_work_on_the_same_machine() {
+    let tasks = r#"
+        - copy: {dest: ~/checked, content: text, validate: "sh -c 'touch /run/lock/begun; until [ -e /run/lock/go ]; do sleep 0.1; done' %s"}
+          become: true
+          become_user: app
+          when: inventory_hostname == 'node'
+        - shell: until [ -e /run/lock/begun ]; do sleep 0.1; done; groupadd extra
+          become: true
+          when: inventory_hostname == 'other'
+        - shell: touch /run/lock/go
+          become: true
+          become_user: app
+    "#;
+    both_ways(tasks, |sshd, project| {
+        sshd.exec("mkdir -m 777 /run/lock");
+        project
+            .write("hosts", format!("{}other {}\n", project.read("hosts"), sshd.host_vars("ops")));
+        project.write("ansible.cfg", "[defaults]\nstrategy = free\n");
+        project.play(&[]).succeeds();
+        assert_eq!(sshd.exec("cat home/app/checked"), "text");
+    });
+}
+
+#[test]
 fn the_account_of_an_earlier_login_can_be_removed() {
     let tasks = r"
         - {ping: , vars: {ansible_user: app}}
