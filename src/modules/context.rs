@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Cause, Definition, Failure, ModuleResult, Purpose, RunScoped, RunState, Ticket};
+use super::{
+    Cause, Definition, Failure, Found, ModuleResult, Name, Purpose, RunScoped, RunState, Ticket,
+};
 use crate::config::Config;
 use crate::event::{Event, Sink, Step};
 use crate::host::{self, Host};
@@ -41,6 +43,21 @@ pub trait Engine {
 
     /// Keeps what the step found before it acted. A resumed run gets the first finding back.
     fn remember(&self, found: String) -> Result<String, Failure>;
+
+    /// Whether the file has an edit that the step made in an earlier life of the run.
+    fn finds_edit(&self, file: &Found<'_>) -> Result<bool, Failure>;
+
+    /// Notes an edit before the node gets it. One that `accumulates` would change its own result.
+    fn begin_edit(&self, file: &Found<'_>, after: &[u8], accumulates: bool) -> Result<(), Failure>;
+
+    /// Notes that the node has made that edit, or has refused it.
+    fn end_edit(&self, was_made: bool) -> Result<(), Failure>;
+
+    /// Notes a random name before the step makes something under it.
+    fn note_name(&self, subject: &str, name: &str) -> Result<(), Failure>;
+
+    /// The latest that an earlier life of the run noted for the step.
+    fn earlier_name(&self, subject: &str) -> Option<Name>;
 
     /// Waits, and says whether the user lets the step go on.
     fn sleep(&self, duration: Duration) -> bool;

@@ -32,4 +32,4 @@ pub use process::Ran;
 pub use refit_derive::{Choice, Params};
 pub use resolve::Modules;
 pub use run_state::{RunScoped, RunState};
-pub use ticket::{Purpose, Ticket};
+pub use ticket::{Found, Name, Purpose, Ticket};

@@ -1,4 +1,4 @@
-//! How a module has a command run once, although the run may be resumed in the middle of it.
+//! How a module has a command run or a change made once, although the run may be resumed in the middle of it.
 
 use std::sync::Arc;
 
@@ -16,6 +16,22 @@ pub enum Purpose<'a> {
     Part(&'a [String]),
     /// No command, but a request that must not be repeated. No node keeps a record of it.
     Request,
+}
+
+/// A file as an edit finds it.
+pub struct Found<'a> {
+    pub path: &'a str,
+    /// The same for all the hosts that mean this file by `path`.
+    pub machine: String,
+    pub content: &'a [u8],
+}
+
+/// The random name of a backup or of a temporary file.
+#[derive(Clone)]
+pub struct Name {
+    pub name: String,
+    /// The step came to an end with it, and is being done anew.
+    pub is_spent: bool,
 }
 
 pub struct Ticket {

@@ -81,14 +81,15 @@ pub fn temporary(
     suffix: &str,
     directory: bool,
 ) -> io::Result<PathBuf> {
-    let make = |path: &Path| {
-        if directory {
-            DirBuilder::new().mode(0o700).create(path)
-        } else {
-            private_file(path).map(drop)
-        }
-    };
-    under_new_name(parent, prefix, suffix, make).map(|(path, ())| path)
+    under_new_name(parent, prefix, suffix, |path| create(path, directory)).map(|(path, ())| path)
+}
+
+pub fn create(path: &Path, directory: bool) -> io::Result<()> {
+    if directory {
+        DirBuilder::new().mode(0o700).create(path)
+    } else {
+        private_file(path).map(drop)
+    }
 }
 
 pub fn private_file(path: &Path) -> io::Result<File> {

@@ -86,6 +86,9 @@ fn answer_one(request: Request, accounts: &mut Accounts) -> Result<Reply, FileEr
         Request::SetAttributes { path, attributes, follow } => {
             at(&path, |path| change::set_attributes(path, attributes, follow)).map(done)
         }
+        Request::Create { path, directory } => {
+            at(&path, |path| change::create(path, directory)).map(done)
+        }
         Request::Temporary { parent, prefix, suffix, directory } => {
             let parent = parent.unwrap_or_else(|| text(&std::env::temp_dir()));
             let made = at(&parent, |parent| change::temporary(parent, &prefix, &suffix, directory));

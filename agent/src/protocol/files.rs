@@ -117,6 +117,11 @@ pub enum Request {
         suffix: String,
         directory: bool,
     },
+    /// Makes a private file or folder, and fails if anything is there.
+    Create {
+        path: String,
+        directory: bool,
+    },
 }
 
 impl Request {

@@ -27,7 +27,7 @@ use crate::source::Diagnostic;
 pub struct Args {
     /// `last`, the start of a run's id, or the path of a run folder
     run: String,
-    /// Whether a command that the node has lost track of `ran` or was `not-run`. May be repeated
+    /// Whether a command or an edit that refit cannot know about `ran` or was `not-run`. May be repeated
     #[arg(long, value_name = "[HOST=]ANSWER", value_parser = parse_assumption)]
     assume: Vec<(Option<String>, Assumption)>,
     /// What becomes of a finished task that has been edited since

@@ -97,7 +97,10 @@ impl Leg<'_> {
     ) -> Result<Option<Ticket>, Failure> {
         let assumption = match doubt(host, &intent)? {
             None => None,
-            Some(reason) => Some(self.assumption(step, reason)?),
+            Some(reason) => {
+                let (name, host) = (&step.task.name, &step.host);
+                Some(self.assumption(&format!("the command of `{name}` ran on {host}: {reason}"))?)
+            }
         };
         self.earlier.borrow_mut().commands.retain(|other| other.id != intent.id);
         if assumption.is_some() {
@@ -110,17 +113,15 @@ impl Leg<'_> {
         Ok(Some(Ticket { id: intent.id, is_assumed_done: assumption.is_some() }))
     }
 
-    fn assumption(&self, step: &Step, reason: &str) -> Result<Assumption, Diagnostic> {
-        let Step { host, task, .. } = step;
+    /// The user's answer. Without one, the run stops with the question.
+    pub(super) fn assumption(&self, question: &str) -> Result<Assumption, Diagnostic> {
+        let host = &self.turn.step.host;
         let given = &self.turn.sheet.replay.choices.assumptions;
         let of = |wanted: Option<&str>| given.iter().rfind(|(whom, _)| whom.as_deref() == wanted);
         if let Some((_, assumption)) = of(Some(host.as_str())).or_else(|| of(None)) {
             return Ok(*assumption);
         }
-        let name = &task.name;
-        let message =
-            format!("cannot know whether the command of `{name}` ran on {host}: {reason}");
-        let error = Diagnostic::invalid(message).help(format!(
+        let error = Diagnostic::invalid(format!("cannot know whether {question}")).help(format!(
             "look at the node, and resume with `--assume {host}=ran` or `--assume {host}=not-run`"
         ));
         self.turn.halt(error.clone());

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+use super::edits::Edit;
 use super::identity::{Identity, digest};
 use super::inputs::{Files, Inputs};
 use super::kept::Kept;
 use super::note::{Ending, Intent, Mark, StepMark};
 use crate::engine::step::{Report, StepReport};
 use crate::event::Step;
+use crate::modules::Name;
 use crate::value::Value;
 
 #[derive(Clone, Default)]
@@ -33,6 +35,10 @@ pub struct StepEntry {
     /// Those whose end the journal does not have.
     pub commands: Vec<Intent>,
     pub memo: Option<String>,
+    /// For each file, the edit that was made, or those that may have been.
+    pub edits: Vec<Edit>,
+    /// By subject.
+    pub names: HashMap<String, Name>,
     /// It got past its `when`, and has not ended since.
     pub is_under_way: bool,
     pub report: Option<Kept>,
@@ -102,6 +108,7 @@ impl Entry {
         for step in self.steps.values_mut().filter(|step| step.went_wrong) {
             (step.report, step.retries, step.went_wrong) = (None, 0, false);
             step.files.clear();
+            step.edits.iter_mut().for_each(|edit| edit.is_retried = true);
         }
     }
 
@@ -153,11 +160,14 @@ impl Entry {
 }
 
 impl StepEntry {
-    /// Keeps only that it changed its host, since it may now find nothing left to do.
+    /// Keeps only what it did to its host, since it may now find nothing left to do.
     pub fn start_again(&mut self) {
         let has_changed = self.report.as_ref().map_or(self.has_changed, |it| it.says("changed"));
-        let commands = std::mem::take(&mut self.commands);
-        *self = Self { has_changed, commands, ..Self::default() };
+        let Self { commands, mut edits, names, .. } = std::mem::take(self);
+        for edit in &mut edits {
+            edit.is_retried = true;
+        }
+        *self = Self { has_changed, commands, edits, names, ..Self::default() };
     }
 
     fn add(&mut self, mark: StepMark) {
@@ -170,6 +180,14 @@ impl StepEntry {
             }
             StepMark::Disowned(id) => self.commands.retain(|intent| intent.id != id),
             StepMark::Memo(memo) => (self.memo, self.ran_command) = (Some(memo), true),
+            StepMark::Edit(edit) => {
+                self.edits.retain(|it| it.path != edit.path || !(it.is_made || edit.is_made));
+                self.edits.push(edit);
+            }
+            StepMark::EditRefused(sequence) => self.edits.retain(|it| it.sequence != sequence),
+            StepMark::Named { subject, name } => {
+                self.names.insert(subject, Name { name, is_spent: false });
+            }
             StepMark::Read(files) => self.files = files,
             StepMark::Retried => {
                 *self = Self { retries: self.retries + 1, is_under_way: true, ..Self::default() };
@@ -179,6 +197,7 @@ impl StepEntry {
                     (Some(report), went_wrong, false);
                 if !keeps_commands {
                     self.commands.clear();
+                    self.names.values_mut().for_each(|name| name.is_spent = true);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::edits::Edit;
 use super::entry::StepEntry;
 use super::kept::Kept;
 use super::note::{Mark, StepMark};
@@ -19,6 +20,8 @@ pub struct Leg<'a> {
     pub(super) is_change_noted: Cell<bool>,
     /// Whether all the commands of earlier lives are known to have ended.
     pub(super) has_waited: Cell<bool>,
+    /// The edit that the node has not answered yet.
+    pub(super) editing: Cell<Option<Edit>>,
 }
 
 impl<'a> Leg<'a> {
@@ -30,6 +33,7 @@ impl<'a> Leg<'a> {
             held: RefCell::default(),
             is_change_noted: Cell::new(false),
             has_waited: Cell::new(false),
+            editing: Cell::default(),
         }
     }
 
@@ -56,6 +60,14 @@ impl<'a> Leg<'a> {
             return Ok(());
         }
         self.secure(StepMark::Changing)
+    }
+
+    /// Secures a mark about a change, and with the same sync that the step changes its host.
+    pub(super) fn secure_change(&self, mark: StepMark) -> Result<(), Diagnostic> {
+        if !self.is_change_noted.replace(true) {
+            self.note(StepMark::Changing)?;
+        }
+        self.secure(mark)
     }
 
     pub fn remember(&self, found: String) -> Result<String, Diagnostic> {

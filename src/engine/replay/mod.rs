@@ -5,6 +5,7 @@
 //! the flow acts on it as before, which brings back variables, handlers and the inventory.
 
 mod commands;
+mod edits;
 mod entry;
 mod identity;
 mod inputs;
@@ -27,6 +28,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 pub use commands::new_id;
+use edits::Ledger;
 pub use identity::Identity;
 pub use inputs::{Digester, Reads};
 pub use leg::Leg;
@@ -53,7 +55,7 @@ pub struct Choices {
     pub blocks: Option<Blocks>,
 }
 
-/// About a command that may or may not have run.
+/// About a command that may or may not have run, or an edit that a file may or may not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Assumption {
     Ran,
@@ -88,6 +90,7 @@ pub struct Replay {
     released: Mutex<Vec<Receipt>>,
     witnesses: Witnesses,
     held_state: AtomicBool,
+    ledger: Ledger,
     sources: Sources,
     changes_jump_host: AtomicBool,
     /// Of the variables that were read through `hostvars`, by name.
@@ -113,6 +116,7 @@ impl Replay {
         Self {
             journal,
             choices,
+            ledger: Ledger::new(past.edits()),
             past: Mutex::new(past),
             plays: Mutex::default(),
             released: Mutex::default(),

@@ -6,6 +6,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::Blocks;
+use super::edits::Edit;
 use super::identity::Identity;
 use super::inputs::{Files, Inputs};
 use super::kept::Kept;
@@ -128,6 +129,15 @@ pub enum StepMark {
     },
     /// What a loop item has read. It comes just before the item's end.
     Read(Files),
+    /// Before the node gets it, and again once it is made.
+    Edit(Edit),
+    /// The edit with this sequence number was not made, because the file had changed.
+    EditRefused(u64),
+    /// It is about to make a file or folder under a new name.
+    Named {
+        subject: String,
+        name: String,
+    },
 }
 
 /// A command that is about to start.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Blocks;
+use super::edits::Edit;
 use super::identity::Identity;
 use super::note::{Mark, Note};
 use super::plays::some_of;
@@ -47,6 +48,15 @@ impl Past {
 
     pub fn has_host(&self, name: &str) -> bool {
         self.trails.contains_key(name)
+    }
+
+    /// Without those of a `rescue` or an `always` that a failure took back.
+    pub(super) fn edits(&self) -> Vec<Edit> {
+        let entries = self.trails.values().flat_map(|trail| {
+            trail.entries.values().chain(trail.reopened.values().map(|(_, entry)| entry))
+        });
+        let steps = entries.flat_map(|entry| entry.steps.values());
+        steps.flat_map(|step| step.edits.iter().copied()).collect()
     }
 
     fn add(&mut self, note: Note) {

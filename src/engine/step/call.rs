@@ -12,7 +12,7 @@ use crate::event::{Event, Step};
 use crate::host::{Host, Route};
 use crate::map;
 use crate::modules::{
-    Cause, Context, Definition, Effect, Engine, Failure, Purpose, RunState, Ticket,
+    Cause, Context, Definition, Effect, Engine, Failure, Found, Name, Purpose, RunState, Ticket,
 };
 use crate::playbook::Keyword;
 use crate::secret::values;
@@ -272,6 +272,26 @@ impl Engine for StepEngine<'_> {
 
     fn remember(&self, found: String) -> Result<String, Failure> {
         Ok(self.leg.remember(found)?)
+    }
+
+    fn finds_edit(&self, file: &Found<'_>) -> Result<bool, Failure> {
+        Ok(self.leg.finds_edit(file, self.arguments)?)
+    }
+
+    fn begin_edit(&self, file: &Found<'_>, after: &[u8], accumulates: bool) -> Result<(), Failure> {
+        Ok(self.leg.begin_edit(file, after, accumulates, self.arguments)?)
+    }
+
+    fn end_edit(&self, was_made: bool) -> Result<(), Failure> {
+        Ok(self.leg.end_edit(was_made)?)
+    }
+
+    fn note_name(&self, subject: &str, name: &str) -> Result<(), Failure> {
+        Ok(self.leg.note_name(subject, name)?)
+    }
+
+    fn earlier_name(&self, subject: &str) -> Option<Name> {
+        self.leg.earlier_name(subject)
     }
 
     fn sleep(&self, duration: Duration) -> bool {

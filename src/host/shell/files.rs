@@ -120,6 +120,10 @@ fn change(shell: &Shell, request: &Request) -> Result<Reply, Fault> {
             format!("r_set {} {} {}", word(path), flag(!follow, "-h"), words(attributes)),
             &[],
         )?,
+        Request::Create { path, directory } => {
+            let make = if *directory { "mkdir -m 700" } else { "r_create" };
+            call(path, format!("{make} {}", word(path)), &[])?
+        }
         Request::Temporary { parent, prefix, suffix, directory } => {
             let parent =
                 parent.as_ref().or(shell.session.env.get("TMPDIR")).map_or("/tmp", String::as_str);

@@ -1,6 +1,7 @@
 use super::shared::NodeFile;
-use crate::host::{Inspect, Request};
-use crate::modules::{Choice, Context, Module, ModuleResult, Params};
+use super::shared::path::join;
+use crate::host::{FileKind, Inspect, Request};
+use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
 /// Makes a private file or folder with a new name.
 #[derive(Params)]
@@ -33,13 +34,39 @@ impl Module for Tempfile {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let Self { state, path, prefix, suffix } = self;
         let parent = path.map(|path| cx.path(&path)).transpose()?;
-        let request =
-            Request::Temporary { parent, prefix, suffix, directory: state == State::Directory };
-        let made = cx.change(|| {
-            let [answer] = cx.host()?.ask([request])?;
-            Ok(answer.path()?)
-        })?;
-        Ok(NodeFile::inspect(cx, &made.unwrap_or_default(), Inspect::default())?
-            .outcome(cx, "path"))
+        let session = cx.host()?.session()?;
+        let parent = parent.as_ref().or(session.env.get("TMPDIR")).map_or("/tmp", String::as_str);
+        let start = join(&join(&session.cwd, parent), "") + &prefix;
+        let path_with = |random: &str| format!("{start}{random}{suffix}");
+        let made = cx.change(|| make(cx, path_with, state == State::Directory))?;
+        Ok(made.map_or_else(|| Outcome::new(true), |file| file.outcome(cx, "path")))
+    }
+}
+
+/// The name is drawn here and not on the node, so that a resumed run finds the file again.
+fn make(
+    cx: &Context<'_>,
+    path_with: impl Fn(&str) -> String,
+    directory: bool,
+) -> Result<NodeFile, Failure> {
+    const SUBJECT: &str = "tempfile";
+    let host = cx.host()?;
+    let kind = if directory { FileKind::Directory } else { FileKind::File };
+    let mut earlier = cx.engine.earlier_name(SUBJECT).filter(|it| !it.is_spent).map(|it| it.name);
+    loop {
+        let is_earlier = earlier.is_some();
+        let random = earlier.take().unwrap_or_else(|| format!("{:08x}", fastrand::u32(..)));
+        cx.engine.note_name(SUBJECT, &random)?;
+        let path = path_with(&random);
+        let [made] = host.ask([Request::Create { path: path.clone(), directory }])?;
+        let (made, uid) = (made.done(), host.session()?.uid);
+        let found = NodeFile::inspect(cx, &path, Inspect::default());
+        let is_own = |it: &NodeFile| it.is(kind) && it.metadata.iter().all(|it| it.uid == uid);
+        match (made, found) {
+            (Ok(()), found) => return found,
+            (Err(_), Ok(found)) if is_earlier && is_own(&found) => return Ok(found),
+            (Err(_), Ok(found)) if found.exists() => {}
+            (Err(error), _) => return Err(error.into()),
+        }
     }
 }

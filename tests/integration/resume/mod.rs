@@ -1,6 +1,7 @@
 //! `refit resume`, after failures, signals and kills.
 
 mod blocks;
+mod changes;
 mod commands;
 mod edits;
 mod failures;

@@ -1,15 +1,17 @@
 //! An HTTP server on loopback that stands in front of one real server, and misbehaves on request.
-//! It also serves as a forward proxy, to that server only.
+//! It also serves as a forward proxy, to that server only, and as a slow link to an sshd.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+
+use super::sshd::Sshd;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -61,21 +63,51 @@ impl Relay {
         server: &str,
         decide: impl Fn(&Request) -> Action + Send + Sync + 'static,
     ) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap().to_string();
-        let relay = Self { address, seen: Arc::default(), closed: Arc::default() };
-        let (server, seen, closed) = (server.to_owned(), relay.seen.clone(), relay.closed.clone());
+        let (server, seen) = (server.to_owned(), Arc::<Mutex<Vec<Request>>>::default());
+        let all = Arc::clone(&seen);
         let decide = move |request: &Request| {
-            seen.lock().push(request.clone());
+            all.lock().push(request.clone());
             decide(request)
         };
+        Self::listen(seen, move |client| serve(client, &server, &decide))
+    }
+
+    /// Passes bytes to a loopback port and back, each way `delay` late. Answers wait while `holds`.
+    pub fn link(
+        port: u16,
+        delay: Duration,
+        holds: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self::listen(Arc::default(), move |client| {
+            let server = TcpStream::connect(("127.0.0.1", port))?;
+            thread::scope(|scope| {
+                scope.spawn(|| carry(&server, &client, delay, &holds).ok());
+                carry(&client, &server, delay, &|| false)
+            })
+        })
+    }
+
+    /// As [`Sshd::host_vars`], but through this link.
+    pub fn host_vars(&self, sshd: &Sshd, account: &str) -> String {
+        let (_, port) = self.address.split_once(':').unwrap();
+        sshd.host_vars(account).replace(&format!("port={}", sshd.port), &format!("port={port}"))
+    }
+
+    fn listen(
+        seen: Arc<Mutex<Vec<Request>>>,
+        serve: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let relay = Self { address, seen, closed: Arc::default() };
+        let closed = relay.closed.clone();
         thread::spawn(move || {
             thread::scope(|scope| {
                 for client in
                     listener.incoming().flatten().take_while(|_| !closed.load(Ordering::SeqCst))
                 {
                     // A client that hangs up is part of many tests.
-                    scope.spawn(|| serve(client, &server, &decide).ok());
+                    scope.spawn(|| serve(client).ok());
                 }
             });
         });
@@ -164,5 +196,32 @@ fn tunnel(mut client: &TcpStream, server: &str) -> io::Result<()> {
     thread::scope(|scope| {
         scope.spawn(|| pump(server, client).ok());
         pump(client, server)
+    })
+}
+
+/// What was sent before a hang-up still arrives.
+fn carry(
+    mut from: &TcpStream,
+    mut to: &TcpStream,
+    delay: Duration,
+    holds: &(dyn Fn() -> bool + Sync),
+) -> io::Result<()> {
+    to.set_nodelay(true)?;
+    let (sender, under_way) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(count @ 1..) = from.read(&mut buffer) {
+                _ = sender.send((Instant::now() + delay, buffer[..count].to_vec()));
+            }
+        });
+        for (due, bytes) in under_way {
+            thread::sleep(due.saturating_duration_since(Instant::now()));
+            while holds() {
+                thread::sleep(Duration::from_millis(5));
+            }
+            _ = to.write_all(&bytes);
+        }
+        to.shutdown(Shutdown::Write)
     })
 }

@@ -61,6 +61,7 @@ impl BlockInFile {
             (_, true) => "Block inserted",
             (_, false) => "Block removed",
         };
+        file.try_twice(&text, || Ok(self.edit(&text)? != text));
         let saved = file.save(cx, &text, &self.writing)?;
         let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(message));
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));

@@ -73,12 +73,17 @@ impl IniFile {
             path.clone_into(&mut file.file.path);
         }
         let mut ini = Ini::parse(&file.text);
-        self.edit(&mut ini, values);
+        self.edit(&mut ini, values.clone());
         let text = if ini.message == "OK" { file.text.clone() } else { ini.text() };
         if !file.file.exists() && text.is_empty() {
             return Ok(Outcome::unchanged().with("msg", ini.message).with("path", path));
         }
         let writing = Writing { backup: self.backup, ..self.permissions.clone().into() };
+        file.try_twice(&text, || {
+            let mut again = Ini::parse(&text);
+            self.edit(&mut again, values);
+            Ok(again.message != "OK")
+        });
         let saved = file.save(cx, &text, &writing)?;
         let mut outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message);
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));

@@ -68,7 +68,9 @@ impl LineInFile {
         if !file.file.exists() && lines.is_empty() {
             return Ok(Outcome::unchanged().with("msg", "").with("backup", ""));
         }
-        let saved = file.save(cx, &lines.concat(), &self.writing)?;
+        let (text, adds) = (lines.concat(), self.state == Presence::Present);
+        file.try_twice(&text, || Ok(adds && !self.add(&mut split_lines(&text))?.is_empty()));
+        let saved = file.save(cx, &text, &self.writing)?;
         let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
         outcome.values.extend(found.map(|count| ("found".into(), count.into())));
         Ok(outcome.with("backup", saved.backup.unwrap_or_default()))

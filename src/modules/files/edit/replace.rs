@@ -53,6 +53,10 @@ impl Replace {
         text.replace_range(section, &replaced);
         let message =
             if text == file.text { String::new() } else { format!("{count} replacements made") };
+        file.try_twice(&text, || {
+            let Some(section) = self.section(&text)? else { return Ok(false) };
+            Ok(pattern.sub(&self.replacement, &text[section.clone()], 0)?.0 != text[section])
+        });
         let saved = file.save(cx, &text, &self.writing)?;
         let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
         outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));

@@ -1,6 +1,7 @@
 //! What every module that touches a file has in common.
 
 mod atomic;
+mod backup;
 mod content;
 
 mod labels;

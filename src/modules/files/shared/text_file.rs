@@ -3,7 +3,7 @@
 use super::path::parent;
 use super::{Content, Encoding, NodeFile, Permissions, Writing, atomically, sha1};
 use crate::host::{Attributes, ErrorKind, Expected, FileKind, NewContent, Replacement, Request};
-use crate::modules::{Context, Failure};
+use crate::modules::{Cause, Context, Failure, Found};
 
 pub struct TextFile {
     /// What the path leads to, through any links.
@@ -11,6 +11,8 @@ pub struct TextFile {
     /// Empty if there is no file.
     pub text: String,
     encoding: Encoding,
+    /// Whether the edit would change its own result.
+    accumulates: bool,
 }
 
 #[derive(Default)]
@@ -75,7 +77,7 @@ impl TextFile {
             Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
         };
         file.expected = if file.exists() { Expected::Sha1(sha1(&bytes)) } else { Expected::Absent };
-        Ok(Self { file, text: encoding.decode(&bytes), encoding })
+        Ok(Self { file, text: encoding.decode(&bytes), encoding, accumulates: false })
     }
 
     /// Fails with `message` unless the file exists.
@@ -83,11 +85,17 @@ impl TextFile {
         if self.file.exists() { Ok(()) } else { Err(Failure::new(message).with("rc", 257)) }
     }
 
+    /// For an edit that may not be idempotent: `again` says whether it would change `text` too.
+    /// A resumed run then takes more care not to repeat it.
+    pub fn try_twice(&mut self, text: &str, again: impl FnOnce() -> Result<bool, Failure>) {
+        self.accumulates = text != self.text && again().unwrap_or(true);
+    }
+
     /// Writes `text` if it is new, making the file and its folders if need be, and enforces the permissions.
     pub fn save(&mut self, cx: &Context<'_>, text: &str, how: &Writing) -> Result<Saved, Failure> {
-        if self.file.exists() && text == self.text {
+        if self.file.exists() && (text == self.text || self.has_own_edit(cx)?) {
             let permissions_changed = self.file.enforce(cx, &how.permissions)?;
-            return Ok(Saved { backup: None, permissions_changed });
+            return Ok(Saved { backup: self.file.earlier_backup(cx)?, permissions_changed });
         }
         let bytes = self.encoding.encode(text)?;
         if cx.diff {
@@ -103,10 +111,42 @@ impl TextFile {
             let mut folder = NodeFile::new(parent(&self.file.path), None);
             folder.make_directory(cx, &Permissions::default())?;
         }
-        let backup = self.file.write(cx, &Content::Bytes(bytes), how)?;
+        let backup = self.write(cx, text, bytes, how)?;
         text.clone_into(&mut self.text);
         let would_change = cx.check && self.file.enforce(cx, &how.permissions)?;
         Ok(Saved { backup, permissions_changed: would_change || ownership(&self.file) != before })
+    }
+
+    fn has_own_edit(&self, cx: &Context<'_>) -> Result<bool, Failure> {
+        cx.engine.finds_edit(&self.found(cx)?)
+    }
+
+    fn write(
+        &mut self,
+        cx: &Context<'_>,
+        text: &str,
+        bytes: Vec<u8>,
+        how: &Writing,
+    ) -> Result<Option<String>, Failure> {
+        if !cx.check {
+            cx.engine.begin_edit(&self.found(cx)?, text.as_bytes(), self.accumulates)?;
+        }
+        let written = self.file.write(cx, &Content::Bytes(bytes), how);
+        match &written {
+            Ok(_) => cx.engine.end_edit(true)?,
+            Err(Failure { cause: Cause::Outdated, .. }) => cx.engine.end_edit(false)?,
+            // Any other failure may have come after the write.
+            Err(_) => {}
+        }
+        written
+    }
+
+    fn found(&self, cx: &Context<'_>) -> Result<Found<'_>, Failure> {
+        let session = cx.host()?.session()?;
+        // Containers share a boot id, and may share a name.
+        let device = self.file.metadata.as_ref().map_or(0, |file| file.device);
+        let machine = format!("{} {} {device}", session.boot_id, session.uname.node);
+        Ok(Found { path: &self.file.path, machine, content: self.text.as_bytes() })
     }
 
     pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {

@@ -6,8 +6,8 @@ use super::path::{as_operand, base_name, join, parent};
 use super::{Content, NodeFile, Permissions};
 use crate::event::Diff;
 use crate::host::{
-    Attributes, Command, ErrorKind, Expected, FileKind, HostError, Inspect, NewContent,
-    Replacement, Request, quote,
+    Attributes, Command, ErrorKind, FileKind, HostError, Inspect, NewContent, Replacement, Request,
+    quote,
 };
 use crate::modules::{Cause, Context, Failure, Params};
 use crate::value::Value;
@@ -47,7 +47,7 @@ impl NodeFile {
         };
         if let Some(checksum) = known.clone().filter(|sum| self.checksum() == Some(sum)) {
             self.enforce(cx, &writing.permissions)?;
-            return Ok(Installed { checksum, written: false, backup: None });
+            return Ok(Installed { checksum, written: false, backup: self.earlier_backup(cx)? });
         }
         if cx.diff {
             self.note_content(cx, content)?;
@@ -108,7 +108,7 @@ impl NodeFile {
             if let Some(doubt) = doubt {
                 written = self.confirm(cx, content, doubt);
             } else if let Some(backup) = &backup {
-                host.remove(backup, false)?;
+                self.discard_backup(cx, backup)?;
             }
         }
         written?;
@@ -204,20 +204,6 @@ impl NodeFile {
                 Failure::new(format!("Destination {folder} not writable"))
             }
             _ => failure,
-        }
-    }
-
-    pub fn back_up(&self, cx: &Context<'_>) -> Result<String, Failure> {
-        let time = chrono::Local::now().format("%Y-%m-%d@%H:%M:%S");
-        let backup = format!("{}.{}.{time}~", self.path, fastrand::u32(1000..1_000_000_000));
-        match cx.host()?.copy(&self.path, &backup, Attributes::default()) {
-            Err(error)
-                if error.kind() == Some(ErrorKind::NotFound)
-                    && self.expected != Expected::Anything =>
-            {
-                Err(Failure::caused_by(Cause::Outdated, error.to_string()))
-            }
-            copied => Ok(copied.map(|()| backup)?),
         }
     }
 
