@@ -12,7 +12,7 @@ use crate::value::Value;
 
 pub struct Handler {
     task: Arc<Task>,
-    /// Its name, alone and after its role's.
+    /// Its name and its topics, each alone and after its role's name.
     names: Vec<String>,
     topics: Vec<String>,
 }
@@ -24,11 +24,14 @@ impl Batch<'_> {
             // A name that needs a host's variables is no name that anything can notify.
             let render =
                 |value: &Value| scope.templar().render(value).ok().map(|value| value.to_string());
-            let mut names: Vec<_> = task.name.iter().filter_map(render).collect();
-            if let (Some(name), Some(role)) = (names.first().cloned(), &task.keywords.role) {
-                names.extend([task.qualified(&name), format!("{} : {name}", role.name)]);
-            }
-            let topics = task.listen.iter().map(Value::to_string).collect();
+            let spellings = |name: String| match &task.keywords.role {
+                Some(role) => {
+                    vec![name.clone(), task.qualified(&name), format!("{} : {name}", role.name)]
+                }
+                None => vec![name],
+            };
+            let names = task.name.iter().filter_map(render).flat_map(spellings).collect();
+            let topics = task.listen.iter().map(Value::to_string).flat_map(spellings).collect();
             self.handlers.write().push(Handler { task: Arc::clone(task), names, topics });
         }
         Ok(())

@@ -76,7 +76,9 @@ impl HostState {
 
     pub fn has_gathered_facts(&self) -> bool {
         let facts = self.variables().facts;
-        facts.get("ansible_facts").is_some_and(|facts| facts.get("module_setup").is_some())
+        facts
+            .get("ansible_facts")
+            .is_some_and(|facts| facts.get("_ansible_facts_gathered").is_some())
     }
 
     pub fn clear_facts(&self) {

@@ -106,9 +106,8 @@ impl IncludeVars {
                 return Ok(false);
             }
         }
-        let known = file
-            .extension()
-            .is_some_and(|end| self.extensions.iter().any(|known| end == known.as_str()));
+        let end = file.extension().unwrap_or_default();
+        let known = self.extensions.iter().any(|known| end == known.as_str());
         if known || self.ignore_unknown_extensions {
             return Ok(known);
         }

@@ -8,7 +8,8 @@ use crate::system::facts::assert_same_facts;
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
 fn the_whole_set_is_ansibles() {
-    let lab = Lab::up("facts", 1, 1);
+    // Only this shape has the Python that Ansible needs.
+    let lab = Lab::up_with("facts", 1, 1, &["--install", "rpm"]);
     let (playbook, ansible) = (format!("{CASES}/all_facts.yml"), cache().join("ansible/bin"));
     lab.shell(&format!(
         "LC_ALL=C.UTF-8 {}/ansible-playbook -i inventory/lab {playbook} --limit w1 --become \

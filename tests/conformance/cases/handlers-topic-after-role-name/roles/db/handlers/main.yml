@@ -1,0 +1,2 @@
+- copy: {dest: "{{ out }}/db", content: ran}
+  listen: restart

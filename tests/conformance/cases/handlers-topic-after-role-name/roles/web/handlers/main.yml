@@ -1,0 +1,2 @@
+- copy: {dest: "{{ out }}/web", content: ran}
+  listen: restart
