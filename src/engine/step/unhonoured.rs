@@ -78,6 +78,8 @@ const UNHONOURED: &[Row] = &[
         &["no"],
         "become needs no file that two accounts share",
     ),
+    (&["ansible_interpreter_python_fallback"], &[], "set ansible_python_interpreter"),
+    (&["ansible_python_module_rlimit_nofile"], &["0"], "raise the account's limit on the node"),
     (&["ansible_local_become_success_timeout"], &[], "refit waits a minute for become"),
     (&["ansible_local_become_strip_preamble"], &["yes"], "what become prints is in no result"),
 ];
