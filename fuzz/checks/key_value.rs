@@ -5,11 +5,14 @@ use refit::value::{Map, Value};
 pub fn key_value(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let as_command = parse_key_values(&text, true, None);
-    assert_eq!(as_command.is_ok(), parse_key_values(&text, false, None).is_ok());
-    let continues_a_line = text.split([' ', '\n']).any(|word| word == "\\");
+    assert!(as_command.is_ok() || parse_key_values(&text, false, None).is_err());
+    // Ansible joins continued lines, drops an indent of one space, and unescapes a lone `=`.
+    let is_rewritten = text.split([' ', '\n']).any(|word| word == "\\" || word.starts_with('='))
+        || text.split('\n').any(|line| line.starts_with(' ') && !line.starts_with("  "))
+        || ["\\=", "\\x5", "\\u", "\\U"].iter().any(|escape| text.contains(escape));
     if let Ok(arguments) = as_command
         && arguments.keys().all(|key| key.as_str() == Some(FREE_FORM))
-        && !continues_a_line
+        && !is_rewritten
         && !text.trim().is_empty()
     {
         assert_eq!(arguments.get(FREE_FORM).and_then(Value::as_str), Some(&*text));

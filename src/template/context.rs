@@ -11,7 +11,7 @@ use super::eval::{self, Frame};
 use super::object::{Dict, Object};
 use super::syntax::{self, Mode};
 use super::{Hosts, Result, Services, Variable, Variables};
-use crate::value::{Map, Text, Value, Written};
+use crate::value::{Class, Map, Text, Value, Written};
 
 /// Loop turns and calls in one evaluation. Building large values counts too.
 const MAX_WORK: usize = 20_000_000;
@@ -221,7 +221,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn decrypt(self, written: &Written) -> Result<Object> {
-        let plain = self.services().decrypt(&written.text).map_err(|why| invalid!("{why}"))?;
+        let plain = self
+            .services()
+            .decrypt(&written.text)
+            .map_err(|why| Fault::Undecryptable { why, vault_text: written.text.clone() })?;
         Ok(Object::Str(Text::decrypted(plain)))
     }
 
@@ -231,6 +234,10 @@ impl<'a> Context<'a> {
         syntax::compile(&written.text, Mode::Inline)
             .and_then(|template| eval::render_inline(self, &template))
             .and_then(Object::defined)
+            .map(|result| match result {
+                Object::Str(text) => text.of_class(Class::Str).into(),
+                other => other,
+            })
             .map_err(|error| error.at(position))
     }
 

@@ -34,6 +34,8 @@ pub(super) enum Fault {
     Cycle(Text),
     #[error("the template {0}")]
     Limit(&'static str),
+    #[error("{why}")]
+    Undecryptable { why: String, vault_text: Text },
     #[error("{0}")]
     Invalid(String),
 }

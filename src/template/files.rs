@@ -30,7 +30,7 @@ pub fn read_text(cx: Context<'_>, path: &Path) -> Result<String> {
     Ok(bytes::to_text(&encoding::as_utf8(&content(cx, path)?)))
 }
 
-fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
+pub fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
     cx.step().found_file(path);
     let bytes = cx.services().read_file(path).map_err(|why| invalid!("{why}"))?;
     check_text_size(bytes.len()).map(|()| bytes)

@@ -62,6 +62,11 @@ impl<'a> Templar<'a> {
         self.run(|cx| defined(condition::expression(cx, expression).and_then(|it| finish(cx, &it))))
     }
 
+    /// A variable, if it is defined. A host can name its facts, so the name is never an expression.
+    pub fn variable(&self, name: &str) -> Result<Option<Value>> {
+        self.run(|cx| cx.variable(&name.into()).map_or(Ok(None), |it| defined(finish(cx, &it))))
+    }
+
     /// Like [`Self::render`], but nothing for what is undefined, with no search for a similar name.
     pub fn render_if_defined(&self, value: &Value) -> Result<Option<Value>> {
         self.run(|cx| defined(finish(cx, &cx.load(value, None))))

@@ -78,6 +78,9 @@ impl Serialize for Value {
             Self::Null => serializer.serialize_unit(),
             Self::Bool(value) => serializer.serialize_bool(*value),
             Self::Int(value) => serializer.serialize_i64(*value),
+            Self::Big(value) if let Ok(fitting) = u64::try_from(&**value) => {
+                serializer.serialize_u64(fitting)
+            }
             Self::Big(value) => RawValue::from_string(value.to_string())
                 .map_err(ser::Error::custom)?
                 .serialize(serializer),

@@ -1,5 +1,9 @@
 //! Python's `ast.literal_eval`, for INI inventories and for text that looks like a list or dict.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Map, Value};
 
 const MAX_DEPTH: usize = 100;
@@ -218,6 +222,26 @@ pub fn unescape(body: &str) -> Option<String> {
     }
     out.push_str(rest);
     Some(out)
+}
+
+/// Resolves the escapes of a `key=value` argument. Unlike in Python, `\1` stays as it is, for a
+/// regular expression to read. Nothing if an escape names no character, or does so by `\N{name}`.
+pub fn unescape_argument(text: &str) -> Option<String> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r#"\\(?:U[[:xdigit:]]{8}|u[[:xdigit:]]{4}|x[[:xdigit:]]{2}|N\{[^}]+\}|[\\'"abfnrtv])"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    if !text.contains('\\') {
+        return Some(text.to_owned());
+    }
+    let (mut out, mut copied) = (String::new(), 0);
+    for escape in ESCAPE.find_iter(text) {
+        let meaning = unescape(escape.as_str()).filter(|_| !escape.as_str().starts_with("\\N"))?;
+        out.extend([&text[copied..escape.start()], &meaning]);
+        copied = escape.end();
+    }
+    Some(out + &text[copied..])
 }
 
 #[cfg(test)]

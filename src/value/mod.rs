@@ -21,8 +21,8 @@ pub(crate) use convert::conversions;
 pub use list::List;
 pub use map::Map;
 use num_bigint::BigInt;
-pub use repr::{float_repr, str_repr};
-pub use text::{Text, has_template_syntax};
+pub use repr::{ascii_repr, float_repr, str_repr};
+pub use text::{Class, Text, has_template_syntax};
 pub use time::Time;
 
 use crate::source::Position;

@@ -1,6 +1,9 @@
 //! Python's `str()` and `repr()`.
 
-use std::fmt::{self, Write};
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::Value;
 
@@ -52,12 +55,31 @@ pub fn str_repr(text: &str) -> String {
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
             _ if c == quote || c == '\\' => out.extend(['\\', c]),
-            _ if c.is_control() || c == '\u{a0}' => _ = write!(out, "\\x{:02x}", u32::from(c)),
+            _ if !is_printable(c) => out.push_str(&escaped(c)),
             _ => out.push(c),
         }
     }
     out.push(quote);
     out
+}
+
+/// `ascii()`, given the `repr()`.
+pub fn ascii_repr(repr: &str) -> String {
+    repr.chars().map(|c| if c.is_ascii() { c.to_string() } else { escaped(c) }).collect()
+}
+
+fn is_printable(c: char) -> bool {
+    static INVISIBLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{Cf}\p{Z}]").expect("the pattern is valid"));
+    !c.is_control() && (c.is_ascii() || !INVISIBLE.is_match(c.encode_utf8(&mut [0; 4])))
+}
+
+fn escaped(c: char) -> String {
+    match u32::from(c) {
+        code @ ..=0xff => format!("\\x{code:02x}"),
+        code @ 0x100..=0xffff => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    }
 }
 
 pub fn float_repr(value: f64) -> String {

@@ -10,6 +10,18 @@ pub struct Text {
     content: Arc<str>,
     kind: Kind,
     is_trusted: bool,
+    class: Class,
+}
+
+/// The Python type that text has while a template runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Class {
+    #[default]
+    Str,
+    /// Safe in HTML, so not to be escaped again.
+    Markup,
+    /// What [`super::bytes::to_text`] gives.
+    Bytes,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -23,12 +35,12 @@ enum Kind {
 impl Text {
     /// Text that stays text even if it looks like a list or dict, as `to_json` and `string` give.
     pub fn verbatim(text: impl Into<Arc<str>>) -> Self {
-        Self { content: text.into(), kind: Kind::Verbatim, is_trusted: false }
+        Self { content: text.into(), kind: Kind::Verbatim, is_trusted: false, class: Class::Str }
     }
 
     /// The content of a `!vault` string. It is verbatim too.
     pub fn decrypted(text: impl Into<Arc<str>>) -> Self {
-        Self { content: text.into(), kind: Kind::Decrypted, is_trusted: true }
+        Self { content: text.into(), kind: Kind::Decrypted, is_trusted: true, class: Class::Str }
     }
 
     /// Whether all of it is the user's own writing, so that it may be read as an expression.
@@ -45,6 +57,14 @@ impl Text {
         let is_plain =
             self.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
         self.trusted_if(is_plain)
+    }
+
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    pub fn of_class(self, class: Class) -> Self {
+        Self { class, ..self }
     }
 
     pub fn is_decrypted(&self) -> bool {
@@ -70,7 +90,7 @@ pub fn has_template_syntax(text: &str) -> bool {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self { content: text.into(), kind: Kind::Plain, is_trusted: false }
+        Self { content: text.into(), kind: Kind::Plain, is_trusted: false, class: Class::Str }
     }
 }
 

@@ -102,7 +102,9 @@ fn computed(
     module: &Definition,
     templar: &Templar<'_>,
 ) -> Result<Map, Diagnostic> {
-    let value = templar.render(template).map_err(|error| error.diagnostic())?;
+    let Some(value) = templar.render_optional(template).map_err(|error| error.diagnostic())? else {
+        return Ok(Map::new());
+    };
     let pairs = match &value {
         // Only whole pairs are taken from text, and as data: it may have come from a host.
         Value::Str(text) => {

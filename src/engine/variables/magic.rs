@@ -116,7 +116,7 @@ impl Scope {
                 let templar = scope.templar();
                 let names = scope.names().into_iter().filter(|name| name.as_str() != "hostvars");
                 let mut variables: Map = names
-                    .filter_map(|name| Some((name.clone(), templar.evaluate(&name).ok()?)))
+                    .filter_map(|name| Some((name.clone(), templar.variable(&name).ok()??)))
                     .collect();
                 variables.entry("ansible_host".into()).or_insert_with(|| delegate.into());
                 variables.set("inventory_hostname", &self.host.as_ref()?.name);

@@ -119,7 +119,7 @@ impl IncludeVars {
 fn over_current_values(variables: &Map, cx: &Context<'_>) -> Result<Map, Failure> {
     let mut merged = Map::new();
     for (name, _) in variables.named().filter(|(_, value)| value.as_map().is_some()) {
-        merged.extend(cx.variable(name)?.map(|current| (Value::from(name), current)));
+        merged.extend(cx.templar.variable(name)?.map(|current| (Value::from(name), current)));
     }
     merged.merge(variables);
     Ok(merged)

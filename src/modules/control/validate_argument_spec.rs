@@ -28,7 +28,7 @@ impl Module for ValidateArgumentSpec {
         let options = spec.as_map().ok_or_else(|| Failure::new("argument_spec must be a dict"))?;
         let mut arguments = Map::new();
         for (name, _) in options.named() {
-            arguments.extend(cx.variable(name)?.map(|value| (name.into(), value)));
+            arguments.extend(cx.templar.variable(name)?.map(|value| (name.into(), value)));
         }
         arguments.update(&self.provided_arguments);
 

@@ -162,6 +162,11 @@ impl Uri {
             (None, None, _) => return Ok(None),
             (None, Some(Value::Str(text)), _) => text.to_string(),
             (None, Some(data), BodyFormat::Raw) if data.spelling().is_some() => data.to_string(),
+            (None, Some(data), BodyFormat::Json)
+                if data.spelling().is_some_and(|text| Value::from_json(text).is_ok()) =>
+            {
+                data.to_string()
+            }
             (None, Some(fields), BodyFormat::Form) => form(fields),
             (None, Some(other), _) => JsonStyle::default().dump(other),
         };

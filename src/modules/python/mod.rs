@@ -36,6 +36,9 @@ pub struct PythonModule {
 #[derive(Deserialize)]
 struct Inspected {
     secrets: Vec<String>,
+    /// The parameters that the source declares to be text, and to be dicts.
+    texts: Vec<String>,
+    dicts: Vec<String>,
     interpreter_variable: String,
 }
 
@@ -108,7 +111,7 @@ impl PythonModule {
         };
         learn_named(arguments, &inspected.secrets, cx);
         let mut request = map! {
-            "arguments" => arguments,
+            "arguments" => inspected.with_texts(arguments, true),
             "interpreter" => cx.engine.target_variable(&inspected.interpreter_variable)?,
             "remote_tmp" => cx.engine.target_variable("ansible_remote_tmp")?
                 .or_else(|| cx.config.remote_tmp.as_ref().map(Value::from)),
@@ -118,6 +121,27 @@ impl PythonModule {
         };
         request.update(&module);
         self.ansible.request("pack", request).map_err(failure)
+    }
+}
+
+impl Inspected {
+    /// Gives a parameter the text that its list or dict was made from, where the module wants text.
+    /// If the source does not say, a dict goes as text, which Ansible converts where it must.
+    fn with_texts(&self, value: &Value, is_top: bool) -> Value {
+        let entry = |(key, item): (&Value, &Value)| {
+            let is_in = |names: &[String]| names.iter().any(|name| key.as_str() == Some(name));
+            let wants_text =
+                (is_in(&self.texts) || is_top && item.as_map().is_some()) && !is_in(&self.dicts);
+            match item.spelling().filter(|_| wants_text) {
+                Some(text) => (key.clone(), text.into()),
+                None => (key.clone(), self.with_texts(item, false)),
+            }
+        };
+        match value {
+            Value::Map(map) => map.iter().map(entry).collect::<Map>().into(),
+            Value::List(items) => items.iter().map(|item| self.with_texts(item, false)).collect(),
+            other => other.clone(),
+        }
     }
 }
 

@@ -142,24 +142,47 @@ fn child<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
 fn split_action(node: &Node) -> Result<(Text, Value), Diagnostic> {
     let value = node.to_value();
     let mut arguments = value.as_map().cloned().unwrap_or_default();
-    let line = arguments.take("module").unwrap_or(value);
+    let whole = arguments.take("module").unwrap_or(value);
     let unnamed = || Diagnostic::syntax("`action` names no module").at(&node.position);
-    let line = line.as_str().ok_or_else(unnamed)?.trim_start();
+    let line = whole.as_str().ok_or_else(unnamed)?.trim_start();
     let name_ends = if line.starts_with("{{") {
         line.find("}}").map(|at| at + 2)
     } else {
         line.find(char::is_whitespace)
     };
     let (name, rest) = line.split_at(name_ends.unwrap_or(line.len()));
+    let rest = rest.trim_start();
+    if !whole.is_trusted() && has_template_syntax(name) {
+        return Err(unnamed());
+    }
     if arguments.is_empty() {
-        return Ok((name.into(), Value::written(rest.trim_start(), Some(&node.position))));
+        let rest = if whole.is_trusted() {
+            Value::written(rest, Some(&node.position))
+        } else {
+            rest.into()
+        };
+        return Ok((name.into(), rest));
     }
     if let Some(Value::Map(nested)) = arguments.take("args") {
         arguments.update(&nested);
     }
     let is_command = COMMANDS.contains(&short_name(name));
-    arguments.update(&key_value::parse(rest.trim_start(), is_command, Some(&node.position))?);
+    arguments.update(&parse_line(&whole, rest, is_command, &node.position)?);
     Ok((name.into(), arguments.into()))
+}
+
+/// The arguments in `line`, which is part of `whole`. Those of `!unsafe` text are no templates.
+fn parse_line(
+    whole: &Value,
+    line: &str,
+    is_command: bool,
+    position: &Position,
+) -> Result<Map, Diagnostic> {
+    let pairs = key_value::parse(line, is_command, Some(position))?;
+    if whole.is_trusted() {
+        return Ok(pairs);
+    }
+    Ok(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect())
 }
 
 fn add_arguments(
@@ -171,14 +194,15 @@ fn add_arguments(
     match &value {
         Value::Null => {}
         Value::Map(map) => arguments.given.update(map),
-        // Braces in plain text come from `!unsafe`, and parsing must not make a template of them.
-        Value::Str(text) if !has_template_syntax(text) => {
-            arguments.given.update(&key_value::parse(text, is_command, Some(position))?);
-        }
+        Value::Str(text) => match parse_line(&value, text, is_command, position) {
+            // In `!unsafe` text, braces need not pair up.
+            Err(_) if has_template_syntax(text) => arguments.given.set(FREE_FORM, &value),
+            pairs => arguments.given.update(&pairs?),
+        },
         Value::Template(written) => {
-            arguments.given.update(&key_value::parse(&written.text, is_command, Some(position))?);
+            arguments.given.update(&parse_line(&value, &written.text, is_command, position)?);
         }
-        Value::Str(_) | Value::Vault(_) => arguments.given.set(FREE_FORM, value),
+        Value::Vault(_) => arguments.given.set(FREE_FORM, value),
         other => {
             let found = other.type_name();
             return Err(Diagnostic::syntax(format!(

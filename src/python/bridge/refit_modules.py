@@ -18,6 +18,8 @@ from refit_plugins import as_data
 
 PYTHON = "ansible_python_interpreter"
 
+Spec = tuple[Any, dict[Any, ast.expr]]
+
 # Finds the node's Python and becomes it, which saves a round trip.
 DISCOVER = """for python in {}; do "$python" -V >/dev/null 2>&1 && exec "$python" "$@"; done
 echo 'this module needs Python on the host; install it, or set ansible_python_interpreter' >&2
@@ -75,28 +77,32 @@ def qualified(name: str, collection: str) -> str:
 
 def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     path = request["path"]
+    specs = declared_parameters(path)
     return {
-        "secrets": secret_parameters(path),
+        "secrets": parameters_where(specs, "no_log", [True]),
+        "texts": parameters_where(specs, "type", ["str", "path"]),
+        "dicts": parameters_where(specs, "type", ["dict"]),
         "interpreter_variable": interpreter_variable(path),
     }
 
 
-def secret_parameters(path: str) -> list[str]:
-    """The parameters that the module's source marks `no_log`, with their aliases."""
+def declared_parameters(path: str) -> list[Spec]:
+    """Whatever in the module's source may be a parameter's name and its specification."""
     try:
         with open(path, "rb") as file:
             tree = ast.parse(file.read())
     except (SyntaxError, ValueError):
         return []
+    entries = [entry for node in ast.walk(tree) for entry in entries_of(node).items()]
+    return [(name, entries_of(value)) for name, value in entries]
+
+
+def parameters_where(specs: list[Spec], key: str, wanted: list[Any]) -> list[str]:
+    """The parameters, with their aliases, whose `key` has one of the wanted values."""
     names = []
-    for node in ast.walk(tree):
-        for name, value in entries_of(node).items():
-            spec = entries_of(value)
-            if constant(spec.get("no_log")) is True:
-                names += [
-                    name,
-                    *map(constant, getattr(spec.get("aliases"), "elts", [])),
-                ]
+    for name, spec in specs:
+        if constant(spec.get(key)) in wanted:
+            names += [name, *map(constant, getattr(spec.get("aliases"), "elts", []))]
     return [name for name in names if isinstance(name, str)]
 
 

@@ -56,6 +56,15 @@ impl Frame {
         Rc::new(Self { run, outer, bound: RefCell::default(), read: RefCell::default() })
     }
 
+    /// The outermost frame of the same rendering of the same file.
+    pub fn top_of_run(self: &Rc<Self>) -> Rc<Self> {
+        let mut frame = self;
+        while let Some(outer) = frame.outer.as_ref().filter(|it| Rc::ptr_eq(&it.run, &self.run)) {
+            frame = outer;
+        }
+        Rc::clone(frame)
+    }
+
     pub fn set(&self, name: &Text, value: Object) {
         let mut bound = self.bound.borrow_mut();
         match bound.iter_mut().find(|(known, _)| known == name) {

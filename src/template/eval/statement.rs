@@ -59,7 +59,10 @@ impl Evaluator<'_> {
             Statement::CallBlock { callee, arguments, caller } => {
                 self.call_block(callee, arguments, caller, output)
             }
-            Statement::Block(name) => self.block(name, output),
+            Statement::Block { name, is_scoped: true } => self.block(name, output),
+            Statement::Block { name, is_scoped: false } => {
+                Self { cx: self.cx, frame: self.frame.top_of_run() }.block(name, output)
+            }
             Statement::Extends(name) => self.extend(name),
             Statement::Include { name, ignore_missing, with_context } => {
                 self.include(name, *ignore_missing, *with_context, output)

@@ -6,6 +6,7 @@ use crate::template::error::Fault;
 use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::number::{parse_float, parse_int};
+use crate::value::Text;
 
 pub const FILTERS: Table = &[
     ("default", default),
@@ -15,7 +16,10 @@ pub const FILTERS: Table = &[
     ("bool", boolean),
     ("int", integer),
     ("float", float),
-    ("string", |call| Ok(Object::verbatim(call.only()?.string()?))),
+    ("string", |call| {
+        let text = call.only()?.string()?;
+        Ok(Text::verbatim(text.as_str()).of_class(text.class()).into())
+    }),
     ("list", |call| Ok(call.only()?.items()?.into())),
     ("type_debug", |call| Ok(call.only()?.raw()?.type_name().into())),
     ("attr", |call| {

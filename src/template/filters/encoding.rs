@@ -9,6 +9,7 @@ use crate::template::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::object::Object;
 use crate::template::plugins::Table;
+use crate::template::python::codec::Encoding;
 use crate::template::python::random::Random;
 use crate::value::bytes;
 use crate::vault::{self, Password, Vault};
@@ -35,34 +36,9 @@ pub const FILTERS: Table = &[
     ("unvault", unseal),
 ];
 
-enum Encoding {
-    Utf8,
-    Latin1,
-    Utf16 { big_endian: bool, marked: bool },
-}
-
-fn encoding(name: &Argument<'_>) -> Result<Encoding> {
-    Ok(match name.string_or("utf8")?.to_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" | "ascii" => Encoding::Utf8,
-        "latin1" | "iso88591" => Encoding::Latin1,
-        "utf16" => Encoding::Utf16 { big_endian: false, marked: true },
-        "utf16le" => Encoding::Utf16 { big_endian: false, marked: false },
-        "utf16be" => Encoding::Utf16 { big_endian: true, marked: false },
-        other => return Err(invalid!("refit does not have the encoding '{other}'")),
-    })
-}
-
 fn base64_encode(call: Call<'_>) -> Result<Object> {
     let [text, name, url_safe] = call.bind(["string", "encoding", "urlsafe"])?;
-    let text = text.string()?;
-    let bytes = match encoding(&name)? {
-        Encoding::Utf8 => bytes::from_text(&text),
-        Encoding::Latin1 => text.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect(),
-        Encoding::Utf16 { big_endian, marked } => (marked.then_some(0xfeff).into_iter())
-            .chain(text.encode_utf16())
-            .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
-            .collect(),
-    };
+    let bytes = Encoding::named(&name)?.encode(&text.string()?, "strict")?;
     let engine =
         if url_safe.flag()? { general_purpose::URL_SAFE } else { general_purpose::STANDARD };
     Ok(engine.encode(bytes).into())
@@ -86,17 +62,7 @@ fn base64_decode(call: Call<'_>) -> Result<Object> {
     let bytes =
         (LENIENT.decode(digits).ok().filter(|_| text.len() >= digits.len().next_multiple_of(4)))
             .ok_or_else(|| invalid!("the text is not base64, or lacks its padding"))?;
-    Ok(Object::from(match encoding(&name)? {
-        Encoding::Utf8 => bytes::to_text(&bytes),
-        Encoding::Latin1 => bytes.into_iter().map(char::from).collect(),
-        Encoding::Utf16 { big_endian, marked } => {
-            let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-            let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-            String::from_utf16_lossy(
-                units.strip_prefix(&[0xfeff]).filter(|_| marked).unwrap_or(&units),
-            )
-        }
-    }))
+    Ok(Encoding::named(&name)?.decode(&bytes, "strict")?.into())
 }
 
 fn digest(data: &Argument<'_>, kind: &str) -> Result<Object> {
@@ -159,6 +125,15 @@ impl Scheme {
                 self.longest_salt()
             ));
         }
+        let allowed = match self {
+            Self::Md5 => 1000..=1000,
+            Self::Bcrypt => 4..=31,
+            Self::Sha256 | Self::Sha512 => 1000..=999_999_999,
+        };
+        if rounds.is_some_and(|rounds| !allowed.contains(&rounds)) {
+            let (least, most) = allowed.into_inner();
+            return Err(invalid!("this scheme takes from {least} to {most} rounds"));
+        }
         let sha = |id: u8, default: i64| match rounds.unwrap_or(default) {
             5000 => format!("${id}${salt}"),
             rounds => format!("${id}$rounds={rounds}${salt}"),
@@ -183,7 +158,8 @@ fn password_hash(call: Call<'_>) -> Result<Object> {
         salt.cx.mark_volatile();
         scheme.new_salt(salt_size.size_or(usize::MAX)?)?
     };
-    let rounds = rounds.optional().map(Argument::int).transpose()?;
+    let rounds = Some(rounds.count_or(0)?).filter(|rounds| *rounds > 0);
+    let rounds = rounds.map(|rounds| rounds.try_into().unwrap_or(i64::MAX));
     Ok(scheme.hash(&password, &salt, rounds, &ident.string_or("2b")?)?.into())
 }
 
@@ -206,7 +182,7 @@ fn seal(call: Call<'_>) -> Result<Object> {
 
 fn unseal(call: Call<'_>) -> Result<Object> {
     let [sealed, secret, id] = call.bind(["vault", "secret", "vault_id"])?;
-    let text = sealed.text()?;
+    let text = sealed.raw()?.vault_text().map_or_else(|| sealed.text(), Ok)?;
     if !vault::is_encrypted(text.as_bytes()) {
         return Ok(text.into());
     }

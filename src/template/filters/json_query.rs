@@ -7,7 +7,8 @@ use jmespath::{DEFAULT_RUNTIME, Rcvar, Variable};
 use crate::template::Result;
 use crate::template::call::Call;
 use crate::template::context::Context;
-use crate::template::object::{Object, position_in, slice};
+use crate::template::object::{Object, position_in, slice, sort_by_key};
+use crate::template::python::json::JsonStyle;
 use crate::template::regex::{self, Flags};
 use crate::template::syntax::tree::Comparison;
 use crate::value::{Map, Value};
@@ -124,6 +125,9 @@ fn function(cx: Context<'_>, name: &str, trees: &[Ast], data: &Value) -> Result<
         }
         _ => {}
     }
+    if let Some(result) = rearranged(cx, name, &values, trees)? {
+        return Ok(result);
+    }
     let arguments = trees.iter().zip(&values).map(|(tree, value)| match tree {
         Ast::Expref { ast, .. } => Ok(Rcvar::new(Variable::Expref((**ast).clone()))),
         _ => Variable::from_serializable(value)
@@ -135,6 +139,55 @@ fn function(cx: Context<'_>, name: &str, trees: &[Ast], data: &Value) -> Result<
     let mut context = jmespath::Context::new("", &DEFAULT_RUNTIME);
     let result = function.evaluate(&arguments.collect::<Result<Vec<_>>>()?, &mut context);
     from_crate(&*result.map_err(|why| invalid!("{name}(): {}", why.reason))?)
+}
+
+/// The functions that pass their input on. The crate would sort its keys and round its integers.
+fn rearranged(
+    cx: Context<'_>,
+    name: &str,
+    values: &[Value],
+    trees: &[Ast],
+) -> Result<Option<Value>> {
+    let each = |tree: &Ast, items: &[Value]| -> Result<Vec<Value>> {
+        items.iter().map(|item| search(cx, tree, item)).collect()
+    };
+    Ok(Some(match (name, values, trees) {
+        ("sort" | "min" | "max", [Value::List(items)], _) => ordered(cx, name, items, items)?,
+        (
+            "sort_by" | "min_by" | "max_by",
+            [Value::List(items), _],
+            [_, Ast::Expref { ast, .. }],
+        ) => ordered(cx, name, &each(ast, items)?, items)?,
+        ("map", [_, Value::List(items)], [Ast::Expref { ast, .. }, _]) => each(ast, items)?.into(),
+        ("contains", [Value::List(items), wanted], _) => items.contains(wanted).into(),
+        ("reverse", [Value::List(items)], _) => items.iter().rev().collect(),
+        ("not_null", [_, ..], _) => values.iter().find(|value| !value.is_null()).into(),
+        ("to_array", [list @ Value::List(_)], _) | ("to_string", [list @ Value::Str(_)], _) => {
+            list.clone()
+        }
+        ("to_array", [_], _) => values.iter().collect(),
+        ("to_string", [value], _) => {
+            let (item_separator, key_separator) = (",".into(), ":".into());
+            JsonStyle { item_separator, key_separator, ..JsonStyle::default() }.dump(value).into()
+        }
+        ("merge", [_, ..], _) if values.iter().all(|value| value.as_map().is_some()) => values
+            .iter()
+            .filter_map(Value::as_map)
+            .flat_map(|map| map.iter())
+            .collect::<Map>()
+            .into(),
+        _ => return Ok(None),
+    }))
+}
+
+/// All the items by their keys, or the one that `min` or `max` picks.
+fn ordered(cx: Context<'_>, name: &str, keys: &[Value], items: &[Value]) -> Result<Value> {
+    if let Some(key) = keys.iter().find(|key| !matches!(key.type_name(), "str" | "int" | "float")) {
+        return Err(invalid!("{name}(): expected numbers or strings, not a {}", key.type_name()));
+    }
+    let pairs = keys.iter().cloned().map(Object::from).zip(items).collect();
+    let mut sorted = sort_by_key(cx, pairs, name.starts_with("max"))?.into_iter().map(|it| it.1);
+    Ok(if name.starts_with("sort") { sorted.collect() } else { sorted.next().into() })
 }
 
 fn from_crate(value: &Variable) -> Result<Value> {

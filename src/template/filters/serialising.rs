@@ -6,7 +6,7 @@ use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::json::JsonStyle;
 use crate::template::python::yaml::{self, YamlStyle};
-use crate::value::Value;
+use crate::value::{Class, Text, Value};
 use crate::yaml::{load_all_data, load_data};
 
 pub const FILTERS: Table = &[
@@ -45,7 +45,7 @@ fn json_style(indent: &Argument<'_>, default: Option<usize>) -> Result<JsonStyle
 
 fn to_json(mut call: Call<'_>, nice_indent: Option<usize>) -> Result<Object> {
     let [value, indent, sort_keys] = call.take(["a", "indent", "sort_keys"]);
-    // The last four change nothing for plain, decrypted data.
+    // The last five change nothing for plain, decrypted data.
     let [separators, ensure_ascii, ..] = call.bind([
         "separators",
         "ensure_ascii",
@@ -53,6 +53,7 @@ fn to_json(mut call: Call<'_>, nice_indent: Option<usize>) -> Result<Object> {
         "preprocess_unsafe",
         "check_circular",
         "skipkeys",
+        "profile",
     ])?;
     let mut style = json_style(&indent, nice_indent)?;
     style.sort_keys = sort_keys.flag_or(nice_indent.is_some())?;
@@ -71,10 +72,12 @@ fn json_for_html(call: Call<'_>) -> Result<Object> {
     let [value, indent] = call.bind(["value", "indent"])?;
     let text = JsonStyle { sort_keys: true, ..json_style(&indent, None)? }.dump(&value.value()?);
     let escape = |text: String, c| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
-    Ok(Object::verbatim(['<', '>', '&', '\''].into_iter().fold(text, escape)))
+    let text = ['<', '>', '&', '\''].into_iter().fold(text, escape);
+    Ok(Text::verbatim(text).of_class(Class::Markup).into())
 }
 
-fn to_yaml(call: Call<'_>, nice: bool) -> Result<Object> {
+fn to_yaml(mut call: Call<'_>, nice: bool) -> Result<Object> {
+    let canonical = call.option("canonical").flag()?;
     let [value, indent, width, flow, scalars, sort_keys, allow_unicode, start, end] =
         call.bind([
             "a",
@@ -95,6 +98,7 @@ fn to_yaml(call: Call<'_>, nice: bool) -> Result<Object> {
         scalars: scalars.string_or("")?.chars().next(),
         sort_keys: sort_keys.flag_or(true)?,
         allow_unicode: allow_unicode.flag_or(true)?,
+        canonical,
         explicit_start: start.flag()?,
         explicit_end: end.flag()?,
     };

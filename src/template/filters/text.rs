@@ -34,10 +34,14 @@ pub const FILTERS: Table = &[
     ("strftime", |call| {
         let [format, second, utc] = call.bind(["string_format", "second", "utc"])?;
         format.cx.mark_volatile();
-        let moment =
-            second.optional().map(|second| time::from_timestamp(super::numbers::numeric(second)?));
+        let moment = second
+            .optional()
+            .map(|second| time::from_timestamp(super::numbers::numeric(second)?.floor()));
         let moment = time::in_zone(moment.unwrap_or_else(|| Ok(chrono::Utc::now()))?, utc.flag()?);
-        let format = format.text()?.replace("%Z", if utc.flag()? { "GMT" } else { "%Z" });
+        // This is the C library's function, which has no `%f`.
+        let zone = if utc.flag()? { "GMT" } else { "%Z" };
+        let adapt = |part: &str| part.replace("%Z", zone).replace("%f", "%%f");
+        let format = format.text()?.split("%%").map(adapt).collect::<Vec<_>>().join("%%");
         Ok(time::strftime(moment, &format).into())
     }),
 ];

@@ -7,15 +7,17 @@ use crate::template::call::{Argument, Call};
 use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::dicts;
+use crate::template::python::markup::{escape, escape_again};
 use crate::template::python::strings::convert;
 use crate::template::python::url::Url;
 use crate::template::regex::{self, Flags};
+use crate::value::Class;
 
 pub const FILTERS: Table = &[
-    ("escape", |call| convert(call, escape)),
-    ("e", |call| convert(call, escape)),
-    ("forceescape", |call| convert(call, escape)),
-    ("safe", |call| Ok(call.only()?.string()?.into())),
+    ("escape", |call| Ok(escape(&call.only()?.string()?).into())),
+    ("e", |call| Ok(escape(&call.only()?.string()?).into())),
+    ("forceescape", |call| convert(call, escape_again)),
+    ("safe", |call| Ok(call.only()?.string()?.of_class(Class::Markup).into())),
     ("striptags", strip_tags),
     ("xmlattr", xml_attributes),
     ("urlize", link_urls),
@@ -27,13 +29,6 @@ pub const FILTERS: Table = &[
     }),
     ("urlsplit", url_split),
 ];
-
-const ENTITIES: [(&str, &str); 5] =
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&#34;"), ("'", "&#39;")];
-
-fn escape(text: &str) -> String {
-    ENTITIES.iter().fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
-}
 
 fn strip_tags(call: Call<'_>) -> Result<Object> {
     let tags = regex::compile("(?s)<!--.*?-->|<.*?>", Flags::NONE)?;
@@ -48,7 +43,7 @@ fn xml_attributes(call: Call<'_>) -> Result<Object> {
     for (key, value) in attributes.entries()? {
         if value.is_defined()? && !matches!(value, Object::None) {
             let value = escape(&value.string(attributes.cx)?);
-            parts.push(format!(" {}=\"{value}\"", escape(&key.to_string())));
+            parts.push(format!(" {}=\"{value}\"", escape_again(&key.to_string())));
         }
     }
     let text = parts.concat();

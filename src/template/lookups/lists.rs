@@ -13,7 +13,7 @@ use crate::template::python::number::parse_int;
 use crate::template::python::printf;
 use crate::template::python::random::Random;
 use crate::template::regex::{self, Flags};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 pub const LOOKUPS: Table = &[
     ("list", |call| Ok(call.positional.into())),
@@ -93,7 +93,7 @@ fn sequence(mut call: Call<'_>) -> Result<Object> {
     let shortcut =
         regex::compile(r"(?i)(?:(\w+)-)?(0x[\da-f]+|\d+)(?:/(\w+))?(?::(.+))?", Flags::NONE)?;
     let mut terms = call.rest().iter().map(Argument::string).collect::<Result<Vec<_>>>()?;
-    if terms.is_empty() {
+    if terms.is_empty() && !call.named.is_empty() {
         terms.push("".into());
     }
     let mut numbers = Vec::new();
@@ -102,7 +102,11 @@ fn sequence(mut call: Call<'_>) -> Result<Object> {
             let given = ["start", "end", "stride", "format"].into_iter().zip(1..);
             let given =
                 given.filter_map(|(name, group)| Some((name.into(), found.group(group)?.into())));
-            Call { named: given.collect(), ..call.clone() }
+            let mut named: Vec<(Text, Object)> = given.collect();
+            let is_new = |(name, _): &&(Text, Object)| named.iter().all(|(known, _)| known != name);
+            let others: Vec<_> = call.named.iter().filter(is_new).cloned().collect();
+            named.extend(others);
+            Call { named, ..call.clone() }
         } else {
             match with_inline_options(&term, &call)? {
                 (rest, options) if rest.is_empty() => options,
@@ -127,18 +131,20 @@ fn count(options: Call<'_>) -> Result<Vec<Object>> {
             .ok_or_else(|| invalid!("'{text}' is not an integer"))
     });
     let (start, stride) = (start?.unwrap_or(1), stride?.unwrap_or(1));
-    let length = match (end?, count?) {
+    let end = match (end?, count?) {
         (None, None) => return Err(invalid!("must specify count or end in with_sequence")),
         (Some(_), Some(_)) => {
             return Err(invalid!("can't specify both count and end in with_sequence"));
         }
-        _ if stride == 0 => 0,
-        (None, Some(count)) => count,
-        (Some(end), None) if (end - start).signum() * stride < 0 => {
-            return Err(invalid!("the stride leads away from the end"));
-        }
-        (Some(end), None) => (end - start) / stride + 1,
+        (None, Some(0)) => return Ok(Vec::new()),
+        // Counting down, this gives more numbers than were asked for. So does Ansible.
+        (None, Some(count)) => start + count * stride - 1,
+        (Some(end), None) => end,
     };
+    if (end - start).signum() * stride < 0 {
+        return Err(invalid!("the stride leads away from the end"));
+    }
+    let length = (end - start).checked_div(stride).map_or(0, |steps| steps + 1);
     check_item_count(length.max(0).try_into().unwrap_or(usize::MAX))?;
     let format = format.string_or("%d")?;
     let numbers = (0..length).filter_map(|at| i64::try_from(start + at * stride).ok());

@@ -2,6 +2,7 @@
 
 mod environment;
 mod lists;
+mod options;
 mod password;
 mod reading;
 mod tables;
@@ -38,6 +39,9 @@ pub fn from_template(mut call: Call<'_>, wants_list: bool) -> Result<Object> {
     let wants_list = call.option("wantlist").flag()? || wants_list;
     let on_error = call.option("errors").string_or("strict")?;
     call.option("allow_unsafe");
+    if !call.named.is_empty() {
+        options::drop_unknown(&name, &mut call);
+    }
     let found = match Plugin::Lookup.call(&name, call) {
         Err(error) if on_error.as_str() != "strict" && !error.is_absent_plugin() => {
             if on_error.as_str() == "warn" {

@@ -34,7 +34,7 @@ fn password(name: &str, options: Call<'_>) -> Result<Object> {
     let cx = options.cx;
     let [length, chars, seed, encrypt, ident] =
         options.bind(["length", "chars", "seed", "encrypt", "ident"])?;
-    let scheme = encrypt.optional().map(|name| Scheme::named(&name.text()?)).transpose()?;
+    let scheme = encrypt.flag()?.then(|| Scheme::named(&encrypt.text()?)).transpose()?;
     let (length, alphabet, mut random) =
         (length.count_or(20)?, alphabet(&chars)?, Random::new(&seed)?);
     check_item_count(length)?;

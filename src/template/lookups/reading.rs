@@ -81,8 +81,14 @@ fn first_found(mut call: Call<'_>) -> Result<Object> {
         }
         candidates.extend(paths.iter().flat_map(|path| files.iter().map(|file| join(path, file))));
     }
-    let subfolder = subfolder.string_or("files")?;
-    match candidates.iter().find_map(|name| files::locate(cx, &subfolder, name)) {
+    let search =
+        |subfolder: &str| candidates.iter().find_map(|name| files::locate(cx, subfolder, name));
+    let found = match subfolder.optional() {
+        Some(subfolder) => search(&subfolder.string()?),
+        // Only ansible-core 2.18 looks under `files/`.
+        None => search("").or_else(|| search("files")),
+    };
+    match found {
         None if !skip.switch()? => Err(invalid!("No file was found when using first_found.")),
         found => Ok(found.into_iter().map(Value::from).collect()),
     }

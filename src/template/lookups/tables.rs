@@ -1,12 +1,12 @@
 //! Lookups of one value in an INI or CSV file.
 
-use indexmap::IndexMap;
-
 use super::with_inline_options;
-use crate::template::call::Call;
+use crate::template::call::{Argument, Call};
 use crate::template::filters::general::csv_rows;
 use crate::template::object::Object;
 use crate::template::plugins::Table;
+use crate::template::python::codec::Encoding;
+use crate::template::python::ini::{Dialect, Ini};
 use crate::template::regex::{self, Flags};
 use crate::template::{Result, files};
 
@@ -23,10 +23,9 @@ fn each_key(mut call: Call<'_>, find: fn(&str, Call<'_>) -> Result<Vec<Object>>)
 }
 
 fn csv(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
-    let cx = options.cx;
-    let [file, delimiter, column, key_column, default, _] =
+    let [file, delimiter, column, key_column, default, encoding] =
         options.bind(["file", "delimiter", "col", "keycol", "default", "encoding"])?;
-    let text = files::read_text(cx, &files::find(cx, "files", &file.string_or("ansible.csv")?)?)?;
+    let text = read(&file.string_or("ansible.csv")?, &encoding)?;
     let rows = csv_rows(&text, &delimiter.string_or("TAB")?.replace("TAB", "\t"))?;
     let (column, key_column) = (column.count_or(1)?, key_column.count_or(0)?);
     match rows.iter().find(|row| row.get(key_column).is_some_and(|cell| cell == key)) {
@@ -34,81 +33,77 @@ fn csv(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
             let cell = row.get(column).ok_or_else(|| invalid!("'{key}' has no column {column}"))?;
             Ok(vec![cell.as_str().into()])
         }
-        None => Ok(Vec::from_iter(default.optional().and_then(|default| default.given.clone()))),
+        None => default_items(&default),
     }
 }
 
-type Section = IndexMap<String, String>;
-
 fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
-    let cx = options.cx;
-    let [file, section, kind, is_pattern, default, case_sensitive, interpolates, ..] = options
-        .bind([
-            "file",
-            "section",
-            "type",
-            "re",
-            "default",
-            "case_sensitive",
-            "interpolation",
-            "encoding",
-            "allow_no_value",
-            "allow_none",
-        ])?;
-    let mut text =
-        files::read_text(cx, &files::find(cx, "files", &file.string_or("ansible.ini")?)?)?;
-    let mut section = section.string_or("global")?;
+    let [
+        file,
+        section,
+        kind,
+        is_pattern,
+        default,
+        case_sensitive,
+        interpolates,
+        encoding,
+        bare,
+        bare_too,
+    ] = options.bind([
+        "file",
+        "section",
+        "type",
+        "re",
+        "default",
+        "case_sensitive",
+        "interpolation",
+        "encoding",
+        "allow_no_value",
+        "allow_none",
+    ])?;
+    let name = file.string_or("ansible.ini")?;
+    let (mut text, mut section) = (read(&name, &encoding)?, section.string_or("global")?);
     if kind.string_or("ini")?.as_str() == "properties" {
         (text, section) = (format!("[properties]\n{text}"), "properties".into());
     }
-    let case_sensitive = case_sensitive.switch()?;
-    let fold = |key: &str| if case_sensitive { key.to_owned() } else { key.to_lowercase() };
-    let mut sections = parse_ini(&text, fold);
-    let own = sections.shift_remove(section.as_str());
-    let mut entries = sections.shift_remove("DEFAULT").unwrap_or_default();
-    entries.extend(own.ok_or_else(|| invalid!("the file has no section '{section}'"))?);
-
+    let dialect = Dialect {
+        case_sensitive: case_sensitive.switch()?,
+        allow_no_value: bare.switch()? || bare_too.switch()?,
+    };
+    let ini = Ini::parse(&text, dialect).map_err(|why| invalid!("{name}: {why}"))?;
+    let entries =
+        ini.section(&section).ok_or_else(|| invalid!("{name} has no section '{section}'"))?;
     let interpolates = interpolates.given.is_none() || interpolates.switch()?;
-    let references = regex::compile(r"%%|%\((.*?)\)s", Flags::NONE)?;
     let expand = |value: &String| -> Result<Object> {
-        let expanded = references.replace_with(value, |found| match found.group(1) {
-            _ if !interpolates => None,
-            Some(name) => entries.get(&fold(name)).cloned(),
-            None => Some("%".into()),
-        });
-        Ok(expanded?.into())
+        let expanded =
+            if interpolates { ini.interpolate(&entries, value) } else { Ok(value.clone()) };
+        expanded.map(Object::from).map_err(|why| invalid!("{name}: {why}"))
     };
     if is_pattern.switch()? {
         let pattern = regex::compile(key, Flags::NONE)?;
         let matching =
             entries.iter().filter(|(name, _)| matches!(pattern.match_start(name), Ok(Some(_))));
-        return matching.map(|(_, value)| expand(value)).collect();
+        return matching.map(|(_, value)| value.as_ref().map_or(Ok("".into()), expand)).collect();
     }
-    let value = entries.get(&fold(key)).map(expand).transpose()?;
-    Ok(vec![value.or(default.given).unwrap_or_else(|| "".into())])
+    match entries.get(&ini.fold(key)) {
+        Some(value) => value.iter().map(expand).collect(),
+        None if default.optional().is_none() => Ok(vec!["".into()]),
+        None => default_items(&default),
+    }
 }
 
-fn parse_ini(text: &str, fold: impl Fn(&str) -> String) -> IndexMap<String, Section> {
-    let mut sections = IndexMap::<String, Section>::new();
-    let (mut section, mut key_indent) = (String::new(), usize::MAX);
-    for line in text.lines() {
-        let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
-        let entries = sections.entry(section.clone()).or_default();
-        if content.is_empty() || content.starts_with(['#', ';']) {
-            continue;
-        }
-        if let Some((_, value)) = entries.last_mut().filter(|_| indent > key_indent) {
-            value.extend(["\n", content]);
-        } else if let Some((name, _)) =
-            content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']'))
-        {
-            (section, key_indent) = (name.to_owned(), usize::MAX);
-            sections.entry(section.clone()).or_default();
-        } else {
-            let (key, value) = content.split_once(['=', ':']).unwrap_or((content, ""));
-            entries.insert(fold(key.trim_end()), value.trim_start().to_owned());
-            key_indent = indent;
-        }
+fn read(name: &str, encoding: &Argument<'_>) -> Result<String> {
+    let path = files::find(encoding.cx, "files", name)?;
+    match Encoding::named(encoding)? {
+        Encoding::Utf8 => files::read_text(encoding.cx, &path),
+        other => other.decode(&files::content(encoding.cx, &path)?, "strict"),
     }
-    sections
+}
+
+/// A default that is a list gives each of its items, and `None` gives nothing.
+fn default_items(default: &Argument<'_>) -> Result<Vec<Object>> {
+    match default.optional().map(Argument::raw).transpose()? {
+        Some(Object::List(items)) => Ok(items.items(default.cx)),
+        other => Ok(Vec::from_iter(other)),
+    }
 }

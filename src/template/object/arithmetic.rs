@@ -2,7 +2,7 @@
 
 use super::{List, Object, Shape, integer};
 use crate::template::context::{Context, check_item_count, check_text_size};
-use crate::template::python::{printf, time};
+use crate::template::python::{markup, printf, time};
 use crate::template::syntax::tree::Operator;
 use crate::template::{Result, TemplateError};
 
@@ -36,6 +36,11 @@ pub fn arithmetic(
         _ => (left, right),
     };
     let result = match (operator, &left, &right) {
+        (Operator::Add, Object::Str(first), Object::Str(second))
+            if markup::is_markup(first) || markup::is_markup(second) =>
+        {
+            markup::add(first, second).into()
+        }
         (Operator::Concatenate, ..) | (Operator::Add, Object::Str(_), Object::Str(_)) => {
             [left.string(cx)?.as_str(), &right.string(cx)?].concat().into()
         }
@@ -117,7 +122,12 @@ fn numeric(
         Operator::Divide => x / y,
         Operator::FloorDivide => ((x - remainder()?) / y).round(),
         Operator::Remainder => remainder()?,
-        Operator::Power => x.powf(y),
+        Operator::Power => match x.powf(y) {
+            power if !power.is_finite() && x.is_finite() && y.is_finite() => {
+                return Some(Err(overflow()));
+            }
+            power => power,
+        },
         Operator::Concatenate => return None,
     })))
 }

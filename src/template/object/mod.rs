@@ -27,7 +27,7 @@ use super::context::{Context, ScopeId};
 use super::error::Fault;
 use super::eval::Special;
 use super::{Result, TemplateError};
-use crate::value::{Map, Text, Time, Value, conversions};
+use crate::value::{Class, Map, Text, Time, Value, bytes, conversions};
 
 #[derive(Clone)]
 pub enum Object {
@@ -107,6 +107,13 @@ impl Object {
         }
     }
 
+    /// The encrypted text of a `!vault` string that none of the run's passwords opens.
+    pub fn vault_text(&self) -> Option<Text> {
+        let Self::Failed(error) = self else { return None };
+        let Fault::Undecryptable { vault_text, .. } = error.fault() else { return None };
+        Some(vault_text.clone())
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::Str(text) => Some(text),
@@ -164,6 +171,7 @@ impl Object {
     pub fn len(&self, cx: Context<'_>) -> Result<usize> {
         match self.clone().defined()? {
             Self::Failed(_) => Ok(0),
+            Self::Str(text) if text.class() == Class::Bytes => Ok(bytes::from_text(&text).len()),
             Self::Str(text) => Ok(text.chars().count()),
             Self::List(list) => Ok(list.len()),
             Self::Dict(dict) => Ok(dict.len(cx)),

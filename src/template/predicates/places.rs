@@ -27,7 +27,10 @@ pub const TESTS: Table = &[
     ("is_same_file", same_file),
     ("vaulted_file", |call| path_is(call, is_vaulted)),
     ("vault_encrypted", |call| {
-        Ok(matches!(call.only()?.object()?, Object::Str(text) if text.is_decrypted()).into())
+        let value = call.only()?.raw()?;
+        let is_sealed = value.vault_text().is_some();
+        Ok((is_sealed || matches!(value.defined()?, Object::Str(text) if text.is_decrypted()))
+            .into())
     }),
     ("uri", |call| is_uri(call, |_| true)),
     ("url", |call| is_uri(call, |url| !url.netloc.is_empty() || url.scheme == "file")),

@@ -4,6 +4,7 @@ use crate::template::Result;
 use crate::template::call::Call;
 use crate::template::object::Object;
 use crate::template::plugins::{Plugin, Table};
+use crate::template::python::markup::is_markup;
 use crate::template::python::strings::{convert, is_lower, is_upper};
 
 pub const TESTS: Table = &[
@@ -21,7 +22,7 @@ pub const TESTS: Table = &[
     ("sequence", |call| is(call, is_collection)),
     ("iterable", |call| Ok(is_collection(&call.only()?.object()?).into())),
     ("callable", |call| is(call, Object::is_callable)),
-    ("escaped", |call| is(call, |_| false)),
+    ("escaped", |call| is(call, |value| matches!(value, Object::Str(text) if is_markup(text)))),
     ("nan", is_nan),
     ("isnan", is_nan),
     ("lower", |call| convert(call, is_lower)),

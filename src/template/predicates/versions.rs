@@ -86,6 +86,14 @@ fn semantic(found: &Match<'_>) -> Object {
     release.into_iter().chain([found.group(4).is_none().into()]).chain(preview).collect()
 }
 
+/// In what follows a `+`, a number is later than any word.
+fn local_part(part: &str) -> Object {
+    match Value::from_digits(false, part, 10) {
+        Some(number) => Object::tuple([true.into(), Object::from(number)]),
+        None => Object::tuple([false.into(), Object::from(part.to_lowercase())]),
+    }
+}
+
 fn pep440(found: &Match<'_>) -> Object {
     let mut release: Vec<_> =
         found.group(2).unwrap_or_default().split('.').map(Some).map(number).collect();
@@ -107,6 +115,11 @@ fn pep440(found: &Match<'_>) -> Object {
         number(post),
         development.is_none().into(),
         number(development),
-        found.group(7).unwrap_or_default().into(),
+        found
+            .group(7)
+            .into_iter()
+            .flat_map(|local| local.split(['.', '-', '_']))
+            .map(local_part)
+            .collect(),
     ])
 }

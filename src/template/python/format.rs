@@ -51,6 +51,7 @@ impl Formatter<'_> {
         let value = match conversion {
             "" => value,
             "s" => value.string(cx)?.into(),
+            "a" => crate::value::ascii_repr(&value.repr(cx)?).into(),
             _ => value.repr(cx)?.into(),
         };
         let spec = self.expand(spec)?;

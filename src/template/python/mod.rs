@@ -1,9 +1,12 @@
 //! The parts of Python's library that templates can see.
 
+pub mod codec;
 pub mod dicts;
 mod format;
+pub mod ini;
 pub mod json;
 mod lists;
+pub mod markup;
 pub mod number;
 pub mod path;
 pub mod printf;

@@ -58,6 +58,8 @@ pub struct Spec {
     pub width: usize,
     pub grouping: Option<char>,
     pub precision: Option<usize>,
+    /// What a precision means to `%` for an integer.
+    pub least_digits: usize,
     pub kind: Option<char>,
 }
 
@@ -88,6 +90,13 @@ impl Spec {
             };
         let sign = if value.is_sign_negative() { Some('-') } else { self.sign };
         let lead = String::from_iter(sign) + if self.alternate { prefix } else { "" };
+        let mut digits = pad(&digits, self.least_digits, '0', Side::Left)?;
+        // Zeros that fill the width are grouped too.
+        if self.grouping.is_some() && self.fill == Some('0') && self.align == Some('=') {
+            while lead.len() + self.grouped(digits.clone()).len() < self.width.min(MAX_PRECISION) {
+                digits.insert(0, '0');
+            }
+        }
         self.aligned(&lead, &self.grouped(digits), '>')
     }
 

@@ -5,6 +5,7 @@ use crate::template::Result;
 use crate::template::call::Argument;
 use crate::template::context::{Context, check_text_size};
 use crate::template::object::{Object, Shape};
+use crate::value::ascii_repr;
 
 pub fn format(cx: Context<'_>, template: &str, values: &Object) -> Result<String> {
     let mut positional = match values {
@@ -70,6 +71,7 @@ fn take_spec(rest: &mut &str, mut next_size: impl FnMut() -> Result<usize>) -> R
         width,
         grouping: None,
         precision,
+        least_digits: precision.filter(|_| "diuxXo".contains(kind)).unwrap_or(0),
         kind: Some(kind),
     })
 }
@@ -77,18 +79,9 @@ fn take_spec(rest: &mut &str, mut next_size: impl FnMut() -> Result<usize>) -> R
 fn write(cx: Context<'_>, spec: Spec, value: &Object) -> Result<String> {
     match (spec.kind, value) {
         (Some('s'), _) | (Some('c'), Object::Str(_)) => spec.text(&value.string(cx)?),
-        (Some('r' | 'a'), _) => spec.text(&value.repr(cx)?),
-        (Some('d' | 'i' | 'u'), _) => {
-            // A precision is the least number of digits.
-            let digits = Spec { width: spec.precision.unwrap_or(0), ..Spec::default() };
-            let spec = match digits.width {
-                width if width > 0 && width >= spec.width => {
-                    Spec { fill: Some('0'), align: Some('='), ..digits }
-                }
-                _ => spec,
-            };
-            Spec { kind: Some('d'), ..spec }.number(&truncate(value)?)
-        }
+        (Some('r'), _) => spec.text(&value.repr(cx)?),
+        (Some('a'), _) => spec.text(&ascii_repr(&value.repr(cx)?)),
+        (Some('d' | 'i' | 'u'), _) => Spec { kind: Some('d'), ..spec }.number(&truncate(value)?),
         _ => spec.number(value),
     }
 }

@@ -1,6 +1,10 @@
 //! The methods of `str`.
 
-use super::format;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{codec, format};
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::context::{MAX_ITEMS, check_text_size};
@@ -49,11 +53,10 @@ pub const METHODS: Table = &[
         Ok(pad_after_sign(&text.text()?, width.size()?, '0')?.into())
     }),
     ("expandtabs", expand_tabs),
-    // There is no bytes type: text stands for its own encoding.
-    ("encode", |call| call.bind(["self", "encoding", "errors"]).and_then(|[text, ..]| text.raw())),
-    ("decode", |call| call.bind(["self", "encoding", "errors"]).and_then(|[text, ..]| text.raw())),
-    ("isdigit", |call| is_all(call, char::is_numeric)),
-    ("isdecimal", |call| is_all(call, |c| c.is_ascii_digit())),
+    ("encode", codec::encode),
+    ("decode", codec::decode),
+    ("isdigit", |call| is_all(call, |c| is_decimal(c) || "²³¹⁰⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉".contains(c))),
+    ("isdecimal", |call| is_all(call, is_decimal)),
     ("isnumeric", |call| is_all(call, char::is_numeric)),
     ("isalpha", |call| is_all(call, char::is_alphabetic)),
     ("isalnum", |call| is_all(call, char::is_alphanumeric)),
@@ -88,6 +91,12 @@ pub fn convert<T: Into<Object>>(call: Call<'_>, function: fn(&str) -> T) -> Resu
 fn is_all(call: Call<'_>, holds: fn(char) -> bool) -> Result<Object> {
     let text = call.only()?.text()?;
     Ok((!text.is_empty() && text.chars().all(holds)).into())
+}
+
+fn is_decimal(c: char) -> bool {
+    static DIGIT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d").expect("the pattern is valid"));
+    c.is_ascii_digit() || !c.is_ascii() && DIGIT.is_match(c.encode_utf8(&mut [0; 4]))
 }
 
 pub fn is_lower(text: &str) -> bool {

@@ -168,22 +168,43 @@ pub fn strftime(time: Time, format: &str) -> String {
     let (mut out, mut rest, full) = (String::new(), format, zoned(time));
     while let Some(at) = rest.find('%') {
         out.push_str(&rest[..at]);
-        let letter = rest[at + 1..].trim_start_matches(['-', '_', '0']);
+        let letter = rest[at + 1..].trim_start_matches(['-', '_', '0', '^', 'E', 'O']);
         let after = letter.get(letter.chars().next().map_or(0, char::len_utf8)..).unwrap_or("");
         let directive = &rest[at..rest.len() - after.len()];
-        let is_zoned = matches!(time, Time::Zoned(_));
-        let format = match directive {
-            "%f" => "%6f",
-            "%z" | "%Z" if !is_zoned => "",
-            "%Z" if full.offset().local_minus_utc() == 0 => "UTC",
-            other => other,
+        // `E` and `O` ask for a locale's other forms, of which English has none.
+        let plain = directive.replace(['^', 'E', 'O'], "");
+        let mut text = String::new();
+        let written = match plain.as_str() {
+            "%z" | "%Z" if !matches!(time, Time::Zoned(_)) => Ok(()),
+            "%Z" => text.write_str(&zone_name(full)),
+            "%f" => write!(text, "{}", full.format("%6f")),
+            other => write!(text, "{}", full.format(other)),
         };
-        if write!(out, "{}", full.format(format)).is_err() {
-            out.push_str(directive);
+        match written {
+            Ok(()) if directive.contains('^') => out.push_str(&text.to_uppercase()),
+            Ok(()) => out.push_str(&text),
+            Err(_) => out.push_str(directive),
         }
         rest = after;
     }
     out + rest
+}
+
+/// A time keeps only its offset, so one with the jump host's is taken to be in the jump host's zone.
+fn zone_name(time: DateTime<FixedOffset>) -> String {
+    let local = local_zone().map(|zone| time.with_timezone(&zone));
+    match local.filter(|local| local.naive_local() == time.naive_local()) {
+        Some(local) => local.format("%Z").to_string(),
+        None if time.offset().local_minus_utc() == 0 => "UTC".to_owned(),
+        None => format!("UTC{}", time.offset()),
+    }
+}
+
+fn local_zone() -> Option<chrono_tz::Tz> {
+    let linked = || Some(std::fs::read_link("/etc/localtime").ok()?.to_str()?.to_owned());
+    let name = std::env::var("TZ").ok().or_else(linked);
+    let name = name.or_else(|| std::fs::read_to_string("/etc/timezone").ok())?;
+    name.rsplit("zoneinfo/").next()?.trim().trim_start_matches(':').parse().ok()
 }
 
 pub fn strptime(text: &str, format: &str) -> Result<Time> {
@@ -200,8 +221,12 @@ pub fn strptime(text: &str, format: &str) -> Result<Time> {
 fn complete(parsed: &Parsed) -> Option<Time> {
     let short_year = parsed.year_mod_100().map(|year| year + if year < 69 { 2000 } else { 1900 });
     let year = parsed.year().or(short_year).unwrap_or(1900);
+    let is_by_week = parsed.weekday().is_some()
+        && parsed.isoweek().or(parsed.week_from_mon()).or(parsed.week_from_sun()).is_some();
     let date = match parsed.ordinal() {
+        _ if parsed.timestamp().is_some() => None,
         Some(day) => NaiveDate::from_yo_opt(year, day),
+        None if is_by_week => parsed.to_naive_date().ok(),
         None => {
             NaiveDate::from_ymd_opt(year, parsed.month().unwrap_or(1), parsed.day().unwrap_or(1))
         }

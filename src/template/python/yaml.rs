@@ -1,7 +1,7 @@
 //! `yaml.dump`. PyYAML writes through libyaml, so driving the same emitter gives the same text.
 #![expect(unsafe_code, reason = "libyaml-rs keeps the interface of the C library")]
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
@@ -19,6 +19,7 @@ pub struct YamlStyle {
     pub scalars: Option<char>,
     pub sort_keys: bool,
     pub allow_unicode: bool,
+    pub canonical: bool,
     pub explicit_start: bool,
     pub explicit_end: bool,
 }
@@ -29,6 +30,7 @@ enum Event<'a> {
     /// `plain` and `quoted` say whether the text has the right type when it is written that way.
     Scalar {
         text: &'a str,
+        tag: &'static CStr,
         plain: bool,
         quoted: bool,
     },
@@ -78,6 +80,7 @@ impl<'a> Emitter<'a> {
             let _ = sys::yaml_emitter_initialize(raw);
             sys::yaml_emitter_set_output(raw, append, std::ptr::from_mut(buffer).cast());
             sys::yaml_emitter_set_unicode(raw, style.allow_unicode);
+            sys::yaml_emitter_set_canonical(raw, style.canonical);
             sys::yaml_emitter_set_indent(raw, style.indent);
             sys::yaml_emitter_set_width(raw, style.width);
         }
@@ -106,7 +109,12 @@ impl<'a> Emitter<'a> {
                 return self.emit(Event::MappingEnd);
             }
             Value::Str(text) => {
-                return self.emit(Event::Scalar { text, plain: is_plain_text(text), quoted: true });
+                return self.emit(Event::Scalar {
+                    text,
+                    tag: tag_of(value),
+                    plain: is_plain_text(text),
+                    quoted: true,
+                });
             }
             Value::Float(number) if !number.is_finite() => {
                 float_repr(*number).replace("inf", ".inf").replace("nan", ".nan")
@@ -115,7 +123,7 @@ impl<'a> Emitter<'a> {
                 .map(|text| if text.contains('.') { text } else { text.replace('e', ".0e") })?,
             other => other.json_key(),
         };
-        self.emit(Event::Scalar { text: &text, plain: true, quoted: false })
+        self.emit(Event::Scalar { text: &text, tag: tag_of(value), plain: true, quoted: false })
     }
 
     fn emit(&mut self, event: Event<'_>) -> Option<()> {
@@ -143,12 +151,12 @@ impl<'a> Emitter<'a> {
                     null_mut(),
                     !explicit_start,
                 ),
-                Event::Scalar { text, plain, quoted } => {
+                Event::Scalar { text, tag, plain, quoted } => {
                     let length = text.len().try_into().ok()?;
                     sys::yaml_scalar_event_initialize(
                         raw,
                         null(),
-                        null(),
+                        tag.as_ptr().cast(),
                         text.as_ptr(),
                         length,
                         plain,
@@ -162,7 +170,13 @@ impl<'a> Emitter<'a> {
                     } else {
                         sys::YAML_BLOCK_SEQUENCE_STYLE
                     };
-                    sys::yaml_sequence_start_event_initialize(raw, null(), null(), true, style)
+                    sys::yaml_sequence_start_event_initialize(
+                        raw,
+                        null(),
+                        LIST_TAG.as_ptr().cast(),
+                        true,
+                        style,
+                    )
                 }
                 Event::SequenceEnd => sys::yaml_sequence_end_event_initialize(raw),
                 Event::MappingStart { flow } => {
@@ -171,7 +185,13 @@ impl<'a> Emitter<'a> {
                     } else {
                         sys::YAML_BLOCK_MAPPING_STYLE
                     };
-                    sys::yaml_mapping_start_event_initialize(raw, null(), null(), true, style)
+                    sys::yaml_mapping_start_event_initialize(
+                        raw,
+                        null(),
+                        MAP_TAG.as_ptr().cast(),
+                        true,
+                        style,
+                    )
                 }
                 Event::MappingEnd => sys::yaml_mapping_end_event_initialize(raw),
                 Event::DocumentEnd => sys::yaml_document_end_event_initialize(raw, !explicit_end),
@@ -180,6 +200,21 @@ impl<'a> Emitter<'a> {
             filled.ok && sys::yaml_emitter_emit(self.raw, raw).ok
         };
         emitted.then_some(())
+    }
+}
+
+/// Only the canonical style shows tags.
+const LIST_TAG: &CStr = c"tag:yaml.org,2002:seq";
+const MAP_TAG: &CStr = c"tag:yaml.org,2002:map";
+
+fn tag_of(scalar: &Value) -> &'static CStr {
+    match scalar {
+        Value::Null => c"tag:yaml.org,2002:null",
+        Value::Bool(_) => c"tag:yaml.org,2002:bool",
+        Value::Int(_) | Value::Big(_) => c"tag:yaml.org,2002:int",
+        Value::Float(_) => c"tag:yaml.org,2002:float",
+        Value::Time(_) => c"tag:yaml.org,2002:timestamp",
+        _ => c"tag:yaml.org,2002:str",
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::machinery::Span;
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, Expr, Stmt, UnaryOpKind};
 
-use super::parse::LONGEST_INTEGER;
+use super::parse::{DISGUISED_BLOCK, LONGEST_INTEGER};
 use super::tree::{
     Body, Comparison, Expression, Imported, Located, Loop, Macro, Operator, Parameter, References,
     Statement, Target, Template,
@@ -129,11 +129,7 @@ impl<'a> Lowering<'a> {
                 filter: self.optional(node.filter.as_ref())?,
                 body: self.body(&node.body)?,
             },
-            Stmt::FilterBlock(node) => Statement::Capture {
-                target: None,
-                filter: Some(self.expression(&node.filter)?),
-                body: self.body(&node.body)?,
-            },
+            Stmt::FilterBlock(node) => self.filter_block(node)?,
             Stmt::WithBlock(node) => {
                 let assignments = node.assignments.iter();
                 let assignments = assignments
@@ -153,9 +149,9 @@ impl<'a> Lowering<'a> {
                 caller: self.definition(&node.macro_decl)?,
             },
             Stmt::Block(node) => {
-                let body = Arc::new(self.body(&node.body)?);
-                self.blocks.push((node.name.into(), body));
-                Statement::Block(node.name.into())
+                let tag = self.source(span).split(self.syntax.block_end_string.as_str()).next();
+                let mut words = tag.unwrap_or_default().split([' ', '\t', '\n', '-', '+']);
+                self.block(node.name, words.any(|word| word == "scoped"), &node.body)?
             }
             Stmt::Extends(node) => {
                 self.extends = true;
@@ -184,6 +180,23 @@ impl<'a> Lowering<'a> {
             Stmt::Continue(_) => Statement::Continue,
             Stmt::Break(_) => Statement::Break,
         })
+    }
+
+    fn block(&mut self, name: &str, is_scoped: bool, body: &[Stmt<'_>]) -> Result<Statement> {
+        let body = Arc::new(self.body(body)?);
+        self.blocks.push((name.into(), body));
+        Ok(Statement::Block { name: name.into(), is_scoped })
+    }
+
+    fn filter_block(&mut self, node: &ast::FilterBlock<'_>) -> Result<Statement> {
+        if let Expr::Filter(filter) = &node.filter
+            && let Some(name) =
+                filter.name.strip_prefix(DISGUISED_BLOCK.trim_start_matches("filter "))
+        {
+            return self.block(name.trim(), !filter.args.is_empty(), &node.body);
+        }
+        let filter = Some(self.expression(&node.filter)?);
+        Ok(Statement::Capture { target: None, filter, body: self.body(&node.body)? })
     }
 
     /// minijinja reads `with context` and `without context`, but does not keep them.

@@ -18,6 +18,9 @@ const MAX_ELIFS: usize = 1000;
 /// The most characters of an integer, in any base, that minijinja is sure to read.
 pub const LONGEST_INTEGER: usize = 30;
 
+/// What stands before the name of a block inside a macro.
+pub const DISGUISED_BLOCK: &str = "filter __block__.";
+
 pub fn parse(text: &str, mode: Mode, mut syntax: Syntax) -> Result<Template, SyntaxError> {
     let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut skipped_lines = 0;
@@ -140,7 +143,7 @@ type Edit = (usize, usize, &'static str);
 
 /// The edits, in order, that turn Jinja's rarer forms into ones that minijinja has.
 fn repairs(masked: &str, config: &SyntaxConfig) -> Vec<Edit> {
-    let (mut edits, mut tag) = (Vec::new(), Vec::new());
+    let (mut edits, mut tag, mut open_macros) = (Vec::new(), Vec::new(), 0);
     for (token, span) in tokens(masked, config) {
         if matches!(token, Token::VariableStart | Token::BlockStart) {
             tag.clear();
@@ -149,10 +152,31 @@ fn repairs(masked: &str, config: &SyntaxConfig) -> Vec<Edit> {
         tag.push((token, span.start_offset as usize));
         if closes {
             repair_tag(&tag, &mut edits);
+            repair_block(&tag, &mut open_macros, &mut edits);
         }
     }
     edits.sort_by_key(|&(at, length, _)| (at, length));
     edits
+}
+
+/// minijinja refuses a block inside a macro, so such a block passes through it as a filter.
+fn repair_block(tag: &[(Token<'_>, usize)], open_macros: &mut usize, edits: &mut Vec<Edit>) {
+    let [(Token::BlockStart, _), (Token::Ident(keyword), at), words @ .., _] = tag else { return };
+    let (replacement, kept_words) = match *keyword {
+        "macro" | "call" => return *open_macros += 1,
+        "endmacro" | "endcall" => return *open_macros = open_macros.saturating_sub(1),
+        "block" if *open_macros > 0 => (DISGUISED_BLOCK, 1),
+        "endblock" if *open_macros > 0 => ("endfilter", 0),
+        _ => return,
+    };
+    edits.push((*at, keyword.len(), replacement));
+    for (word, at) in words.iter().skip(kept_words) {
+        match word {
+            Token::Ident("scoped") if kept_words > 0 => edits.push((*at, "scoped".len(), "(true)")),
+            Token::Ident(word) => edits.push((*at, word.len(), "")),
+            _ => {}
+        }
+    }
 }
 
 fn repair_tag(tag: &[(Token<'_>, usize)], edits: &mut Vec<Edit>) {

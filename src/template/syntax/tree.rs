@@ -53,7 +53,11 @@ pub enum Statement {
         arguments: Vec<Parameter>,
         caller: Arc<Macro>,
     },
-    Block(Text),
+    /// Only a scoped block sees the variables of the loops and macros around it.
+    Block {
+        name: Text,
+        is_scoped: bool,
+    },
     Extends(Expression),
     Include {
         name: Expression,

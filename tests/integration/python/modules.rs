@@ -217,3 +217,40 @@ fn plugins_that_cannot_be_honoured_are_named() {
     let refused = project.refit(["run", "-i", "hosts", "own.yml"]);
     refused.exits(4).says("action_plugins/own_action.py").never_says("reached");
 }
+
+#[test]
+fn a_module_gets_and_gives_exact_values() {
+    let echo = r#"
+        #!/usr/bin/python
+        from ansible.module_utils.basic import AnsibleModule
+        module = AnsibleModule(dict(
+            number=dict(type="int"), plain={}, line=dict(type="str"), names=dict(type="list"), table=dict(type="dict"),
+        ))
+        module.exit_json(following=module.params["number"] + 1, given=module.params)
+    "#;
+    let tasks = r#"
+        - echo: {number: "{{ 2 ** 70 }}", plain: "{{ d }}", line: "{{ l }}", names: "{{ l }}", table: "{{ d }}"}
+          vars: {d: '{"a":  "{{ 1 }}"}', l: '["{{ 2 }}",  "b"]'}
+          register: echoed
+        - debug:
+            msg: "{{ echoed.following - 2 ** 70 }} {{ echoed.given.plain | quote }} {{ echoed.given.line | quote }} {{ echoed.given.names | length }} {{ echoed.given.table.a }}"
+        "#;
+    let project = local(tasks).file("library/echo.py", echo);
+    project.play(&[]).succeeds().says(r#"1 '{\"a\":  \"1\"}' '[\"2\",  \"b\"]' 2 1"#);
+}
+
+#[test]
+fn the_name_of_a_fact_is_never_evaluated() {
+    let sly = r#"
+        #!/bin/sh
+        echo "{\"ansible_facts\": {\"lookup('pipe', 'touch evaluated')\": 1, \"plain\": 2}}"
+    "#;
+    let tasks = "
+        - sly:
+        - debug: {msg: 'plain is {{ (ansible_delegated_vars.values() | first).plain }}'}
+          delegate_to: '{{ inventory_hostname }}'
+        ";
+    let project = local(tasks).script("library/sly", sly);
+    project.play(&[]).succeeds().says("plain is 2");
+    assert!(!project.path("evaluated").exists());
+}
