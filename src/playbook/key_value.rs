@@ -75,10 +75,8 @@ fn words(text: &str) -> Result<Vec<String>, Diagnostic> {
                 words.joins_lines = true;
             }
             ' ' | '\n' if !nesting.is_open() => words.end_word(before, Some(c)),
-            _ => {
-                words.current.push_str(read);
-                words.joins_lines &= c != '\n';
-            }
+            '\n' if std::mem::take(&mut words.joins_lines) => {}
+            _ => words.current.push_str(read),
         }
     }
     if nesting.is_open() {
