@@ -36,6 +36,8 @@ pub struct TaskInfo {
     pub module: String,
     /// Its result is registered under a secret's name, so what it prints is one.
     pub prints_secret: bool,
+    /// Later tasks can read its result, so values that cost something to find are worth finding.
+    pub is_registered: bool,
     pub position: Option<Position>,
     pub is_handler: bool,
     /// How many hosts have it to do. The free strategy cannot tell.

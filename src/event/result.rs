@@ -41,3 +41,15 @@ pub struct Diff {
     pub before: String,
     pub after: String,
 }
+
+impl Diff {
+    /// As a result has it.
+    pub fn value(&self) -> crate::value::Map {
+        crate::map! {
+            "before_header" => &self.subject,
+            "after_header" => &self.subject,
+            "before" => &self.before,
+            "after" => &self.after,
+        }
+    }
+}

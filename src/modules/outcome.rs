@@ -43,6 +43,19 @@ impl Outcome {
         self
     }
 
+    pub fn with_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        match value {
+            Some(value) => self.with(key, value),
+            None => self,
+        }
+    }
+
+    /// Returns the diff of the one text that the module changes, as `diff`.
+    pub fn returning_diff(self) -> Self {
+        let diff = self.diffs.last().map(Diff::value);
+        self.with_some("diff", diff)
+    }
+
     /// Returns these values, and shows them without `-v`.
     pub fn showing(mut self, values: Map) -> Self {
         self.values.update(&values);

@@ -85,8 +85,23 @@ pub fn result(result: &Map, detail: Detail) -> Map {
                 result.named().filter(|(key, it)| OUTCOME.contains(key) || is_status(*key, it));
             kept.map(|(key, value)| (key, value.clone())).collect()
         }
-        Detail::Whole => result.clone(),
+        Detail::Whole => without_diffs(result),
     }
+}
+
+/// A diff is shown only by [`unified`], which also masks the secrets that it replaces.
+fn without_diffs(result: &Map) -> Map {
+    let mut result = result.clone();
+    result.take("diff");
+    if let Some(Value::List(items)) = result.get("results") {
+        let items = items.iter().map(|item| match item {
+            Value::Map(item) => without_diffs(item).into(),
+            other => other.clone(),
+        });
+        let items: Value = items.collect();
+        result.set("results", items);
+    }
+    result
 }
 
 /// What a failed module says that it printed, where no log has that.

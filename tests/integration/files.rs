@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
 use crate::support::Project;
+use crate::support::sshd::Sshd;
 
 fn with_tasks(tasks: &str) -> Project {
     Project::local(&format!("- hosts: all\n  gather_facts: false\n  tasks:{tasks}"))
@@ -81,4 +82,45 @@ fn a_tilde_in_the_destination_of_a_fetch_is_the_home_folder() {
     project.play(&[]).succeeds();
     assert!(project.home().join("node/etc/passwd").is_file());
     assert!(!project.path("~").exists());
+}
+
+#[test]
+fn a_touch_that_fails_leaves_nothing() {
+    let project = with_tasks(
+        "
+        - file: {path: /var/tmp/flag, state: touch, owner: root}
+          become: true
+          become_user: nobody",
+    );
+    let sshd = Sshd::start();
+    project.write("hosts", format!("node {}", sshd.host_vars("root")));
+    project.play(&[]).exits(2).says("Operation not permitted");
+    assert_eq!(sshd.exec("ls /var/tmp/flag 2>/dev/null || echo gone"), "gone\n");
+}
+
+#[test]
+fn a_copied_folder_keeps_its_acls_and_attributes() {
+    let project = with_tasks(
+        "
+        - shell: |
+            mkdir -p from/inner
+            setfacl --set u::rwx,u:56:rwx,g::-,o::-,d:u::rwx,d:g::r,d:o::- from/inner
+            setfattr -n user.note -v kept from/inner
+        - copy: {src: from/, dest: to, remote_src: true}
+        - shell: for top in from to; do (cd $top; getfattr -dm- inner; stat -c %a inner) >$top.txt; done",
+    );
+    project.play(&[]).succeeds();
+    assert!(project.read("from.txt").contains("system.posix_acl_default"));
+    assert_eq!(project.read("to.txt"), project.read("from.txt"));
+}
+
+#[test]
+fn a_result_s_diff_is_not_shown_with_the_result() {
+    let project = with_tasks(
+        "
+        - lineinfile: {path: conf, regexp: ^key, line: 'key {{ item }}'}
+          loop: [new]",
+    )
+    .file("conf", "key old\n");
+    project.play(&["--diff", "-v"]).succeeds().says("-key old").never_says("before_header");
 }

@@ -107,6 +107,7 @@ impl Batch<'_> {
             name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
             written_name: task.label(),
             module: task.action_name.to_string(),
+            is_registered: task.register.is_some(),
             prints_secret: task.register.as_deref().is_some_and(is_secret_name),
             position: Some(task.position.clone()),
             is_handler: task.is_handler,

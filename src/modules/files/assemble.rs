@@ -1,6 +1,7 @@
 use super::shared::path::join;
-use super::shared::{Content, NodeFile, Writing, md5};
-use crate::host::{FileKind, HostError, Inspect, Request};
+use super::shared::{Content, NodeFile, Writing, md5, text_diff};
+use crate::host::{FileKind, HostError, Request};
+use crate::map;
 use crate::modules::{Context, Failure, Module, ModuleResult, Params};
 use crate::template::regex::Pattern;
 use crate::value::literal::unescape;
@@ -50,18 +51,43 @@ impl Module for Assemble {
                 }
             }
         }
-        let md5sum = md5(&joined);
-        let how = Inspect { follow: true, ..NodeFile::WITH_CHECKSUM };
-        let mut file = NodeFile::inspect(cx, &cx.path(&self.dest)?, how)?;
-        let installed = file.install(cx, &Content::Bytes(joined), &self.writing)?;
-        let mut outcome = file.outcome(cx, "dest").with("src", self.src).with("md5sum", md5sum);
-        outcome.values.extend(installed.backup.map(|path| ("backup_file".into(), path.into())));
-        outcome.values.extend(self.remote_src.then(|| ("msg".into(), "OK".into())));
-        Ok(outcome.with("checksum", installed.checksum))
+        self.write(cx, joined)
     }
 }
 
 impl Assemble {
+    fn write(&self, cx: &Context<'_>, joined: Vec<u8>) -> ModuleResult {
+        let (dest, how) = (cx.path(&self.dest)?, NodeFile::WITH_CHECKSUM);
+        let mut file = NodeFile::through(cx, &dest, how.checksum)?;
+        if file.is(FileKind::Directory) {
+            return Err(file.failure(format!("Destination {dest} is a directory")));
+        }
+        if !self.remote_src && file.link.is_some() {
+            // As `copy` does, it replaces a link whatever that leads to.
+            file = NodeFile::new(&dest, file.link);
+        }
+        let returns_diff = cx.diff && !self.remote_src;
+        let text = returns_diff.then(|| String::from_utf8_lossy(&joined).into_owned());
+        let md5sum = md5(&joined);
+        let installed = file.install(cx, &Content::Bytes(joined), &self.writing)?;
+        let diff = text.map(|text| {
+            let unchanged = || text_diff(&dest, &text, &text);
+            if installed.written { file.changes.content.clone() } else { unchanged() }
+        });
+        let validation = file.validation.take().filter(|_| self.remote_src).map(|ran| {
+            map! { "rc" => ran.exit.rc(), "stdout" => ran.stdout, "stderr" => ran.stderr }
+        });
+        Ok(file
+            .outcome(cx, "dest")
+            .with("src", &self.src)
+            .with("md5sum", md5sum)
+            .with("checksum", installed.checksum)
+            .with_some("msg", self.remote_src.then_some("OK"))
+            .with_some("backup_file", installed.backup)
+            .with_some("validation", validation)
+            .with_some("diff", diff))
+    }
+
     fn takes(&self, name: &str) -> Result<bool, Failure> {
         let matches = self.regexp.as_ref().map_or(Ok(true), |pattern| pattern.is_match(name))?;
         Ok(matches && !(self.ignore_hidden && name.starts_with('.')))

@@ -1,10 +1,11 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use super::copy_remote::{RemoteTree, overwritten_mode};
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
-use super::shared::{Content, Mode, NodeFile, Writing, md5};
-use crate::host::{Expected, FileKind, Inspect, Request};
+use super::shared::{Content, Installed, Mode, NodeFile, Permissions, Writing};
+use crate::host::{Expected, FileKind, Inspect, Request, Timestamp};
 use crate::modules::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::template::JsonStyle;
 use crate::value::Value;
@@ -52,6 +53,18 @@ pub struct Source<'a> {
     /// Where it came from, unless it is `content`.
     pub path: Option<&'a str>,
     pub mode: u32,
+    /// The time that the copy keeps.
+    pub modified: Option<Timestamp>,
+}
+
+impl<'a> Source<'a> {
+    pub fn local(content: Content, path: Option<&'a str>, mode: u32) -> Self {
+        Self { content, path, mode, modified: None }
+    }
+
+    fn is_remote(&self) -> bool {
+        matches!(self.content, Content::Remote { .. })
+    }
 }
 
 register!(CopyFile);
@@ -73,7 +86,7 @@ impl Module for CopyFile {
                     other => other.to_string(),
                 };
                 let content = Content::Bytes(from_text(&text));
-                self.deliver(cx, Source { content, path: None, mode: 0o600 })
+                self.deliver(cx, &Source::local(content, None, 0o600))
             }
         }
     }
@@ -83,28 +96,24 @@ impl CopyFile {
     fn copy_local(&self, cx: &Context<'_>, src: &str) -> ModuleResult {
         let path = cx.templar.find_file("files", src)?;
         if path.is_dir() {
-            let tree = Tree::local(&path, self.local_follow.unwrap_or(true), self.decrypt)?;
+            let tree = Tree::read(&path, self.local_follow.unwrap_or(true), self.decrypt)?;
             return tree.copy(cx, src, &self.destination);
         }
         let content = Content::of_local(cx, &path, self.decrypt)?;
-        let source =
-            Source { content, path: Some(&path.to_string_lossy()), mode: local_mode(&path) };
-        self.deliver(cx, source)
+        self.deliver(cx, &Source::local(content, Some(&path.to_string_lossy()), local_mode(&path)))
     }
 
     fn copy_remote(&self, cx: &Context<'_>, src: &str) -> ModuleResult {
         let found = cx.host()?.inspect(src, Inspect { follow: true, ..NodeFile::WITH_CHECKSUM })?;
         let found = found.ok_or_else(|| Failure::new(format!("Source {src} not found")))?;
         if found.kind == FileKind::Directory {
-            let tree = Tree::remote(cx, src, self.local_follow.unwrap_or(false))?;
-            return tree.copy(cx, src, &self.destination);
+            let follow = self.local_follow.unwrap_or(false);
+            return RemoteTree { src, found, follow, to: &self.destination }.copy(cx);
         }
-        let content =
-            Content::Remote { path: src.into(), size: found.size, checksum: found.checksum };
-        self.deliver(cx, Source { content, path: Some(src), mode: found.mode })
+        self.deliver(cx, &Source::remote(src, &found))
     }
 
-    fn deliver(&self, cx: &Context<'_>, source: Source<'_>) -> ModuleResult {
+    fn deliver(&self, cx: &Context<'_>, source: &Source<'_>) -> ModuleResult {
         if let Some(expected) = self.checksum.as_ref().filter(|sum| !sum.is_empty()) {
             let checksum = source.content.checksum()?;
             if checksum != *expected {
@@ -118,14 +127,18 @@ impl CopyFile {
 }
 
 impl Destination {
-    pub fn deliver(&self, cx: &Context<'_>, source: Source<'_>) -> ModuleResult {
-        let file = self.locate(cx, source.path.map(base_name))?;
+    pub fn deliver(&self, cx: &Context<'_>, source: &Source<'_>) -> ModuleResult {
+        let file = self.locate(cx, cx.path(&self.dest)?, source.path.map(base_name))?;
         self.deliver_to(cx, file, source)
     }
 
     /// The file that `dest` means. Its folder is made if `dest` ends in a slash.
-    fn locate(&self, cx: &Context<'_>, name: Option<&str>) -> Result<NodeFile, Failure> {
-        let dest = cx.path(&self.dest)?;
+    pub fn locate(
+        &self,
+        cx: &Context<'_>,
+        dest: String,
+        name: Option<&str>,
+    ) -> Result<NodeFile, Failure> {
         if dest.is_empty() {
             return Err(Failure::new("dest is required"));
         }
@@ -150,48 +163,127 @@ impl Destination {
     }
 
     pub fn make_folder(&self, cx: &Context<'_>, path: &str) -> Result<(), Failure> {
+        if cx.check {
+            let above = Path::new(path).ancestors().map(|it| it.components().as_path());
+            let above =
+                above.map(|it| it.to_string_lossy().into_owned()).filter(|it| !it.is_empty());
+            let found = NodeFile::inspect_all(cx, above.collect(), NodeFile::FOLLOWING)?;
+            if let Some(file) = found.iter().find(|it| it.exists() && !it.is(FileKind::Directory)) {
+                return Err(Failure::new(format!("{}: Not a directory", file.path)));
+            }
+        }
         let permissions = self.writing.permissions.with_mode(self.directory_mode.clone());
         NodeFile::new(path, None).make_directory(cx, &permissions)
     }
 
-    pub fn deliver_to(&self, cx: &Context<'_>, file: NodeFile, source: Source<'_>) -> ModuleResult {
-        let is_remote = matches!(source.content, Content::Remote { .. });
-        // As in Ansible, content from the jump host replaces a link that leads nowhere.
-        let follows = self.follow
-            && file.is(FileKind::Symlink)
-            && (is_remote || cx.host()?.stat(&file.path)?.is_some());
-        let mut file = if follows { file.resolved(cx, NodeFile::WITH_CHECKSUM)? } else { file };
-        let kept = |path| Ok(Outcome::unchanged().with("dest", path).with("src", source.path));
-        if !self.force {
-            if file.exists() {
-                return kept(file.path);
-            }
-            file.expected = Expected::Absent;
+    pub fn deliver_to(
+        &self,
+        cx: &Context<'_>,
+        mut file: NodeFile,
+        source: &Source<'_>,
+    ) -> ModuleResult {
+        if cx.check && source.is_remote() && !self.dest.ends_with('/') {
+            file.require_folder(cx)?;
         }
-        let permissions = self.writing.permissions.for_source(source.mode);
-        let writing = Writing { permissions, ..self.writing.clone() };
-        let had_changed = cx.changed();
-        let installed = match file.install(cx, &source.content, &writing) {
-            Err(Failure { cause: Cause::Outdated, .. }) => {
-                cx.changed.set(had_changed);
-                return kept(file.path);
-            }
-            installed => installed?,
+        let dest = file.path.clone();
+        let Some(installed) = self.put(cx, &mut file, source)? else {
+            let outcome = if source.is_remote() {
+                file.outcome(cx, "dest").with("msg", "file already exists")
+            } else {
+                Outcome::unchanged().with("dest", file.path)
+            };
+            return Ok(outcome.with("src", source.path));
         };
-        if installed.written && cx.check && !is_remote {
-            return Ok(file.bare_outcome(cx));
+        let diff = diff(cx, &dest, &file, source, installed.written);
+        if installed.written && cx.check && !source.is_remote() {
+            return Ok(file.bare_outcome(cx).with_some("diff", diff));
         }
         let path = file.path.clone();
-        let mut outcome = file.outcome(cx, "dest").with("checksum", installed.checksum);
-        if let Some(backup) = installed.backup {
-            outcome = outcome.with("backup_file", backup);
-        }
-        Ok(if installed.written || is_remote {
-            outcome.with("src", source.path).with("md5sum", source.content.bytes().map(md5))
+        let outcome = file.outcome(cx, "dest").with("checksum", installed.checksum);
+        let outcome = outcome.with_some("diff", diff).with_some("backup_file", installed.backup);
+        Ok(if installed.written || source.is_remote() {
+            outcome.with("src", source.path).with("md5sum", source.content.md5sum(cx)?)
         } else {
             outcome.with("path", path)
         })
     }
+
+    /// Gives nothing if a file is there and `force` is off.
+    pub fn put(
+        &self,
+        cx: &Context<'_>,
+        file: &mut NodeFile,
+        source: &Source<'_>,
+    ) -> Result<Option<Installed>, Failure> {
+        if self.follow && file.is(FileKind::Symlink) && file.leads_somewhere(cx)? {
+            let target = cx.host()?.real_path(&file.path)?;
+            *file = NodeFile::inspect(cx, &target, NodeFile::WITH_CHECKSUM)?;
+        }
+        if !self.force {
+            if file.exists() && (!source.is_remote() || file.leads_somewhere(cx)?) {
+                return Ok(None);
+            }
+            file.expected = Expected::Absent;
+        }
+        let permissions = self.permissions(cx, file, source)?;
+        let writing = Writing { permissions, ..self.writing.clone() };
+        file.new_time = source.modified;
+        let had_changed = cx.changed();
+        match file.install(cx, &source.content, &writing) {
+            Err(Failure { cause: Cause::Outdated, .. }) => {
+                cx.changed.set(had_changed);
+                Ok(None)
+            }
+            installed => installed.map(Some),
+        }
+    }
+
+    fn permissions(
+        &self,
+        cx: &Context<'_>,
+        file: &NodeFile,
+        source: &Source<'_>,
+    ) -> Result<Permissions, Failure> {
+        let asked = self.writing.permissions.for_source(source.mode);
+        let Some(old) = &file.metadata else { return Ok(asked) };
+        if asked.mode.is_some()
+            || !source.is_remote()
+            || old.checksum == Some(source.content.checksum()?)
+        {
+            return Ok(asked);
+        }
+        let fresh = 0o666 & !cx.host()?.session()?.umask;
+        let old_mode = if old.kind == FileKind::File { old.mode } else { fresh };
+        let mode = overwritten_mode(old_mode, source.mode);
+        Ok(asked.with_mode((mode != old.mode).then_some(Mode::Bits(mode))))
+    }
+}
+
+/// Ansible returns none for a copy within the node.
+fn diff(
+    cx: &Context<'_>,
+    dest: &str,
+    file: &NodeFile,
+    source: &Source<'_>,
+    written: bool,
+) -> Option<Value> {
+    if source.is_remote() {
+        return None;
+    }
+    Some(match (cx.diff, written) {
+        (false, _) => Vec::<Value>::new().into(),
+        (true, false) => file.changes.of_path(&file.path).into(),
+        (true, true) => {
+            let mut content = file.changes.content.clone();
+            let headers = [("before_header", dest), ("after_header", source.path.unwrap_or(dest))];
+            for (key, header) in headers {
+                if content.get(key).is_some() {
+                    content.set(key, header);
+                }
+            }
+            vec![content].into()
+        }
+    })
 }
 
 pub fn local_mode(path: &Path) -> u32 {

@@ -1,31 +1,29 @@
-//! Copies of whole folders, from the jump host or within the node.
+//! Copies of whole folders from the jump host.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::copy::{Destination, Source, local_mode};
 use super::shared::path::{base_name, join};
-use super::shared::{Content, Mode, NodeFile, Writing};
-use crate::host::{FileKind, Inspect, Metadata, Request};
+use super::shared::{Content, NodeFile};
+use crate::host::FileKind;
 use crate::modules::{Context, Failure, ModuleResult, Outcome};
 
 pub struct Tree {
     /// By relative path, each folder before its content.
     items: Vec<(String, Item)>,
-    is_remote: bool,
     decrypt: bool,
 }
 
 enum Item {
     Folder,
     Link(String),
-    Local(PathBuf),
-    Remote(String, Box<Metadata>),
+    File(PathBuf),
 }
 
 impl Tree {
-    pub fn local(root: &Path, follow: bool, decrypt: bool) -> Result<Self, Failure> {
-        let mut tree = Self { items: Vec::new(), is_remote: false, decrypt };
+    pub fn read(root: &Path, follow: bool, decrypt: bool) -> Result<Self, Failure> {
+        let mut tree = Self { items: Vec::new(), decrypt };
         let walked = tree.walk(root, "", follow, &mut Vec::new());
         walked.map_err(|error| Failure::new(format!("cannot read {}: {error}", root.display())))?;
         Ok(tree)
@@ -53,29 +51,11 @@ impl Tree {
                 self.items.push((name.clone(), Item::Folder));
                 self.walk(&path, &format!("{name}/"), follow, ancestors)?;
             } else {
-                self.items.push((name, Item::Local(path)));
+                self.items.push((name, Item::File(path)));
             }
         }
         ancestors.pop();
         Ok(())
-    }
-
-    pub fn remote(cx: &Context<'_>, root: &str, follow: bool) -> Result<Self, Failure> {
-        let entries =
-            cx.host()?.list(root, u32::MAX, Inspect { follow, ..NodeFile::WITH_CHECKSUM })?;
-        let items = entries.into_iter().map(|entry| {
-            let path = join(root, &entry.path);
-            let item = match (entry.metadata.kind, &entry.metadata.link_target) {
-                _ if entry.unreadable => {
-                    return Err(Failure::new(format!("Source {path} not readable")));
-                }
-                (FileKind::Directory, _) => Item::Folder,
-                (FileKind::Symlink, Some(target)) => Item::Link(target.clone()),
-                _ => Item::Remote(path, Box::new(entry.metadata)),
-            };
-            Ok((entry.path, item))
-        });
-        Ok(Self { items: items.collect::<Result<_, _>>()?, is_remote: true, decrypt: false })
     }
 
     pub fn copy(self, cx: &Context<'_>, src: &str, to: &Destination) -> ModuleResult {
@@ -90,65 +70,27 @@ impl Tree {
         let mut files = NodeFile::inspect_all(cx, paths, NodeFile::WITH_CHECKSUM)?;
         if !files.pop().is_some_and(|root| root.exists()) {
             to.make_folder(cx, &root)?;
-            if cx.check && self.is_remote {
-                let message =
-                    format!("dest directory {} would be created", root.trim_end_matches('/'));
-                return Ok(Outcome::new(true).with("msg", message));
-            }
         }
-        // Within the node each file keeps its mode, and `mode` is for the folder, as in Ansible.
-        let permissions = &to.writing.permissions;
-        let preserving = Destination {
-            dest: String::new(),
-            directory_mode: None,
-            writing: Writing {
-                permissions: permissions.with_mode(Some(Mode::Preserve)),
-                ..to.writing.clone()
-            },
-            ..*to
-        };
         let mut outcomes = Vec::new();
         for ((name, item), mut file) in self.items.into_iter().zip(files) {
             match item {
                 Item::Folder if file.is(FileKind::Directory) => {}
                 Item::Folder => to.make_folder(cx, &join(&root, &name))?,
-                Item::Link(target) => {
-                    if file.metadata.as_ref().and_then(|it| it.link_target.as_ref())
-                        != Some(&target)
-                    {
-                        file.change(
-                            cx,
-                            Request::Link { target, path: file.path.clone(), hard: false },
-                        )?;
+                Item::Link(target) => file.point_to(cx, target)?,
+                Item::File(path) => {
+                    if file.is(FileKind::Directory) || file.is(FileKind::Symlink) {
+                        file = to.locate(cx, file.path, Some(base_name(&name)))?;
                     }
-                }
-                Item::Local(path) => {
-                    let (content, mode) =
-                        (Content::of_local(cx, &path, self.decrypt)?, local_mode(&path));
-                    let source = Source { content, path: path.to_str(), mode };
-                    outcomes.push(to.deliver_to(cx, file, source)?);
-                }
-                Item::Remote(path, found) => {
-                    let Metadata { size, checksum, mode, .. } = *found;
-                    let source = Source {
-                        content: Content::Remote { path, size, checksum },
-                        path: None,
-                        mode,
-                    };
-                    outcomes.push(preserving.deliver_to(cx, file, source)?);
+                    let content = Content::of_local(cx, &path, self.decrypt)?;
+                    let source = Source::local(content, path.to_str(), local_mode(&path));
+                    outcomes.push(to.deliver_to(cx, file, &source)?);
                 }
             }
         }
         let diffs = outcomes.iter_mut().flat_map(|outcome| outcome.diffs.drain(..)).collect();
-        let summary = if self.is_remote {
-            let mut folder = NodeFile::inspect(cx, &root, Inspect::default())?;
-            let mode = to.directory_mode.clone().or_else(|| permissions.mode.clone());
-            folder.enforce(cx, &permissions.with_mode(mode))?;
-            folder.outcome(cx, "dest").with("src", src).with("checksum", None::<String>)
-        } else if let (Some(only), true) = (outcomes.pop(), outcomes.is_empty()) {
-            only
-        } else {
-            Outcome::unchanged().with("dest", join(&dest, "")).with("src", src)
+        let summary = match (outcomes.pop(), outcomes.is_empty()) {
+            (Some(only), true) => only,
+            _ => Outcome::unchanged().with("dest", join(&dest, "")).with("src", src),
         };
         Ok(Outcome { changed: cx.changed(), diffs, ..summary })
     }

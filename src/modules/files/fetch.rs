@@ -1,9 +1,10 @@
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::shared::path::base_name;
-use super::shared::{Content, NodeFile, md5};
+use super::shared::{Content, NodeFile};
 use crate::config::expand_user;
 use crate::host::{FileKind, Inspect};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
@@ -51,6 +52,9 @@ impl Module for Fetch {
             Err(problem) => return Ok(Outcome::unchanged().with("msg", problem).with("file", src)),
         };
         let dest = self.destination(cx, &src)?;
+        if dest.metadata().is_ok_and(|old| !old.is_file()) {
+            return Err(Failure::new(format!("{} is not a regular file", dest.display())));
+        }
         let outcome = if local_checksum(cx, &dest).as_ref() == Some(&remote) {
             Outcome::unchanged().with("file", &src).with("checksum", remote)
         } else {
@@ -58,7 +62,7 @@ impl Module for Fetch {
             let outcome = Outcome::new(true).with("checksum", checksum);
             outcome.with("remote_checksum", remote).with("remote_md5sum", None::<String>)
         };
-        let md5sum = Content::of_local(cx, &dest, false)?.bytes().map(md5);
+        let md5sum = Content::of_local(cx, &dest, false)?.md5sum(cx)?;
         Ok(outcome.with("md5sum", md5sum).with("dest", dest))
     }
 }
@@ -107,21 +111,32 @@ impl Fetch {
             |error: io::Error| Failure::new(format!("cannot write {}: {error}", dest.display()));
         let folder = dest.parent().unwrap_or(dest);
         std::fs::create_dir_all(folder).map_err(failed)?;
-        let mode = PermissionsExt::from_mode(0o666);
+        let is_new = dest.symlink_metadata().is_err();
+        let mode = PermissionsExt::from_mode(if is_new { 0o666 } else { 0o600 });
         let mut staged =
             ::tempfile::Builder::new().permissions(mode).tempfile_in(folder).map_err(failed)?;
-        if let Ok(old) = dest.metadata() {
-            staged.as_file().set_permissions(old.permissions()).map_err(failed)?;
-        }
         cx.host()?.download(src, &mut staged)?;
         let checksum = local_checksum(cx, staged.path()).unwrap_or_default();
         if self.validate_checksum && checksum != remote {
             let failure = Failure::new("checksum mismatch").with("file", src);
             return Err(failure.with("checksum", checksum).with("remote_checksum", remote));
         }
-        staged.persist(dest).map_err(|error| failed(error.error))?;
+        if is_new {
+            staged.persist(dest).map_err(|error| failed(error.error))?;
+        } else {
+            overwrite(dest, staged.path()).map_err(failed)?;
+        }
         Ok(checksum)
     }
+}
+
+/// In place, as Ansible does, so that the file keeps its links, owner and ACL.
+fn overwrite(dest: &Path, content: &Path) -> io::Result<()> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(dest)?;
+    // Several hosts may fetch to one path.
+    file.lock()?;
+    let size = io::copy(&mut File::open(content)?, &mut file)?;
+    file.set_len(size)
 }
 
 fn local_checksum(cx: &Context<'_>, path: &Path) -> Option<String> {

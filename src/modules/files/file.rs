@@ -3,7 +3,9 @@ use super::shared::path::{as_operand, base_name, join, parent};
 use super::shared::{NodeFile, Permissions};
 use super::times::Times;
 use crate::host::{Command, FileKind, Inspect, Metadata, Request};
-use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Params};
+use crate::map;
+use crate::modules::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::value::Map;
 
 /// Makes or removes a file, folder or link, and sets its owner, mode and times.
 #[derive(Params)]
@@ -57,8 +59,9 @@ impl Module for File {
             Request::Inspect { path: sought, how: NodeFile::FOLLOWING },
         ])?;
         let mut file = NodeFile::new(path, own.metadata()?);
-        if let (Some(src), Some(State::Hard), true) =
-            (&src, self.state, file.is(FileKind::Directory))
+        if let (Some(src), Some(State::Hard)) = (&src, self.state)
+            && file.exists()
+            && cx.host()?.stat(&file.path)?.is_some_and(|it| it.kind == FileKind::Directory)
         {
             file = NodeFile::inspect(cx, &join(&file.path, base_name(src)), Inspect::default())?;
         }
@@ -106,6 +109,7 @@ impl File {
             NodeFile::inspect(cx, &cx.host()?.real_path(&file.path)?, Inspect::default())?;
         self.adjust(cx, &mut target)?;
         file.diffs.append(&mut target.diffs);
+        file.changes.append(std::mem::take(&mut target.changes));
         Ok(target.exists())
     }
 
@@ -115,8 +119,11 @@ impl File {
             let message = format!("file ({}) is {state}, cannot continue", file.path);
             return Err(file.failure(message).with("state", state));
         }
+        if self.state == Some(State::File) {
+            file.changes.add_if_different("state", state, "file");
+        }
         self.adjust(cx, &mut file)?;
-        Ok(file.outcome(cx, "path"))
+        Ok(report(cx, file, "path"))
     }
 
     fn directory(&self, cx: &Context<'_>, mut folder: NodeFile) -> ModuleResult {
@@ -131,7 +138,7 @@ impl File {
         if self.recurse && folder.exists() {
             self.adjust_content(cx, &folder.path, &mut vec![cx.host()?.real_path(&folder.path)?])?;
         }
-        Ok(folder.outcome(cx, "path"))
+        Ok(report(cx, folder, "path"))
     }
 
     /// `visited` holds the trees already done, so that links cannot lead in a circle.
@@ -158,19 +165,23 @@ impl File {
     }
 
     fn touch(&self, cx: &Context<'_>, mut file: NodeFile) -> ModuleResult {
-        if !file.exists() {
-            file.note(cx, "state", &"absent", &"touch");
-            cx.change(|| {
-                // Looked up first, so that an unknown owner leaves no file behind.
-                self.permissions.for_new(cx, false)?;
-                let command = Command::new(["touch", &as_operand(&file.path)]);
-                cx.run(command)?.or_fail("Error, could not touch target")?;
-                file.metadata = cx.host()?.lstat(&file.path)?;
-                Ok(())
-            })?;
+        if file.exists() {
+            if self.follow && !file.leads_somewhere(cx)? {
+                return Err(file.failure(format!("{} is a link that leads nowhere", file.path)));
+            }
+            file.changes.add_if_different("state", file.state(), "touch");
+            self.adjust_through(cx, &mut file)?;
+            return Ok(report(cx, file, "dest"));
         }
-        self.adjust_through(cx, &mut file)?;
-        Ok(file.outcome(cx, "dest"))
+        file.note(cx, "state", "absent", "touch");
+        cx.change(|| {
+            let (host, command) = (cx.host()?, Command::new(["touch", &as_operand(&file.path)]));
+            cx.run(command)?.or_fail("Error, could not touch target")?;
+            file.metadata = host.lstat(&file.path)?;
+            // The next run would take a file that is left for a finished one.
+            self.adjust(cx, &mut file).inspect_err(|_| drop(host.remove(&file.path, false)))
+        })?;
+        Ok(if cx.check { file.outcome(cx, "dest") } else { report(cx, file, "dest") })
     }
 
     fn link(
@@ -181,7 +192,6 @@ impl File {
         source: Option<Metadata>,
         hard: bool,
     ) -> ModuleResult {
-        let current = file.metadata.as_ref().and_then(|link| link.link_target.clone());
         match &src {
             Some(target) => {
                 Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?;
@@ -189,21 +199,47 @@ impl File {
             None if file.state() == if hard { "hard" } else { "link" } => {}
             None => return Err(file.failure("src is required for creating new links")),
         }
+        let current = file.metadata.as_ref().and_then(|link| link.link_target.clone());
+        let src = match src {
+            None if self.follow && file.leads_somewhere(cx)? => current,
+            given => given,
+        };
         let asks_more = self.permissions.is_given() || self.times.is_given();
         if asks_more && !self.adjust_through(cx, &mut file)? && !cx.check {
             cx.warn(
                 "the link's target does not exist; set `follow: false` to act on the link itself",
             );
         }
-        Ok(file.outcome(cx, "dest").with("src", src.or(current)))
+        Ok(report(cx, file, "dest").with("src", src))
     }
 }
 
 fn remove(cx: &Context<'_>, mut file: NodeFile) -> ModuleResult {
-    if file.exists() {
-        file.note(cx, "state", &file.state(), &"absent");
-        file.change(cx, Request::Remove { path: file.path.clone(), recursive: true })?;
+    if !file.exists() {
+        return Ok(file.outcome(cx, "path").with("state", "absent"));
     }
+    file.note(cx, "state", file.state(), "absent");
+    if cx.diff && cx.step.task.is_registered && file.is(FileKind::Directory) {
+        file.changes.add_before("path_content", content_of(cx, &file.path)?);
+    }
+    file.change(cx, Request::Remove { path: file.path.clone(), recursive: true })?;
     let state = file.state();
-    Ok(file.outcome(cx, "path").with("state", state))
+    Ok(report(cx, file, "path").with("state", state))
+}
+
+fn content_of(cx: &Context<'_>, folder: &str) -> Result<Map, Failure> {
+    let entries = cx.host()?.list(folder, u32::MAX, Inspect::default())?;
+    let paths = entries.iter().map(|entry| join(folder, &entry.path)).collect();
+    // A link to a folder counts as one.
+    let found = NodeFile::inspect_all(cx, paths, NodeFile::FOLLOWING).unwrap_or_default();
+    let paths = |folders: bool| -> Vec<_> {
+        let such = found.iter().filter(|it| it.is(FileKind::Directory) == folders);
+        such.map(|it| it.path.clone()).collect()
+    };
+    Ok(map! { "directories" => paths(true), "files" => paths(false) })
+}
+
+fn report(cx: &Context<'_>, file: NodeFile, key: &str) -> Outcome {
+    let diff = cx.diff.then(|| file.changes.of_path(&file.path));
+    file.outcome(cx, key).with_some("diff", diff)
 }

@@ -26,7 +26,7 @@ pub struct Find {
     contains: Option<Pattern>,
     /// Seek `contains` anywhere in the file.
     read_whole_file: bool,
-    /// The encoding of the files, for `contains`.
+    /// The encoding of the files, for `contains`. A file that is not in it is skipped, with a warning.
     #[param(default = "utf-8")]
     encoding: Encoding,
     /// The kind of file.
@@ -101,36 +101,47 @@ impl Module for Find {
         }
         let (host, conditions) = (cx.host()?, self.conditions(cx)?);
         let (mut candidates, mut skipped) = (Vec::new(), Map::new());
+        let mut is_in_reach = Vec::new();
         let depth = self.depth.filter(|depth| *depth > 0).unwrap_or(u32::MAX);
+        // Ansible also counts what is in the deepest folders, and then drops it.
+        let levels = if self.recurse { depth.saturating_add(1) } else { 1 };
         for path in &self.paths {
             let path = cx.path(path)?;
+            let first = candidates.len();
             let mut search = Search {
                 host: &*host,
                 follow: self.follow,
                 found: &mut candidates,
                 skipped: &mut skipped,
             };
-            search.list(&path, if self.recurse { depth } else { 1 }, &mut Vec::new())?;
+            search.list(&path, levels, &mut Vec::new())?;
+            let level = |found: &str| {
+                found.get(join(&path, "").len()..).unwrap_or_default().split('/').count()
+            };
+            let found = candidates[first..].iter();
+            is_in_reach.extend(found.map(|(found, _)| level(found) <= depth as usize));
+        }
+        let (mut files, mut examined) = (Vec::new(), 0_usize);
+        for ((path, file), is_in_reach) in candidates.iter().zip(is_in_reach) {
+            examined += 1;
+            if is_in_reach
+                && self.fits(&conditions, path, file)?
+                && self.has_content(&*host, path, file, &mut skipped)?
+            {
+                files.push(self.report(&*host, path, file)?);
+            }
+            if self.limit == Some(files.len()) {
+                break;
+            }
         }
         for (path, reason) in skipped.iter() {
             cx.warn(format!("Skipped '{path}' path due to this access issue: {reason}"));
         }
-        let mut message = if skipped.is_empty() {
-            "All paths examined"
-        } else {
-            "Not all paths examined, check warnings for details"
+        let message = match () {
+            () if self.limit == Some(files.len()) => "Limit of matches reached",
+            () if skipped.is_empty() => "All paths examined",
+            () => "Not all paths examined, check warnings for details",
         };
-        let (mut files, mut examined) = (Vec::new(), 0_usize);
-        for (path, file) in &candidates {
-            examined += 1;
-            if self.accepts(&*host, &conditions, path, file)? {
-                files.push(self.report(&*host, path, file)?);
-            }
-            if self.limit == Some(files.len()) {
-                message = "Limit of matches reached";
-                break;
-            }
-        }
         Ok(Outcome::unchanged()
             .with("matched", files.len())
             .with("files", files)
@@ -210,13 +221,7 @@ impl Find {
         })
     }
 
-    fn accepts(
-        &self,
-        host: &dyn Host,
-        wanted: &Conditions,
-        path: &str,
-        file: &Metadata,
-    ) -> Result<bool, Failure> {
+    fn fits(&self, wanted: &Conditions, path: &str, file: &Metadata) -> Result<bool, Failure> {
         let name = base_name(path);
         let is_regular = file.kind == FileKind::File;
         let is_of_type = match self.file_type {
@@ -232,7 +237,7 @@ impl Find {
         };
         let size = file.size.try_into().unwrap_or(i64::MAX);
         let mode = self.mode.as_ref().map(|mode| mode.apply(0, false, 0));
-        let fits = is_of_type
+        Ok(is_of_type
             && (self.hidden || !name.starts_with('.'))
             && wanted.age.is_none_or(|(age, now)| reaches(now.saturating_sub(stamp.seconds), age))
             && wanted.size.is_none_or(|bound| !is_regular || reaches(size, bound))
@@ -240,14 +245,28 @@ impl Find {
                 if self.exact_mode { file.mode == mode } else { file.mode & mode != 0 }
             })
             && (wanted.patterns.is_empty() || any_starts(&wanted.patterns, name)?)
-            && !any_starts(&wanted.excludes, name)?;
-        let (true, Some(pattern), FileType::File) = (fits, &self.contains, self.file_type) else {
-            return Ok(fits);
+            && !any_starts(&wanted.excludes, name)?)
+    }
+
+    fn has_content(
+        &self,
+        host: &dyn Host,
+        path: &str,
+        file: &Metadata,
+        skipped: &mut Map,
+    ) -> Result<bool, Failure> {
+        let (Some(pattern), FileType::File) = (&self.contains, self.file_type) else {
+            return Ok(true);
         };
         if !file.access.read {
             return Ok(false);
         }
-        let text = self.encoding.decode(&host.read(path)?);
+        let bytes = host.read(path)?;
+        if !self.encoding.fits(&bytes) {
+            skipped.set(path, format!("it is not in the encoding {}", self.encoding.as_str()));
+            return Ok(false);
+        }
+        let text = self.encoding.decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         if self.read_whole_file {
             return Ok(pattern.is_match(&text)?);
         }

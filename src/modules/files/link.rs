@@ -2,6 +2,7 @@
 
 use super::shared::NodeFile;
 use super::shared::path::{join, parent};
+use crate::event::Diff;
 use crate::host::{FileKind, Inspect, Metadata, Request};
 use crate::modules::{Context, Failure};
 
@@ -27,8 +28,20 @@ impl Link<'_> {
         if is_right? {
             return Ok(());
         }
-        let before = file.metadata.as_ref().and_then(|link| link.link_target.clone());
-        file.note(cx, "link", &before.as_deref().unwrap_or("none"), &self.target);
+        let before = file.metadata.as_ref().and_then(|link| link.link_target.as_deref());
+        file.changes.add_if_different(
+            "state",
+            file.state(),
+            if self.hard { "hard" } else { "link" },
+        );
+        if let Some(before) = before {
+            file.changes.add("src", before.into(), self.target.into());
+        }
+        if cx.diff {
+            let [before, after] =
+                [before.unwrap_or("none"), self.target].map(|it| format!("link: {it}\n"));
+            file.diffs.push(Diff { subject: file.path.clone(), before, after });
+        }
         let path = file.path.clone();
         if file.is(FileKind::Directory) {
             file.change(cx, Request::Remove { path: path.clone(), recursive: false })?;

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod copy;
+mod copy_remote;
 mod copy_tree;
 pub(super) mod edit;
 mod fetch;
@@ -15,3 +16,4 @@ mod tempfile;
 mod template;
 mod times;
 mod unarchive;
+mod zip_diff;

@@ -1,5 +1,5 @@
+use super::shared::Checksum;
 use super::shared::path::as_operand;
-use super::shared::{Checksum, octal};
 use crate::host::{Answer, Command, FileKind, Inspect, Metadata, Request};
 use crate::map;
 use crate::modules::{Context, Module, ModuleResult, Outcome, Params};
@@ -115,7 +115,7 @@ fn attributes(listing: &str) -> Map {
 pub fn describe(path: &str, file: &Metadata) -> Map {
     let mut values = map! {
         "path" => path,
-        "mode" => octal(file.mode),
+        "mode" => format!("{:04o}", file.mode),
         "uid" => file.uid,
         "gid" => file.gid,
         "size" => file.size,

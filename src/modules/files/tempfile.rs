@@ -33,6 +33,11 @@ impl Module for Tempfile {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let Self { state, path, prefix, suffix } = self;
+        if let Some(part) = [&prefix, &suffix].into_iter().find(|part| part.contains('/')) {
+            return Err(Failure::new(format!(
+                "prefix and suffix must not hold a slash, got: {part}"
+            )));
+        }
         let parent = path.map(|path| cx.path(&path)).transpose()?;
         let session = cx.host()?.session()?;
         let parent = parent.as_ref().or(session.env.get("TMPDIR")).map_or("/tmp", String::as_str);

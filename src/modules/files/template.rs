@@ -81,8 +81,7 @@ impl Module for Template {
             .with("template_destpath", &self.destination.dest);
         let text = cx.templar.render_file(&path, &FileOptions { syntax, variables })?;
         let content = Content::Bytes(self.output_encoding.encode(&text)?);
-        let source =
-            Source { content, path: Some(&path.to_string_lossy()), mode: local_mode(&path) };
-        self.destination.deliver(cx, source)
+        let (name, mode) = (path.to_string_lossy(), local_mode(&path));
+        self.destination.deliver(cx, &Source::local(content, Some(&name), mode))
     }
 }

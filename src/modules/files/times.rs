@@ -1,10 +1,12 @@
 //! The access and modification times of the `file` module.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use chrono::{NaiveDate, NaiveDateTime};
 
 use super::shared::NodeFile;
 use super::shared::path::as_operand;
-use crate::host::{Attributes, Command, Request, Timestamp};
+use crate::host::{Attributes, Command, FileKind, Request, Timestamp};
 use crate::modules::{Context, Failure, Params};
 
 #[derive(Params)]
@@ -32,7 +34,7 @@ impl Times {
         file: &mut NodeFile,
         touch: bool,
     ) -> Result<(), Failure> {
-        let Some(current) = &file.metadata else { return Ok(()) };
+        let Some(current) = file.metadata.clone() else { return Ok(()) };
         let default = if touch { "now" } else { "preserve" };
         let modified = self.modification_time.as_deref().unwrap_or(default);
         let accessed = self.access_time.as_deref().unwrap_or(default);
@@ -50,8 +52,19 @@ impl Times {
         if !argv.is_empty() {
             let path = as_operand(&file.path);
             argv.insert(0, "touch");
+            argv.extend(file.is(FileKind::Symlink).then_some("-h"));
             let command = Command::new(argv.into_iter().chain(["-c", &path]));
             cx.change(|| cx.run(command)?.or_fail("cannot update the times"))?;
+        }
+        let clock = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        for (name, asked, before, after) in [
+            ("mtime", modified, current.modified, attributes.modified),
+            ("atime", accessed, current.accessed, attributes.accessed),
+        ] {
+            if let Some(after) = after.map(Timestamp::as_f64).or((asked == "now").then_some(clock))
+            {
+                file.note(cx, name, before.as_f64(), after);
+            }
         }
         if attributes != Attributes::default() {
             let path = file.path.clone();

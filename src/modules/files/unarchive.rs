@@ -2,10 +2,12 @@ use std::collections::BTreeSet;
 
 use super::shared::path::{as_operand, join};
 use super::shared::{Content, NodeFile, Permissions, Scratch};
+use super::zip_diff::{Wanted, itemize};
 use crate::host::{Command, FileKind, Inspect};
+use crate::map;
 use crate::modules::network::download;
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
-use crate::value::{bytes, literal};
+use crate::value::{Map, bytes, literal};
 
 /// Unpacks a tar or zip archive, with the node's GNU `tar` or `unzip`.
 #[derive(Params)]
@@ -67,7 +69,7 @@ impl Module for Unarchive {
                 return Ok(Outcome::skipped(format!("skipped, since {creates} exists")));
             }
         }
-        let dest = NodeFile::inspect(cx, &cx.path(&self.dest)?, NodeFile::FOLLOWING)?;
+        let mut dest = NodeFile::through(cx, &cx.path(&self.dest)?, None)?;
         if !dest.is(FileKind::Directory) {
             return Err(Failure::new(format!("dest '{}' must be an existing dir", dest.path)));
         }
@@ -75,19 +77,24 @@ impl Module for Unarchive {
         let start = host.capture(&Command::new(["head", "-c", "4", &archive]))?.stdout;
         let format = FORMATS.iter().find(|(magic, _)| start.starts_with(magic));
         let handler = format.map_or("TarArchive", |(_, name)| name);
-        let members = if handler == ZIP {
-            self.unzip(cx, &archive, &dest.path)?
+        let mut values = map! { "handler" => handler, "src" => &archive };
+        let mut members = if handler == ZIP {
+            self.unzip(cx, &archive, &dest.path, &mut values)?
         } else if cx.check {
             return Ok(Outcome::skipped(
                 "remote module (ansible.legacy.unarchive) does not support check mode when using gtar",
             ));
         } else {
-            self.untar(cx, &archive, &dest.path)?
+            self.untar(cx, &archive, &dest.path, &mut values)?
         };
         self.enforce(cx, &dest.path, &members)?;
-        let mut outcome = dest.outcome(cx, "dest").with("handler", handler).with("src", archive);
-        outcome.values.extend(self.list_files.then(|| ("files".into(), members.into())));
-        Ok(outcome)
+        // `--strip-components` leaves the top folder without a name: it is `dest` itself.
+        if members.iter().any(String::is_empty) {
+            dest.enforce(cx, &self.permissions)?;
+        }
+        members.retain(|name| !name.is_empty());
+        let outcome = dest.outcome(cx, "dest").with_all(values);
+        Ok(outcome.with_some("files", self.list_files.then_some(members)))
     }
 }
 
@@ -95,13 +102,17 @@ impl Unarchive {
     /// The archive's path on the node, where it may be only for as long as the scratch file lives.
     fn obtain(&self, cx: &Context<'_>) -> Result<(String, Option<Scratch>), Failure> {
         let host = cx.host()?;
+        let is_url = self.src.contains("://");
         let scratch = if !self.copy.map_or(self.remote_src, |copy| !copy) {
+            if is_url {
+                return Err(Failure::new("src is a URL, which needs `remote_src: true`"));
+            }
             let content =
                 Content::of_local(cx, &cx.templar.find_file("files", &self.src)?, self.decrypt)?;
             let scratch = Scratch::new(cx, None, false)?;
             host.upload(&scratch.path, &mut content.reader(&*host)?)?;
             scratch
-        } else if self.src.contains("://") {
+        } else if is_url {
             download(cx, &self.src, self.validate_certs)?
         } else {
             let path = cx.path(&self.src)?;
@@ -126,7 +137,13 @@ impl Unarchive {
         command
     }
 
-    fn untar(&self, cx: &Context<'_>, archive: &str, dest: &str) -> Result<Vec<String>, Failure> {
+    fn untar(
+        &self,
+        cx: &Context<'_>,
+        archive: &str,
+        dest: &str,
+        values: &mut Map,
+    ) -> Result<Vec<String>, Failure> {
         let listed = cx.query(self.tar("--list", archive, dest))?.or_fail(&unreadable(archive))?;
         let compared = cx.query(self.tar("--diff", archive, dest))?;
         let (wanted, is_root) = (&self.permissions, cx.host()?.session()?.uid == 0);
@@ -139,10 +156,7 @@ impl Unarchive {
             finding => finding.contains(" differ") || finding.starts_with("Not linked"),
         };
         if compared.stdout.lines().chain(compared.stderr.lines()).any(matters) {
-            let command = self.tar("--extract", archive, dest);
-            cx.change(|| {
-                cx.run(command)?.or_fail(&format!("failed to unpack {archive} to {dest}"))
-            })?;
+            values.extend(extract(cx, self.tar("--extract", archive, dest), archive, dest)?);
         }
         Ok(members(&listed).iter().map(|name| unescaped(name)).collect())
     }
@@ -167,7 +181,13 @@ impl Unarchive {
     }
 
     /// `unzip` cannot compare, so the archive is first unpacked aside.
-    fn unzip(&self, cx: &Context<'_>, archive: &str, dest: &str) -> Result<Vec<String>, Failure> {
+    fn unzip(
+        &self,
+        cx: &Context<'_>,
+        archive: &str,
+        dest: &str,
+        values: &mut Map,
+    ) -> Result<Vec<String>, Failure> {
         let mut list = Command::new(["unzip", "-Z1", archive]);
         list.argv.extend(self.zip_selection());
         let listed = cx.query(list)?.or_fail(&unreadable(archive))?;
@@ -176,19 +196,31 @@ impl Unarchive {
         let fresh = cx.host()?.list(&trial.path, u32::MAX, NodeFile::WITH_CHECKSUM)?;
         let paths = fresh.iter().map(|entry| join(dest, &entry.path)).collect();
         let present = NodeFile::inspect_all(cx, paths, NodeFile::WITH_CHECKSUM)?;
-        let is_in_place = fresh.iter().zip(present).all(|(entry, file)| {
-            let (new, Some(old)) = (&entry.metadata, file.metadata) else { return false };
+        let is_in_place = fresh.iter().zip(&present).all(|(entry, file)| {
+            let (new, Some(old)) = (&entry.metadata, &file.metadata) else { return false };
             let is_same = (&new.checksum, &new.link_target) == (&old.checksum, &old.link_target)
                 && (self.permissions.mode.is_some() || new.mode == old.mode);
             is_same
-                || new.kind == FileKind::Directory
+                || (new.kind == FileKind::Directory && old.kind != FileKind::File)
                 || (self.keep_newer && old.modified >= new.modified)
         });
+        let mut lines = Vec::new();
+        for (entry, file) in fresh.iter().zip(&present).filter(|_| cx.step.task.is_registered) {
+            // In check mode the owner may be one that an earlier task would have made.
+            let new = &entry.metadata;
+            let asked = self.permissions.difference(cx, new).unwrap_or_default();
+            let wanted = Wanted {
+                mode: asked.mode.unwrap_or(new.mode),
+                uid: asked.uid.unwrap_or(new.uid),
+                gid: asked.gid.unwrap_or(new.gid),
+            };
+            lines.extend(itemize(entry, &wanted, file.metadata.as_ref()));
+        }
+        if !lines.is_empty() {
+            values.set("diff", map! { "prepared" => lines.concat() });
+        }
         if !is_in_place {
-            let command = self.extract_zip(archive, dest);
-            cx.change(|| {
-                cx.run(command)?.or_fail(&format!("failed to unpack {archive} to {dest}"))
-            })?;
+            values.extend(extract(cx, self.extract_zip(archive, dest), archive, dest)?);
         }
         Ok(members(&listed))
     }
@@ -213,7 +245,18 @@ impl Unarchive {
 
 fn members(listing: &Ran) -> Vec<String> {
     let names = listing.stdout.lines().map(|name| name.trim_start_matches('/'));
-    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    names.map(str::to_owned).collect()
+}
+
+fn extract(cx: &Context<'_>, command: Command, archive: &str, dest: &str) -> Result<Map, Failure> {
+    let argv = command.argv.clone();
+    let ran =
+        cx.change(|| cx.run(command)?.or_fail(&format!("failed to unpack {archive} to {dest}")))?;
+    Ok(ran.map_or_else(Map::new, |ran| {
+        let results =
+            map! { "cmd" => argv, "rc" => ran.exit.rc(), "out" => ran.stdout, "err" => ran.stderr };
+        map! { "extract_results" => results }
+    }))
 }
 
 /// `tar` writes control characters and each byte past ASCII as C does.

@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 use ureq::http::StatusCode;
 
 use super::http::{Client, Request, Response};
-use crate::host::{FileKind, HostError, Inspect};
+use crate::host::{FileKind, HostError};
 use crate::map;
 use crate::modules::files::shared::path::{base_name, join};
 use crate::modules::files::shared::{Checksum, Content, NodeFile, Permissions, Writing};
 use crate::modules::{Context, Failure, FromParam, Module, ModuleResult, Params};
+use crate::value::Value;
 
 const LONGEST_CHECKSUM_FILE: u64 = 16 << 20;
 
@@ -55,13 +56,15 @@ impl Module for GetUrl {
 impl GetUrl {
     fn download(&self, cx: &Context<'_>) -> ModuleResult {
         let expected = self.expected_checksum(cx)?;
-        let how = Inspect { follow: true, ..NodeFile::WITH_CHECKSUM };
-        let mut file = NodeFile::inspect(cx, &cx.path(&self.dest)?, how)?;
+        let sha1 = Checksum::Sha1.on_node();
+        let mut file = NodeFile::through(cx, &cx.path(&self.dest)?, sha1)?;
         let mut request = Request::get(&self.url, self.timeout);
         match (&file.metadata, &expected) {
             _ if self.force || !file.is(FileKind::File) => {}
             (_, Some((algorithm, sum))) if checksum(cx, *algorithm, &file.path)? == *sum => {
-                return self.keep(cx, file, "file already exists");
+                let unknown =
+                    map! { "checksum_src" => Value::Null, "checksum_dest" => Value::Null };
+                return Ok(self.keep(cx, file, "file already exists")?.with_all(unknown));
             }
             (Some(old), None) => request.if_modified_since(old.modified.seconds),
             _ => {}
@@ -76,8 +79,9 @@ impl GetUrl {
         }
         succeeded(&response)?;
         if file.is(FileKind::Directory) {
-            file = NodeFile::inspect(cx, &join(&file.path, &response.file_name()), how)?;
+            file = NodeFile::through(cx, &join(&file.path, &response.file_name()), sha1)?;
         }
+        file.require_folder(cx)?;
         let folder = self.tmp_dest.as_ref().map(|folder| cx.path(folder)).transpose()?;
         let scratch = response.save(cx, folder)?;
         if let Some((algorithm, sum)) = expected.filter(|_| !cx.check) {
@@ -91,16 +95,19 @@ impl GetUrl {
         }
         let before = file.checksum().map(str::to_owned);
         let writing = Writing { backup: self.backup, ..self.permissions.clone().into() };
-        let installed = file.install(cx, &Content::of_remote(cx, &scratch.path)?, &writing)?;
+        let content = Content::of_remote(cx, &scratch.path)?;
+        let installed = file.install(cx, &content, &writing)?;
         let mut outcome = file.outcome(cx, "dest").with_all(map! {
             "msg" => message,
             "src" => &scratch.path,
             "checksum_src" => installed.checksum,
             "checksum_dest" => before,
         });
-        outcome.values.extend((!cx.check).then(|| ("status_code".into(), status.into())));
-        outcome.values.extend(installed.backup.map(|path| ("backup_file".into(), path.into())));
-        Ok(outcome)
+        if !cx.check {
+            let status = (!self.url.starts_with("file:")).then_some(status);
+            outcome = outcome.with("status_code", status).with("md5sum", content.md5sum(cx)?);
+        }
+        Ok(outcome.with_some("backup_file", installed.backup))
     }
 
     fn keep(&self, cx: &Context<'_>, mut file: NodeFile, message: &str) -> ModuleResult {

@@ -70,9 +70,11 @@ impl Module for AptRepository {
             edits.iter().filter(|edit| is_such(edit)).map(|edit| edit.file.path.clone()).collect()
         };
         let (added, removed) = (paths(|it| it.is_new), paths(|it| it.after.trim().is_empty()));
-        let diffs = edits.into_iter().flat_map(|edit| edit.file.diffs).collect();
+        let diffs: Vec<_> = edits.into_iter().flat_map(|edit| edit.file.diffs).collect();
+        let returned: Vec<_> = diffs.iter().map(crate::event::Diff::value).collect();
         let outcome = Outcome { diffs, ..Outcome::new(cx.changed()) }.with("repo", self.repo);
         Ok(outcome
+            .with("diff", returned)
             .with("state", self.state.as_str())
             .with("sources_added", added)
             .with("sources_removed", removed))

@@ -75,7 +75,11 @@ impl Module for YumRepository {
             }
             Ok(file.file)
         })?;
-        Ok(file.bare_outcome(cx).with("repo", self.name).with("state", self.state.as_str()))
+        Ok(file
+            .bare_outcome(cx)
+            .returning_diff()
+            .with("repo", self.name)
+            .with("state", self.state.as_str()))
     }
 }
 

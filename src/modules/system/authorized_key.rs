@@ -108,7 +108,8 @@ impl Module for AuthorizedKey {
             }
             Ok(file.file)
         })?;
-        let outcome = file.bare_outcome(cx).with("keyfile", path).with("user", self.user);
+        let outcome =
+            file.bare_outcome(cx).returning_diff().with("keyfile", path).with("user", self.user);
         Ok(outcome
             .with("key", self.key)
             .with("state", self.state.as_str())

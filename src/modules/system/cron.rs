@@ -131,7 +131,9 @@ impl Cron {
         outcome.values.extend(self.file.clone().map(|file| ("cron_file".into(), file.into())));
         let jobs = lines.iter().filter_map(|line| line.strip_prefix(MARK)).collect::<Value>();
         let variables = lines.iter().filter_map(|line| variable_name(line)).collect::<Value>();
-        Ok(Outcome { changed: cx.changed(), ..outcome }.with("jobs", jobs).with("envs", variables))
+        Ok(Outcome { changed: cx.changed(), ..outcome.returning_diff() }
+            .with("jobs", jobs)
+            .with("envs", variables))
     }
 
     /// The job or value that should be there, if any.

@@ -37,7 +37,7 @@ impl Module for Hostname {
                     .r#use
                     .map_or_else(has_systemd, |strategy| Ok(strategy == Strategy::Systemd))?
                 {
-                    file.file.note(cx, "hostname", &current.trim(), &name);
+                    file.file.note(cx, "hostname", current.trim(), name.to_string());
                     cx.administer([
                         "hostnamectl",
                         "--static",

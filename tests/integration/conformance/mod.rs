@@ -1,6 +1,7 @@
 //! refit against answers recorded from Ansible. `tests/conformance/README.md` describes the cases.
 
 mod listings;
+mod matrix;
 mod playbooks;
 mod stage;
 mod vault;

@@ -63,9 +63,9 @@ impl BlockInFile {
         };
         file.try_twice(&text, || Ok(self.edit(&text)? != text));
         let saved = file.save(cx, &text, &self.writing)?;
-        let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(message));
-        outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
-        Ok(outcome)
+        let diff = file.diff(cx);
+        let outcome = file.file.bare_outcome(cx).with("msg", saved.message(message));
+        Ok(outcome.with("diff", diff).with_some("backup_file", saved.backup))
     }
 
     fn is_wanted(&self) -> bool {

@@ -75,8 +75,10 @@ impl IniFile {
         let mut ini = Ini::parse(&file.text);
         self.edit(&mut ini, values.clone());
         let text = if ini.message == "OK" { file.text.clone() } else { ini.text() };
+        let diff = file.content_diff(cx, &file.original.replace("\r\n", "\n"), &ini.text());
         if !file.file.exists() && text.is_empty() {
-            return Ok(Outcome::unchanged().with("msg", ini.message).with("path", path));
+            let outcome = Outcome::unchanged().with("msg", ini.message).with("path", path);
+            return Ok(outcome.with("diff", diff));
         }
         let writing = Writing { backup: self.backup, ..self.permissions.clone().into() };
         file.try_twice(&text, || {
@@ -84,10 +86,17 @@ impl IniFile {
             self.edit(&mut again, values);
             Ok(again.message != "OK")
         });
+        // Ansible names an empty backup where there was nothing to keep.
+        let no_backup = (self.backup && !cx.check && !file.file.exists()).then(String::new);
+        let link = file.file.link.clone().filter(|_| self.follow);
+        if link.is_some() {
+            // Unlike the other editors, this one keeps the backup beside what a link points to.
+            file.file.named.clone_from(&file.file.path);
+        }
         let saved = file.save(cx, &text, &writing)?;
-        let mut outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message);
-        outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
-        Ok(outcome)
+        file.file.link = link.or(file.file.link);
+        let outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message);
+        Ok(outcome.with("diff", diff).with_some("backup_file", saved.backup.or(no_backup)))
     }
 
     fn values(&self) -> Result<Vec<&str>, Failure> {

@@ -66,12 +66,17 @@ impl LineInFile {
             cx.warn("an empty `regexp` matches every line; write '^' if that is meant");
         }
         if !file.file.exists() && lines.is_empty() {
-            return Ok(Outcome::unchanged().with("msg", "").with("backup", ""));
+            return Ok(Outcome::unchanged()
+                .with("msg", "")
+                .with("backup", "")
+                .with("diff", file.diff(cx)));
         }
         let (text, adds) = (lines.concat(), self.state == Presence::Present);
         file.try_twice(&text, || Ok(adds && !self.add(&mut split_lines(&text))?.is_empty()));
         let saved = file.save(cx, &text, &self.writing)?;
-        let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
+        let diff = file.diff(cx);
+        let mut outcome =
+            file.file.bare_outcome(cx).with("msg", saved.message(&message)).with("diff", diff);
         outcome.values.extend(found.map(|count| ("found".into(), count.into())));
         Ok(outcome.with("backup", saved.backup.unwrap_or_default()))
     }

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::modules::files::shared::{Encoding, TextFile, Writing};
+use crate::modules::files::shared::{Encoding, TextFile, Writing, text_diff};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::template::regex::{Flags, compile};
 
@@ -57,10 +57,10 @@ impl Replace {
             let Some(section) = self.section(&text)? else { return Ok(false) };
             Ok(pattern.sub(&self.replacement, &text[section.clone()], 0)?.0 != text[section])
         });
+        let diff = (cx.diff && text != file.text).then(|| text_diff(path, &file.text, &text));
         let saved = file.save(cx, &text, &self.writing)?;
-        let mut outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
-        outcome.values.extend(saved.backup.map(|path| ("backup_file".into(), path.into())));
-        Ok(outcome.with("rc", 0))
+        let outcome = file.file.bare_outcome(cx).with("msg", saved.message(&message));
+        Ok(outcome.with("rc", 0).with_some("diff", diff).with_some("backup_file", saved.backup))
     }
 
     /// Between both bounds the section is the shortest; against one, the longest.

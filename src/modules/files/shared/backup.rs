@@ -1,6 +1,6 @@
 //! The backup of a file that is about to be replaced. A task has one, however often it is resumed.
 
-use super::NodeFile;
+use super::{Flags, NodeFile};
 use crate::host::{Attributes, ErrorKind, Expected};
 use crate::modules::{Cause, Context, Failure};
 
@@ -10,16 +10,21 @@ impl NodeFile {
             return Ok(backup);
         }
         let time = chrono::Local::now().format("%Y-%m-%d@%H:%M:%S");
-        let backup = format!("{}.{}.{time}~", self.path, fastrand::u32(1000..1_000_000_000));
+        let backup = format!("{}.{}.{time}~", self.named, fastrand::u32(1000..1_000_000_000));
         cx.engine.note_name(&self.path, &backup)?;
-        match cx.host()?.copy(&self.path, &backup, Attributes::default()) {
+        // An old version of a program must not keep running with its owner's rights.
+        let old = cx.host()?.stat(&self.path)?.filter(|old| old.mode & 0o6000 != 0);
+        let mode = old.map(|old| old.mode & !0o6000);
+        let flags = Flags::of(cx, &self.path)?;
+        match cx.host()?.copy(&self.path, &backup, Attributes { mode, ..Attributes::default() }) {
             Err(error)
                 if error.kind() == Some(ErrorKind::NotFound)
                     && self.expected != Expected::Anything =>
             {
                 Err(Failure::caused_by(Cause::Outdated, error.to_string()))
             }
-            copied => Ok(copied.map(|()| backup)?),
+            Err(error) => Err(error.into()),
+            Ok(()) => flags.give_to(cx, &backup).map(|()| backup),
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha1::{Digest, Sha1};
 
-use crate::host::{Algorithm, Attributes, Host, HostError, Inspect, Request};
+use crate::host::{Algorithm, Attributes, Command, Host, HostError, Inspect, Request};
 use crate::modules::{Choice, Context, Failure};
 use crate::source::bounded::{self, MAX_TEXT_BYTES};
 use crate::vault::Files;
@@ -70,10 +70,19 @@ impl Content {
         }
     }
 
-    pub fn bytes(&self) -> Option<&[u8]> {
+    /// Unless the bytes are at hand it takes another pass over them, so it is left out where nothing can read it.
+    pub fn md5sum(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
         match self {
-            Self::Bytes(bytes) => Some(bytes),
-            _ => None,
+            Self::Bytes(bytes) => Ok(Some(md5(bytes))),
+            _ if !cx.step.task.is_registered => Ok(None),
+            Self::Local { path, .. } => File::open(path)
+                .and_then(|mut file| hash(Checksum::Md5, |hasher| io::copy(&mut file, hasher)))
+                .map(Some)
+                .map_err(|error| unreadable(path, &error)),
+            Self::Remote { path, .. } => {
+                let ran = cx.query(Command::new(["sh", "-c", r#"md5sum <"$0""#, path]))?;
+                Ok(ran.stdout.split_whitespace().next().map(str::to_owned))
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! A file's SELinux context and `chattr` flags.
 
+use super::Changes;
 use super::path::as_operand;
 use crate::host::Command;
 use crate::modules::{Context, Failure, Params};
@@ -20,16 +21,28 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn enforce(&self, cx: &Context<'_>, path: &str) -> Result<(), Failure> {
-        self.enforce_context(cx, &as_operand(path))?;
-        self.enforce_flags(cx, &as_operand(path))
+    /// Says if that changed anything.
+    pub fn enforce(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        changes: &mut Changes,
+    ) -> Result<bool, Failure> {
+        let path = as_operand(path);
+        let relabelled = self.enforce_context(cx, &path, changes)?;
+        Ok(self.enforce_flags(cx, &path, changes)? || relabelled)
     }
 
     /// As in Ansible, a context means nothing on a node without SELinux.
-    fn enforce_context(&self, cx: &Context<'_>, path: &str) -> Result<(), Failure> {
+    fn enforce_context(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        changes: &mut Changes,
+    ) -> Result<bool, Failure> {
         let parts = [&self.seuser, &self.serole, &self.setype, &self.selevel].map(Option::as_deref);
         if parts == [None; 4] || cx.host()?.stat("/sys/fs/selinux/enforce")?.is_none() {
-            return Ok(());
+            return Ok(false);
         }
         let ask = |argv: &[&str]| -> Result<String, Failure> {
             let ran = cx.query(Command::new(argv.iter().copied()))?;
@@ -48,12 +61,19 @@ impl Labels {
         if wanted != current {
             let command = Command::new(["chcon", "-h", "--", &wanted, path]);
             cx.change(|| cx.run(command)?.or_fail("invalid selinux context"))?;
+            let [before, after] = [&current, &wanted].map(|it| it.splitn(4, ':').collect());
+            changes.add("secontext", before, after);
         }
-        Ok(())
+        Ok(wanted != current)
     }
 
-    fn enforce_flags(&self, cx: &Context<'_>, path: &str) -> Result<(), Failure> {
-        let Some(wanted) = &self.attributes else { return Ok(()) };
+    fn enforce_flags(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        changes: &mut Changes,
+    ) -> Result<bool, Failure> {
+        let Some(wanted) = &self.attributes else { return Ok(false) };
         let flags = wanted.trim_start_matches(['+', '-', '=']);
         if !flags.chars().all(|flag| flag.is_ascii_alphabetic()) {
             return Err(Failure::new(format!("attributes must be flags of chattr, got: {wanted}")));
@@ -70,7 +90,8 @@ impl Labels {
         if !is_met {
             let command = Command::new(["chattr", &format!("{operator}{flags}"), path]);
             cx.change(|| cx.run(command)?.or_fail("chattr failed"))?;
+            changes.add("attributes", current.into(), format!("{operator}{flags}").into());
         }
-        Ok(())
+        Ok(!is_met)
     }
 }

@@ -2,7 +2,9 @@
 
 mod atomic;
 mod backup;
+mod changes;
 mod content;
+mod flags;
 
 mod labels;
 mod mode;
@@ -16,7 +18,9 @@ mod text_file;
 mod write;
 
 pub use atomic::atomically;
+pub use changes::{Changes, text_diff};
 pub use content::{Checksum, Content, md5, sha1};
+pub use flags::Flags;
 
 pub use mode::{Mode, octal};
 pub use node_file::NodeFile;
@@ -24,4 +28,4 @@ pub use permissions::Permissions;
 pub use scratch::Scratch;
 pub use text::{Encoding, end_line, split_lines};
 pub use text_file::TextFile;
-pub use write::Writing;
+pub use write::{Installed, Writing};

@@ -34,7 +34,7 @@ impl Mode {
         }
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         if text == "preserve" {
             return Some(Self::Preserve);
         }
@@ -44,6 +44,8 @@ impl Mode {
         let mut steps = Vec::new();
         for clause in text.split_terminator(',') {
             let (who, actions) = clause.split_at(clause.find(['+', '-', '='])?);
+            // Unlike chmod, Ansible takes `a` only by itself.
+            let who = if who == "a" { "ugo" } else { who };
             let classes = who.chars().try_fold(0, |bits, class| Some(bits | class_bits(class)?))?;
             for c in actions.chars() {
                 match c {
@@ -66,7 +68,6 @@ fn class_bits(class: char) -> Option<u32> {
         'u' => Some(0o4700),
         'g' => Some(0o2070),
         'o' => Some(0o1007),
-        'a' => Some(ALL_BITS),
         _ => None,
     }
 }
@@ -138,7 +139,7 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["rw", "z+r", "u+q", "17777", "0999"] {
+        for text in ["rw", "z+r", "ao=r", "u+q", "17777", "0999"] {
             assert_eq!(Mode::parse(text), None, "{text}");
         }
     }

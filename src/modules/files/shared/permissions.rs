@@ -54,12 +54,22 @@ impl Permissions {
         let uid = owner.map(|name| uid_of(cx, name)).transpose()?.filter(|id| *id != current.uid);
         let gid = group.map(|name| gid_of(cx, name)).transpose()?.filter(|id| *id != current.gid);
         let umask = cx.host()?.session()?.umask;
+        let owned = Attributes { uid, gid, ..Attributes::default() };
+        let start = Self::mode_after_chown(current, owned);
         let mode = (self.mode.as_ref())
             .filter(|_| current.kind != FileKind::Symlink)
-            .map(|mode| mode.apply(current.mode, current.kind == FileKind::Directory, umask))
+            .map(|mode| mode.apply(start, current.kind == FileKind::Directory, umask))
             // A new owner clears the set-id bits, so the mode is then set again.
             .filter(|mode| *mode != current.mode || uid.is_some() || gid.is_some());
-        Ok(Attributes { mode, uid, gid, ..Attributes::default() })
+        Ok(Attributes { mode, ..owned })
+    }
+
+    /// Linux takes the set-id bits from a program that gets a new owner or group.
+    pub fn mode_after_chown(file: &Metadata, change: Attributes) -> u32 {
+        if file.kind == FileKind::Directory || change.uid.or(change.gid).is_none() {
+            return file.mode;
+        }
+        file.mode & if file.mode & 0o010 == 0 { !0o4000 } else { !0o6000 }
     }
 
     pub fn for_new(&self, cx: &Context<'_>, is_directory: bool) -> Result<Attributes, Failure> {

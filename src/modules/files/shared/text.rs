@@ -47,6 +47,14 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    pub fn fits(self, bytes: &[u8]) -> bool {
+        match self {
+            Self::Utf8 => str::from_utf8(bytes).is_ok(),
+            Self::Ascii => bytes.is_ascii(),
+            Self::Latin1 => true,
+        }
+    }
+
     pub fn decode(self, bytes: &[u8]) -> String {
         match self {
             Self::Utf8 | Self::Ascii => decode(bytes),

@@ -1,15 +1,20 @@
 //! A file on the node that is read whole, edited here, and written back.
 
 use super::path::parent;
-use super::{Content, Encoding, NodeFile, Permissions, Writing, atomically, sha1};
-use crate::host::{Attributes, ErrorKind, Expected, FileKind, NewContent, Replacement, Request};
+use super::{Content, Encoding, NodeFile, Permissions, Writing, atomically, sha1, text_diff};
+use crate::host::{
+    Attributes, ErrorKind, Expected, FileKind, Inspect, Metadata, NewContent, Replacement, Request,
+};
 use crate::modules::{Cause, Context, Failure, Found};
+use crate::value::{Map, Value};
 
 pub struct TextFile {
     /// What the path leads to, through any links.
     pub file: NodeFile,
     /// Empty if there is no file.
     pub text: String,
+    /// The text as it was found, in diff mode.
+    pub original: String,
     encoding: Encoding,
     /// Whether the edit would change its own result.
     accumulates: bool,
@@ -55,12 +60,15 @@ impl TextFile {
 
     fn open(cx: &Context<'_>, path: &str, encoding: Encoding) -> Result<Self, Failure> {
         let host = cx.host()?;
-        let [metadata, real_path, start] = host.ask([
+        let [own, metadata, real_path, start] = host.ask([
+            Request::Inspect { path: path.into(), how: Inspect::default() },
             Request::Inspect { path: path.into(), how: NodeFile::FOLLOWING },
             Request::RealPath { path: path.into() },
             Request::Read { path: path.into(), offset: 0 },
         ])?;
         let mut file = NodeFile::new(real_path.path()?, metadata.metadata()?);
+        file.link = own.metadata()?.filter(|own| own.kind == FileKind::Symlink);
+        path.clone_into(&mut file.named);
         let bytes = match file.metadata.as_ref().map(|metadata| metadata.kind) {
             None => Vec::new(),
             Some(FileKind::File) => match host.finish_read(path, start) {
@@ -77,7 +85,9 @@ impl TextFile {
             Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
         };
         file.expected = if file.exists() { Expected::Sha1(sha1(&bytes)) } else { Expected::Absent };
-        Ok(Self { file, text: encoding.decode(&bytes), encoding, accumulates: false })
+        let text = encoding.decode(&bytes);
+        let original = if cx.diff { text.clone() } else { String::new() };
+        Ok(Self { file, text, original, encoding, accumulates: false })
     }
 
     /// Fails with `message` unless the file exists.
@@ -101,20 +111,51 @@ impl TextFile {
         if cx.diff {
             self.file.note_lines(&self.encoding.encode(&self.text)?, &bytes);
         }
-        let session = cx.host()?.session()?;
-        let ownership = |file: &NodeFile| {
-            let fresh = (0o666 & !session.umask, session.uid, session.gid);
-            file.metadata.as_ref().map_or(fresh, |it| (it.mode, it.uid, it.gid))
-        };
-        let before = ownership(&self.file);
+        let before = self.file.metadata.clone();
         if !self.file.exists() && !cx.check {
             let mut folder = NodeFile::new(parent(&self.file.path), None);
             folder.make_directory(cx, &Permissions::default())?;
         }
         let backup = self.write(cx, text, bytes, how)?;
         text.clone_into(&mut self.text);
-        let would_change = cx.check && self.file.enforce(cx, &how.permissions)?;
-        Ok(Saved { backup, permissions_changed: would_change || ownership(&self.file) != before })
+        if cx.check {
+            self.file.enforce(cx, &how.permissions)?;
+        } else if how.permissions.is_given()
+            && let Some(before) = before.map_or_else(|| self.as_if_plain(cx), |it| Ok(Some(it)))?
+        {
+            self.file.note_attributes(cx, &before, how.permissions.difference(cx, &before)?);
+        }
+        Ok(Saved { backup, permissions_changed: !self.file.changes.is_empty() })
+    }
+
+    /// The new file as it would be had the task asked for no permissions.
+    fn as_if_plain(&self, cx: &Context<'_>) -> Result<Option<Metadata>, Failure> {
+        let host = cx.host()?;
+        let session = host.session()?;
+        let folder = host.stat(parent(&self.file.path))?.filter(|it| it.mode & 0o2000 != 0);
+        Ok(self.file.metadata.clone().map(|file| Metadata {
+            mode: 0o666 & !session.umask,
+            uid: session.uid,
+            gid: folder.map_or(session.gid, |folder| folder.gid),
+            owner: None,
+            group: None,
+            ..file
+        }))
+    }
+
+    /// The content's part of a result's `diff`. It is blank outside diff mode.
+    pub fn content_diff(&self, cx: &Context<'_>, before: &str, after: &str) -> Map {
+        let subject = format!("{} (content)", self.file.named);
+        if cx.diff { text_diff(&subject, before, after) } else { text_diff(&subject, "", "") }
+    }
+
+    /// The `diff` of the modules that edit lines.
+    pub fn diff(&self, cx: &Context<'_>) -> Value {
+        let content = self.content_diff(cx, &self.original, &self.text);
+        if cx.check && !self.file.exists() {
+            return content.into();
+        }
+        vec![content, self.file.changes.of_attributes(&self.file.named)].into()
     }
 
     fn has_own_edit(&self, cx: &Context<'_>) -> Result<bool, Failure> {

@@ -9,7 +9,7 @@ use crate::host::{
     Attributes, Command, ErrorKind, FileKind, HostError, Inspect, NewContent, Replacement, Request,
     quote,
 };
-use crate::modules::{Cause, Context, Failure, Params};
+use crate::modules::{Cause, Context, Failure, Params, Ran};
 use crate::value::Value;
 
 /// The largest file whose lines `--diff` shows.
@@ -83,7 +83,7 @@ impl NodeFile {
     ) -> Result<Option<String>, Failure> {
         let (host, permissions) = (cx.host()?, &writing.permissions);
         let how = self.replacement(cx, content, permissions)?;
-        let wants_backup = writing.backup && self.is(FileKind::File);
+        let wants_backup = writing.backup && self.content_size(cx)?.is_some();
         let (mut backup, mut doubt) = (None, None);
         let mut written = host.staging(|| {
             let content = self.prepare(cx, content, writing, &how)?;
@@ -112,11 +112,14 @@ impl NodeFile {
             }
         }
         written?;
+        if self.path == self.named && !how.unsafe_writes {
+            self.link = None;
+        }
         if how.unsafe_writes {
             // A write in place sets no owner or mode.
             self.enforce(cx, permissions)?;
         } else {
-            permissions.labels.enforce(cx, &self.path)?;
+            permissions.labels.enforce(cx, &self.path, &mut self.changes)?;
         }
         Ok(backup)
     }
@@ -138,6 +141,7 @@ impl NodeFile {
             }
             None => permissions.for_new(cx, false)?,
         };
+        let attributes = Attributes { modified: self.new_time, ..attributes };
         Ok(Replacement {
             expected: self.expected.clone(),
             source: match content {
@@ -152,7 +156,7 @@ impl NodeFile {
 
     /// Stages and validates the content, unless it can simply go with the request.
     fn prepare(
-        &self,
+        &mut self,
         cx: &Context<'_>,
         content: &Content,
         writing: &Writing,
@@ -174,7 +178,7 @@ impl NodeFile {
         };
         if let Some(command) = validate {
             let verdict = run_validation(cx, command, &staged, how.attributes);
-            verdict.inspect_err(|_| drop(host.remove(&staged, false)))?;
+            self.validation = Some(verdict.inspect_err(|_| drop(host.remove(&staged, false)))?);
         }
         Ok(NewContent::Staged(staged))
     }
@@ -207,18 +211,46 @@ impl NodeFile {
         }
     }
 
+    /// The size of the regular file that is there, or that a link there leads to.
+    fn content_size(&self, cx: &Context<'_>) -> Result<Option<u64>, Failure> {
+        let is_link = self.is(FileKind::Symlink);
+        let found = if is_link { cx.host()?.stat(&self.path)? } else { self.metadata.clone() };
+        Ok(found.filter(|it| it.kind == FileKind::File).map(|it| it.size))
+    }
+
     fn note_content(&mut self, cx: &Context<'_>, content: &Content) -> Result<(), Failure> {
-        let host = cx.host()?;
-        let old_size = self.metadata.as_ref().map_or(0, |old| old.size);
-        if old_size.max(content.size()) > DIFF_LIMIT {
-            let sizes = [old_size, content.size()].map(|size| format!("{size} bytes, not shown"));
-            self.note(cx, "content", &format!("old, {}", sizes[0]), &format!("new, {}", sizes[1]));
-            return Ok(());
+        let (host, old_size) = (cx.host()?, self.content_size(cx)?.unwrap_or(0));
+        let is_readable = self.metadata.as_ref().is_some_and(|old| old.access.read);
+        let before = match old_size {
+            1..=DIFF_LIMIT if is_readable => Some(host.read(&self.path)?),
+            0..=DIFF_LIMIT => Some(Vec::new()),
+            _ => None,
+        };
+        let mut after = (content.size() <= DIFF_LIMIT).then(Vec::new);
+        if let Some(after) = &mut after {
+            content.reader(&*host)?.read_to_end(after).map_err(HostError::from)?;
         }
-        let before = if self.checksum().is_some() { host.read(&self.path)? } else { Vec::new() };
-        let mut after = Vec::new();
-        content.reader(&*host)?.read_to_end(&mut after).map_err(HostError::from)?;
-        self.note_lines(&before, &after);
+        let has_old = self.leads_somewhere(cx)?;
+        let diff = &mut self.changes.content;
+        for (side, end, bytes) in [("before", "dst", &before), ("after", "src", &after)] {
+            match bytes {
+                None => diff.set(format!("{end}_larger"), DIFF_LIMIT),
+                Some(bytes) if bytes.contains(&0) => diff.set(format!("{end}_binary"), 1),
+                Some(bytes) => {
+                    diff.set(side, String::from_utf8_lossy(bytes).as_ref());
+                    if has_old || side == "after" {
+                        diff.set(format!("{side}_header"), &self.named);
+                    }
+                }
+            }
+        }
+        if let (Some(before), Some(after)) = (before, after) {
+            self.note_lines(&before, &after);
+        } else {
+            let [before, after] = [("old", old_size), ("new", content.size())]
+                .map(|(age, size)| format!("content: {age}, {size} bytes, not shown\n"));
+            self.diffs.push(Diff { subject: self.path.clone(), before, after });
+        }
         Ok(())
     }
 
@@ -262,7 +294,7 @@ fn run_validation(
     command: &str,
     staged: &str,
     attributes: Attributes,
-) -> Result<(), Failure> {
+) -> Result<Ran, Failure> {
     let words = shlex::split(command).filter(|_| command.contains("%s"));
     let words =
         words.ok_or_else(|| Failure::new(format!("validate must contain %s: {command}")))?;
@@ -282,7 +314,7 @@ fn run_validation(
     }
     let ran = cx.run(Command::new(argv))?;
     if ran.exit.success() {
-        return Ok(());
+        return Ok(ran);
     }
     let mut values = ran.values();
     values.take("rc");

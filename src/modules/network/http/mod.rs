@@ -273,6 +273,8 @@ pub fn download(cx: &Context<'_>, url: &str, validate_certs: bool) -> Result<Scr
     let client = Client::read(&mut Client::signature().bind("download", arguments)?)?;
     let mut response = client.send(cx, Request::get(url, Duration::from_secs(10)))?;
     if !response.status.is_success() {
+        let mut url = Url::parse(url).map_err(|error| Failure::new(error.to_string()))?;
+        let _ = url.set_password(url.password().map(|_| "********"));
         return Err(Failure::new(format!("Failure downloading {url}, {}", response.message())));
     }
     response.save(cx, None)
