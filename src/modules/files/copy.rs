@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::copy_remote::{RemoteTree, overwritten_mode};
+use super::copy_remote::{EXISTS, RemoteTree, overwritten_mode, would_make};
 use super::copy_tree::Tree;
 use super::shared::path::{base_name, join, parent};
 use super::shared::{Content, Installed, Mode, NodeFile, Permissions, Writing};
@@ -41,7 +41,7 @@ pub struct Destination {
     pub force: bool,
     /// Write to what a link at `dest` points to, instead of replacing the link.
     pub follow: bool,
-    /// The mode of the folders that are made.
+    /// The mode of the folders that are made. Those copied with `remote_src` keep their own.
     pub directory_mode: Option<Mode>,
     #[param(flatten)]
     pub writing: Writing,
@@ -109,6 +109,10 @@ impl CopyFile {
         if found.kind == FileKind::Directory {
             let follow = self.local_follow.unwrap_or(false);
             return RemoteTree { src, found, follow, to: &self.destination }.copy(cx);
+        }
+        let dest = cx.path(&self.destination.dest)?;
+        if cx.check && dest.ends_with('/') && cx.host()?.stat(&dest)?.is_none() {
+            return self.destination.make_folder(cx, &dest).map(|()| would_make(src, &dest));
         }
         self.deliver(cx, &Source::remote(src, &found))
     }
@@ -182,13 +186,13 @@ impl Destination {
         mut file: NodeFile,
         source: &Source<'_>,
     ) -> ModuleResult {
-        if cx.check && source.is_remote() && !self.dest.ends_with('/') {
+        if cx.check && source.is_remote() {
             file.require_folder(cx)?;
         }
         let dest = file.path.clone();
         let Some(installed) = self.put(cx, &mut file, source)? else {
             let outcome = if source.is_remote() {
-                file.outcome(cx, "dest").with("msg", "file already exists")
+                file.outcome(cx, "dest").with("msg", EXISTS)
             } else {
                 Outcome::unchanged().with("dest", file.path)
             };
@@ -246,15 +250,18 @@ impl Destination {
     ) -> Result<Permissions, Failure> {
         let asked = self.writing.permissions.for_source(source.mode);
         let Some(old) = &file.metadata else { return Ok(asked) };
-        if asked.mode.is_some()
+        if matches!(asked.mode, Some(Mode::Bits(_)))
             || !source.is_remote()
             || old.checksum == Some(source.content.checksum()?)
         {
             return Ok(asked);
         }
-        let fresh = 0o666 & !cx.host()?.session()?.umask;
-        let old_mode = if old.kind == FileKind::File { old.mode } else { fresh };
+        let umask = cx.host()?.session()?.umask;
+        let old_mode = if old.kind == FileKind::File { old.mode } else { 0o666 & !umask };
         let mode = overwritten_mode(old_mode, source.mode);
+        if let Some(clauses) = &asked.mode {
+            return Ok(asked.with_mode(Some(Mode::Bits(clauses.apply(mode, false, umask)))));
+        }
         Ok(asked.with_mode((mode != old.mode).then_some(Mode::Bits(mode))))
     }
 }

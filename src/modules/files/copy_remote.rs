@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use super::copy::{Destination, Source};
 use super::shared::path::{as_operand, base_name, join, parent};
-use super::shared::{Content, Flags, Mode, NodeFile, Permissions, Writing};
+use super::shared::{Content, Flags, Mode, NodeFile, Writing};
 use crate::event::Diff;
 use crate::host::{Attributes, Command, Entry, FileKind, Inspect, Metadata, Request};
 use crate::modules::{Context, Failure, ModuleResult, Outcome};
 use crate::value::Value;
 use crate::value::bytes::from_text;
+
+pub const EXISTS: &str = "file already exists";
 
 /// Reads the names of folders, and gives each in `$1` the ACLs and extended attributes that it has in `$0`.
 /// Only GNU tar can do that for a folder without its content.
@@ -32,6 +34,12 @@ pub fn overwritten_mode(old: u32, source: u32) -> u32 {
     if source & !harmless == 0 { source } else { old & (source | !0o066) }
 }
 
+/// All that check mode says of a copy into a folder that is still to be made.
+pub fn would_make(src: &str, dest: &str) -> Outcome {
+    let message = format!("dest directory {} would be created", dest.trim_end_matches('/'));
+    Outcome::new(true).with("msg", message).with("src", src)
+}
+
 pub struct RemoteTree<'a> {
     pub src: &'a str,
     pub found: Metadata,
@@ -44,26 +52,29 @@ impl RemoteTree<'_> {
         let (host, dest) = (cx.host()?, cx.path(&self.to.dest)?);
         let root = join(&dest, base_name(self.src));
         let is_new = host.stat(&join(&dest, "."))?.is_none();
+        if !self.to.force {
+            let old = NodeFile::through(cx, if is_new { &dest } else { &root }, None)?;
+            if old.exists() {
+                return Ok(old.outcome(cx, "dest").with("src", self.src).with("msg", EXISTS));
+            }
+        }
         if is_new && dest.ends_with('/') {
             self.to.make_folder(cx, &dest)?;
             if cx.check {
-                let dest = dest.trim_end_matches('/');
-                let message = format!("dest directory {dest} would be created");
-                return Ok(Outcome::new(true).with("msg", message));
+                return Ok(would_make(self.src, &dest));
             }
         } else if is_new {
-            NodeFile::new(&dest, None).require_folder(cx)?;
+            let mut folder = NodeFile::new(&dest, None);
+            folder.require_folder(cx)?;
             if !self.src.ends_with('/') {
-                self.to.make_folder(cx, &dest)?;
+                folder.make_directory(cx, &self.to.writing.permissions.with_mode(None))?;
             }
         }
         let diffs = self.fill(cx, &root)?;
         // Each file keeps its mode, and `mode` is for the top folder, as in Ansible.
         let top = if is_new && !dest.ends_with('/') { &dest } else { &root };
         let mut folder = NodeFile::through(cx, top, None)?;
-        let permissions = self.to.writing.permissions.for_source(self.found.mode);
-        let mode = self.to.directory_mode.clone().or_else(|| permissions.mode.clone());
-        folder.enforce(cx, &permissions.with_mode(mode))?;
+        folder.enforce(cx, &self.to.writing.permissions.for_source(self.found.mode))?;
         let outcome = Outcome { diffs, ..folder.outcome(cx, "dest") };
         Ok(outcome.with("src", self.src).with("checksum", Value::Null).with("md5sum", Value::Null))
     }
@@ -120,8 +131,7 @@ impl RemoteTree<'_> {
                 }
                 (FileKind::Symlink, Some(target)) => {
                     file.point_to(cx, target)?;
-                    let Permissions { owner, group, .. } = ownership.clone();
-                    file.enforce(cx, &Permissions { owner, group, ..Permissions::default() })?;
+                    file.enforce(cx, &ownership.for_link())?;
                     if modified.is_some() {
                         let attributes = Attributes { modified, ..Attributes::default() };
                         let path = file.path.clone();
@@ -159,11 +169,8 @@ impl RemoteTree<'_> {
             command.stdin = from_text(&names.collect::<Vec<_>>().concat());
             cx.query(command)?.or_fail("cannot copy the ACLs of the folders")?;
             let host = cx.host()?;
-            let umask = host.session()?.umask;
             let requests = made.iter().rev().map(|Entry { path, metadata, .. }| {
-                let asked = self.to.directory_mode.as_ref();
-                let mode = asked.map_or(metadata.mode, |it| it.apply(metadata.mode, true, umask));
-                let (mode, modified) = (Some(mode), Some(metadata.modified));
+                let (mode, modified) = (Some(metadata.mode), Some(metadata.modified));
                 let attributes = Attributes { mode, modified, ..Attributes::default() };
                 Request::SetAttributes { path: join(root, path), attributes, follow: false }
             });

@@ -76,9 +76,16 @@ impl Tree {
             match item {
                 Item::Folder if file.is(FileKind::Directory) => {}
                 Item::Folder => to.make_folder(cx, &join(&root, &name))?,
-                Item::Link(target) => file.point_to(cx, target)?,
+                Item::Link(target) => {
+                    file.point_to(cx, target)?;
+                    file.enforce(cx, &to.writing.permissions.for_link())?;
+                }
                 Item::File(path) => {
-                    if file.is(FileKind::Directory) || file.is(FileKind::Symlink) {
+                    let is_folder = file.is(FileKind::Directory)
+                        || file.is(FileKind::Symlink)
+                            && NodeFile::inspect(cx, &file.path, NodeFile::FOLLOWING)
+                                .is_ok_and(|target| target.is(FileKind::Directory));
+                    if to.force && is_folder {
                         file = to.locate(cx, file.path, Some(base_name(&name)))?;
                     }
                     let content = Content::of_local(cx, &path, self.decrypt)?;

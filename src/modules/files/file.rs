@@ -150,8 +150,8 @@ impl File {
     ) -> Result<(), Failure> {
         for entry in cx.host()?.list(folder, u32::MAX, Inspect::default())? {
             let mut file = NodeFile::new(join(folder, &entry.path), Some(entry.metadata));
-            self.adjust(cx, &mut file)?;
             if self.follow && file.is(FileKind::Symlink) {
+                file.enforce(cx, &self.permissions.for_link())?;
                 let mut target = file.resolved(cx, Inspect::default())?;
                 self.adjust(cx, &mut target)?;
                 let is_done = |tree: &String| std::path::Path::new(&target.path).starts_with(tree);
@@ -159,6 +159,8 @@ impl File {
                     visited.push(target.path.clone());
                     self.adjust_content(cx, &target.path, visited)?;
                 }
+            } else {
+                self.adjust(cx, &mut file)?;
             }
         }
         Ok(())

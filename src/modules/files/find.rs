@@ -159,6 +159,14 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// A link that cannot be followed leads to none.
+    fn is_folder(&self, path: &str) -> Result<bool, Failure> {
+        match self.host.stat(path) {
+            Err(error) if error.kind().is_some() => Ok(false),
+            found => Ok(found?.is_some_and(|target| target.kind == FileKind::Directory)),
+        }
+    }
+
     /// `links` holds the links that led here, by inode, so that they cannot lead in a circle.
     fn list(&mut self, folder: &str, depth: u32, links: &mut Vec<u64>) -> Result<(), Failure> {
         let mut entries = match self.host.list(folder, depth, Inspect::default()) {
@@ -183,10 +191,7 @@ impl Search<'_> {
                 self.skipped.set(&path, "Permission denied");
             }
             self.found.push((path.clone(), entry.metadata));
-            if may_lead_on
-                && !links.contains(&inode)
-                && self.host.stat(&path)?.is_some_and(|target| target.kind == FileKind::Directory)
-            {
+            if may_lead_on && !links.contains(&inode) && self.is_folder(&path)? {
                 links.push(inode);
                 self.list(&path, depth - levels, links)?;
                 links.pop();

@@ -205,7 +205,11 @@ impl Unarchive {
                 || (self.keep_newer && old.modified >= new.modified)
         });
         let mut lines = Vec::new();
-        for (entry, file) in fresh.iter().zip(&present).filter(|_| cx.step.task.is_registered) {
+        let names: BTreeSet<_> = listed.stdout.lines().map(|it| it.trim_end_matches('/')).collect();
+        for (entry, file) in fresh.iter().zip(&present) {
+            if !cx.step.task.is_registered || !names.contains(entry.path.as_str()) {
+                continue;
+            }
             // In check mode the owner may be one that an earlier task would have made.
             let new = &entry.metadata;
             let asked = self.permissions.difference(cx, new).unwrap_or_default();

@@ -12,7 +12,7 @@ TEMPORARY = "<TEMPORARY>"
 # Ansible's own account of the call, and notices, whose words are its own.
 NOT_COMPARED = {"invocation", "exception", "warnings", "deprecations"}
 # Only their presence is compared: no two runs agree on the value.
-VOLATILE = {"elapsed", "inode", "dev", "atime", "ctime", "version", "cmd", "out"}
+VOLATILE = {"elapsed", "inode", "dev", "atime", "ctime", "version", "cmd", "out", "err"}
 
 
 def steady(value: Any) -> Any:

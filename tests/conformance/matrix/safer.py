@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from differences import NOTHING, TEMPORARY, Difference, Pair
+from states import OWNER
 
 Test = Callable[[Pair, Difference], bool]
 
@@ -74,11 +75,17 @@ def opens_nothing(pair: Pair, difference: Difference) -> bool:
     """The group and others can do nothing that they could not, or could not with a new file."""
     old = pair.before.get("in/dest", {})
     allowed = int(old["mode"], 8) if old.get("kind") == "-" else 0o644
-    return not int(difference.refit, 8) & 0o077 & ~allowed
+    return difference.refit != NOTHING and not int(difference.refit, 8) & 0o077 & ~allowed
 
 
 def is_narrower(_: Pair, difference: Difference) -> bool:
+    if NOTHING in (difference.refit, difference.ansible):
+        return False
     return not int(difference.refit, 8) & ~int(difference.ansible, 8)
+
+
+def keeps_the_owner(_: Pair, difference: Difference) -> bool:
+    return bool(difference.refit.startswith(f"{OWNER}:"))
 
 
 def has_a_narrower_mask(_: Pair, difference: Difference) -> bool:
@@ -101,15 +108,25 @@ def is_written(pair: Pair, difference: Difference) -> bool:
     return bool(changes(pair, difference) and dest["kind"] == "-" and dest["inode"] == "new")
 
 
+def keeps_the_bytes(pair: Pair, difference: Difference) -> bool:
+    """Ansible fails, on the file or on its diff."""
+    is_kept = "\\xe9\0\n" in pair.refit["tree"]["in/dest"]["content"]
+    return bool(pair.ansible["result"]["failed"] and succeeds(pair, difference) and is_kept)
+
+
+def ends_it(_: Pair, difference: Difference) -> bool:
+    return bool(difference.refit == difference.ansible.replace("last", "last\n"))
+
+
 def names_a_temporary_file(_: Pair, difference: Difference) -> bool:
     return bool(difference.ansible == TEMPORARY and difference.refit != NOTHING)
 
 
 ANYWHERE = ".*"
-LINKS = "(link|link-to-right|link-to-folder|link-to-device|dangling)"
+LINKS = "(link|link-to-right|link-to-folder|link-to-device|link-to-itself|dangling)"
 EDITORS = "(lineinfile|blockinfile|replace|ini_file)"
 ACL = r"system\.posix_acl_access"
-REMOTE_FILE = "^copy/remote(_marked|_preserve)?/"
+REMOTE_FILE = "^copy/remote(_marked|_preserve|_private|_symbolic)?/"
 
 FAILURE = "A task that fails leaves no backup, no empty file and no other change"
 DEVICE = "A device is not edited, fetched or backed up, and lends no mode"
@@ -124,11 +141,15 @@ CHECK = "Check mode says what the run would do, and runs no validation"
 NO_FOLDER = "No folder is made for a file that is not written"
 BACKUP = "A backup gains no default ACL"
 NEW_FILE = "A new file gets its folder's default ACL, wherever the temporary folder is"
+LOOP = "A link that leads in a circle is refused by a task that would have to follow it"
+BYTES = "An edit keeps bytes that are not UTF-8, and ends a last line before it adds another"
+WHOLE = "A search, or a folder's times, are finished where Ansible gives up half-way"
+FLAGS = "Flags that are right already are no change"
 SOURCE = "A result names the real source, not a temporary file that is gone"
 
 SAFER = [
     Rule(FAILURE, "", "tree .*", both_fail),
-    Rule(DEVICE, f"^({EDITORS}|fetch)/.*/link-to-device/", ANYWHERE, refuses),
+    Rule(DEVICE, f"^({EDITORS}/.*|fetch/.*|file/no_flags)/link-to-device/", ANYWHERE, refuses),
     Rule(DEVICE, "/link-to-device/", r"result backup_file|tree \S+BACKUP", lacks_it),
     Rule(DEVICE, "/link-to-device/", r"(result|tree \S+) mode", is_narrower),
     Rule(DEVICE, "^get_url/.*/link-to-device/", "result (checksum_dest|changed)", changes),
@@ -153,6 +174,7 @@ SAFER = [
     Rule(TARGET, f"^copy/remote_preserve/{LINKS}/", r"tree in/target \S+", stays),
     Rule(DONE, f"^unarchive/(tar|creates)/({LINKS}|empty-folder)/", ANYWHERE, is_written),
     Rule(DONE, "^unarchive/tar/folder/|^file/touch_preserve/dangling/", ANYWHERE, refuses),
+    Rule(DONE, "^file/directory_slash/", ANYWHERE, refuses),
     Rule(DONE, "^copy/unforced/link-to-folder/", "result .*|tree in/target/new", changes),
     Rule(DONE, "^(copy|template)/.*/link-to-folder/", "result diff 0 before", only_refit_has_it),
     Rule(DONE, "^copy/remote_tree", "tree in/alias", only_refit_has_it),
@@ -160,6 +182,8 @@ SAFER = [
     Rule(REMOTE, REMOTE_FILE, rf"tree in/(dest|target) (owner|{ACL})", stays),
     Rule(REMOTE, f"{REMOTE_FILE}other-owner/", "result (.id|owner|group)", changes),
     Rule(REMOTE, f"{REMOTE_FILE}{LINKS}/", f"tree in/dest {ACL}", has_a_narrower_mask),
+    Rule(REMOTE, f"{REMOTE_FILE}acl/", f"tree in/dest {ACL}", only_refit_has_it),
+    Rule(REMOTE, "^copy/remote_symbolic/other-owner/", "tree in/dest owner", keeps_the_owner),
     Rule(METADATA, "^copy/remote", r"tree \S+ (security.capability|user.note)", only_refit_has_it),
     Rule(TREE, "^copy/remote_tree(_owner)?/", "tree in/dest inode", is_written),
     Rule(TREE, f"^copy/remote_tree(_owner)?/({LINKS}|hard)/", r"tree in/dest \w+", is_written),
@@ -167,7 +191,8 @@ SAFER = [
     Rule(TREE, "^copy/remote_tree(_owner)?/hard/", "tree in/target links", is_written),
     Rule(TREE, "^copy/remote_tree_as/", r"tree \S+/alias mode", is_narrower),
     Rule(CHECK, "^(ini_file|get_url)/.*/(right|empty)/check", "result changed", changes),
-    Rule(CHECK, "^copy/remote_tree_into/.*/check", ANYWHERE, refuses),
+    Rule(CHECK, "^copy/remote_slash/.*/check", ANYWHERE, refuses),
+    Rule(CHECK, "^file/unfollowed/link-to-itself/check", "result changed", changes),
     Rule(CHECK, "^assemble/backup/.*/check", "result (backup_file|validation)", lacks_it),
     Rule(NO_FOLDER, f"^{EDITORS}/.*/no-parent/", "tree in", entry_is_untouched),
     Rule(BACKUP, "/file-in-default-acl/", rf"tree \S+BACKUP {ACL}", lacks_it),
@@ -175,10 +200,18 @@ SAFER = [
     Rule(NEW_FILE, "/absent-in-default-acl/", rf"tree \S+ {ACL}", only_refit_has_it),
     Rule(
         NEW_FILE,
-        "^copy/tree/file-in-default-acl/",
+        "^copy/tree.*/file-in-default-acl/",
         f"tree in/(alias|private/key) {ACL}",
         only_refit_has_it,
     ),
+    Rule(LOOP, "/link-to-itself/", ANYWHERE, refuses),
+    Rule(BYTES, f"^{EDITORS}/.*/binary/", ANYWHERE, keeps_the_bytes),
+    Rule(
+        BYTES, "^lineinfile/after_last/crlf/", r"tree in/dest content|result diff 0 after", ends_it
+    ),
+    Rule(WHOLE, "^find/files/binary/", "result skipped_paths .*", succeeds),
+    Rule(WHOLE, "^file/recurse_times/no-parent/", ANYWHERE, changes),
+    Rule(FLAGS, "^file/no_flags/", r"result diff \w+ attributes", lacks_it),
     Rule(SOURCE, "", "result (src|diff (0 )?after_header)", names_a_temporary_file),
 ]
 

@@ -12,6 +12,10 @@ from pathlib import Path
 OLD = "[main]\nkey = old\nlast\n"
 # Every task that writes wants this, or finds nothing to do in it.
 NEW = "[main]\nkey = new\n# BEGIN ANSIBLE MANAGED BLOCK\nblock\n# END ANSIBLE MANAGED BLOCK\n"
+REPEATS = (
+    "key = old\n[main]\n;key = old\nkey = old\n# BEGIN ANSIBLE MANAGED BLOCK\n\nlast\n"
+    "[other]\nkey = new\nkey=old\n[main]\nlast\n\n"
+)
 # The time of all that is prepared.
 PAST = 1_600_000_000
 # `daemon` and `bin`, which every Debian has.
@@ -84,6 +88,9 @@ STATES: dict[str, Callable[[Path], object]] = {
     "right": lambda dest: file(dest, NEW),
     "empty": lambda dest: file(dest, "", 0o444),
     "crlf": lambda dest: file(dest, OLD.replace("\n", "\r\n").rstrip()),
+    "repeats": lambda dest: file(dest, REPEATS),
+    "binary": lambda dest: file(dest).write_bytes(b"\xe9\0\n" + OLD.encode()),
+    "link-to-itself": lambda dest: link(dest, dest),
     "link": lambda dest: link(dest, file(target(dest), mode=0o604)),
     "link-to-right": lambda dest: link(dest, file(target(dest), NEW, 0o600)),
     "link-to-folder": lambda dest: link(dest, full_folder(target(dest))),

@@ -1,4 +1,4 @@
-use super::{Placement, Presence, find_line, insert};
+use super::{Anchor, Placement, Presence, find_line, insert};
 use crate::modules::files::shared::{TextFile, Writing, end_line, split_lines};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use crate::template::regex::Pattern;
@@ -119,6 +119,17 @@ impl LineInFile {
         Ok(before - lines.len())
     }
 
+    /// How many lines are searched for the line itself. With `firstmatch`, Ansible stops at the anchor, which is how
+    /// a line gets into one section though a later one has it.
+    fn reach(&self, anchor: &Anchor, lines: &[String]) -> Result<usize, Failure> {
+        let (true, Anchor::After(pattern) | Anchor::Before(pattern)) = (self.firstmatch, anchor)
+        else {
+            return Ok(lines.len());
+        };
+        let found = find_line(lines, true, |line| Ok(pattern.is_match(line)?))?;
+        Ok(found.map_or(lines.len(), |at| at + 1))
+    }
+
     fn add(&self, lines: &mut Vec<String>) -> Result<&'static str, Failure> {
         let anchor = self.placement.anchor()?;
         let mut wanted = self.line.clone().unwrap_or_default();
@@ -129,7 +140,9 @@ impl LineInFile {
         {
             wanted = found.expand(&wanted)?;
         }
-        if let Some(at) = sought.or_else(|| lines.iter().rposition(|line| self.is_exact(line))) {
+        let reach = self.reach(&anchor, lines)?;
+        let exact = || lines[..reach].iter().rposition(|line| self.is_exact(line));
+        if let Some(at) = sought.or_else(exact) {
             end_line(&mut wanted);
             let was = std::mem::replace(&mut lines[at], wanted);
             return Ok(if was == lines[at] { "" } else { "line replaced" });
@@ -138,6 +151,9 @@ impl LineInFile {
             return Ok("");
         }
         let at = anchor.index(lines, self.firstmatch)?;
+        if at == reach && lines.get(at).is_some_and(|line| self.is_exact(line)) {
+            return Ok("");
+        }
         insert(lines, at, vec![wanted + "\n"]);
         Ok("line added")
     }

@@ -229,7 +229,7 @@ impl NodeFile {
 
     /// The task's result, which names this file under `key` and describes it.
     pub fn outcome(self, cx: &Context<'_>, key: &str) -> Outcome {
-        let dangles = matches!(self.leads_somewhere(cx), Ok(false));
+        let dangles = !self.leads_somewhere(cx).unwrap_or(false);
         let values = if dangles { Map::new() } else { self.values() }.with(key, &self.path);
         self.bare_outcome(cx).with_all(values)
     }

@@ -39,6 +39,11 @@ impl Permissions {
         Self { mode, ..self.clone() }
     }
 
+    /// A symbolic link has no mode or flags.
+    pub fn for_link(&self) -> Self {
+        Self { owner: self.owner.clone(), group: self.group.clone(), ..Self::default() }
+    }
+
     /// Gives `mode: preserve` its meaning.
     pub fn for_source(&self, source_mode: u32) -> Self {
         match self.mode {
