@@ -5,6 +5,7 @@ use crate::host::{Command, Inspect};
 use crate::modules::files::shared::NodeFile;
 use crate::modules::files::shared::path::{base_name, join};
 use crate::modules::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use crate::template::ini::{self, Dialect, Ini};
 use crate::template::regex::compile_glob;
 use crate::value::{Map, Value};
 
@@ -105,9 +106,10 @@ fn local_facts(cx: &Context<'_>, paths: Vec<String>) -> Result<Map, Failure> {
                 .map_err(Failure::from)
         };
         let value = text.map_err(|failure| failure.message).and_then(|text| {
-            let parsed = Value::from_json(&text).ok().or_else(|| parse_ini(&text));
-            parsed.ok_or_else(|| {
-                format!("error loading facts as JSON or ini - please check content: {path}")
+            Value::from_json(&text).or_else(|_| parse_ini(&text)).map_err(|error| {
+                format!(
+                    "error loading facts as JSON or ini - please check content: {path} ({error})"
+                )
             })
         });
         let value = value.inspect_err(|problem| cx.warn(problem)).unwrap_or_else(Value::from);
@@ -116,16 +118,15 @@ fn local_facts(cx: &Context<'_>, paths: Vec<String>) -> Result<Map, Failure> {
     Ok(facts)
 }
 
-fn parse_ini(text: &str) -> Option<Value> {
-    let mut sections: Vec<(&str, Map)> = Vec::new();
-    for line in text.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with(['#', ';']))
-    {
-        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            sections.push((name, Map::new()));
-        } else {
-            let (key, value) = line.split_once(['=', ':'])?;
-            sections.last_mut()?.1.set(key.trim().to_lowercase(), value.trim());
+fn parse_ini(text: &str) -> Result<Value, ini::Error> {
+    let ini = Ini::parse(text, Dialect::default())?;
+    let mut sections = Map::new();
+    for name in ini.section_names() {
+        let (section, mut entries) = (ini.section(name).unwrap_or_default(), Map::new());
+        for (key, value) in &section {
+            entries.set(key, ini.interpolate(&section, value.as_deref().unwrap_or_default())?);
         }
+        sections.set(name, entries);
     }
-    Some(sections.into_iter().collect::<Map>().into())
+    Ok(sections.into())
 }
