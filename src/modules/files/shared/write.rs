@@ -219,7 +219,8 @@ impl NodeFile {
     }
 
     fn note_content(&mut self, cx: &Context<'_>, content: &Content) -> Result<(), Failure> {
-        let (host, old_size) = (cx.host()?, self.content_size(cx)?.unwrap_or(0));
+        // A link that cannot be followed has nothing to show, and can still be replaced.
+        let (host, old_size) = (cx.host()?, self.content_size(cx).ok().flatten().unwrap_or(0));
         let is_readable = self.metadata.as_ref().is_some_and(|old| old.access.read);
         let before = match old_size {
             1..=DIFF_LIMIT if is_readable => Some(host.read(&self.path)?),
@@ -230,7 +231,7 @@ impl NodeFile {
         if let Some(after) = &mut after {
             content.reader(&*host)?.read_to_end(after).map_err(HostError::from)?;
         }
-        let has_old = self.leads_somewhere(cx)?;
+        let has_old = self.leads_somewhere(cx).unwrap_or(false);
         let diff = &mut self.changes.content;
         for (side, end, bytes) in [("before", "dst", &before), ("after", "src", &after)] {
             match bytes {
