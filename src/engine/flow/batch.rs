@@ -176,6 +176,7 @@ impl<'a> Batch<'a> {
             self.items(&block.rescue, &failed, in_rescue)?;
             for (member, cause) in failed.iter().zip(causes) {
                 self.pass_failure_on(member, cause, outer)?;
+                self.end_rescue(member)?;
             }
         }
         if !block.always.is_empty() {

@@ -46,6 +46,8 @@ impl Batch<'_> {
             if !self.answering(name).is_empty() {
                 let mut state = member.state.lock();
                 state.notified.push(name.clone());
+                let position = state.position;
+                state.notified_at.insert(name.clone(), position);
                 state.blocks.iter_mut().for_each(|block| _ = block.restart.notified.remove(name));
                 continue;
             }
@@ -82,6 +84,14 @@ impl Batch<'_> {
             has(&handler.topics) && handler.names.first().is_none_or(|name| seen.insert(name))
         });
         named.into_iter().chain(listening).map(|(index, _)| *index).collect()
+    }
+
+    /// Whether the member has notified the handler since a position in the journal.
+    pub(super) fn has_notified_since(&self, member: &Member, task: &Arc<Task>, since: u64) -> bool {
+        let is_it = |index: usize| Arc::ptr_eq(&self.handlers.read()[index].task, task);
+        let state = member.state.lock();
+        let mut later = state.notified_at.iter().filter(|(_, position)| **position > since);
+        later.any(|(name, _)| self.answering(name).into_iter().any(is_it))
     }
 
     pub(super) fn flush_handlers(&self, members: &[&Member], shelter: Shelter) -> Flow {

@@ -1,11 +1,12 @@
 //! A host's place in one batch of a play.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::open_blocks::OpenBlock;
+use crate::engine::replay::Hindsight;
 use crate::engine::variables::HostState;
 use crate::playbook::{Action, Task};
 use crate::value::Value;
@@ -21,6 +22,10 @@ pub struct MemberState {
     /// What it has notified, and the handlers that those names have been matched to.
     pub notified: Vec<String>,
     pub due_handlers: BTreeSet<usize>,
+    /// The positions in the journal of its latest task, and of its latest notification of each name.
+    pub position: u64,
+    pub notified_at: HashMap<String, u64>,
+    pub hindsight: Hindsight,
     /// The identities of the roles in which it has run a task, and of those that it has finished.
     pub roles_begun: HashSet<Value>,
     pub roles_done: HashSet<Value>,
@@ -61,6 +66,10 @@ impl Member {
 
     pub fn standing(&self) -> Standing {
         self.state.lock().standing
+    }
+
+    pub fn hindsight(&self) -> Hindsight {
+        self.state.lock().hindsight.clone()
     }
 
     pub fn fail(&self, task: &Task, is_innocent: bool) {

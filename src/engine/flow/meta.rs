@@ -77,11 +77,12 @@ impl Batch<'_> {
         }
         let scope = self.watched_scope(task, member)?;
         let holds = Resolver::new(&scope, &task.keywords).all_hold(&task.keywords.when)?;
-        let report = StepReport::new(step.clone(), map! { "skipped" => !holds });
+        let turn = Turn::new(sheet, recall, &scope, step.clone(), member.hindsight());
+        let holds = turn.reconsider(task, &scope, holds).map_err(|error| task.blame(error))?;
+        let report = StepReport::new(step, map! { "skipped" => !holds });
         if !holds {
             self.run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
         }
-        let turn = Turn::new(sheet, recall, &scope, step);
         turn.finish_single(&turn.leg(0), &report).map(|()| holds)
     }
 

@@ -37,12 +37,23 @@ impl Batch<'_> {
             let state = &mut *member.state.lock();
             let Some(block) = state.blocks.last_mut() else { continue };
             block.is_in_body = false;
-            state.notified.extend(std::mem::take(&mut block.restart.notified));
+            for name in std::mem::take(&mut block.restart.notified) {
+                state.notified_at.insert(name.clone(), block.restart.position);
+                state.notified.push(name);
+            }
             if state.standing == Standing::Failed {
                 block.cause = state.setback.map(|setback| setback.ordinal);
                 state.has_unwound = true;
             }
         }
+    }
+
+    pub(super) fn end_rescue(&self, member: &Member) -> Result<(), Diagnostic> {
+        if member.standing() != Standing::Active {
+            return Ok(());
+        }
+        let ordinal = member.host.progress.lock().tasks_begun;
+        self.replay.mark(&member.host, ordinal, Mark::Rescued)
     }
 
     fn leave_block(&self, member: &Member) -> Result<(), Diagnostic> {

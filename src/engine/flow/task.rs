@@ -69,6 +69,11 @@ impl Batch<'_> {
         for ((member, recall), report) in runners.into_iter().zip(reports) {
             let Some(report) = report? else { continue };
             has_new_trouble |= !recall.is_finished() && report.summary.is_trouble();
+            member.state.lock().position = recall.position();
+            for sharer in if spread.once { members } else { std::slice::from_ref(&member) } {
+                let step = || Step::first(&info, &member.host.name);
+                sharer.state.lock().hindsight.add(task, &recall, step);
+            }
             finished.push((member, report));
         }
         for (index, (member, report)) in finished.iter().enumerate() {
@@ -191,7 +196,7 @@ impl Batch<'_> {
                 return Ok(None);
             }
             let scope = self.watched_scope(task, member)?;
-            let turn = Turn::new(sheet, recall, &scope, step);
+            let turn = Turn::new(sheet, recall, &scope, step, member.hindsight());
             let report = Execution { task, info, host: &member.host, turn }.run(scope);
             report.map(Some).map_err(|error| task.blame(error))
         };

@@ -22,7 +22,7 @@ impl Batch<'_> {
     ) -> Result<Vec<(&'m Member, Recall)>, Diagnostic> {
         members.iter().for_each(|member| member.host.progress.lock().tasks_begun += 1);
         self.note_unwinding(members).map_err(|error| task.blame(error))?;
-        let chosen = once.then(|| self.runners_for_all(sheet, members)).transpose()?;
+        let chosen = once.then(|| self.runners_for_all(task, sheet, members)).transpose()?;
         let runners = chosen.as_deref().unwrap_or(members);
         let recall = |member: &&'m Member| {
             let scope = || self.scope(task, Some(member));
@@ -36,6 +36,7 @@ impl Batch<'_> {
     /// runs it for them, and the others keep the result that they had.
     fn runners_for_all<'m>(
         &self,
+        task: &Arc<Task>,
         sheet: &Sheet<'_>,
         members: &[&'m Member],
     ) -> Result<Vec<&'m Member>, Diagnostic> {
@@ -57,6 +58,9 @@ impl Batch<'_> {
                 .or(group.first().filter(|_| index + 1 == groups.len()));
             runners.extend(runner.copied());
         }
+        if task.is_handler {
+            self.add_late_notifiers(task, &members, &mut runners);
+        }
         for member in members.iter().filter(|member| !member.state.lock().blocks.is_empty()) {
             let own = runners.iter().rfind(|runner| runner.restarted_in() <= member.restarted_in());
             let runner = own.or(runners.first()).map(|runner| &runner.host);
@@ -68,6 +72,28 @@ impl Batch<'_> {
             }
         }
         Ok(runners)
+    }
+
+    /// A `run_once` handler runs once more for the members that have notified it since it ran.
+    fn add_late_notifiers<'m>(
+        &self,
+        task: &Arc<Task>,
+        members: &[&'m Member],
+        runners: &mut Vec<&'m Member>,
+    ) {
+        for member in members.iter().filter(|member| self.replay.knows(&member.host)) {
+            if !runners.iter().any(|runner| runner.host.name == member.host.name) {
+                runners.push(member);
+            }
+        }
+        let positions = runners.iter().map(|runner| self.replay.position(&runner.host));
+        let Some(latest) = positions.max() else { return };
+        let late = members.iter().find(|member| {
+            self.has_notified_since(member, task, latest) && !self.replay.is_ahead(&member.host)
+        });
+        let is_runner = |late: &Member| runners.iter().any(|it| it.host.name == late.host.name);
+        let late = late.copied().filter(|late| !is_runner(late));
+        runners.extend(late);
     }
 
     /// The members that get the result of a `run_once` task from one of its runners.

@@ -1,9 +1,10 @@
 //! What is known of one task on one host.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
 use super::edits::Edit;
-use super::identity::{Identity, digest};
+use super::identity::{Identity, digest, digest_bytes};
 use super::inputs::{Files, Inputs};
 use super::kept::Kept;
 use super::note::{Ending, Intent, Mark, StepMark};
@@ -25,6 +26,10 @@ pub struct Entry {
     pub is_reopened: bool,
     /// The ordinal at which its block starts again, if it does.
     pub restarted_block: Option<u64>,
+    /// Where it began among the notes of all hosts.
+    pub position: u64,
+    /// The latest life that started its block again, and the entry as it first finished.
+    pub former: Option<(usize, Arc<Entry>)>,
 }
 
 #[derive(Clone, Default)]
@@ -44,14 +49,16 @@ pub struct StepEntry {
     pub report: Option<Kept>,
     /// What a finished loop item had read.
     pub files: Files,
+    /// It had finished before its block started again, and nothing has undone it.
+    pub stands: bool,
     went_wrong: bool,
     /// It began something that takes effect each time, whatever state the node is in.
     ran_command: bool,
 }
 
 impl Entry {
-    pub fn begin(self, identity: Identity, number: u64, inputs: Inputs) -> Self {
-        Self { identity, number, inputs, restarted_block: None, ..self }
+    pub fn begin(self, identity: Identity, number: u64, inputs: Inputs, position: u64) -> Self {
+        Self { identity, number, inputs, position, restarted_block: None, ..self }
     }
 
     pub fn add(&mut self, mark: Mark) {
@@ -87,14 +94,41 @@ impl Entry {
         self.steps.values().any(|step| step.ran_command && !(except_failed && step.went_wrong))
     }
 
+    /// The steps that may have changed a host.
+    pub fn changes(&self) -> impl Iterator<Item = &StepEntry> {
+        self.steps.values().filter(|step| !self.identity.only_computes && step.may_have_changed())
+    }
+
+    pub fn may_have_changed(&self) -> bool {
+        self.changes().next().is_some()
+    }
+
+    /// The steps that brought a host into some state, or found it so.
+    pub fn work(&self) -> impl Iterator<Item = &StepEntry> {
+        let is_work = |step: &StepEntry| {
+            step.may_have_changed() || ["dest", "state"].iter().any(|key| step.text(key).is_some())
+        };
+        let steps = self.steps.values().filter(|_| !self.identity.only_computes);
+        steps.filter(move |step| !step.went_wrong && is_work(step))
+    }
+
     pub fn notified(&self) -> impl Iterator<Item = &String> {
         self.steps.values().filter_map(|step| step.report.as_ref()).flat_map(Kept::notified)
     }
 
     /// What is left of the task when its block starts again.
-    pub fn restarted(&self, block: u64) -> Self {
-        let mut entry = Self { restarted_block: Some(block), ..self.clone() };
-        entry.steps.values_mut().filter(|step| !step.went_wrong).for_each(StepEntry::start_again);
+    pub fn restarted(&self, block: u64, life: usize, is_untouched: bool) -> Self {
+        let has_result = self.ending.is_some() && !self.went_wrong();
+        let first = self.former.as_ref().map(|(_, entry)| Arc::clone(entry));
+        let former = first.or_else(|| has_result.then(|| Arc::new(self.clone())));
+        let former = former.map(|entry| (life, entry));
+        let mut entry = Self { restarted_block: Some(block), former, ..self.clone() };
+        for step in entry.steps.values_mut().filter(|step| !step.went_wrong) {
+            let has_run = step.report.as_ref().is_some_and(|it| !it.was_ruled_out());
+            let stands = is_untouched && (has_run || step.stands);
+            step.start_again();
+            step.stands = stands;
+        }
         entry.reopen();
         entry
     }
@@ -160,6 +194,35 @@ impl Entry {
 }
 
 impl StepEntry {
+    /// `changed_when: false` is no proof that a command changed nothing.
+    pub fn may_have_changed(&self) -> bool {
+        self.has_changed
+            || self.ran_command
+            || self.report.as_ref().is_some_and(|report| report.says("changed"))
+    }
+
+    /// The host and the digest of the path, if the step is about one file. `host` ran the step.
+    pub fn file<'a>(&'a self, host: &'a str) -> Option<(&'a str, u64)> {
+        let report = self.report.as_ref().filter(|_| !self.ran_command)?;
+        let named = report.text("dest").or_else(|| report.text("path"));
+        let named = named.map(|path| digest_bytes(path.as_bytes()));
+        let path = named.or_else(|| self.edits.first().map(|edit| edit.path))?;
+        Some((report.delegate().unwrap_or(host), path))
+    }
+
+    /// Whether it decides the whole of its file, as `copy` and `template` do.
+    pub fn sets_content(&self) -> bool {
+        self.text("checksum").is_some()
+    }
+
+    pub fn removes(&self) -> bool {
+        self.text("state") == Some("absent")
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.report.as_ref()?.text(key)
+    }
+
     /// Keeps only what it did to its host, since it may now find nothing left to do.
     pub fn start_again(&mut self) {
         let has_changed = self.report.as_ref().map_or(self.has_changed, |it| it.says("changed"));

@@ -69,6 +69,14 @@ impl Kept {
         self.result.0.get(flag).is_some_and(Value::is_truthy)
     }
 
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.result.0.get(key)?.as_str()
+    }
+
+    pub fn delegate(&self) -> Option<&str> {
+        self.delegate.as_deref()
+    }
+
     /// The handlers that the step has asked for.
     pub fn notified(&self) -> &[String] {
         if self.says("changed") && !self.says("failed") { &self.notify } else { &[] }

@@ -46,6 +46,11 @@ impl<'a> Leg<'a> {
         self.earlier.borrow().is_under_way
     }
 
+    /// Whether its work is still there from before its block started again.
+    pub fn stands(&self) -> bool {
+        self.earlier.borrow().stands
+    }
+
     pub fn first_attempt(&self) -> u32 {
         self.earlier.borrow().retries + 1
     }

@@ -7,6 +7,7 @@
 mod commands;
 mod edits;
 mod entry;
+mod hindsight;
 mod identity;
 mod inputs;
 mod kept;
@@ -19,6 +20,7 @@ mod sources;
 mod stored;
 mod trail;
 mod turn;
+mod undoing;
 mod witness;
 
 use std::collections::HashMap;
@@ -29,6 +31,7 @@ use std::time::SystemTime;
 
 pub use commands::new_id;
 use edits::Ledger;
+pub use hindsight::Hindsight;
 pub use identity::Identity;
 pub use inputs::{Digester, Reads};
 pub use leg::Leg;

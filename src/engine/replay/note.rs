@@ -24,7 +24,7 @@ pub trait Journal: Send + Sync {
 
 #[derive(Serialize, Deserialize)]
 pub enum Note {
-    /// A new life of the run begins.
+    /// A new life of the run begins, in which every block that a failure unwound starts again.
     Resumed,
     /// A module keeps something in memory, which no later life can have.
     HeldState,
@@ -49,11 +49,17 @@ pub enum Note {
     ChangingJumpHost,
     /// What came of that, at the end of the life.
     Rewrites(Vec<Rewrite>),
+    /// As `Resumed`, but a block goes on if its `rescue` and `always` changed nothing.
+    ResumedByChanges,
 }
 
 impl Note {
     pub(super) fn resumed(blocks: Option<Blocks>) -> Self {
-        if blocks == Some(Blocks::Continue) { Self::ResumedInsideBlocks } else { Self::Resumed }
+        match blocks {
+            None => Self::ResumedByChanges,
+            Some(Blocks::Restart) => Self::Resumed,
+            Some(Blocks::Continue) => Self::ResumedInsideBlocks,
+        }
     }
 }
 
@@ -97,6 +103,8 @@ pub enum Mark {
         host: String,
         ordinal: u64,
     },
+    /// A `rescue` has succeeded, and this was its last task.
+    Rescued,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,14 +1,13 @@
 //! What the notes of a run's earlier lives add up to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::Blocks;
 use super::edits::Edit;
 use super::identity::Identity;
 use super::note::{Mark, Note};
-use super::plays::some_of;
 use super::sources::Rewrite;
-use super::trail::{Trail, Unwound};
+use super::trail::{Restart, Trail};
 use crate::source::Diagnostic;
 use crate::value::Value;
 
@@ -22,7 +21,9 @@ pub struct Past {
     pub(super) rewrites: HashSet<Rewrite>,
     /// The lives that changed the jump host, and were killed before they could list their rewrites.
     pub(super) lives_without_rewrites: HashSet<usize>,
-    life: usize,
+    pub(super) life: usize,
+    /// How many notes there are.
+    position: u64,
     /// The highest number that a task has had.
     pub last_number: u64,
     /// Whether a module kept something in memory, so that the run cannot go on from the middle.
@@ -30,12 +31,12 @@ pub struct Past {
 }
 
 impl Past {
-    /// The state in which a new life finds the run. Fails if that would repeat a command unasked.
+    /// The state in which a new life finds the run. Fails if that needs a decision about blocks.
     pub fn of(notes: Vec<Note>, blocks: Option<Blocks>) -> Result<Self, Diagnostic> {
         let mut past = Self::default();
         notes.into_iter().for_each(|note| past.add(note));
-        if blocks.is_none() && !past.held_state && !past.is_cleaning_up() {
-            past.refuse_repeats()?;
+        if !past.held_state && !past.is_cleaning_up() {
+            past.refuse_doubts(blocks)?;
         }
         past.add(Note::resumed(blocks));
         Ok(past)
@@ -60,9 +61,11 @@ impl Past {
     }
 
     fn add(&mut self, note: Note) {
+        self.position += 1;
         match note {
-            Note::Resumed => self.rewind(Blocks::Restart),
-            Note::ResumedInsideBlocks => self.rewind(Blocks::Continue),
+            Note::ResumedByChanges => self.rewind(None),
+            Note::Resumed => self.rewind(Some(Blocks::Restart)),
+            Note::ResumedInsideBlocks => self.rewind(Some(Blocks::Continue)),
             Note::HeldState => self.held_state = true,
             Note::Answers { play, answers } => _ = self.answers.insert(play, answers.0),
             Note::Hosts { play, hosts } => _ = self.hosts.insert(play, hosts),
@@ -82,7 +85,7 @@ impl Past {
                     _ => None,
                 };
                 self.fixable.extend(failed.map(|entry| entry.identity.clone()));
-                trail.add(ordinal, mark);
+                trail.add(ordinal, mark, self.position);
             }
         }
     }
@@ -93,48 +96,30 @@ impl Past {
         self.trails.values().any(Trail::is_cleaning_up)
     }
 
-    fn rewind(&mut self, blocks: Blocks) {
+    fn rewind(&mut self, blocks: Option<Blocks>) {
         self.life += 1;
         if self.is_cleaning_up() {
             return;
         }
-        for trail in self.trails.values_mut() {
+        let plan = |(host, trail): (&String, &Trail)| {
+            let block = match blocks {
+                None => self.block_to_restart(host),
+                Some(Blocks::Restart) => trail.unwound(),
+                Some(Blocks::Continue) => None,
+            }?;
+            Some((host.clone(), (block, self.untouched(host, block))))
+        };
+        let restarts: HashMap<_, _> = self.trails.iter().filter_map(plan).collect();
+        for (host, trail) in &mut self.trails {
             let cause = trail.unwound().and_then(|it| trail.entries.get(&it.cause));
             let failed = cause.filter(|entry| entry.went_wrong());
             self.fixable.extend(failed.map(|entry| entry.identity.clone()));
-            trail.rewind(blocks, self.life);
-        }
-    }
-
-    fn refuse_repeats(&self) -> Result<(), Diagnostic> {
-        let mut repeats = BTreeMap::<(u64, &str), BTreeSet<&str>>::new();
-        for (host, trail) in &self.trails {
-            let Some(Unwound { start, cause }) = trail.unwound() else { continue };
-            let done = start..=cause.max(start);
-            let shared =
-                trail.shared.range(done.clone()).filter_map(|(ordinal, (runner, there))| {
-                    Some((ordinal, self.trails.get(runner)?.entries.get(there)?))
-                });
-            for (ordinal, entry) in trail.entries.range(done).chain(shared) {
-                if entry.ran_command(*ordinal == cause) {
-                    repeats.entry((*ordinal, &entry.identity.label)).or_default().insert(host);
-                }
+            if let Some((block, untouched)) = restarts.get(host) {
+                let (life, position) = (self.life, self.position);
+                trail.restart(*block, untouched, Restart { life, position, ..Restart::default() });
+            } else {
+                trail.rewind(blocks == Some(Blocks::Continue));
             }
         }
-        let line = |((_, label), hosts): ((u64, &str), BTreeSet<&str>)| {
-            format!("\n  `{label}` on {}", some_of(&Vec::from_iter(hosts)))
-        };
-        let lines: String = repeats.into_iter().map(line).collect();
-        if lines.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "a block's `rescue` or `always` ran before the failure, so the block has to start \
-             again, which repeats the commands of:{lines}"
-        );
-        Err(Diagnostic::invalid(message).help(
-            "resume with `--blocks restart` to repeat them, or, if nothing of the block was undone, \
-             with `--blocks continue` to go on from the task that failed",
-        ))
     }
 }

@@ -37,6 +37,11 @@ impl Recall {
         self.entry.report(step)
     }
 
+    /// Where the task ran among those of all hosts. Those of this life come last.
+    pub fn position(&self) -> u64 {
+        if self.is_finished() { self.entry.position } else { u64::MAX }
+    }
+
     /// The number that the task had in the events of an earlier life.
     pub fn number(&self) -> Option<u64> {
         Some(self.entry.number).filter(|number| *number > 0)
@@ -51,6 +56,14 @@ impl Replay {
             trail.entries.contains_key(&ordinal)
                 || trail.reopened.values().any(|(place, _)| *place == ordinal)
         })
+    }
+
+    /// Where the host began its current task among those of all hosts. This life comes last.
+    pub fn position(&self, host: &HostState) -> u64 {
+        let ordinal = host.progress.lock().tasks_begun;
+        let past = self.past.lock();
+        let entry = past.trails.get(host.name.as_str()).and_then(|it| it.entries.get(&ordinal));
+        entry.map_or(u64::MAX, |entry| entry.position)
     }
 
     /// Gives the host the result of a `run_once` task whose own host has left the play or gone back

@@ -1,8 +1,8 @@
 //! One host's tasks, and where it goes back to after a failure.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
-use super::Blocks;
 use super::entry::Entry;
 use super::note::Mark;
 
@@ -25,12 +25,27 @@ pub struct Trail {
     downfall: Option<Downfall>,
     /// A failure that tasks followed, in a journal that does not say whether they were a block's.
     unexplained: Option<Downfall>,
+    /// They have turned out to be a block's, after they were forgotten.
+    pub is_explained_late: bool,
+    /// Each `rescue` that succeeded, by the ordinal of the failure that led there.
+    pub rescues: BTreeMap<u64, Rescue>,
+    /// The ordinal of the latest [`Mark::Rescued`].
+    rescue_end: u64,
+}
+
+pub struct Rescue {
+    /// The ordinal of its last task.
+    pub end: u64,
+    /// The user has said that it undid nothing.
+    pub is_accepted: bool,
 }
 
 #[derive(Clone, Default)]
 pub struct Restart {
     /// The life of the run in which it was decided.
     pub life: usize,
+    /// Where that life began among the notes.
+    pub position: u64,
     /// What the block had notified. Its changes may still be there, and then do not notify again.
     pub notified: BTreeSet<String>,
 }
@@ -48,6 +63,13 @@ pub struct Unwound {
     pub cause: u64,
 }
 
+impl Unwound {
+    /// The tasks that ran before the `rescue` or `always`.
+    pub fn body(self) -> RangeInclusive<u64> {
+        self.start..=self.cause.max(self.start)
+    }
+}
+
 impl Trail {
     /// Whether the host has got further than its `ordinal`th task.
     pub fn is_beyond(&self, ordinal: u64) -> bool {
@@ -58,12 +80,12 @@ impl Trail {
         self.unexplained.is_some_and(|downfall| downfall.ordinal == ordinal)
     }
 
-    pub fn add(&mut self, ordinal: u64, mark: Mark) {
+    pub fn add(&mut self, ordinal: u64, mark: Mark, position: u64) {
         match mark {
             Mark::Began { identity, number, inputs, adopts } => {
                 let adopted = adopts.and_then(|number| self.reopened.remove(&number));
                 let entry = adopted.map(|(_, entry)| entry).unwrap_or_default();
-                self.entries.insert(ordinal, entry.begin(identity, number, inputs));
+                self.entries.insert(ordinal, entry.begin(identity, number, inputs, position));
                 self.unexplained.take_if(|downfall| downfall.ordinal <= ordinal);
             }
             Mark::Failed | Mark::Dragged => {
@@ -79,9 +101,11 @@ impl Trail {
             Mark::Unwinding { cause } => {
                 self.unwinding.entry(ordinal).or_insert(cause);
                 let explained = self.unexplained.take_if(|downfall| downfall.ordinal == cause);
+                self.is_explained_late |= explained.is_some();
                 self.downfall = self.downfall.or(explained);
             }
-            Mark::Recovered => self.unwinding.retain(|start, _| *start < ordinal),
+            Mark::Rescued => self.rescue_end = ordinal,
+            Mark::Recovered => self.recover(ordinal),
             Mark::Shared { host, ordinal: there } => _ = self.shared.insert(ordinal, (host, there)),
             mark => {
                 if let Some(entry) = self.entries.get_mut(&ordinal) {
@@ -89,6 +113,23 @@ impl Trail {
                 }
             }
         }
+    }
+
+    fn recover(&mut self, start: u64) {
+        let Some(cause) = self.unwinding.split_off(&start).into_values().min() else { return };
+        // An older journal does not say where the `rescue` ends and the `always` begins.
+        let last = self.entries.keys().next_back().max(self.shared.keys().next_back()).copied();
+        let end = [Some(self.rescue_end), last].into_iter().flatten().find(|end| *end > cause);
+        if let Some(end) = end {
+            self.rescues.entry(cause).or_insert(Rescue { end, is_accepted: false });
+        }
+    }
+
+    /// The position of the task that ended the host, unless that was only cut off.
+    pub fn failed_at(&self) -> Option<u64> {
+        let downfall = self.downfall.filter(|downfall| !downfall.is_innocent)?;
+        let entry = self.entries.get(&downfall.ordinal)?;
+        (!entry.was_cut_off()).then_some(entry.position)
     }
 
     pub fn is_cleaning_up(&self) -> bool {
@@ -109,17 +150,18 @@ impl Trail {
         (!was_cut_off).then_some(Unwound { start, cause })
     }
 
-    /// Takes a lost host back to its failure, or to the start of the block that has undone that.
-    pub fn rewind(&mut self, blocks: Blocks, life: usize) {
-        let unwound = self.unwound().filter(|_| blocks == Blocks::Restart);
-        let Some(downfall @ Downfall { ordinal, is_innocent }) = self.downfall.take() else {
-            return;
-        };
-        if let Some(unwound) = unwound {
-            return self.restart(unwound, life);
+    /// Takes a lost host back to its failure. In a block, that is the first one, unless the user
+    /// has said that nothing was undone.
+    pub fn rewind(&mut self, is_vouched_for: bool) {
+        self.rescues.values_mut().for_each(|rescue| rescue.is_accepted |= is_vouched_for);
+        let cause = self.unwound().filter(|_| !is_vouched_for).map(|block| block.cause);
+        let Some(mut downfall) = self.downfall.take() else { return };
+        if let Some(ordinal) = cause.filter(|cause| *cause < downfall.ordinal) {
+            downfall = Downfall { ordinal, is_innocent: self.diversions.contains(&ordinal) };
         }
+        let Downfall { ordinal, is_innocent } = downfall;
         let is_unexplained = self.is_beyond(ordinal) && self.unwinding.is_empty();
-        self.unexplained = Some(downfall).filter(|_| is_unexplained && blocks == Blocks::Restart);
+        self.unexplained = Some(downfall).filter(|_| is_unexplained && !is_vouched_for);
         self.forget_from(ordinal + 1);
         self.diversions.remove(&ordinal);
         self.unwinding.retain(|_, cause| *cause < ordinal);
@@ -129,19 +171,24 @@ impl Trail {
         }
     }
 
-    fn restart(&mut self, Unwound { start, cause }: Unwound, life: usize) {
-        let earlier = self.restarts.split_off(&start).into_values();
-        let mut notified: BTreeSet<_> = earlier.flat_map(|restart| restart.notified).collect();
-        for (ordinal, entry) in self.entries.range(start..=cause.max(start)) {
-            notified.extend(entry.notified().cloned());
-            self.reopened.insert(entry.number, (*ordinal, entry.restarted(start)));
+    /// Takes a lost host back to the start of its block.
+    pub fn restart(&mut self, block: Unwound, untouched: &BTreeSet<u64>, mut restart: Restart) {
+        let earlier = self.restarts.split_off(&block.start).into_values();
+        restart.notified.extend(earlier.flat_map(|restart| restart.notified));
+        for (ordinal, entry) in self.entries.range(block.body()) {
+            restart.notified.extend(entry.notified().cloned());
+            let again = entry.restarted(block.start, restart.life, untouched.contains(ordinal));
+            self.reopened.insert(entry.number, (*ordinal, again));
         }
-        self.forget_from(start);
+        self.forget_from(block.start);
         self.unwinding.clear();
-        self.restarts.insert(start, Restart { life, notified });
+        self.downfall = None;
+        self.restarts.insert(block.start, restart);
     }
 
     fn forget_from(&mut self, first: u64) {
+        (self.is_explained_late, self.rescue_end) = (false, 0);
+        self.rescues.retain(|_, rescue| rescue.end < first);
         for (ordinal, entry) in self.entries.split_off(&first) {
             if entry.ending.is_some() {
                 self.forgotten.entry(ordinal).or_insert(entry);

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use super::Replay;
 use super::entry::Entry;
+use super::hindsight::Hindsight;
 use super::identity::Identity;
 use super::inputs::Digester;
 use super::kept::Kept;
@@ -30,6 +31,7 @@ pub struct Turn<'a> {
     pub(super) sheet: &'a Sheet<'a>,
     pub(super) scope: Scope,
     pub(super) step: Step,
+    pub(super) hindsight: Hindsight,
     ordinal: u64,
     entry: RefCell<Entry>,
     /// `GoingOn` once the journal has the entry.
@@ -41,11 +43,18 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn new(sheet: &'a Sheet<'a>, recall: &Recall, scope: &Scope, step: Step) -> Self {
+    pub fn new(
+        sheet: &'a Sheet<'a>,
+        recall: &Recall,
+        scope: &Scope,
+        step: Step,
+        hindsight: Hindsight,
+    ) -> Self {
         Self {
             sheet,
             scope: scope.clone(),
             step,
+            hindsight,
             ordinal: recall.ordinal,
             entry: RefCell::new(recall.entry.clone()),
             start: Cell::new(recall.start),
@@ -71,6 +80,10 @@ impl<'a> Turn<'a> {
     pub fn leg(&self, index: usize) -> Leg<'_> {
         self.scope.reads.iter().for_each(|reads| reads.begin_item());
         Leg::new(self, index, self.entry.borrow_mut().steps.remove(&index).unwrap_or_default())
+    }
+
+    pub fn only_computes(&self) -> bool {
+        self.sheet.identity.only_computes
     }
 
     pub fn cut_short(&self) {

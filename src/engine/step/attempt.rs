@@ -44,6 +44,7 @@ impl Execution<'_> {
     ) -> Result<StepReport, Diagnostic> {
         if !leg.is_under_way()
             && let Some(skipped) = self.skip(scope, step)?
+            && !self.runs_after_all(scope, leg)?
         {
             return Ok(skipped);
         }
@@ -67,6 +68,14 @@ impl Execution<'_> {
         scope.delegate.clone_from(&step.delegate);
         let report = self.attempts(module, scope, step, leg)?;
         Ok(StepReport { facts_go_to_delegate, notify, ..report })
+    }
+
+    /// For a step whose `when` does not hold. Skipping it loses nothing if its work stands, or if
+    /// it only computes, as a `fail` does whose reason is gone.
+    fn runs_after_all(&self, scope: &Scope, leg: &Leg<'_>) -> Result<bool, Diagnostic> {
+        let does_work =
+            matches!(self.task.action, Action::Include(_)) || !self.turn.only_computes();
+        Ok(does_work && !leg.stands() && self.turn.reconsider(self.task, scope, false)?)
     }
 
     fn attempts(

@@ -93,7 +93,7 @@ fn a_change_that_was_not_undone_keeps_its_handler() {
                 - {stat: {path: two}, register: two}
                 - {copy: {content: x, dest: two}, notify: two, when: not two.stat.exists}
                 - shell: SOUND
-              always: [ping: {}]
+              always: [copy: {content: x, dest: tidied}]
             - assert: {that: one is changed}
           handlers: [{name: one, shell: 'TRACE one'}, {name: two, shell: 'TRACE two'}]
         ",

@@ -107,7 +107,10 @@ impl Site {
                 }
                 Some(_) => return (output, kills),
             }
-            running = Running::resume(&self.project);
+            // A rollback by a command may have undone anything.
+            let flags = if self.failing_blocks() > 0 { &["--blocks", "restart"][..] } else { &[] };
+            let command = self.project.command(["resume", "last"].iter().chain(flags));
+            running = Running::start(&self.project, command);
         }
     }
 

@@ -11,6 +11,7 @@ mod record;
 mod shield;
 mod signals;
 mod sources;
+mod undoing;
 mod values;
 
 use std::fs::{self, File};
