@@ -25,3 +25,8 @@ pub fn from_text(text: &str) -> Vec<u8> {
     }
     bytes
 }
+
+/// Whether it carries any such byte.
+pub fn has_raw_bytes(text: &str) -> bool {
+    text.chars().any(|c| (BASE + 0x80..=BASE + 0xFF).contains(&u32::from(c)))
+}

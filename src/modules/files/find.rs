@@ -128,6 +128,12 @@ impl Module for Find {
                 && self.fits(&conditions, path, file)?
                 && self.has_content(&*host, path, file, &mut skipped)?
             {
+                // The node gives that mark for each byte of a name that is not UTF-8.
+                if path.contains(char::REPLACEMENT_CHARACTER) && host.lstat(path)?.is_none() {
+                    let message =
+                        format!("the name of {path} is not UTF-8, so no task could use it");
+                    return Err(Failure::new(message));
+                }
                 files.push(self.report(&*host, path, file)?);
             }
             if self.limit == Some(files.len()) {

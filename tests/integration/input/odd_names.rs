@@ -98,3 +98,23 @@ fn output_that_is_not_utf8_is_kept() {
         project.run_files().iter().any(|(path, log)| path.starts_with("logs") && has_them(log))
     );
 }
+
+#[test]
+fn a_name_that_is_not_utf8_fails_the_task_rather_than_meaning_another_file() {
+    let project = Project::local(
+        r#"
+        - hosts: all
+          gather_facts: false
+          ignore_errors: true
+          tasks:
+            - shell: mkdir old; touch old/$(printf 'caf\351')
+            - {command: ls old, register: listed}
+            - command: "rm -f old/{{ listed.stdout }}"
+            - shell: "rm -f old/{{ listed.stdout }}"
+            - file: {path: "old/{{ listed.stdout }}", state: absent}
+            - find: {paths: old}
+            - find: {paths: old, patterns: "*.log"}
+        "#,
+    );
+    project.play(&[]).says("an argument is not UTF-8: old/caf").says("ignored=4");
+}
