@@ -12,7 +12,7 @@ use crate::event::{Event, Sink, Step};
 use crate::host::{self, Host};
 use crate::source::Diagnostic;
 use crate::template::Templar;
-use crate::value::{Map, Value, bytes};
+use crate::value::{Map, Value};
 use crate::vault::Files;
 
 /// The engine's side of one step.
@@ -100,21 +100,6 @@ impl Context<'_> {
     /// Another host of the inventory, with this task's `become`. `localhost` is the jump host.
     pub fn connect(&self, name: &str) -> Result<Arc<dyn Host>, Failure> {
         self.engine.host(Some(name))
-    }
-
-    /// Expands `~` and `$VAR` in a path on the node.
-    pub fn path(&self, path: &str) -> Result<String, Failure> {
-        Self::require_utf8("the path", path)?;
-        Ok(self.host()?.expand_path(path)?)
-    }
-
-    /// A node is sent paths and arguments as UTF-8, so other bytes would name something else there.
-    pub fn require_utf8(what: &str, text: &str) -> Result<(), Failure> {
-        if !bytes::has_raw_bytes(text) {
-            return Ok(());
-        }
-        let shown = bytes::from_text(text).escape_ascii().to_string();
-        Err(Failure::new(format!("{what} is not UTF-8: {shown}")))
     }
 
     /// The gate that every change passes: the step counts as changed, and check mode skips `make`.

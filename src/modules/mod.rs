@@ -7,6 +7,7 @@ mod context;
 mod definition;
 mod outcome;
 mod params;
+mod paths;
 mod printed;
 mod process;
 mod python;

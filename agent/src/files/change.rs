@@ -54,7 +54,12 @@ pub fn make_directory(path: &Path, attributes: Attributes) -> io::Result<Vec<Str
             .mode(attributes.mode.map_or(0o777, |mode| mode & 0o777 | 0o700))
             .create(folder)
         {
-            Ok(()) => made.push(folder),
+            Ok(()) => {
+                // Its group and set-gid bit decide the group of the next one.
+                let mode = attributes.mode.map(|mode| mode | 0o700);
+                set_attributes(folder, Attributes { mode, ..attributes }, true)?;
+                made.push(folder);
+            }
             Err(_) if folder.is_dir() => {}
             Err(error) => return Err(error),
         }

@@ -1,6 +1,5 @@
 use super::execution::Execution;
 use super::words;
-use crate::config::expand_variables;
 use crate::modules::{Context, Failure, Module, ModuleResult, Params};
 
 /// Runs a program, without a shell.
@@ -45,7 +44,5 @@ impl Module for Command {
 }
 
 fn expand(cx: &Context<'_>, words: &[String]) -> Result<Vec<String>, Failure> {
-    let host = cx.host()?;
-    let lookup = |name: &str| cx.node_variable(name).ok().flatten();
-    words.iter().map(|word| Ok(host.expand_home(&expand_variables(word, lookup))?)).collect()
+    words.iter().map(|word| cx.expand(word)).collect()
 }

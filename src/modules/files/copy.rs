@@ -110,7 +110,7 @@ impl CopyFile {
             let follow = self.local_follow.unwrap_or(false);
             return RemoteTree { src, found, follow, to: &self.destination }.copy(cx);
         }
-        let dest = cx.path(&self.destination.dest)?;
+        let dest = cx.transfer_path(&self.destination.dest)?;
         if cx.check && dest.ends_with('/') && cx.host()?.stat(&dest)?.is_none() {
             return self.destination.make_folder(cx, &dest).map(|()| would_make(src, &dest));
         }
@@ -132,7 +132,7 @@ impl CopyFile {
 
 impl Destination {
     pub fn deliver(&self, cx: &Context<'_>, source: &Source<'_>) -> ModuleResult {
-        let file = self.locate(cx, cx.path(&self.dest)?, source.path.map(base_name))?;
+        let file = self.locate(cx, cx.transfer_path(&self.dest)?, source.path.map(base_name))?;
         self.deliver_to(cx, file, source)
     }
 

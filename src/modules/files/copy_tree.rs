@@ -59,7 +59,7 @@ impl Tree {
     }
 
     pub fn copy(self, cx: &Context<'_>, src: &str, to: &Destination) -> ModuleResult {
-        let dest = cx.path(&to.dest)?;
+        let dest = cx.transfer_path(&to.dest)?;
         let root = join(&dest, base_name(src));
         // The `.` looks through a link to a folder.
         let paths = self.items.iter().map(|(name, item)| match item {

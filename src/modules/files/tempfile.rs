@@ -40,7 +40,8 @@ impl Module for Tempfile {
         }
         let parent = path.map(|path| cx.path(&path)).transpose()?;
         let session = cx.host()?.session()?;
-        let parent = parent.as_ref().or(session.env.get("TMPDIR")).map_or("/tmp", String::as_str);
+        let parent = parent.or(cx.node_variable("TMPDIR")?.filter(|folder| !folder.is_empty()));
+        let parent = parent.as_deref().unwrap_or("/tmp");
         let start = join(&join(&session.cwd, parent), "") + &prefix;
         let path_with = |random: &str| format!("{start}{random}{suffix}");
         let made = cx.change(|| make(cx, path_with, state == State::Directory))?;

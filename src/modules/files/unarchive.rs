@@ -64,12 +64,12 @@ impl Module for Unarchive {
             return Err(Failure::new("parameters are mutually exclusive: include|exclude"));
         }
         if let Some(creates) = self.creates.as_deref().filter(|path| !path.is_empty()) {
-            let creates = cx.path(creates)?;
+            let creates = cx.transfer_path(creates)?;
             if host.stat(&creates)?.is_some() {
                 return Ok(Outcome::skipped(format!("skipped, since {creates} exists")));
             }
         }
-        let mut dest = NodeFile::through(cx, &cx.path(&self.dest)?, None)?;
+        let mut dest = NodeFile::through(cx, &cx.transfer_path(&self.dest)?, None)?;
         if !dest.is(FileKind::Directory) {
             return Err(Failure::new(format!("dest '{}' must be an existing dir", dest.path)));
         }

@@ -95,7 +95,7 @@ fn check(sshd: &Sshd, expected_note: &str) {
     let connections = Connections::new(move |_, note| shared.lock().push_str(note));
     let host = connections.host(&root(sshd));
     assert_eq!(
-        host.expand_path("~/$USER").unwrap(),
+        host.expand_home("~/root").unwrap(),
         format!("{}/root", sshd.home("root").display())
     );
     assert!(notes.lock().starts_with(expected_note), "{}", notes.lock());
@@ -167,7 +167,7 @@ fn links_and_folders(host: &dyn Host) {
     assert_eq!(listed[3].metadata.link_target.as_deref(), Some("e/"));
     assert_eq!(host.glob("d/[!l]*").unwrap(), ["d/e", "d/g h"]);
     assert_eq!(host.glob("d/*/.*").unwrap(), ["d/e/.f", "d/link/.f"]);
-    assert_eq!(host.real_path("d/link/x/y").unwrap(), host.expand_path("~/d/e/x/y").unwrap());
+    assert_eq!(host.real_path("d/link/x/y").unwrap(), host.expand_home("~/d/e/x/y").unwrap());
 
     host.remove("d/link/", true).unwrap();
     assert!(host.stat("d/e/.f").unwrap().is_some());

@@ -308,7 +308,7 @@ fn run_validation(
     for word in words {
         // A word with a space in it is a script for some shell.
         let path: &str = if word.contains(' ') { &quoted } else { &staged };
-        let word = if word.contains(' ') { word } else { host.expand_path(&word)? };
+        let word = if word.contains(' ') { word } else { cx.expand(&word)? };
         argv.push(
             word.split("%%").map(|part| part.replace("%s", path)).collect::<Vec<_>>().join("%"),
         );
