@@ -178,6 +178,9 @@ impl Run {
             }
         }
         let ending = self.ending(halt);
+        if Ending::is_complete(ending.exit_code) {
+            replay.doubts().into_iter().for_each(|doubt| self.warn(doubt));
+        }
         self.module_state.finish(ending.exit_code == 0, self.sink());
         replay.finish(Ending::is_complete(ending.exit_code));
         self.connections.close();

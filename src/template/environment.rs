@@ -14,6 +14,20 @@ pub trait Variables: Send + Sync {
     fn found_file(&self, _: &Path) {}
     /// What the step does depends on which files match this pattern.
     fn sought_files(&self, _pattern: &str) {}
+    /// What the step does depends on whether something is at this path, and on its type.
+    fn tested_path(&self, _path: &str) {}
+    fn consulted(&self, _: Consulted<'_>) {}
+}
+
+/// What a template depends on, besides variables and files.
+#[derive(Clone, Copy)]
+pub enum Consulted<'a> {
+    Environment(&'a str),
+    /// One that runs a command or sends a request.
+    Lookup(&'a str),
+    Group(&'a str),
+    Groups,
+    HostsMatching(&'a str),
 }
 
 pub enum Variable {

@@ -81,7 +81,7 @@ pub fn search_path(cx: Context<'_>) -> Vec<PathBuf> {
     folders
 }
 
-fn candidates(cx: Context<'_>, subfolder: &str, name: &str) -> Vec<PathBuf> {
+pub fn candidates(cx: Context<'_>, subfolder: &str, name: &str) -> Vec<PathBuf> {
     if name.starts_with(['/', '~']) {
         return vec![expand_user(name).into()];
     }

@@ -27,7 +27,7 @@ pub mod regex;
 mod syntax;
 mod templar;
 
-pub use environment::{Hosts, Services, Variable, Variables};
+pub use environment::{Consulted, Hosts, Services, Variable, Variables};
 pub use error::TemplateError;
 pub use file_variables::file_variables;
 pub use files::FileOptions;

@@ -46,7 +46,10 @@ impl Batch<'_> {
         let sheet = Sheet {
             replay: self.replay,
             identity: Identity::of(task, spread.only_computes),
-            digester: Digester::new(self.replay),
+            digester: Digester::new(
+                self.replay,
+                self.strategy == Strategy::Linear || self.members.len() == 1,
+            ),
             has_rescue: shelter.rescue,
         };
         let runners = self.runners(task, &sheet, members, spread.once)?;
@@ -68,6 +71,7 @@ impl Batch<'_> {
         let (mut finished, mut has_new_trouble) = (Vec::with_capacity(reports.len()), false);
         for ((member, recall), report) in runners.into_iter().zip(reports) {
             let Some(report) = report? else { continue };
+            self.replay.review(task, &sheet.identity, &recall, &report);
             has_new_trouble |= !recall.is_finished() && report.summary.is_trouble();
             member.state.lock().position = recall.position();
             for sharer in if spread.once { members } else { std::slice::from_ref(&member) } {

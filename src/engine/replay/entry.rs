@@ -22,6 +22,8 @@ pub struct Entry {
     pub items: Option<Value>,
     pub steps: BTreeMap<usize, StepEntry>,
     pub ending: Option<Ending>,
+    /// The life of the run in which it finished.
+    pub life: usize,
     /// It failed and is tried again, so its loop is to be worked out anew.
     pub is_reopened: bool,
     /// The ordinal at which its block starts again, if it does.

@@ -4,6 +4,7 @@
 //! the journal has an entry under each count. A finished task gives its report back unevaluated, and
 //! the flow acts on it as before, which brings back variables, handlers and the inventory.
 
+mod aspect;
 mod commands;
 mod edits;
 mod entry;
@@ -13,6 +14,7 @@ mod inputs;
 mod kept;
 mod leg;
 mod note;
+mod overtaken;
 mod past;
 mod plays;
 mod recall;
@@ -29,6 +31,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
+pub use aspect::Aspect;
 pub use commands::new_id;
 use edits::Ledger;
 pub use hindsight::Hindsight;
@@ -36,6 +39,7 @@ pub use identity::Identity;
 pub use inputs::{Digester, Reads};
 pub use leg::Leg;
 pub use note::{Journal, Mark, Note};
+use overtaken::Overtaken;
 use parking_lot::Mutex;
 pub use past::Past;
 pub use recall::Recall;
@@ -48,6 +52,7 @@ use witness::Witnesses;
 use super::variables::HostState;
 use crate::host::Receipt;
 use crate::source::Diagnostic;
+use crate::value::Value;
 
 /// What the user has decided about the questions that resuming may raise.
 #[derive(Clone, Debug, Default)]
@@ -98,6 +103,9 @@ pub struct Replay {
     changes_jump_host: AtomicBool,
     /// Of the variables that were read through `hostvars`, by name.
     inventory_digests: Mutex<HashMap<String, u64>>,
+    /// Of groups, with the value of `groups` for which each holds.
+    group_digests: Mutex<HashMap<Aspect, (Value, u64)>>,
+    overtaken: Mutex<Overtaken>,
 }
 
 impl Replay {
@@ -128,6 +136,8 @@ impl Replay {
             sources: Sources::default(),
             changes_jump_host: AtomicBool::new(false),
             inventory_digests: Mutex::default(),
+            group_digests: Mutex::default(),
+            overtaken: Mutex::default(),
         }
     }
 

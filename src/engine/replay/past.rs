@@ -24,6 +24,8 @@ pub struct Past {
     pub(super) life: usize,
     /// How many notes there are.
     position: u64,
+    /// The hosts that a failure has ended in any life.
+    pub(super) failed_once: HashSet<String>,
     /// The highest number that a task has had.
     pub last_number: u64,
     /// Whether a module kept something in memory, so that the run cannot go on from the middle.
@@ -75,7 +77,15 @@ impl Past {
                 self.rewrites.extend(rewrites);
             }
             Note::Task { host, ordinal, mark } => {
+                if matches!(mark, Mark::Failed | Mark::Dragged) {
+                    self.failed_once.insert(host.clone());
+                }
                 let trail = self.trails.entry(host).or_default();
+                if let (Mark::Finished { .. }, Some(entry)) =
+                    (&mark, trail.entries.get_mut(&ordinal))
+                {
+                    entry.life = self.life;
+                }
                 let failed = match &mark {
                     Mark::Began { number, .. } => {
                         self.last_number = self.last_number.max(*number);

@@ -17,6 +17,7 @@ const HOSTS_NAMED: usize = 5;
 impl Replay {
     /// A name for this run of the play, which is the same in every life.
     pub fn begin_play(&self, play: &Play) -> String {
+        self.overtaken.lock().begin_play();
         let mut plays = self.plays.lock();
         let count = plays.entry(play.label()).or_default();
         *count += 1;

@@ -9,8 +9,11 @@ use super::{Edited, Replay};
 use crate::engine::step::Report;
 use crate::engine::variables::{HostState, Scope};
 use crate::event::Step;
-use crate::playbook::Task;
+use crate::playbook::{Action, Task};
 use crate::source::Diagnostic;
+
+const FLEET_ADVICE: &str = "a host that had failed is back, or the project has changed: resume with \
+    `--edited redo` to run such tasks again, or with `--edited keep` to leave them as they are";
 
 /// Where a host stands with a task.
 pub struct Recall {
@@ -171,14 +174,24 @@ impl Replay {
         let file = if awaits_fix { None } else { digester.edited_file(&entry.inputs.files) };
         let file = file.or_else(|| items.find_map(|step| digester.edited_file(&step.files)));
         let again = Recall { entry: Entry { number: entry.number, ..Entry::default() }, ..afresh };
-        if is_harmless && (edited.is_some() || (file.is_some() && knows_rewrites)) {
+        let fleet = digester.changed_fleet(&entry.inputs, &scope).filter(|_| !awaits_fix);
+        // Another outcome of these would lead the host to other tasks than it has run.
+        let steers = scope.task.as_ref().is_some_and(|it| !matches!(it.action, Action::Module(_)));
+        let is_outdated = edited.is_some() || (fleet.is_some() && !steers);
+        if is_harmless && (is_outdated || (file.is_some() && knows_rewrites)) {
             return Ok(again);
         }
-        match (edited.filter(|_| !is_fixable).or(file), self.choices.edited) {
+        if entry.ending.is_some() && self.is_notified_since(entry.life, &scope) {
+            return Ok(again);
+        }
+        let edited = edited.filter(|_| !is_fixable).or(file);
+        let is_edit = edited.is_some();
+        match (edited.or(fleet), self.choices.edited) {
             (Some(_), Some(Edited::Redo)) if !entry.awaits_command() => return Ok(again),
             (Some(what), None) => {
                 let verb = if entry.ending.is_some() { "finished" } else { "began" };
-                return Err(changed(&what, &format!("`{}` {verb} on {name}", identity.label)));
+                let error = changed(&what, &format!("`{}` {verb} on {name}", identity.label));
+                return Err(if is_edit { error } else { error.help(FLEET_ADVICE) });
             }
             _ if entry.ending.is_none() => self.check_items(name, &mut entry, digester)?,
             _ => {}

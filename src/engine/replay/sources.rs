@@ -20,6 +20,9 @@ use super::identity::{digest_bytes, first_bytes};
 const LARGE: u64 = 1 << 20;
 /// Starts the name of a source that is a pattern. No path has it.
 pub const PATTERN: char = '\0';
+/// Likewise for the type of what is at a path, and for the modes of a file or of a folder's files.
+pub const KIND: char = '\u{1}';
+pub const MODES: char = '\u{2}';
 /// A file's times come from a clock that may lag this much.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -80,25 +83,30 @@ impl Sources {
         for (name, digests) in self.relied_on.lock().iter() {
             let Some(State { digest: to, changed }) = self.state(name) else { continue };
             let stale = digests.iter().filter(|from| **from != to);
-            let own = stale.filter(|_| work.iter().any(|time| time.contains(&changed)));
+            // Nothing tells when a path was removed.
+            let is_own = || name.starts_with(KIND) || work.iter().any(|it| it.contains(&changed));
+            let own = stale.filter(|_| is_own());
             rewrites.extend(own.map(|from| Rewrite { name: name.clone(), from: *from, to }));
         }
         rewrites
     }
 
     fn state(&self, name: &str) -> Option<State> {
-        match name.strip_prefix(PATTERN) {
-            Some(pattern) => matches(pattern),
-            None => self.walk(Path::new(name), &mut Vec::new()),
+        match name.split_at_checked(1).and_then(|(sign, rest)| Some((sign.chars().next()?, rest))) {
+            Some((PATTERN, pattern)) => matches(pattern),
+            Some((KIND, path)) => Some(kind(Path::new(path))),
+            Some((MODES, path)) => self.walk(Path::new(path), true, &mut Vec::new()),
+            _ => self.walk(Path::new(name), false, &mut Vec::new()),
         }
     }
 
-    fn walk(&self, path: &Path, ancestors: &mut Vec<PathBuf>) -> Option<State> {
+    fn walk(&self, path: &Path, of_modes: bool, ancestors: &mut Vec<PathBuf>) -> Option<State> {
         let metadata = fs::metadata(path).ok()?;
         let mut changed = last_change(&metadata);
         if !metadata.is_dir() {
             let digest = match metadata.len() {
                 _ if !metadata.is_file() => None,
+                _ if of_modes => Some(metadata.mode().into()),
                 // The files of /proc have no size, and differ each time that they are read.
                 0 => Some(digest_bytes(&[])),
                 1..=LARGE => hash(path).ok(),
@@ -115,7 +123,7 @@ impl Sources {
         ancestors.push(real);
         let mut hasher = Sha256::new();
         for entry in entries {
-            let (path, state) = (entry.path(), self.walk(&entry.path(), ancestors));
+            let (path, state) = (entry.path(), self.walk(&entry.path(), of_modes, ancestors));
             for text in [entry.file_name(), path.read_link().unwrap_or_default().into()] {
                 hasher.update([text.as_encoded_bytes(), b"\0"].concat());
             }
@@ -145,6 +153,19 @@ pub fn is_size_of(name: &str, digest: u64) -> bool {
 
 fn large_file(name: &str) -> Option<Metadata> {
     fs::metadata(name).ok().filter(|file| file.is_file() && file.len() > LARGE)
+}
+
+pub fn describe(name: &str) -> String {
+    let signs = [(PATTERN, "the list of files at"), (KIND, "what is at"), (MODES, "the mode of")];
+    let signed = signs.into_iter().find_map(|(sign, what)| Some((what, name.strip_prefix(sign)?)));
+    let plain = || (if Path::new(name).is_dir() { "the folder" } else { "the file" }, name);
+    let (what, path) = signed.unwrap_or_else(plain);
+    format!("{what} {path}")
+}
+
+fn kind(path: &Path) -> State {
+    let traits = [path.exists(), path.is_file(), path.is_dir(), path.is_symlink()];
+    State { digest: digest_bytes(&traits.map(u8::from)), changed: SystemTime::UNIX_EPOCH }
 }
 
 fn matches(pattern: &str) -> Option<State> {

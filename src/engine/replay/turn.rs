@@ -36,6 +36,8 @@ pub struct Turn<'a> {
     entry: RefCell<Entry>,
     /// `GoingOn` once the journal has the entry.
     start: Cell<Start>,
+    /// No earlier life has worked on it.
+    is_new: bool,
     /// An interrupt has left the task half done.
     pub(super) is_cut_short: Cell<bool>,
     /// Why the run cannot go on. From then on, nothing is written.
@@ -58,6 +60,7 @@ impl<'a> Turn<'a> {
             ordinal: recall.ordinal,
             entry: RefCell::new(recall.entry.clone()),
             start: Cell::new(recall.start),
+            is_new: recall.start == Start::Afresh,
             is_cut_short: Cell::new(false),
             stop: RefCell::default(),
         }
@@ -150,6 +153,11 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn write(&self, marks: Vec<Mark>) -> bool {
+        if self.is_new
+            && let Err(reason) = self.sheet.digester.check_like_others(&self.scope)
+        {
+            self.halt(reason);
+        }
         if self.is_stopped() {
             return false;
         }

@@ -1,6 +1,7 @@
 //! A module's arguments and environment, rendered.
 
 use super::{Execution, Resolver, defaults};
+use crate::engine::replay::Aspect;
 use crate::engine::variables::Scope;
 use crate::modules::{Definition, Effect, FromParam};
 use crate::playbook::{FREE_FORM, parse_key_values};
@@ -62,6 +63,7 @@ pub fn rendered_defaults(
     scope: &Scope,
     templar: &Templar<'_>,
 ) -> Result<Map, Diagnostic> {
+    scope.reads.iter().for_each(|reads| reads.aspect(Aspect::Defaults(module.name().into())));
     let written = defaults::for_module(module, scope).map_err(|error| error.diagnostic())?;
     let mut arguments = Map::new();
     render_into(&mut arguments, &written, module, templar).map(|()| arguments)

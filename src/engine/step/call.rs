@@ -96,6 +96,9 @@ impl Execution<'_> {
             local_work: Cell::default(),
         };
         let mut report = engine.invoke(call);
+        if call.arguments.get("mode").and_then(Value::as_str) == Some("preserve") {
+            scope.reads.iter().for_each(|reads| reads.modes());
+        }
         if let Some((began, replay)) = engine.local_work.get().zip(scope.run.replay().ok()) {
             replay.end_local_work(began);
         }

@@ -44,7 +44,7 @@ impl Scope {
         "role_path",
     ];
 
-    pub(super) fn magic(&self, name: &str) -> Option<Value> {
+    pub fn magic(&self, name: &str) -> Option<Value> {
         self.of_run(name).or_else(|| self.of_play(name)).or_else(|| self.of_task(name))
     }
 

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::{HostState, PlayState};
 use crate::config::HashBehaviour;
 use crate::engine::Run;
-use crate::engine::replay::Reads;
+use crate::engine::replay::{Aspect, Reads};
 use crate::engine::slice::Foreign;
 use crate::playbook::Task;
 use crate::source::Diagnostic;
-use crate::template::{Hosts, Templar, Variable, Variables};
+use crate::template::{Consulted, Hosts, Templar, Variable, Variables};
 use crate::value::{Map, Text, Value};
 
 /// The variables at one place in a run.
@@ -123,6 +123,17 @@ impl Variables for Scope {
                 self.reads.clone(),
             ))));
         }
+        if let Some(reads) = &self.reads
+            && matches!(
+                name,
+                "ansible_play_hosts"
+                    | "ansible_play_hosts_all"
+                    | "ansible_play_batch"
+                    | "play_hosts"
+            )
+        {
+            reads.aspect(Aspect::PlayHosts(name.into()));
+        }
         let local = self.locals.get(name).cloned();
         local
             .or_else(|| self.run.withheld_from_slice(name))
@@ -130,7 +141,9 @@ impl Variables for Scope {
             .or_else(|| {
                 match (&self.reads, &self.task) {
                     (Some(reads), Some(_)) => reads.variable(name),
-                    (Some(reads), None) => reads.variable_of_any_host(name),
+                    (Some(reads), None) => {
+                        self.host.iter().for_each(|host| reads.variable_of_host(name, &host.name))
+                    }
                     (None, _) => {}
                 }
                 self.defined(name)
@@ -145,6 +158,14 @@ impl Variables for Scope {
 
     fn sought_files(&self, pattern: &str) {
         self.reads.iter().for_each(|reads| reads.pattern(pattern));
+    }
+
+    fn tested_path(&self, path: &str) {
+        self.reads.iter().for_each(|reads| reads.kind(path));
+    }
+
+    fn consulted(&self, what: Consulted<'_>) {
+        self.reads.iter().for_each(|reads| reads.aspect(Aspect::of(what)));
     }
 
     fn names(&self) -> Vec<Text> {
@@ -164,6 +185,7 @@ struct AllHosts(Arc<Run>, Option<Arc<HostState>>, Option<Arc<Reads>>);
 
 impl Hosts for AllHosts {
     fn names(&self) -> Vec<Text> {
+        self.2.iter().for_each(|reads| reads.aspect(Aspect::Group("all".into())));
         self.0.inventory.read().hosts().cloned().collect()
     }
 

@@ -1,15 +1,21 @@
 use num_traits::Signed;
 
 use super::Evaluator;
-use crate::template::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::object::{self, Dict, Object};
 use crate::template::plugins::Plugin;
 use crate::template::syntax::tree::{Comparison, Expression, Operator, Parameter};
+use crate::template::{Consulted, Result};
 use crate::value::Text;
 
 /// The name under which a block's text waits for its filters. No template can spell it.
 pub const CAPTURED: &str = "<captured>";
+
+const GROUPS: &str = "groups";
+
+fn is_groups(expression: &Expression) -> bool {
+    matches!(expression, Expression::Variable(name) if name.as_str() == GROUPS)
+}
 
 impl<'a> Evaluator<'a> {
     pub fn evaluate(&self, expression: &Expression) -> Result<Object> {
@@ -18,11 +24,23 @@ impl<'a> Evaluator<'a> {
         match expression {
             Expression::Constant(value) => Ok(Object::stored(value, cx.scope, None)),
             Expression::Embedded(written) => Object::deferring_undefined(cx.render(written)),
-            Expression::Variable(name) => Ok(self.variable(name)),
+            Expression::Variable(name) => {
+                if is_groups(expression) {
+                    cx.step().consulted(Consulted::Groups);
+                }
+                Ok(self.variable(name))
+            }
             Expression::Captured => Ok(self.frame.resolve(cx, &CAPTURED.into())),
             Expression::List(items) => self.all(items).map(Object::from),
             Expression::Tuple(items) => self.all(items).map(Object::tuple),
             Expression::Dict(entries) => self.dict(entries),
+            Expression::Attribute(owner, name) if is_groups(owner) => {
+                Ok(self.groups_for(Some(name)).attribute(cx, name))
+            }
+            Expression::Item(owner, key) if is_groups(owner) => {
+                let key = self.evaluate(key)?;
+                self.groups_for(key.as_str()).item(cx, &key)
+            }
             Expression::Attribute(owner, name) => Ok(self.evaluate(owner)?.attribute(cx, name)),
             Expression::Item(owner, key) => self.evaluate(owner)?.item(cx, &self.evaluate(key)?),
             Expression::Slice(subject, bounds) => self.slice(subject, bounds),
@@ -51,6 +69,12 @@ impl<'a> Evaluator<'a> {
             "self" => self.block_references(),
             _ => self.frame.resolve(self.cx, name),
         }
+    }
+
+    /// `groups`, to take one group from. A change in the others then means nothing to the step.
+    fn groups_for(&self, group: Option<&str>) -> Object {
+        self.cx.step().consulted(group.map_or(Consulted::Groups, Consulted::Group));
+        self.variable(&GROUPS.into())
     }
 
     fn all(&self, expressions: &[Expression]) -> Result<Vec<Object>> {
@@ -124,6 +148,11 @@ impl<'a> Evaluator<'a> {
 
     fn call(&self, callee: &Expression, parameters: &[Parameter]) -> Result<Object> {
         let callee = match callee {
+            Expression::Attribute(owner, name) if is_groups(owner) && name.as_str() == "get" => {
+                let call = self.arguments(parameters)?;
+                let groups = self.groups_for(call.positional.first().and_then(Object::as_str));
+                return groups.attribute(self.cx, name).call(call);
+            }
             Expression::Attribute(owner, name) => {
                 let owner = self.evaluate(owner)?;
                 match owner.attribute(self.cx, name) {

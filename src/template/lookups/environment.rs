@@ -10,14 +10,15 @@ use crate::template::object::Object;
 use crate::template::plugins::Table;
 use crate::template::python::strings::lines;
 use crate::template::regex::{self, Flags};
-use crate::template::{Result, files};
+use crate::template::{Consulted, Result, files};
 use crate::value::bytes;
 
 pub const LOOKUPS: Table = &[
     ("env", |mut call| {
-        let default = call.option("default").given.unwrap_or_else(|| "".into());
+        let (cx, default) = (call.cx, call.option("default").given.unwrap_or_else(|| "".into()));
         each_term(call, |term| {
             let name = term.split_whitespace().next().filter(|name| !name.contains(['=', '\0']));
+            name.into_iter().for_each(|name| cx.step().consulted(Consulted::Environment(name)));
             let value = name.and_then(std::env::var_os);
             Ok([value
                 .map_or(default.clone(), |value| bytes::to_text(value.as_encoded_bytes()).into())])
@@ -40,8 +41,9 @@ pub const LOOKUPS: Table = &[
         })
     }),
     ("inventory_hostnames", |call| {
-        let services = call.cx.services();
-        let hosts = services.hosts_matching(&text_terms(call)?.join(","));
+        let (cx, pattern) = (call.cx, text_terms(call)?.join(","));
+        cx.step().consulted(Consulted::HostsMatching(&pattern));
+        let hosts = cx.services().hosts_matching(&pattern);
         Ok(hosts.map_err(|why| invalid!("{why}"))?.into_iter().collect())
     }),
     ("config", config),
@@ -82,6 +84,7 @@ fn countable(output: String) -> Result<String> {
 /// Runs a shell command on the jump host, in the playbook's folder.
 fn run(cx: Context<'_>, command: &str) -> Result<String> {
     cx.mark_volatile();
+    cx.step().consulted(Consulted::Lookup("pipe"));
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::piped());
     if let Some(folder) = files::playbook_folder(cx) {

@@ -36,7 +36,9 @@ fn file_glob(call: Call<'_>) -> Result<Object> {
                 .into_iter()
                 .flat_map(|base| [base.join("files"), base])
                 .collect(),
-            folder => Vec::from_iter(files::locate(cx, "files", folder)),
+            // Resuming has to know the pattern also if its folder is missing.
+            folder => files::locate(cx, "files", folder)
+                .map_or_else(|| files::candidates(cx, "files", folder), |found| vec![found]),
         };
         let mut matches = folders.iter().map(|folder| {
             let pattern =

@@ -6,6 +6,7 @@ use base64::Engine;
 use ureq::tls::Certificate;
 
 use super::each_term;
+use crate::template::Consulted;
 use crate::template::Result;
 use crate::template::call::{Argument, Call};
 use crate::template::object::Object;
@@ -20,6 +21,7 @@ const MAX_BODY_BYTES: u64 = 128 << 20;
 
 fn fetch(mut call: Call<'_>) -> Result<Object> {
     call.cx.mark_volatile();
+    call.cx.step().consulted(Consulted::Lookup("url"));
     let (client, headers) = (client(&mut call)?, headers(&mut call)?);
     let split_lines = call.option("split_lines").flag_or(true)?;
     // Nothing is cached, and credentials always go with the first request.

@@ -17,8 +17,8 @@ pub const TESTS: Table = &[
     ("is_file", |call| path_is(call, Path::is_file)),
     ("link", |call| path_is(call, Path::is_symlink)),
     ("is_link", |call| path_is(call, Path::is_symlink)),
-    ("abs", |call| path_is(call, Path::is_absolute)),
-    ("is_abs", |call| path_is(call, Path::is_absolute)),
+    ("abs", is_absolute),
+    ("is_abs", is_absolute),
     ("mount", |call| path_is(call, is_mount)),
     ("is_mount", |call| path_is(call, is_mount)),
     ("exists", |call| path_is(call, Path::exists)),
@@ -38,7 +38,13 @@ pub const TESTS: Table = &[
 ];
 
 fn path_is(call: Call<'_>, holds: fn(&Path) -> bool) -> Result<Object> {
-    Ok(holds(Path::new(call.only()?.text()?.as_str())).into())
+    let (cx, path) = (call.cx, call.only()?.text()?);
+    cx.step().tested_path(&path);
+    Ok(holds(Path::new(path.as_str())).into())
+}
+
+fn is_absolute(call: Call<'_>) -> Result<Object> {
+    Ok(Path::new(call.only()?.text()?.as_str()).is_absolute().into())
 }
 
 fn is_vaulted(path: &Path) -> bool {

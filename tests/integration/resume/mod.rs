@@ -6,6 +6,7 @@ mod commands;
 mod edits;
 mod failures;
 mod flags;
+mod fleet;
 mod kills;
 mod record;
 mod shield;

@@ -1,8 +1,9 @@
 //! What a finished task read on the jump host changes between two lives of a run.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
-use super::{Running, failed, project, ran, resume};
+use super::{Running, edit, failed, project, ran, resume};
 use crate::support::Project;
 
 #[test]
@@ -124,4 +125,78 @@ fn after_a_kill_a_rewritten_file_is_asked_about_and_not_read_again() {
     resume(&project, &[]).exits(1).says("state changed after `set_fact`");
     resume(&project, &["--edited", "keep"]).succeeds();
     assert_eq!(ran(&project, "a"), "first");
+}
+
+#[test]
+fn what_a_task_consulted_besides_contents_is_watched() {
+    let play = r#"
+        - hosts: a
+          module_defaults: {copy: {mode: "0644"}, uri: {timeout: 1}}
+          tasks:
+            - {name: Defaults, copy: {content: x, dest: out1}}
+            - {name: Mode, copy: {src: tool, dest: out2, mode: preserve}}
+            - {name: Absent, shell: 'TRACE', when: "'flag' is exists"}
+            - {name: Present, shell: 'TRACE present', when: "'marker' is file"}
+            - {name: Group, shell: "TRACE {{ groups.all | join }}"}
+            - {name: Environment, shell: "TRACE {{ lookup('env', 'RELEASE') }}"}
+            - include_vars: more.yml
+            - {name: Included, shell: "TRACE {{ hostvars.a.word }}"}
+            - shell: SOUND
+    "#;
+    let project =
+        failed(project(play).file("tool", "").file("marker", "").file("more.yml", "word: old"));
+    let stops = |complaint| _ = resume(&project, &[]).exits(1).says(complaint);
+    for (file, old, new, complaint) in [
+        ("play.yml", "0644", "0600", "`module_defaults` changed after `Defaults`"),
+        ("hosts", "b ansible", "c ansible", "the group `all` changed after `Group`"),
+        ("more.yml", "old", "new", "`word` of a changed after `Included`"),
+    ] {
+        edit(&project, file, old, new);
+        stops(complaint);
+        edit(&project, file, new, old);
+    }
+    let mode = fs::metadata(project.path("tool")).unwrap().permissions();
+    fs::set_permissions(project.path("tool"), fs::Permissions::from_mode(0o700)).unwrap();
+    stops("tool changed after `Mode`");
+    fs::set_permissions(project.path("tool"), mode).unwrap();
+    project.write("flag", "");
+    stops("flag changed after `Absent`");
+    fs::remove_file(project.path("flag")).unwrap();
+    fs::remove_file(project.path("marker")).unwrap();
+    stops("marker changed after `Present`");
+    project.write("marker", "other content");
+    let mut command = project.command(["resume", "last"]);
+    command.env("RELEASE", "2");
+    Running::start(&project, command).finish().exits(1).says("`RELEASE` changed after");
+
+    edit(&project, "play.yml", "timeout: 1", "timeout: 2");
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "a"), "present ab  old");
+}
+
+#[test]
+fn a_path_that_the_run_made_or_removed_after_testing_it_is_no_edit() {
+    let play = r#"
+        - hosts: a
+          tasks:
+            - {shell: 'TRACE first', when: "'made' is not exists and 'removed' is exists"}
+            - shell: touch made; rm removed
+            - shell: SOUND
+    "#;
+    let project = failed(project(play).file("removed", ""));
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "a"), "first");
+}
+
+#[test]
+fn a_command_in_a_lookup_is_not_run_again_and_its_task_is_named() {
+    let play = r#"
+        - hosts: a
+          tasks:
+            - {name: Piped, shell: "TRACE {{ lookup('pipe', 'echo >>asked; echo said') }}"}
+            - shell: SOUND
+    "#;
+    let project = failed(project(play));
+    resume(&project, &[]).succeeds().says("lookup gave earlier").says("`Piped` on a");
+    assert_eq!(project.read("asked"), "\n");
 }
