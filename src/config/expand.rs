@@ -53,16 +53,23 @@ pub fn expand_user(path: &str) -> String {
     }
 }
 
+/// The columns of /etc/passwd.
+const NAME: usize = 0;
+const UID: usize = 2;
+const HOME: usize = 5;
+
 fn home_of(user: &str) -> Option<String> {
-    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
-    let account = accounts.lines().find(|line| line.split(':').next() == Some(user))?;
-    account.split(':').nth(5).map(str::to_owned)
+    account_field(HOME, (NAME, user))
 }
 
 pub fn account_name(uid: u32) -> Option<String> {
-    let (accounts, uid) = (std::fs::read_to_string("/etc/passwd").ok()?, uid.to_string());
-    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid))?;
-    account.split(':').next().map(str::to_owned)
+    account_field(NAME, (UID, &uid.to_string()))
+}
+
+fn account_field(wanted: usize, (known, value): (usize, &str)) -> Option<String> {
+    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
+    let account = accounts.lines().find(|line| line.split(':').nth(known) == Some(value))?;
+    account.split(':').nth(wanted).map(str::to_owned)
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use file::ConfigFile;
 use origin::Origins;
 pub use origin::unquote;
 pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat};
+pub use unhonoured::means_the_same;
 
 use crate::source::Diagnostic;
 use crate::value::{Map, Value};

@@ -87,11 +87,15 @@ pub const OF_GALAXY: Table = &[
 
 pub fn report(origins: &Origins<'_>, table: Table) -> Vec<Diagnostic> {
     let differing = table.iter().filter_map(|(places, ours)| {
-        let (raw, switch) = (origins.find(places)?, Value::from(*ours).to_bool());
-        let is_same_switch = switch.is_some() && switch == Value::from(&raw.text).to_bool();
-        (raw.text != *ours && !is_same_switch).then_some(raw)
+        origins.find(places).filter(|raw| !means_the_same(&raw.text, ours))
     });
     differing.map(warning).collect()
+}
+
+/// A switch has many spellings.
+pub fn means_the_same(given: &str, ours: &str) -> bool {
+    let switch = Value::from(ours).to_bool();
+    given == ours || (switch.is_some() && switch == Value::from(given).to_bool())
 }
 
 pub fn warning(raw: Raw) -> Diagnostic {

@@ -2,6 +2,7 @@
 
 use super::{Context, Failure};
 use crate::config::expand_variables;
+use crate::host::Command;
 use crate::value::bytes;
 
 impl Context<'_> {
@@ -34,8 +35,12 @@ impl Context<'_> {
         })
     }
 
+    pub fn require_utf8_arguments(command: &Command) -> Result<(), Failure> {
+        command.argv.iter().try_for_each(|word| Self::require_utf8("an argument", word))
+    }
+
     /// A node is sent paths and arguments as UTF-8, so other bytes would name something else there.
-    pub fn require_utf8(what: &str, text: &str) -> Result<(), Failure> {
+    fn require_utf8(what: &str, text: &str) -> Result<(), Failure> {
         if !bytes::has_raw_bytes(text) {
             return Ok(());
         }

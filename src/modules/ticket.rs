@@ -68,7 +68,7 @@ impl Context<'_> {
         purpose: Purpose<'_>,
         command: Command,
     ) -> Result<Command, Failure> {
-        command.argv.iter().try_for_each(|word| Self::require_utf8("an argument", word))?;
+        Self::require_utf8_arguments(&command)?;
         Ok(self.engine.ticket(host, purpose)?.stamp(self.in_task(command)))
     }
 }

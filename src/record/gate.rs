@@ -65,8 +65,7 @@ impl<'a> Gate<'a> {
             _ => return Detail::Outcome,
         };
         let Options { verbosity, ad_hoc, .. } = &self.recorder.options;
-        let gathers_facts =
-            matches!(step.task.module.rsplit('.').next(), Some("setup" | "gather_facts"));
+        let gathers_facts = crate::playbook::gathers_facts(&step.task.module);
         if step.no_log {
             Detail::Hidden
         } else if went_wrong || ad_hoc.is_some() || (*verbosity > 0 && !gathers_facts) {

@@ -61,7 +61,7 @@ impl Replay {
         if identity.only_computes {
             return;
         }
-        let gathers = matches!(task.action_name.rsplit('.').next(), Some("setup" | "gather_facts"));
+        let gathers = crate::playbook::gathers_facts(&task.action_name);
         if had_failed && life > 0 {
             seen.returned.insert(host.clone());
             seen.latest_return = seen.latest_return.max(life);

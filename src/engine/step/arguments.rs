@@ -31,7 +31,7 @@ impl Execution<'_> {
         resolver: &Resolver<'_>,
     ) -> Result<Vec<(String, String)>, Diagnostic> {
         let mut environment = Map::new();
-        let gathers_facts = matches!(module.short_name(), "setup" | "gather_facts");
+        let gathers_facts = crate::playbook::gathers_facts(module.name());
         let each_variable = |written: &Value| match written.as_map() {
             Some(map) if gathers_facts => {
                 map.iter().map(|(name, value)| Map::new().with(name, value).into()).collect()

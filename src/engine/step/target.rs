@@ -70,19 +70,12 @@ impl Options<'_> {
     fn route(&self) -> Result<Route, Diagnostic> {
         let config = &self.host.run.config;
         let connection = self.option::<String>(&["ansible_connection"], Keyword::Connection)?;
-        match connection
-            .as_ref()
-            .unwrap_or(&config.transport)
-            .trim_start_matches("ansible.builtin.")
-        {
-            "local" => Ok(Route::Local),
-            "ssh" | "smart" => Ok(Route::Ssh(Box::new(self.ssh()?))),
-            "paramiko" | "paramiko_ssh" => Ok(Route::Ssh(Box::new(self.paramiko()?))),
-            other => Err(Diagnostic::unsupported(format!(
-                "refit does not have the connection `{other}`"
-            ))
-            .help("the connections are ssh and local")),
+        let name = connection.as_ref().unwrap_or(&config.transport);
+        if is_local(name)? {
+            return Ok(Route::Local);
         }
+        let ssh = if name.contains("paramiko") { self.paramiko()? } else { self.ssh()? };
+        Ok(Route::Ssh(Box::new(ssh)))
     }
 
     fn ssh(&self) -> Result<Ssh, Diagnostic> {

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use parking_lot::Mutex;
 
 use super::Resolver;
+use crate::config::means_the_same;
 use crate::engine::variables::Scope;
 use crate::event::Sink;
 use crate::modules::RunScoped;
@@ -98,13 +99,7 @@ pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
     for (names, ours, help) in UNHONOURED {
         for name in *names {
             let Some(value) = host.defined(name) else { continue };
-            let is_ours = |given: String| {
-                let switch = Value::from(&given).to_bool();
-                let is_same = |ours: &&str| {
-                    *ours == given || (switch.is_some() && switch == Value::from(*ours).to_bool())
-                };
-                ours.iter().any(is_same)
-            };
+            let is_ours = |given: String| ours.iter().any(|ours| means_the_same(&given, ours));
             let is_unset = value.is_null() || value.as_str() == Some("");
             if is_unset || (!ours.is_empty() && text(&value).is_some_and(is_ours)) {
                 continue;

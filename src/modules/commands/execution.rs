@@ -71,7 +71,7 @@ impl Execution {
         stdin.extend((self.stdin_add_newline && !stdin.is_empty()).then_some(b'\n'));
         let command = Command { cwd: self.guards.folder(cx)?, stdin, ..Command::new(argv) };
         if cx.detached.is_some() {
-            command.argv.iter().try_for_each(|word| Context::require_utf8("an argument", word))?;
+            Context::require_utf8_arguments(&command)?;
             return async_status::start(cx, command);
         }
         let ran = launch(cx, &cx.command_line(&command.argv), command)
