@@ -29,6 +29,9 @@ pub trait Engine {
     /// Another module, and the task's `module_defaults` for it.
     fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure>;
 
+    /// Whether the task's `module_defaults` have an entry under that name of one of Ansible's modules.
+    fn has_defaults_for(&self, name: &str) -> Result<bool, Failure>;
+
     /// For the result's `warnings`.
     fn note_warning(&self, message: &str);
 

@@ -6,12 +6,15 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::environment::Consulted;
 use super::error::Fault;
 use super::eval::{self, Frame};
 use super::object::{Dict, Object};
 use super::syntax::{self, Mode};
 use super::{Hosts, Result, Services, Variable, Variables};
 use crate::value::{Class, Map, Text, Value, Written};
+
+pub const GROUPS: &str = "groups";
 
 /// Loop turns and calls in one evaluation. Building large values counts too.
 const MAX_WORK: usize = 20_000_000;
@@ -169,6 +172,14 @@ impl<'a> Context<'a> {
     }
 
     pub fn variable(self, name: &Text) -> Option<Object> {
+        if name.as_str() == GROUPS {
+            self.step().consulted(Consulted::Groups);
+        }
+        self.variable_in_expression(name)
+    }
+
+    /// An expression says for itself which of the groups it consults.
+    pub fn variable_in_expression(self, name: &Text) -> Option<Object> {
         Some(match self.stored(name)? {
             Variable::Value(value) => self.load(&value, Some(name)),
             Variable::Hosts(hosts) => Dict::of_hosts(hosts),

@@ -165,7 +165,9 @@ pub fn describe(name: &str) -> String {
 
 fn kind(path: &Path) -> State {
     let traits = [path.exists(), path.is_file(), path.is_dir(), path.is_symlink()];
-    State { digest: digest_bytes(&traits.map(u8::from)), changed: SystemTime::UNIX_EPOCH }
+    let target = path.read_link().unwrap_or_default();
+    let bytes = [&traits.map(u8::from), target.as_os_str().as_encoded_bytes()].concat();
+    State { digest: digest_bytes(&bytes), changed: SystemTime::UNIX_EPOCH }
 }
 
 fn matches(pattern: &str) -> Option<State> {

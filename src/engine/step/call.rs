@@ -255,6 +255,10 @@ impl Engine for StepEngine<'_> {
         Ok((module, defaults))
     }
 
+    fn has_defaults_for(&self, name: &str) -> Result<bool, Failure> {
+        Ok(super::defaults::has_entry(name, self.scope)?)
+    }
+
     fn note_warning(&self, message: &str) {
         self.warnings.borrow_mut().push(message.to_owned());
     }

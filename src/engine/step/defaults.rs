@@ -2,17 +2,14 @@
 
 use crate::engine::variables::Scope;
 use crate::modules::{self, Definition};
+use crate::playbook::short_name;
 use crate::source::Diagnostic;
-use crate::template::TemplateError;
+use crate::template::{Templar, TemplateError};
 use crate::value::{Map, Value};
 
 /// The entry for the module, over those for the groups that it is in. They are not rendered yet.
 pub fn for_module(module: &Definition, scope: &Scope) -> Result<Map, TemplateError> {
     let templar = scope.templar();
-    let unfold = |value: &Value| {
-        let value = if value.as_map().is_some() { value.clone() } else { templar.render(value)? };
-        Ok::<_, TemplateError>(value.as_map().cloned().unwrap_or_default())
-    };
     let is_ours = |name: &str| {
         module.names.contains(&name)
             || modules::find(name).is_some_and(|named| named.name() == module.name())
@@ -20,7 +17,7 @@ pub fn for_module(module: &Definition, scope: &Scope) -> Result<Map, TemplateErr
     // An inner entry replaces an outer one for the same module or group.
     let (mut groups, mut own) = (Map::new(), None);
     for written in scope.task.iter().flat_map(|task| &task.keywords.module_defaults) {
-        for (name, entry) in unfold(written)?.named() {
+        for (name, entry) in unfold(written, &templar)?.named() {
             match name.strip_prefix("group/") {
                 Some(group) if members(group, scope).iter().any(|member| is_ours(member)) => {
                     groups.set(group, entry);
@@ -32,9 +29,24 @@ pub fn for_module(module: &Definition, scope: &Scope) -> Result<Map, TemplateErr
     }
     let mut defaults = Map::new();
     for entry in groups.values().chain(&own) {
-        defaults.update(&unfold(entry)?);
+        defaults.update(&unfold(entry, &templar)?);
     }
     Ok(defaults)
+}
+
+pub fn has_entry(module: &str, scope: &Scope) -> Result<bool, TemplateError> {
+    let templar = scope.templar();
+    for written in scope.task.iter().flat_map(|task| &task.keywords.module_defaults) {
+        if unfold(written, &templar)?.named().any(|(name, _)| short_name(name) == module) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn unfold(value: &Value, templar: &Templar<'_>) -> Result<Map, TemplateError> {
+    let value = if value.as_map().is_some() { value.clone() } else { templar.render(value)? };
+    Ok(value.as_map().cloned().unwrap_or_default())
 }
 
 fn members(group: &str, scope: &Scope) -> Vec<String> {

@@ -40,6 +40,12 @@ impl Module for Service {
             "auto" => facts::manager(cx, "service_mgr")?,
             named => named.to_owned(),
         };
+        if manager == "sysvinit" && cx.engine.has_defaults_for("sysvinit")? {
+            // Only Ansible's own module knows what its defaults mean.
+            let mut arguments = cx.engine.arguments().clone();
+            arguments.take("use");
+            return cx.call_module("ansible.builtin.sysvinit", &arguments);
+        }
         if !manager.starts_with("systemd") {
             return self.manage_script(cx, &name, manager == "openrc");
         }

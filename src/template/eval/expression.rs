@@ -2,6 +2,7 @@ use num_traits::Signed;
 
 use super::Evaluator;
 use crate::template::call::{Argument, Call};
+use crate::template::context::GROUPS;
 use crate::template::object::{self, Dict, Object};
 use crate::template::plugins::Plugin;
 use crate::template::syntax::tree::{Comparison, Expression, Operator, Parameter};
@@ -10,8 +11,6 @@ use crate::value::Text;
 
 /// The name under which a block's text waits for its filters. No template can spell it.
 pub const CAPTURED: &str = "<captured>";
-
-const GROUPS: &str = "groups";
 
 fn is_groups(expression: &Expression) -> bool {
     matches!(expression, Expression::Variable(name) if name.as_str() == GROUPS)

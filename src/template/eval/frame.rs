@@ -90,11 +90,12 @@ impl Frame {
             }
         }
         find(&frame.read).unwrap_or_else(|| {
-            let value = (frame.run.sees_variables.then(|| cx.variable(name)).flatten())
-                .or_else(|| globals::find(cx, name))
-                .unwrap_or_else(|| {
-                    TemplateError::from(Fault::UndefinedVariable(name.clone())).into()
-                });
+            let value =
+                (frame.run.sees_variables.then(|| cx.variable_in_expression(name)).flatten())
+                    .or_else(|| globals::find(cx, name))
+                    .unwrap_or_else(|| {
+                        TemplateError::from(Fault::UndefinedVariable(name.clone())).into()
+                    });
             frame.read.borrow_mut().push((name.clone(), value.clone()));
             value
         })

@@ -62,7 +62,8 @@ fn is_mount(path: &Path) -> bool {
 
 fn same_file(call: Call<'_>) -> Result<Object> {
     let [first, second] = call.bind(["f1", "f2"])?.map(|path| -> Result<_> {
-        let path = path.text()?;
+        let (cx, path) = (path.cx, path.text()?);
+        cx.step().tested_path(&path);
         let found = std::fs::metadata(&*path).map_err(|why| invalid!("{path}: {why}"))?;
         Ok((found.dev(), found.ino()))
     });

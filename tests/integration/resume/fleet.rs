@@ -17,6 +17,8 @@ fn a_task_that_saw_the_fleet_without_a_host_stops_the_run() {
         ),
         ("group_by: {key: ready}", "groups.ready", "the group `ready`"),
         ("group_by: {key: ready}", "groups.get('ready')", "the group `ready`"),
+        ("group_by: {key: ready}", "hostvars.b.groups.ready", "the hosts in `groups`"),
+        ("group_by: {key: ready}", "lookup('vars', 'groups').ready", "the hosts in `groups`"),
         ("group_by: {key: ready}", "query('inventory_hostnames', 'ready')", "match `ready`"),
     ] {
         let later = format!("{{name: List, shell: \"TRACE {{{{ {seen} | sort | join }}}}\"}}");

@@ -200,3 +200,20 @@ fn a_command_in_a_lookup_is_not_run_again_and_its_task_is_named() {
     resume(&project, &[]).succeeds().says("lookup gave earlier").says("`Piped` on a");
     assert_eq!(project.read("asked"), "\n");
 }
+
+#[test]
+fn a_link_that_same_file_looked_at_is_watched() {
+    let play = r#"
+        - hosts: a
+          tasks:
+            - {name: Live, shell: 'TRACE', when: "'current' is same_file('two')"}
+            - shell: SOUND
+    "#;
+    let project = project(play).file("one", "").file("two", "");
+    let link = project.path("current");
+    std::os::unix::fs::symlink("one", &link).unwrap();
+    let project = failed(project);
+    fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("two", &link).unwrap();
+    resume(&project, &[]).exits(1).says("current changed after `Live`");
+}
