@@ -2,12 +2,12 @@ use std::collections::HashSet;
 use std::fs;
 use std::sync::{Arc, LazyLock};
 
-use refit::config::Config;
-use refit::event::{Event, Sink};
-use refit::inventory::Inventory;
-use refit::source::Diagnostic;
-use refit::value::{Text, Value};
-use refit::vault::{Files, Vault};
+use refit_config::Config;
+use refit_config::vault::{Files, Vault};
+use refit_event::{Event, Sink};
+use refit_inventory::Inventory;
+use refit_value::source::Diagnostic;
+use refit_value::{Text, Value};
 use tempfile::TempDir;
 
 use super::{assert_points_into, with_crlf};

@@ -1,6 +1,6 @@
 use std::fs;
 
-use refit::record::journal::{JournalFile, Key};
+use refit_record::journal::{JournalFile, Key};
 use tempfile::TempDir;
 
 /// A journal that is torn gives back every whole record. One that is overwritten or has bytes added

@@ -1,5 +1,5 @@
-use refit::playbook::{FREE_FORM, parse_key_values};
-use refit::value::{Map, Value};
+use refit_playbook::{FREE_FORM, parse_key_values};
+use refit_value::{Map, Value};
 
 /// A command line without options comes back whole, and so does any value that was escaped.
 pub fn key_value(input: &[u8]) {

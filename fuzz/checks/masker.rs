@@ -1,6 +1,6 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use refit::record::mask::{Secrets, StreamMask};
-use refit::secret::looks::is_weak;
+use refit_event::secret::looks::is_weak;
+use refit_record::mask::{Secrets, StreamMask};
 
 /// No secret survives, plain or in JSON or base64, however the output is cut into pieces.
 ///

@@ -14,7 +14,7 @@ pub use inventory::{ini, pattern};
 pub use journal::journal;
 pub use key_value::key_value;
 pub use masker::masker;
-use refit::source::Diagnostic;
+use refit_value::source::Diagnostic;
 pub use vault::vault;
 pub use wire::wire;
 pub use yaml::yaml;

@@ -1,4 +1,4 @@
-use refit::vault::{Password, Vault, encrypt, is_encrypted};
+use refit_config::vault::{Password, Vault, encrypt, is_encrypted};
 
 /// The password of the seeds, and the text that they hold.
 const PASSWORD: &[u8] = b"fuzz";

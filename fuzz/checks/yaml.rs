@@ -1,6 +1,6 @@
-use refit::source::{Diagnostic, Source};
-use refit::value::Value;
-use refit::yaml::{dump, load, load_all_data};
+use refit_value::Value;
+use refit_value::source::{Diagnostic, Source};
+use refit_value::yaml::{dump, load, load_all_data};
 
 use super::{assert_points_into, with_crlf};
 

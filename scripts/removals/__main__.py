@@ -1,4 +1,4 @@
-"""Writes src/kube/preflight/rules/generated.yml by asking Kubernetes' own programs.
+"""Writes crates/kube/src/preflight/rules/generated.yml by asking Kubernetes' own programs.
 
     python3 scripts/removals                 every release that can be had, and then the table
     python3 scripts/removals --until 1.25    only ask the releases up to this one
@@ -23,7 +23,7 @@ from programs import CACHE, Release, minor_of
 from questions import Answers
 
 HERE = Path(__file__).resolve().parent
-TABLE = HERE.parents[1] / "src/kube/preflight/rules/generated.yml"
+TABLE = HERE.parents[1] / "crates/kube/src/preflight/rules/generated.yml"
 
 
 def ask_here(version: str) -> None:

@@ -1,106 +1,209 @@
-//! Ansible Vault, and the reading of the user's files, any of which may be encrypted with it.
+//! `refit vault`, as `ansible-vault`.
 
-mod envelope;
-mod files;
-mod password;
+mod keys;
+mod storage;
+mod strings;
 
-use std::sync::Arc;
+use std::io::{IsTerminal, stdout};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-use envelope::Envelope;
-pub use envelope::is_encrypted;
-pub use files::Files;
-pub use password::{
-    DEFAULT_ID, Identity, Origin, Password, ask, read_password_file, require_terminal,
-};
+use keys::{EncryptFlags, KeyFlags, Keys};
+use refit_config::Config;
+use refit_config::vault::{Identity, Origin, is_encrypted};
+use refit_value::source::Diagnostic;
+use storage::{STANDARD_STREAM, edit, read, write};
 
-use crate::event::{Event, Sink};
-use crate::source::Diagnostic;
+use super::plain;
 
-#[derive(Debug, thiserror::Error)]
-pub enum VaultError {
-    #[error("it is not vault-encrypted")]
-    NotEncrypted,
-    #[error("its vault text is damaged")]
-    Damaged,
-    #[error("its vault cipher `{0}` is not AES256")]
-    UnknownCipher(String),
-    #[error(
-        "no vault password was given; use --vault-password-file, --vault-id or --ask-vault-pass"
-    )]
-    NoPassword,
-    #[error("decryption failed: no vault password that was given opens it (its vault id is `{0}`)")]
-    WrongPassword(String),
-    #[error("the system gave no random bytes")]
-    NoRandomness,
+/// Encrypt, decrypt and edit files and strings with Ansible Vault
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+
+    #[arg(short, long, action = clap::ArgAction::Count, hide = true, global = true)]
+    verbose: u8,
 }
 
-/// The vault passwords of a run, in the order that they are tried.
-#[derive(Clone, Default)]
-pub struct Vault {
-    passwords: Arc<[Password]>,
-    /// Try only the passwords whose id is the one that the vault text names.
-    match_ids: bool,
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Write a new encrypted file in the editor
+    Create {
+        file: PathBuf,
+        /// Start the editor even with no terminal
+        #[arg(long)]
+        skip_tty_check: bool,
+        #[command(flatten)]
+        keys: EncryptFlags,
+    },
+    /// Change encrypted files in the editor
+    Edit {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        keys: EncryptFlags,
+    },
+    /// Print encrypted files
+    View {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        keys: KeyFlags,
+    },
+    /// Encrypt files in place
+    Encrypt {
+        #[command(flatten)]
+        files: Conversion,
+        #[command(flatten)]
+        keys: EncryptFlags,
+    },
+    /// Decrypt files in place
+    Decrypt {
+        #[command(flatten)]
+        files: Conversion,
+        #[command(flatten)]
+        keys: KeyFlags,
+    },
+    /// Encrypt strings, to paste into YAML
+    #[command(name = "encrypt_string", alias = "encrypt-string")]
+    EncryptString(strings::EncryptString),
+    /// Encrypt files anew with another password
+    Rekey(Rekey),
 }
 
-impl Vault {
-    pub fn new(passwords: Vec<Password>, match_ids: bool) -> Self {
-        Self { passwords: passwords.into(), match_ids }
-    }
+#[derive(Debug, clap::Args)]
+struct Conversion {
+    /// `-` is standard input
+    #[arg(default_value = STANDARD_STREAM)]
+    files: Vec<PathBuf>,
 
-    /// Reads each identity's password. One that fails is a warning, as long as another works.
-    pub fn load(
-        identities: &[Identity],
-        match_ids: bool,
-        sink: &dyn Sink,
-    ) -> Result<Self, Diagnostic> {
-        let (mut passwords, mut failures) = (Vec::new(), Vec::new());
-        for identity in identities {
-            match identity.read(&Self::new(passwords.clone(), match_ids)) {
-                Ok(password) => passwords.push(password),
-                Err(failure) => failures.push(failure),
+    /// Write here, and leave the file as it is; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+struct Rekey {
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+
+    /// The new password: from a file or script, or `prompt`
+    #[arg(long, value_name = "[ID@]SOURCE")]
+    new_vault_id: Option<String>,
+
+    /// A file that holds the new password
+    #[arg(long, value_name = "FILE", conflicts_with = "new_vault_id")]
+    new_vault_password_file: Option<String>,
+
+    #[command(flatten)]
+    keys: EncryptFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let config = &plain::load_config()?;
+        match self.action {
+            Action::Create { file, skip_tty_check, keys } => {
+                if !skip_tty_check && !stdout().is_terminal() {
+                    return Err(Diagnostic::invalid("the editor needs a terminal")
+                        .help("--skip-tty-check starts it all the same"));
+                }
+                create(&file, &keys.load(config, Origin::NewPrompt)?, config)?;
             }
+            Action::Edit { files, keys } => {
+                let keys = keys.load(config, Origin::Prompt)?;
+                files.iter().try_for_each(|file| change(file, &keys, config))?;
+            }
+            Action::View { files, keys } => {
+                let keys = keys.load(config)?;
+                files.iter().try_for_each(|file| view(file, &keys))?;
+            }
+            Action::Encrypt { files, keys } => {
+                let keys = keys.load(config, Origin::NewPrompt)?;
+                files.apply("Encryption", |file| encrypt(file, &keys))?;
+            }
+            Action::Decrypt { files, keys } => {
+                let keys = keys.load(config)?;
+                files.apply("Decryption", |file| Ok(keys.open(file)?.0))?;
+            }
+            Action::EncryptString(strings) => strings.run(config)?,
+            Action::Rekey(rekey) => rekey.run(config)?,
         }
-        let fatal = if passwords.is_empty() { failures.pop() } else { None };
-        for failure in failures {
-            sink.emit(Event::Diagnostic(&Diagnostic::warning(failure.message)));
-        }
-        fatal.map_or(Ok(Self::new(passwords, match_ids)), Err)
-    }
-
-    pub fn passwords(&self) -> &[Password] {
-        &self.passwords
-    }
-
-    pub fn decrypt(&self, text: &[u8]) -> Result<Vec<u8>, VaultError> {
-        self.open(text).map(|(plain, _)| plain)
-    }
-
-    /// Decrypts, and gives the password that did it, under the id that the text names.
-    pub fn open(&self, text: &[u8]) -> Result<(Vec<u8>, Password), VaultError> {
-        let envelope = Envelope::parse(text)?;
-        if self.passwords.is_empty() {
-            return Err(VaultError::NoPassword);
-        }
-        let (named, others): (Vec<_>, Vec<_>) =
-            self.passwords.iter().partition(|password| password.id == envelope.id);
-        named
-            .into_iter()
-            .chain(others.into_iter().filter(|_| !self.match_ids))
-            .flat_map(Password::readings)
-            .find_map(|secret| {
-                let plain = envelope.open(&secret)?;
-                Some((plain, Password { id: envelope.id.clone(), secret }))
-            })
-            .ok_or_else(|| VaultError::WrongPassword(envelope.id.clone()))
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-/// Vault text for `plain`: format 1.2 if the password has an id of its own, else 1.1.
-/// The salt is random unless one is given.
-pub fn encrypt(
-    plain: &[u8],
-    password: &Password,
-    salt: Option<&[u8]>,
-) -> Result<String, VaultError> {
-    Ok(Envelope::seal(plain, password, salt)?.to_string())
+impl Conversion {
+    /// Converts every file before it writes any, so that a wrong password changes none.
+    fn apply(
+        &self,
+        what: &str,
+        convert: impl Fn(&Path) -> Result<Vec<u8>, Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        if self.output.is_some() && self.files.len() > 1 {
+            return Err(Diagnostic::invalid("--output takes only one input file"));
+        }
+        let converted: Vec<_> =
+            self.files.iter().map(|it| convert(it)).collect::<Result<_, _>>()?;
+        for (file, content) in self.files.iter().zip(converted) {
+            write(self.output.as_ref().unwrap_or(file), &content)?;
+        }
+        if stdout().is_terminal() {
+            plain::note(&format!("{what} successful"));
+        }
+        Ok(())
+    }
+}
+
+impl Rekey {
+    fn run(self, config: &Config) -> Result<(), Diagnostic> {
+        let old = self.keys.load(config, Origin::Prompt)?;
+        let file = self.new_vault_password_file.map(|path| format!("@{path}"));
+        let parse = |text: &String| Identity::parse(text, &config.vault_identity);
+        let mut identities: Vec<_> = self.new_vault_id.iter().chain(&file).map(parse).collect();
+        if self.keys.chosen(config).is_some() {
+            identities.extend(config.vault_identity_list.iter().map(parse));
+        }
+        let new = Keys::load(identities, self.keys.chosen(config), Origin::RekeyPrompt, config)?;
+        let files = Conversion { files: self.files, output: None };
+        files.apply("Rekey", |file| new.seal(&old.open(file)?.0, new.for_encrypting()?))
+    }
+}
+
+fn encrypt(file: &Path, keys: &Keys) -> Result<Vec<u8>, Diagnostic> {
+    let password = keys.for_encrypting()?;
+    let plain = read(file)?;
+    if is_encrypted(&plain) {
+        return Err(Diagnostic::invalid(format!("{} is already encrypted", file.display())));
+    }
+    keys.seal(&plain, password)
+}
+
+fn view(file: &Path, keys: &Keys) -> Result<(), Diagnostic> {
+    let (mut text, _) = keys.open(file)?;
+    if !text.ends_with(b"\n") {
+        text.push(b'\n');
+    }
+    plain::print(&text)
+}
+
+fn create(file: &Path, keys: &Keys, config: &Config) -> Result<(), Diagnostic> {
+    if file.exists() {
+        return Err(Diagnostic::invalid(format!("{} exists", file.display())).help("use `edit`"));
+    }
+    let password = keys.for_encrypting()?;
+    storage::create_folder_of(file)?;
+    write(file, &keys.seal(&edit(file, b"", &config.editor)?, password)?)
+}
+
+/// Keeps the file's password and id, unless `--encrypt-vault-id` names another.
+fn change(file: &Path, keys: &Keys, config: &Config) -> Result<(), Diagnostic> {
+    let (before, own) = keys.open(file)?;
+    let password = if keys.has_choice() { keys.for_encrypting()? } else { &own };
+    let after = edit(file, &before, &config.editor)?;
+    if after == before && password.id == own.id {
+        return Ok(());
+    }
+    write(file, &keys.seal(&after, password)?)
 }

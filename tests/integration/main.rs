@@ -15,7 +15,6 @@ mod images;
 mod input;
 mod installing;
 mod lab;
-mod layers;
 mod patch;
 mod pipeline;
 mod plan;

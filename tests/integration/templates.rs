@@ -9,12 +9,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use refit::map;
-use refit::source::Source;
-use refit::template::{
+use refit_template::{
     FileOptions, Form, Hosts, Services, Templar, TemplateError, Variable, Variables, check,
 };
-use refit::value::{Map, Text, Value};
+use refit_value::map;
+use refit_value::source::Source;
+use refit_value::{Map, Text, Value};
 
 fn data(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/templates").join(name)
@@ -31,7 +31,8 @@ struct World {
 impl World {
     fn new() -> Self {
         let source = Source::read(&data("project/variables.yml")).expect("the variables");
-        let loaded = refit::yaml::load(&source, &mut Vec::new()).expect("valid YAML").to_value();
+        let loaded =
+            refit_value::yaml::load(&source, &mut Vec::new()).expect("valid YAML").to_value();
         let variables =
             loaded.as_map().expect("a map").clone().with("playbook_dir", data("project"));
         Self { variables, ..Self::default() }

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use refit::event::Stream;
-use refit::host::{
+use refit_event::Stream;
+use refit_host::{
     Algorithm, Attributes, Command, Connections, ErrorKind, FileKind, Host, HostError, Inspect,
     Job, Request, Route, Shortfall, Ssh, Target, Timestamp, shielded,
 };

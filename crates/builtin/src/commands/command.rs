@@ -1,0 +1,49 @@
+use refit_module::{Context, Failure, Module, ModuleResult, Params};
+
+use super::execution::Execution;
+use super::words;
+
+/// Runs a program, without a shell.
+#[derive(Params)]
+pub struct Command {
+    #[param(flatten)]
+    execution: Execution,
+    /// The command as a list of words.
+    argv: Vec<String>,
+    /// Expand `$VAR` and `~` in the words.
+    #[param(default = true)]
+    expand_argument_vars: bool,
+    /// Has no effect here; use `shell`.
+    executable: Option<String>,
+}
+
+refit_module::register!(Command);
+
+impl Module for Command {
+    const NAMES: &[&str] = &["ansible.builtin.command"];
+    const CAN_DETACH: bool = true;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if let Some(executable) = &self.executable {
+            cx.warn(format!(
+                "`command` ignores `executable`, so {executable} is not used; `shell` takes it"
+            ));
+        }
+        let words = match (self.execution.line(), self.argv.is_empty()) {
+            (Some(line), true) => words::split(line)?,
+            (None, false) => self.argv,
+            (None, true) => return Err(Failure::new("no command given").with("rc", 256)),
+            (Some(_), false) => {
+                return Err(
+                    Failure::new("only command or argv can be given, not both").with("rc", 256)
+                );
+            }
+        };
+        let argv = if self.expand_argument_vars { expand(cx, &words)? } else { words.clone() };
+        self.execution.run(cx, argv, words.into())
+    }
+}
+
+fn expand(cx: &Context<'_>, words: &[String]) -> Result<Vec<String>, Failure> {
+    words.iter().map(|word| cx.expand(word)).collect()
+}

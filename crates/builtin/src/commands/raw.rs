@@ -1,0 +1,39 @@
+use refit_host::quote;
+use refit_module::{Context, Module, ModuleResult, Outcome, Params, Purpose};
+
+use super::execution::conclude;
+use super::guards::given;
+
+/// Gives a line to the login shell. It works on a host that has nothing else.
+#[derive(Params)]
+pub struct Raw {
+    /// The line, written after the module's name.
+    #[param(name = "_raw_params")]
+    line: String,
+    /// A shell to pass the line to.
+    executable: Option<String>,
+}
+
+refit_module::register!(Raw);
+
+impl Module for Raw {
+    const NAMES: &[&str] = &["ansible.builtin.raw"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if !cx.environment.is_empty() {
+            cx.warn("raw module does not support the environment keyword");
+        }
+        let line = match given(self.executable.as_deref()) {
+            Some(shell) => format!("{shell} -c {}", quote(&self.line)),
+            None => self.line,
+        };
+        let host = cx.host()?;
+        let ticket = cx.engine.ticket(&host, Purpose::Task)?;
+        let sent = if ticket.is_assumed_done { "" } else { &line };
+        let ran = cx.change(|| {
+            cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))
+        })?;
+        ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, ran.untrimmed_values()))
+    }
+}

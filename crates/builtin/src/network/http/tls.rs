@@ -1,0 +1,55 @@
+//! Whom the node trusts, and how it proves itself.
+
+use refit_host::Request;
+use refit_http::{certificates, trusting};
+use refit_module::{Context, Failure, Params};
+use ureq::tls::{ClientCert, PrivateKey, TlsConfig};
+
+/// Where Debian, Red Hat, SUSE and Alpine keep their certificate authorities.
+const BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
+#[derive(Params)]
+pub struct Tls {
+    /// Check the server's certificate against the authorities that the node trusts.
+    #[param(default = true)]
+    validate_certs: bool,
+    /// A PEM file on the node with the authorities to trust instead.
+    ca_path: Option<String>,
+    /// A PEM file on the node with the client's certificates, and perhaps its key.
+    client_cert: Option<String>,
+    /// A PEM file on the node with the client's key.
+    client_key: Option<String>,
+}
+
+impl Tls {
+    pub fn config(&self, cx: &Context<'_>) -> Result<TlsConfig, Failure> {
+        let read = |path: &str| -> Result<_, Failure> { Ok(cx.host()?.read(&cx.path(path)?)?) };
+        let authorities = match self.ca_path.clone().or(cx.node_variable("SSL_CERT_FILE")?) {
+            _ if !self.validate_certs => Vec::new(),
+            Some(path) => read(&path)?,
+            None => system_bundle(cx)?,
+        };
+        let mut client = None;
+        if let Some(path) = &self.client_cert {
+            let key_path = self.client_key.as_ref().unwrap_or(path);
+            let key = PrivateKey::from_pem(&read(key_path)?)
+                .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))?;
+            client = Some(ClientCert::new_with_certs(&certificates(&read(path)?), key));
+        }
+        Ok(trusting(&certificates(&authorities))
+            .disable_verification(!self.validate_certs)
+            .client_cert(client)
+            .build())
+    }
+}
+
+fn system_bundle(cx: &Context<'_>) -> Result<Vec<u8>, Failure> {
+    let answers =
+        cx.host()?.ask(BUNDLES.map(|path| Request::Read { path: path.into(), offset: 0 }))?;
+    Ok(answers.into_iter().find_map(|answer| answer.bytes().ok()).unwrap_or_default().0)
+}

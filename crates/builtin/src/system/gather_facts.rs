@@ -1,0 +1,82 @@
+use refit_module::{Context, Failure, FromParam, Module, ModuleResult, Outcome, Params};
+use refit_value::{Map, Value};
+
+const SETUP: &str = "ansible.legacy.setup";
+const ONLY_FOR_SETUP: [&str; 3] = ["gather_subset", "gather_timeout", "filter"];
+
+/// Runs `setup`, or the modules in `ansible_facts_modules`, which get all other parameters.
+#[derive(Params)]
+pub struct GatherFacts {
+    /// Whether the modules may run at once. They run in turn, which gives the same facts.
+    #[expect(dead_code, reason = "it changes no result")]
+    parallel: Option<bool>,
+    #[param(rest)]
+    arguments: Map,
+}
+
+refit_module::register!(GatherFacts);
+
+impl Module for GatherFacts {
+    const NAMES: &[&str] = &["ansible.builtin.gather_facts"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let (mut facts, mut skipped) = (Map::new(), Vec::new());
+        let modules = fact_modules(cx)?;
+        for name in &modules {
+            let mut arguments = self.arguments.clone();
+            arguments.retain(|_, value| !value.is_null());
+            if !is_setup(name) {
+                for key in ONLY_FOR_SETUP.into_iter().filter(|key| arguments.take(key).is_some()) {
+                    cx.warn(format!("`{key}` is not passed on to {name}"));
+                }
+            }
+            let outcome = cx.call_module(name, &arguments)?;
+            skipped.extend(outcome.skipped.then_some(name.as_str()));
+            if let Some(Value::Map(found)) = outcome.values.get("ansible_facts") {
+                add(&mut facts, found);
+            }
+        }
+        if !skipped.is_empty() && skipped.len() == modules.len() {
+            return Ok(Outcome::skipped(format!("these were skipped: {}", skipped.join(", "))));
+        }
+        // `gathering = smart` goes by this one.
+        facts.set("_ansible_facts_gathered", true);
+        Ok(Outcome::unchanged().with("ansible_facts", facts))
+    }
+}
+
+/// Dicts are merged. A list keeps those of its earlier items that the later list lacks.
+fn add(facts: &mut Map, found: &Map) {
+    for (name, later) in found.iter() {
+        let merged = match (facts.get(name), later) {
+            (Some(Value::Map(earlier)), Value::Map(later)) => {
+                let mut merged = Map::clone(earlier);
+                add(&mut merged, later);
+                merged.into()
+            }
+            (Some(Value::List(earlier)), Value::List(later)) => {
+                earlier.iter().filter(|item| !later.contains(item)).chain(later.iter()).collect()
+            }
+            _ => later.clone(),
+        };
+        facts.set(name, merged);
+    }
+}
+
+fn is_setup(name: &str) -> bool {
+    ["setup", "ansible.builtin.setup", SETUP].contains(&name)
+}
+
+/// `smart` stands for `setup`, after the others.
+fn fact_modules(cx: &Context<'_>) -> Result<Vec<String>, Failure> {
+    let mut names = match cx.variable("ansible_facts_modules")? {
+        Some(value) => Vec::<String>::from_param(&value)
+            .ok_or_else(|| Failure::new("`ansible_facts_modules` must be a list of modules"))?,
+        None => cx.config.facts_modules.clone(),
+    };
+    let is_smart = names.extract_if(.., |name| name == "smart").count() > 0;
+    if is_smart && !names.iter().any(|name| is_setup(name)) {
+        names.push(SETUP.into());
+    }
+    Ok(names)
+}

@@ -1,0 +1,64 @@
+//! `ansible.cfg` and the `ANSIBLE_*` variables that override it.
+
+mod expand;
+mod file;
+mod galaxy;
+mod origin;
+mod parse;
+pub mod schedule;
+mod settings;
+mod unhonoured;
+pub mod vault;
+
+pub use expand::{account_name, expand_path, expand_user, expand_variables, normalise};
+use file::ConfigFile;
+use origin::Origins;
+pub use origin::unquote;
+pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat};
+pub use unhonoured::means_the_same;
+
+use refit_value::source::Diagnostic;
+use refit_value::{Map, Value};
+
+/// What playbooks are told when the user chose no number.
+const ANSIBLE_FORKS: usize = 5;
+
+impl Config {
+    /// Reads the environment, and the first configuration file that exists.
+    pub fn load() -> Result<Self, Diagnostic> {
+        let mut warnings = Vec::new();
+        let path = file::discover(&mut warnings);
+        let file = path.as_deref().map(|path| ConfigFile::read(path, &mut warnings)).transpose()?;
+        let environment = |name: &str| std::env::var(name).ok();
+        let mut origins = Origins { file, environment: &environment, warnings };
+        let mut config = Self::read(&mut origins)?;
+        origins.warnings.extend(unhonoured::report(&origins, unhonoured::OF_RUNS));
+        galaxy::choose_server(&mut config, &origins);
+        config.values.set("DEFAULT_FORKS", config.forks.unwrap_or(ANSIBLE_FORKS));
+        config.values.set("CONFIG_FILE", path.clone());
+        Ok(Self { file: path, warnings: origins.warnings, ..config })
+    }
+
+    /// A setting by the name that `ansible-config` gives it, such as `DEFAULT_ROLES_PATH`.
+    pub fn setting(&self, name: &str) -> Option<Value> {
+        self.values.get(name).cloned()
+    }
+}
+
+/// Ansible's defaults, whatever the environment and the files say.
+impl Default for Config {
+    fn default() -> Self {
+        let mut origins = Origins { file: None, environment: &|_| None, warnings: Vec::new() };
+        Self::read(&mut origins).expect("every default is valid")
+    }
+}
+
+impl HashBehaviour {
+    /// Lays `higher` over `lower`.
+    pub fn combine(self, lower: &mut Map, higher: &Map) {
+        match self {
+            Self::Replace => lower.update(higher),
+            Self::Merge => lower.merge(higher),
+        }
+    }
+}

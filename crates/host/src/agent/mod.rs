@@ -1,0 +1,154 @@
+//! The jump host's side of the agent's protocol.
+
+mod link;
+mod tunnel;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT};
+use refit_agent::protocol::{self, Address, Attach, FromAgent, Outcome, ToAgent};
+
+use self::link::Link;
+use self::tunnel::Tunnel;
+use super::backend::{Backend, Fault, Follower};
+use super::process::Transport;
+use super::{Answer, HostError, Request, Session, Socket};
+use refit_event::Stream;
+
+/// How much is consumed before the agent is told, which lets it send more.
+const CONFIRM_EVERY: u64 = protocol::WINDOW / 4;
+const TICK: Duration = Duration::from_millis(200);
+/// How long after a command's deadline the agent may stay silent.
+const OVERDUE: Duration = Duration::from_mins(1);
+
+pub struct Agent {
+    link: Arc<Link>,
+    session: Arc<Session>,
+}
+
+impl Agent {
+    /// `patience` is how long the agent may miss its heartbeat.
+    pub fn greet(mut transport: Transport, patience: Duration) -> Result<Self, HostError> {
+        let session =
+            match frame::read(&mut transport.output, FROM_AGENT_LIMIT).map(|frame| frame.message) {
+                Ok(FromAgent::Hello(session)) => session.into(),
+                Ok(_) => return Err(unexpected()),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    return Err(HostError::protocol(error.to_string()));
+                }
+                Err(error) => {
+                    return Err(HostError::Unreachable {
+                        reason: format!("{error} {}", transport.output.get_mut().last_words()),
+                    });
+                }
+            };
+        transport.output.get_mut().settle();
+        transport.output.get_mut().longest_silence = Some(patience.max(protocol::HEARTBEAT * 3));
+        Ok(Self { link: Link::start(transport)?, session })
+    }
+}
+
+fn unexpected() -> HostError {
+    HostError::protocol("a message out of turn")
+}
+
+impl Backend for Agent {
+    fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    fn is_alive(&self) -> bool {
+        self.link.is_alive()
+    }
+
+    fn attach(&self, attach: Attach, follower: &mut Follower<'_>) -> Result<Outcome, Fault> {
+        let longest_silence =
+            attach.command.as_ref().and_then(|command| command.timeout?.checked_add(OVERDUE));
+        let (mut confirmed, mut heard, mut asked_to_end) =
+            (attach.offset, Instant::now(), None::<Instant>);
+        let channel = self.link.open(&ToAgent::Run(attach))?;
+        loop {
+            // Repeated, because the agent drops what comes before it has found the command.
+            if asked_to_end.is_none_or(|when| when.elapsed() > TICK) && (follower.wants_end)() {
+                channel.send(&ToAgent::Terminate)?;
+                asked_to_end = Some(Instant::now());
+            }
+            match channel.receive(TICK)? {
+                Some(FromAgent::Output(protocol::Stream::Stdout, bytes)) => {
+                    follower.deliver(Stream::Stdout, &bytes);
+                }
+                Some(FromAgent::Output(protocol::Stream::Stderr, bytes)) => {
+                    follower.deliver(Stream::Stderr, &bytes);
+                }
+                Some(FromAgent::Gap(size)) => follower.miss(size),
+                Some(FromAgent::Ended(outcome)) => return Ok(outcome),
+                Some(_) => return Err(unexpected().into()),
+                None if longest_silence.is_some_and(|longest| heard.elapsed() > longest) => {
+                    let reason =
+                        "the agent has said nothing, although the command's deadline is long past"
+                            .into();
+                    return Err(HostError::UnknownOutcome { reason }.into());
+                }
+                None => continue,
+            }
+            heard = Instant::now();
+            if follower.offset() - confirmed >= CONFIRM_EVERY {
+                confirmed = follower.offset();
+                channel.send(&ToAgent::Confirm(confirmed))?;
+            }
+        }
+    }
+
+    fn batch(&self, requests: &[Request], patience: Duration) -> Result<Vec<Answer>, Fault> {
+        match self.link.open(&ToAgent::Batch(requests.to_vec()))?.receive(patience)? {
+            None => Err(HostError::TimedOut.into()),
+            Some(FromAgent::Replies(replies)) => Ok(replies.into_iter().map(Answer).collect()),
+            _ => Err(unexpected().into()),
+        }
+    }
+
+    fn connect(&self, address: &Address) -> Result<Box<dyn Socket>, Fault> {
+        let channel = self.link.open(&ToAgent::Connect(address.clone()))?;
+        match channel.receive(Duration::MAX)? {
+            Some(FromAgent::Connected) => Ok(Box::new(Tunnel::new(channel))),
+            Some(FromAgent::Closed(Some(error))) => Err(error.into()),
+            _ => Err(unexpected().into()),
+        }
+    }
+
+    fn acknowledge(&self, ids: Vec<String>) {
+        self.link.acknowledge(ids);
+    }
+
+    fn have_login_files_changed(&self, asks: bool) -> bool {
+        let has_changed = || self.link.have_login_files_changed.load(Ordering::Relaxed);
+        has_changed() || (asks && (self.batch(&[], Duration::MAX).is_err() || has_changed()))
+    }
+
+    fn hang_up(&self) {
+        self.link.hang_up();
+    }
+
+    fn await_exit(&self, deadline: Instant) {
+        self.link.await_silence(deadline);
+    }
+
+    fn has_ended(&self) -> bool {
+        self.link.process.wait_until(Instant::now()).is_some()
+    }
+
+    fn end(&self, deadline: Instant) {
+        self.link.process.wait_until(deadline);
+        self.link.process.end();
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        self.hang_up();
+        self.link.process.end();
+    }
+}

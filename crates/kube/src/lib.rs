@@ -1,0 +1,46 @@
+//! Kubernetes mechanisms, free of playbook notions.
+
+mod api;
+pub mod backup;
+mod certificate;
+mod cluster;
+pub mod control_plane;
+pub mod cordon;
+pub mod cri;
+pub mod diagnostics;
+pub mod drain;
+pub mod edits;
+mod error;
+pub mod etcd;
+mod grpc;
+pub mod health;
+pub mod kubeadm;
+mod kubectl;
+pub mod kubelet;
+pub mod kubelet_server;
+pub mod lease;
+mod machine;
+pub mod maintenance;
+pub mod marks;
+mod members;
+pub mod modules;
+pub mod objects;
+pub mod plan;
+pub mod preflight;
+mod program;
+pub mod registry;
+pub mod restore;
+pub mod selector;
+pub mod status;
+pub mod upgrade;
+mod version;
+mod wait;
+pub mod watchers;
+
+pub use api::Api;
+pub use cluster::{ADMIN_KUBECONFIG, Cluster, Member, Survey};
+pub use error::{KubeError, Refusal};
+pub use machine::Machine;
+pub use program::FURTHER_FOLDERS;
+pub use version::{Version, VersionError};
+pub use wait::{Observer, Unobserved, Wait};

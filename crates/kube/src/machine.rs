@@ -1,0 +1,125 @@
+//! What a node says about itself over SSH, with no help from the API server.
+
+use std::sync::Arc;
+
+use refit_host::{ErrorKind, Host, HostError, Inspect};
+
+use super::api::from_yaml;
+use super::control_plane::COMPONENTS;
+use super::objects::Pod;
+use super::program::{output, text};
+use super::{KubeError, Version, certificate};
+
+pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
+const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+
+pub struct Machine {
+    /// The name by which the user knows it.
+    pub name: String,
+    pub host: Arc<dyn Host>,
+}
+
+/// What ties a machine to a cluster and to a Node.
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub hostname: String,
+    /// The Node that the kubelet's client certificate was issued for.
+    pub certified_name: Option<String>,
+    /// The certificates of the authority that the machine trusts.
+    pub authority: Vec<Vec<u8>>,
+    /// Where the machine's own API server listens, if it is a control plane.
+    pub api_server: Option<String>,
+}
+
+impl Machine {
+    /// A file's text, if it exists.
+    pub fn read(&self, path: &str) -> Result<Option<String>, HostError> {
+        match self.host.read(path) {
+            Err(error) if error.kind() == Some(ErrorKind::NotFound) => Ok(None),
+            other => other.map(|bytes| Some(text(&bytes))),
+        }
+    }
+
+    pub fn manifest(&self, component: &str) -> Result<Option<Pod>, KubeError> {
+        let path = format!("{MANIFESTS}/{component}.yaml");
+        self.read(&path)?.map(|text| from_yaml(&path, &text)).transpose()
+    }
+
+    /// The version that each component's manifest names.
+    pub fn control_plane_versions(&self) -> Result<Vec<(&'static str, Version)>, KubeError> {
+        let version = |name| Ok(self.manifest(name)?.and_then(|pod| Some((name, pod.version()?))));
+        COMPONENTS.into_iter().map(version).filter_map(Result::transpose).collect()
+    }
+
+    pub fn identity(&self) -> Result<Identity, KubeError> {
+        Ok(Identity {
+            hostname: self.host.session()?.uname.node.to_lowercase(),
+            certified_name: self.certified_name()?,
+            authority: self.authority()?,
+            api_server: self.api_server()?,
+        })
+    }
+
+    /// The URL of its own API server, if it is a control plane.
+    pub(super) fn api_server(&self) -> Result<Option<String>, KubeError> {
+        Ok(self.manifest("kube-apiserver")?.as_ref().map(endpoint))
+    }
+
+    pub(super) fn certified_name(&self) -> Result<Option<String>, HostError> {
+        let pem = self.read(KUBELET_CERTIFICATE)?.unwrap_or_default();
+        Ok(certificate::all_in(&pem).first().and_then(|der| certificate::node_name(der)))
+    }
+
+    pub(super) fn authority(&self) -> Result<Vec<Vec<u8>>, HostError> {
+        Ok(certificate::all_in(&self.read("/etc/kubernetes/pki/ca.crt")?.unwrap_or_default()))
+    }
+
+    pub fn kubeadm_version(&self) -> Option<Version> {
+        self.version_of_kubeadm("kubeadm")
+    }
+
+    pub fn version_of_kubeadm(&self, program: &str) -> Option<Version> {
+        Version::reported(&output(&*self.host, &[program, "version", "-o", "short"]).ok()?)
+    }
+
+    pub fn kubelet_version(&self) -> Option<Version> {
+        Version::reported(&output(&*self.host, &["kubelet", "--version"]).ok()?)
+    }
+
+    pub fn kubelet_is_running(&self) -> bool {
+        output(&*self.host, &["systemctl", "is-active", "kubelet"]).is_ok()
+    }
+
+    /// Of the file system that holds `path`, or will.
+    pub fn free_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        let mut existing = path;
+        while self.host.stat(existing)?.is_none() {
+            existing = existing
+                .rsplit_once('/')
+                .map(|(up, _)| up)
+                .filter(|up| !up.is_empty())
+                .unwrap_or("/");
+        }
+        let table = output(&*self.host, &["df", "-Pk", existing])?;
+        let free = table.lines().last().and_then(|row| row.split_whitespace().nth(3));
+        (free.and_then(|kibibytes| kibibytes.parse::<u64>().ok()))
+            .map(|kibibytes| kibibytes.saturating_mul(1024))
+            .ok_or_else(|| KubeError::unreadable("the output of df", &table))
+    }
+
+    /// Of all files under `path`.
+    pub fn used_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        let entries = self.host.list(path, 8, Inspect::default())?;
+        Ok(entries.iter().map(|entry| entry.metadata.size).sum())
+    }
+}
+
+fn endpoint(api_server: &Pod) -> String {
+    let address = api_server.flag("advertise-address").unwrap_or("127.0.0.1");
+    let port = api_server.flag("secure-port").unwrap_or("6443");
+    if address.contains(':') {
+        format!("https://[{address}]:{port}")
+    } else {
+        format!("https://{address}:{port}")
+    }
+}

@@ -1,0 +1,124 @@
+use std::time::Duration;
+
+use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
+
+use super::session::Session;
+use crate::modules::preflight::Gathered;
+use crate::preflight::{Severity, checks};
+use crate::selector::Selection;
+use crate::{KubeError, health};
+
+/// A pod that is just restarting is no reason to refuse.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// Decides whether the cluster is healthy enough to begin, and what the run will tolerate. When an
+/// upgrade is resumed, its recorded baseline stands and nothing is refused.
+#[derive(Params)]
+pub struct HealthBaseline {
+    /// `strict` refuses an unhealthy cluster; `relaxed` tolerates what is unhealthy now.
+    #[param(default = "strict")]
+    gate: Gate,
+    /// The nodes and workloads that do not count.
+    ignore: Selection,
+    /// Leave what is unhealthy to the report of `refit.k8s.preflight`, instead of failing on it.
+    defer: bool,
+}
+
+#[derive(Choice, Clone, Copy)]
+enum Gate {
+    Strict,
+    Relaxed,
+}
+
+refit_module::register!(HealthBaseline);
+
+impl Module for HealthBaseline {
+    const NAMES: &[&str] = &["refit.k8s.health_baseline"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let resumed = session.upgrade().ok().filter(|upgrade| upgrade.is_resumed);
+        if let Some(upgrade) = resumed {
+            if matches!(self.gate, Gate::Relaxed) {
+                cx.warn("a resumed upgrade keeps the baseline of its first run, so `health_gate` tolerates nothing more; `health_ignore` does");
+            }
+            session.shared.baseline.lock().clone_from(&upgrade.record.baseline);
+            return Ok(Outcome::unchanged());
+        }
+        let is_strict = matches!(self.gate, Gate::Strict);
+        if is_strict {
+            // upgrade_preflight runs in check mode, and must judge as the upgrade would.
+            let grace = if cx.check && !self.defer { Duration::ZERO } else { GRACE };
+            match wait(cx, &session, &self.ignore, grace, Duration::ZERO) {
+                Err(KubeError::GaveUp { what, .. }) if what == WHAT && self.defer => {}
+                Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
+                    return session.verdict(Err(KubeError::Unhealthy(missing)));
+                }
+                other => return session.verdict(other),
+            }
+        }
+        // Under a strict gate these stop the run, unless they are waived and so to be tolerated.
+        let ailments =
+            health::examine(session.api(), &self.ignore.and(&session.cluster.unmanaged))?;
+        for ailment in &ailments {
+            if self.defer {
+                let finding = checks::UNHEALTHY
+                    .finding(Severity::blocker_if(is_strict), "the cluster is not healthy")
+                    .about(&ailment.object, ailment.to_string());
+                cx.run_state::<Gathered>().findings.lock().push(finding);
+            } else {
+                cx.warn(format!("tolerating that {ailment}"));
+            }
+        }
+        *session.shared.baseline.lock() = health::baseline(&ailments);
+        Ok(Outcome::unchanged())
+    }
+}
+
+/// Waits until nodes are Ready and control planes, Deployments, StatefulSets and DaemonSets are
+/// available, as far as they were at the baseline.
+#[derive(Params)]
+pub struct HealthWait {
+    /// The nodes and workloads that do not count.
+    ignore: Selection,
+    /// How long to wait.
+    #[param(default = 600)]
+    timeout: Duration,
+    /// How long the cluster must stay healthy at a stretch.
+    #[param(default = 0)]
+    steady: Duration,
+}
+
+refit_module::register!(HealthWait);
+
+impl Module for HealthWait {
+    const NAMES: &[&str] = &["refit.k8s.health_wait"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?;
+        Ok(Outcome::unchanged())
+    }
+}
+
+const WHAT: &str = "a healthy cluster";
+
+fn wait(
+    cx: &Context<'_>,
+    session: &Session<'_>,
+    ignored: &Selection,
+    timeout: Duration,
+    steady: Duration,
+) -> Result<(), KubeError> {
+    let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
+    let ignored = ignored.and(&session.cluster.unmanaged);
+    let mut examiner = health::Examiner::new(api, &ignored);
+    let waited = (api.wait(WHAT, timeout).steady_for(steady))
+        .until(|| Ok(examiner.look(&baseline)?.iter().map(ToString::to_string).collect()));
+    for rollout in examiner.stalled {
+        if session.shared.stalled.lock().insert(rollout.clone()) {
+            cx.warn(rollout);
+        }
+    }
+    waited
+}

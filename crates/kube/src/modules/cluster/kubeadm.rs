@@ -1,0 +1,146 @@
+use std::time::{Duration, Instant};
+
+use refit_host::Command;
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
+
+use super::params::KubeadmFiles;
+use super::session::Session;
+use crate::edits::{Bindings, Kubeadm, Note, Patches, Site, Stored, title_of};
+use crate::kubeadm::{self, Action, Settings};
+use crate::{Machine, Version, kubelet_server};
+
+/// How long the scheduler and the kubelets are given to reconnect after an outage of the API.
+const RECONNECTING: Duration = Duration::from_mins(4);
+
+/// Runs `kubeadm upgrade apply` on a hop's first control plane and `kubeadm upgrade node` on any
+/// other node, at `-v6` and under the node's lock. Hand edits are given to it as patches; they are
+/// found best if `refit.k8s.note_edits` ran before kubeadm was replaced.
+#[derive(Params)]
+pub struct KubeadmUpgrade {
+    /// The hop. kubeadm must be of its minor version, and no older.
+    version: Version,
+    /// The kubeadm to run.
+    #[param(default = "kubeadm")]
+    program: String,
+    /// Let kubeadm drop what was put into the manifests or the kubelet's configuration by hand.
+    discard_manifest_edits: bool,
+    /// Let kubeadm replace CoreDNS and kube-proxy, which loses their edits.
+    #[param(default = true)]
+    addons: bool,
+    #[param(flatten)]
+    files: KubeadmFiles,
+    /// The checks of kubeadm whose errors are only warnings.
+    ignore_preflight_errors: Vec<String>,
+    /// By default twelve times kubeadm's own wait for one component, so that it can roll back.
+    timeout: Option<Duration>,
+}
+
+refit_module::register!(KubeadmUpgrade);
+
+impl Module for KubeadmUpgrade {
+    const NAMES: &[&str] = &["refit.k8s.kubeadm_upgrade"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (member, hop) = (session.member()?, self.version);
+        let machine = &member.machine;
+        let mut settings = self.files.settings(cx)?;
+        settings.ignored_checks = self.ignore_preflight_errors;
+        settings.skips_addons = !self.addons;
+
+        let found = machine.version_of_kubeadm(&self.program);
+        if !found.is_some_and(|found| found >= hop && found.minor == hop.minor) {
+            let found = found.map_or_else(|| "none".to_owned(), |version| version.to_string());
+            return Err(Failure::new(format!(
+                "the hop to {hop} needs its own kubeadm, but the one in use is {found}"
+            )));
+        }
+        kubeadm::wait_until_idle(&[machine], cx)?;
+        let action = Action::choose(session.api(), member, hop)?;
+        settings.is_forced =
+            action == Action::Apply && session.cluster.has_unmanaged_laggard(session.api(), hop)?;
+        let kubeadm = Kubeadm { program: &self.program, version: hop };
+        let mut note = Note::load(machine)?;
+        if action == Action::Apply && note.bindings.is_none() {
+            note.bindings = Some(Bindings::read(session.api())?);
+        }
+        let patches =
+            patches(cx, &session, &settings, kubeadm, self.discard_manifest_edits, &mut note)?;
+        let cluster =
+            session.api().stored_configuration("kubeadm-config", "ClusterConfiguration")?;
+        let prepare = || {
+            kubelet_server::switch_ahead_of(hop, machine, &cluster)?;
+            settings.prepare(machine, kubeadm, action, &patches)
+        };
+        let Some(command) = session.change(prepare)? else { return Ok(Outcome::new(true)) };
+        let timeout = self.timeout.filter(|timeout| !timeout.is_zero()).or(command.timeout);
+
+        let began = Instant::now();
+        loop {
+            let ran = cx.shielded("kubeadm", || cx.run(Command { timeout, ..command.clone() }))?;
+            if ran.exit.success() {
+                note.bindings.iter().try_for_each(|bindings| bindings.put_back(session.api()))?;
+                return Ok(Outcome::new(true)
+                    .with("rc", 0)
+                    .with("applied", action == Action::Apply));
+            }
+            if !kubeadm::came_too_early(&ran.stderr) || began.elapsed() > RECONNECTING {
+                return Err(explain(&ran, machine));
+            }
+            cx.progress("kubeadm's health check failed before any change; trying again");
+            cx.sleep(Duration::from_secs(5))?;
+            session.confirm_lease()?;
+        }
+    }
+}
+
+/// The user's patches and those that carry the edits, which are noted for `confirm_edits`.
+fn patches(
+    cx: &Context<'_>,
+    session: &Session<'_>,
+    settings: &Settings,
+    kubeadm: Kubeadm<'_>,
+    discards_edits: bool,
+    note: &mut Note,
+) -> Result<Patches, Failure> {
+    let member = session.member()?;
+    if let Some(folder) = settings.patches(member)
+        && member.machine.host.stat(folder)?.is_none()
+    {
+        return Err(Failure::new(format!(
+            "the folder of kubeadm patches, {folder}, does not exist"
+        )));
+    }
+    let mut patches = settings.patches_on(member)?;
+    if discards_edits {
+        note.expect_no_edits();
+    } else {
+        let stored = Stored::load(session.api())?;
+        let site = Site { member, stored: &stored, patches: &patches };
+        let carried = site.carry(kubeadm, note)?;
+        session.change(|| site.keep_runtime_socket(kubeadm.version))?;
+        for (target, name) in &carried.dropped {
+            cx.warn(format!("kubeadm {} drops {} {name}", kubeadm.version, title_of(target)));
+        }
+        patches = carried.patches;
+    }
+    session.change(|| note.save(&member.machine))?;
+    Ok(patches)
+}
+
+/// All of kubeadm's output is in the task's log. The failure quotes its verdict.
+fn explain(ran: &Ran, machine: &Machine) -> Failure {
+    if ran.exit.code == Some(kubeadm::BUSY) {
+        return Failure::new(format!("another kubeadm has just started on {}", machine.name));
+    }
+    let mut lines = vec![format!("kubeadm failed: {}", kubeadm::verdict(&ran.stderr))];
+    if let Ok(versions) = machine.control_plane_versions()
+        && !versions.is_empty()
+    {
+        let versions: Vec<_> =
+            versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        lines.push(format!("The manifests of {} now name {}.", machine.name, versions.join(", ")));
+    }
+    Failure::new(lines.join("\n")).with("rc", ran.exit.rc()).with("changed", true)
+}

@@ -1,0 +1,149 @@
+//! What the cluster modules share during a run.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use refit_event::{Event, Sink};
+use refit_module::{Cause, Context, Failure, ModuleResult, Outcome, RunScoped};
+
+use crate::drain::dns;
+use crate::health::Baseline;
+use crate::lease::Held;
+use crate::upgrade::Upgrade;
+use crate::{Api, Cluster, KubeError, Member, Observer, Unobserved};
+
+#[derive(Default)]
+pub struct Shared {
+    pub cluster: Mutex<Option<Arc<Cluster>>>,
+    pub lease: Mutex<Option<Held>>,
+    pub upgrade: Mutex<Option<Upgrade>>,
+    pub baseline: Mutex<Baseline>,
+    pub has_cluster_diagnostics: AtomicBool,
+    /// Lets one drain at a time move a pod of cluster DNS.
+    pub dns_turn: Mutex<()>,
+    /// The Nodes whose drains have been played through.
+    pub foreseen: Mutex<BTreeSet<String>>,
+    /// The stuck rollouts that the user has been told of.
+    pub stalled: Mutex<BTreeSet<String>>,
+}
+
+impl Shared {
+    /// A drain that failed, or an earlier run that was killed, may have left one.
+    fn remove_dns_stand_ins(&self, sink: &dyn Sink) {
+        let (cluster, lease) = (self.cluster.lock(), self.lease.lock());
+        let (Some(cluster), Some(lease)) = (&*cluster, &*lease) else { return };
+        let api = cluster.api(&Unobserved).impatient();
+        // With the API away, the next run does it.
+        let kept = lease.confirm(api).and_then(|()| dns::remove_stand_ins(api));
+        for pod in kept.unwrap_or_default() {
+            let message = &format!(
+                "Pod {pod} stays, as cluster DNS has no other ready pod. The next run removes it."
+            );
+            sink.emit(Event::Note { verbosity: 0, host: None, message });
+        }
+    }
+}
+
+impl RunScoped for Shared {
+    fn finish(&self, _: bool, sink: &dyn Sink) {
+        self.remove_dns_stand_ins(sink);
+        drop(self.lease.lock().take());
+        let Some(summary) = self.upgrade.lock().as_ref().and_then(Upgrade::summary) else { return };
+        let list =
+            |hosts: &[String]| if hosts.is_empty() { "none".to_owned() } else { hosts.join(", ") };
+        let advice = if summary.stuck.is_empty() {
+            ""
+        } else {
+            "\nRemove the cause and run the same command again: it begins with what is stuck."
+        };
+        let message = format!(
+            "Upgrade to {}\ndone: {}\nstuck: {}\nuntouched: {}{advice}",
+            summary.hop,
+            list(&summary.done),
+            list(&summary.stuck),
+            list(&summary.untouched)
+        );
+        sink.emit(Event::Note { verbosity: 0, host: None, message: &message });
+    }
+}
+
+/// One task's view of the connected cluster.
+pub struct Session<'a> {
+    cx: &'a Context<'a>,
+    pub shared: Arc<Shared>,
+    pub cluster: Arc<Cluster>,
+}
+
+impl<'a> Session<'a> {
+    pub fn of(cx: &'a Context<'a>) -> Result<Self, Failure> {
+        let shared = cx.run_state::<Shared>();
+        let cluster = shared.cluster.lock().clone().ok_or_else(|| {
+            Failure::new("no cluster is connected; run the role kubernetes_cluster first")
+        })?;
+        Ok(Self { cx, shared, cluster })
+    }
+
+    pub fn api(&self) -> Api<'_> {
+        self.cluster.api(self.cx)
+    }
+
+    /// The task's host.
+    pub fn member(&self) -> Result<&Member, KubeError> {
+        let step = self.cx.step;
+        self.cluster.member(step.delegate.as_ref().unwrap_or(&step.host))
+    }
+
+    pub fn upgrade(&self) -> Result<MappedMutexGuard<'_, Upgrade>, KubeError> {
+        MutexGuard::try_map(self.shared.upgrade.lock(), Option::as_mut)
+            .map_err(|_| KubeError::NoRecord)
+    }
+
+    /// A run that took the Lease starts nothing once it has lost it.
+    pub fn confirm_lease(&self) -> Result<(), KubeError> {
+        self.shared.lease.lock().as_ref().map_or(Ok(()), |lease| lease.confirm(self.api()))
+    }
+
+    /// [`Context::change`], under the Lease.
+    pub fn change<T>(
+        &self,
+        make: impl FnOnce() -> Result<T, KubeError>,
+    ) -> Result<Option<T>, Failure> {
+        self.cx.change(|| Ok(self.confirm_lease().and_then(|()| make())?))
+    }
+
+    /// Check mode shows the whole plan, so there a refusal is only announced.
+    pub fn verdict(&self, result: Result<(), KubeError>) -> ModuleResult {
+        match result {
+            Err(refusal @ (KubeError::Blocked { .. } | KubeError::Unhealthy(_)))
+                if self.cx.check =>
+            {
+                self.cx.warn(format!("a real run would stop here: {refusal}"));
+                Ok(Outcome::unchanged().with("blocked", true))
+            }
+            other => Ok(other.map(|()| Outcome::unchanged().with("blocked", false))?),
+        }
+    }
+}
+
+impl Observer for Context<'_> {
+    fn say(&self, line: &str) {
+        self.progress(line);
+    }
+
+    fn sleep(&self, duration: Duration) -> Result<(), KubeError> {
+        Context::sleep(self, duration).map_err(|_| KubeError::Stopped)
+    }
+}
+
+impl From<KubeError> for Failure {
+    fn from(error: KubeError) -> Self {
+        match error {
+            KubeError::Host(error) => error.into(),
+            KubeError::Stopped => Self::caused_by(Cause::TimedOut, "the task timed out"),
+            other => Self::new(other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use refit_host::{Command, Socket};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use regex::Regex;
+
+use crate::cri::Cri;
+use crate::modules::settings::given;
+
+/// Where the kubelet's endpoint is set. kubeadm 1.34 moved it from the last to the first.
+const KUBELET_FILES: [&str; 3] = [
+    "/var/lib/kubelet/instance-config.yaml",
+    "/var/lib/kubelet/config.yaml",
+    "/var/lib/kubelet/kubeadm-flags.env",
+];
+const USUAL_SOCKETS: [&str; 3] =
+    ["/run/containerd/containerd.sock", "/run/crio/crio.sock", "/run/cri-dockerd.sock"];
+pub const ANSWER_TIME: Duration = Duration::from_secs(30);
+
+/// Finds a node's container runtime. Returns its `socket` and its `sandbox_image`, which is
+/// empty if the runtime does not tell.
+#[derive(Params)]
+pub struct RuntimeInfo {
+    /// The CRI socket. By default the one that the kubelet uses.
+    socket: Option<String>,
+}
+
+refit_module::register!(RuntimeInfo);
+
+impl Module for RuntimeInfo {
+    const NAMES: &[&str] = &["refit.k8s.runtime_info"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let socket = socket_of(cx, self.socket.as_ref())?;
+        let told = connect(cx, &socket, ANSWER_TIME)?.sandbox_image();
+        let mut image = told.map_err(|error| Failure::new(format!("{socket}: {error}")))?;
+        if image.is_none() && socket.contains("containerd") {
+            image = sandbox_of_containerd(cx, &socket)?;
+        }
+        if image.is_none() {
+            cx.warn(format!(
+                "the runtime at {socket} does not tell its sandbox image, so that is not pulled"
+            ));
+        }
+        Ok(Outcome::unchanged()
+            .with("socket", socket)
+            .with("sandbox_image", image.unwrap_or_default()))
+    }
+}
+
+/// containerd 2 leaves it out of its status. So the running program is started again with its own
+/// options, to print its configuration. `config dump` would ignore a version 2 file before 2.0.6.
+fn sandbox_of_containerd(cx: &Context<'_>, socket: &str) -> Result<Option<String>, Failure> {
+    let Ok(id) = connect(cx, socket, ANSWER_TIME)?.containerd_process() else { return Ok(None) };
+    let Ok(line) = cx.host()?.read(&format!("/proc/{id}/cmdline")) else { return Ok(None) };
+    let line = String::from_utf8_lossy(&line);
+    let mut words = line.split_terminator('\0');
+    // A containerd in another namespace gives the number of some other process.
+    if !words.next().is_some_and(|program| program.ends_with("containerd")) {
+        return Ok(None);
+    }
+    let program = format!("/proc/{id}/exe");
+    let command = Command::new([&*program].into_iter().chain(words).chain(["config", "migrate"]));
+    let printed = cx.query(Command { cwd: Some(format!("/proc/{id}/cwd")), ..command })?;
+    Ok(sandbox_in_configuration(&printed.stdout))
+}
+
+pub fn connect(
+    cx: &Context<'_>,
+    socket: &str,
+    patience: Duration,
+) -> Result<Cri<Box<dyn Socket>>, Failure> {
+    let mut stream = cx.host()?.connect_unix(socket).map_err(|error| {
+        let message = format!("cannot reach the container runtime: {error}");
+        Failure { message, ..error.into() }
+    })?;
+    stream
+        .set_read_timeout(cx.time_left(Some(patience)))
+        .map_err(|error| Failure::new(error.to_string()))?;
+    Ok(Cri(stream))
+}
+
+/// The one that is named, or else the kubelet's.
+pub fn socket_of(cx: &Context<'_>, named: Option<&String>) -> Result<String, Failure> {
+    match given(named) {
+        Some(socket) => Ok(socket.trim_start_matches("unix://").to_owned()),
+        None => kubelets_socket(cx),
+    }
+}
+
+fn kubelets_socket(cx: &Context<'_>) -> Result<String, Failure> {
+    let host = cx.host()?;
+    // A flag beats the configuration file.
+    for file in KUBELET_FILES.iter().rev() {
+        if host.stat(file)?.is_some()
+            && let Some(socket) = endpoint_in(&String::from_utf8_lossy(&host.read(file)?))
+        {
+            return Ok(socket);
+        }
+    }
+    for socket in USUAL_SOCKETS {
+        if host.stat(socket)?.is_some() {
+            return Ok(socket.to_owned());
+        }
+    }
+    Err(Failure::new("no container runtime was found on this node; set cri_socket"))
+}
+
+fn endpoint_in(text: &str) -> Option<String> {
+    static ENDPOINT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:--container-runtime-endpoint=|containerRuntimeEndpoint: *)"?(?:unix://)?(/[^\s"']+)"#)
+            .expect("the pattern is fixed")
+    });
+    Some(ENDPOINT.captures(text)?[1].to_owned())
+}
+
+fn sandbox_in_configuration(toml: &str) -> Option<String> {
+    let settings = toml.lines().filter_map(|line| line.split_once('='));
+    let mut images = settings.filter(|(key, _)| matches!(key.trim(), "sandbox" | "sandbox_image"));
+    images.next().map(|(_, image)| image.trim().trim_matches(['"', '\'']).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_endpoint_from_flags_or_configuration() {
+        let flags = r#"KUBELET_KUBEADM_ARGS="--container-runtime-endpoint=unix:///run/a.sock""#;
+        assert_eq!(endpoint_in(flags).unwrap(), "/run/a.sock");
+        assert_eq!(
+            endpoint_in("containerRuntimeEndpoint: \"unix:///run/b.sock\"\n").unwrap(),
+            "/run/b.sock"
+        );
+        assert_eq!(endpoint_in("containerRuntimeEndpoint: \"\"\ncpuManagerPolicy: /x"), None);
+    }
+
+    #[test]
+    fn reads_the_sandbox_image_of_containerd_2() {
+        let dump = "  sandboxer = 'podsandbox'\n  sandbox = 'registry.k8s.io/pause:3.10'\n";
+        assert_eq!(sandbox_in_configuration(dump).unwrap(), "registry.k8s.io/pause:3.10");
+    }
+}

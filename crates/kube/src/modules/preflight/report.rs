@@ -1,0 +1,147 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use refit_event::Event;
+use refit_module::{Context, Failure, Module, ModuleResult, Params};
+use refit_value::Value;
+use serde_json::json;
+
+use super::{Gathered, span_to};
+use crate::modules::cluster::etcd;
+use crate::modules::cluster::params::Permissions;
+use crate::modules::cluster::session::Session;
+use crate::preflight::cluster::{self, Course};
+use crate::preflight::node::Kept;
+use crate::preflight::{Judge, Minor, Report, Rules, Waivers};
+use crate::upgrade::Record;
+use crate::{KubeError, Version};
+
+/// How many warnings of one kind are shown, and how many blockers are named in the failure.
+const MOST_SHOWN: usize = 20;
+
+/// Looks through the cluster for what the upgrade would break, and shows one report of that and of
+/// the checks that were deferred to it. Fails on a blocker. Returns `blocked` and the `report`.
+#[derive(Params)]
+pub struct Preflight {
+    /// The target.
+    version: Version,
+    /// The hosts that would be upgraded.
+    hosts: Vec<String>,
+    /// Files or folders of further rules, on the jump host.
+    rules: Vec<PathBuf>,
+    /// The rules, or ids of findings, that do not block.
+    waive: Vec<String>,
+    /// A file on the jump host for the report as JSON. It is written in check mode too.
+    report: Option<PathBuf>,
+    /// Only warn that a blocker would stop a real run.
+    advisory: bool,
+    /// How long an unhealthy workload is given to recover.
+    #[param(default = 30)]
+    patience: Duration,
+    #[param(flatten)]
+    permissions: Permissions,
+}
+
+refit_module::register!(Preflight);
+
+impl Module for Preflight {
+    const NAMES: &[&str] = &["refit.k8s.preflight"];
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let (rules, span) = (Rules::load(&self.rules, cx.files)?, span_to(&session, self.version));
+        let waivers = Waivers::new(&self.waive, &rules)?;
+
+        let members = self.hosts.iter().map(|host| session.cluster.member(host));
+        let members = members.collect::<Result<Vec<_>, _>>()?;
+        let is_repair = session.upgrade().is_ok_and(|it| it.interrupted().next().is_some());
+        let earlier = if is_repair { Record::load(session.api())? } else { None };
+        let work = session.upgrade().ok().and_then(|upgrade| upgrade.plan.front().cloned());
+        let node_of = |host: &String| Some(session.cluster.member(host).ok()?.node.as_str());
+        let batches = work.iter().flat_map(|work| &work.batches).filter(|batch| batch.len() > 1);
+        let course = Course {
+            batches: batches.map(|batch| batch.iter().filter_map(node_of).collect()).collect(),
+            unmanaged: &session.cluster.unmanaged,
+            drained: (members.iter().filter(|_| session.cluster.members.len() > 1))
+                .map(|member| member.node.as_str())
+                .collect(),
+            control_planes: (members.iter().filter(|member| member.is_control_plane))
+                .map(|member| member.node.as_str())
+                .collect(),
+            etcd: (!etcd::is_skipped(cx, &session.cluster)?).then_some(&*session.cluster),
+            consent: self.permissions.into(),
+            recovery: if self.advisory { Duration::ZERO } else { self.patience },
+            is_repair,
+            is_cleared: earlier.is_some_and(|record| Minor::from(record.target) >= span.target),
+        };
+        let mut findings = cluster::examine(session.api(), &Judge::new(&rules, span), &course)?;
+        let gathered = cx.run_state::<Gathered>();
+        findings.append(&mut gathered.findings.lock());
+        *gathered.stored.lock() = None;
+
+        let report = Report::new(span, findings, &waivers);
+        let kept = std::mem::take(&mut *gathered.kept.lock());
+        let mut json = report.json();
+        json["kept_edits"] = (kept.iter())
+            .map(
+                |(it, hosts)| json!({"component": it.component, "edits": it.names, "hosts": hosts}),
+            )
+            .collect();
+        let text = describe(&kept) + &report.text(MOST_SHOWN);
+        publish(cx, &text, &json, self.report.filter(|path| !path.as_os_str().is_empty()))?;
+        let refusal = refusal(report.blockers());
+        let outcome = match refusal {
+            Err(error) if !self.advisory => return Err(Failure::from(error).with("blocked", true)),
+            refusal => session.verdict(refusal)?,
+        };
+        Ok(outcome.with("report", Value::from_serde(&json).unwrap_or_default()))
+    }
+}
+
+fn describe(kept: &BTreeMap<Kept, BTreeSet<String>>) -> String {
+    let line = |(edits, hosts): (&Kept, &BTreeSet<String>)| {
+        let mut named: Vec<_> = hosts.iter().take(MOST_SHOWN).cloned().collect();
+        named.extend(
+            (hosts.len() > MOST_SHOWN).then(|| format!("{} more", hosts.len() - MOST_SHOWN)),
+        );
+        let place =
+            if named.is_empty() { String::new() } else { format!(" on {}", named.join(", ")) };
+        format!("  - {}{place}: {}\n", edits.component, edits.names.join(", "))
+    };
+    let lines: String = kept.iter().map(line).collect();
+    if lines.is_empty() { lines } else { format!("Edits that the upgrade keeps:\n{lines}\n") }
+}
+
+fn publish(
+    cx: &Context<'_>,
+    text: &str,
+    json: &serde_json::Value,
+    file: Option<PathBuf>,
+) -> Result<(), Failure> {
+    let json = format!("{json:#}\n");
+    cx.sink().emit(Event::Note { verbosity: 0, host: None, message: text });
+    cx.sink().emit(Event::Attachment {
+        step: cx.step,
+        name: "preflight.json",
+        bytes: json.as_bytes(),
+    });
+    let Some(path) = file else { return Ok(()) };
+    // Private, because it is not masked.
+    let mut options = File::options();
+    options.write(true).create(true).truncate(true).mode(0o600);
+    let written = options.open(&path).and_then(|mut file| file.write_all(json.as_bytes()));
+    written.map_err(|source| KubeError::Local { path, source }.into())
+}
+
+fn refusal(mut blockers: Vec<String>) -> Result<(), KubeError> {
+    if let Some(more @ 1..) = blockers.len().checked_sub(MOST_SHOWN) {
+        blockers.truncate(MOST_SHOWN);
+        blockers.push(format!("and {more} more"));
+    }
+    let what = "the preflight found blockers; fix them, or name them in `preflight_waive`";
+    KubeError::unless_blocked(what, blockers)
+}

@@ -1,0 +1,40 @@
+use std::io::{self, IsTerminal};
+
+use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+
+const WORD: &str = "restore";
+
+/// Fails unless the user agrees to the restore, at the terminal or beforehand.
+#[derive(Params)]
+pub struct RestoreConfirm {
+    /// The user has agreed already.
+    confirmed: bool,
+}
+
+refit_module::register!(RestoreConfirm);
+
+impl Module for RestoreConfirm {
+    const NAMES: &[&str] = &["refit.k8s.restore_confirm"];
+    const EFFECT: Effect = Effect::OncePerPlay;
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if self.confirmed {
+            return Ok(Outcome::unchanged());
+        }
+        if !io::stdin().is_terminal() {
+            return Err(Failure::new(
+                "there is no terminal to ask at, so this run has changed nothing. To accept the \
+                 loss that is stated above, add -e restore_confirm=true",
+            ));
+        }
+        cx.progress(&format!("Type `{WORD}` to accept the loss that is stated above"));
+        match io::stdin().lines().next().transpose() {
+            Ok(Some(answer)) if answer.trim() == WORD => Ok(Outcome::unchanged()),
+            Ok(_) => {
+                Err(Failure::new("the restore was declined, and this run has changed nothing"))
+            }
+            Err(error) => Err(Failure::new(format!("cannot read the answer: {error}"))),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! One step of a Plan on one node: run at most once, whatever becomes of refit or of the node.
+
+mod compose;
+mod record;
+mod script;
+
+use std::time::{Duration, Instant};
+
+pub use compose::{Image, Job};
+pub use record::Verdict;
+use record::{Left, Record};
+use script::Script;
+
+use refit_host::Command;
+
+use super::Resolved;
+use crate::maintenance::boot;
+use crate::program::text;
+use crate::{KubeError, Machine, Observer};
+
+const ANSWER_TIME: Duration = Duration::from_mins(1);
+/// How long what a step left in the background is given to restart the node.
+const SEQUEL_TIME: Duration = Duration::from_mins(2);
+
+#[derive(Clone, Copy)]
+pub struct Patience {
+    /// How long the node is watched after a step, in case it goes down.
+    pub settle: Duration,
+    /// How long it may be away.
+    pub boot: Duration,
+}
+
+/// What a node keeps of a Plan.
+pub struct Site<'a> {
+    pub machine: &'a Machine,
+    pub resolved: &'a Resolved,
+}
+
+/// The command that follows a job which was started before, and replays its output.
+pub fn follower(id: &str) -> Command {
+    Command { id: Some(id.to_owned()), ..Command::new(["true"]) }
+}
+
+impl Site<'_> {
+    /// The id of the job that was started last.
+    pub fn last_job(&self) -> Result<Option<String>, KubeError> {
+        Ok(self.record()?.map(|record| record.id))
+    }
+
+    /// Fails if a Secret would hide something of the node's.
+    pub fn require_room(&self) -> Result<(), KubeError> {
+        let plan = &self.resolved.plan;
+        let mut script = self.script();
+        script.call(&["tidy"]);
+        if plan.containers().any(super::Container::runs_on_node) {
+            (plan.secrets.iter().filter_map(|secret| secret.path_on_node()))
+                .for_each(|path| script.call(&["require_vacant", path]));
+        }
+        self.ask("make room for the Secrets", &script).map(drop)
+    }
+
+    /// Removes the Secrets and the container of a job that could not do so itself.
+    pub fn tidy(&self) -> Result<(), KubeError> {
+        self.ask("remove the Secrets", &self.script().then(&["tidy"])).map(drop)
+    }
+
+    pub fn forget(&self) -> Result<(), KubeError> {
+        self.ask("remove the Plan's record", &self.script().then(&["forget"])).map(drop)
+    }
+
+    /// Waits until the job and any restart that it causes are over.
+    pub fn outlast(
+        &self,
+        id: &str,
+        patience: Patience,
+        observer: &dyn Observer,
+    ) -> Result<Verdict, KubeError> {
+        let (mut last_answer, mut last_ran, mut last_stirred) =
+            (Instant::now(), Instant::now(), Instant::now());
+        let (began, mut said) = (Instant::now(), Left::Nothing);
+        loop {
+            boot::await_up(self.machine, None, observer, patience.boot)?;
+            let record = match self.record() {
+                Ok(record) => record.filter(|record| record.id == id),
+                Err(error) if last_answer.elapsed() >= patience.boot => return Err(error),
+                // It went down between the two questions.
+                Err(_) => {
+                    observer.sleep(Duration::from_secs(1))?;
+                    continue;
+                }
+            };
+            last_answer = Instant::now();
+            let Some(record) = record else { return Ok(Verdict::NotStarted) };
+            if record.is_final() {
+                return Ok(record.verdict());
+            }
+            if record.ended_in_shutdown() {
+                boot::await_up(self.machine, Some(&record.boot), observer, patience.boot)?;
+                continue;
+            }
+            // The deadline is the agent's to enforce, and the agent may be gone.
+            let is_overdue = self.resolved.plan.deadline.is_some_and(|it| began.elapsed() > it);
+            match record.left {
+                Left::Itself if is_overdue => {
+                    let (seconds, what) = (began.elapsed().as_secs(), "the step to end".to_owned());
+                    let missing = vec![format!("it still runs on {}", self.machine.name)];
+                    return Err(KubeError::GaveUp { what, seconds, missing });
+                }
+                Left::Itself => (last_ran, last_stirred) = (last_answer, last_answer),
+                Left::Sequel if last_ran.elapsed() < SEQUEL_TIME => last_stirred = last_answer,
+                _ if last_stirred.elapsed() >= patience.settle => return Ok(record.verdict()),
+                _ => {}
+            }
+            if std::mem::replace(&mut said, record.left) != record.left {
+                record.left.describe().into_iter().for_each(|line| observer.say(line));
+            }
+            observer.sleep(Duration::from_secs(1))?;
+        }
+    }
+
+    fn record(&self) -> Result<Option<Record>, KubeError> {
+        Record::read(&self.ask("read the Plan's record", &self.script().then(&["look"]))?)
+    }
+
+    fn script(&self) -> Script {
+        Script::new(&self.resolved.plan.name)
+    }
+
+    fn ask(&self, what: &str, script: &Script) -> Result<String, KubeError> {
+        let ran = self.machine.host.capture(&script.command(None, Some(ANSWER_TIME)))?;
+        if ran.exit.success() {
+            return Ok(text(&ran.stdout));
+        }
+        let cause = text(&ran.stderr).trim_start_matches("refit: ").to_owned();
+        let what = format!("cannot {what} on {}", self.machine.name);
+        Err(KubeError::Blocked { what, causes: vec![cause] })
+    }
+}

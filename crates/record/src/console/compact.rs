@@ -1,0 +1,198 @@
+//! What scrolls by on a terminal: a line for each task, however many hosts it has, and failures in full.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use refit_event::{Status, Stream};
+use refit_value::{Map, Value};
+use textwrap::WordSplitter;
+
+use super::outcome::{self, host_label};
+use super::page::{Page, tone};
+use super::progress::TaskProgress;
+use super::words::{duration, fit, json, some_of};
+use super::{live, recap};
+use crate::entry::{Entry, Outcome, Place};
+use crate::options::Options;
+
+/// As wide as the column of outcomes.
+const INDENT: &str = "         ";
+const WIDEST: usize = 100;
+/// The room for host names in front of a message.
+const LABEL: usize = 24;
+
+pub struct CompactView {
+    options: Options,
+    hosts: usize,
+    /// The task that the last lines are about.
+    heading: Option<String>,
+    held: HashMap<String, Held>,
+}
+
+/// What follows a task's line. Hosts that have the same to say, say it once.
+#[derive(Default)]
+struct Held {
+    shown: IndexMap<String, Vec<String>>,
+    diffs: IndexMap<String, Vec<String>>,
+    /// The hosts that failed as an earlier one did.
+    failures: IndexMap<String, Vec<String>>,
+    has_retried: bool,
+}
+
+impl CompactView {
+    pub fn new(options: &Options) -> Self {
+        Self { options: options.clone(), hosts: 0, heading: None, held: HashMap::new() }
+    }
+
+    /// Gives false for an entry that should look as it does in a pipe.
+    pub fn add(
+        &mut self,
+        page: &mut Page,
+        entry: &Entry,
+        over: &[TaskProgress],
+        folder: &str,
+    ) -> bool {
+        if let Entry::ItemFinished(outcome) | Entry::HostFinished(outcome) = entry {
+            self.outcome(page, outcome, folder);
+        }
+        over.iter().for_each(|task| self.task(page, task));
+        match entry {
+            Entry::PlayStarted { play, hosts, .. } => {
+                self.hosts = hosts.len();
+                page.put(tone::HEADING, &format!("\nPLAY [{play}]"));
+                page.line(
+                    tone::DETAIL,
+                    &match hosts.len() {
+                        0 => " no hosts matched".to_owned(),
+                        1..=3 => format!(" on {}", hosts.join(", ")),
+                        count => format!(" on {count} hosts"),
+                    },
+                );
+            }
+            Entry::Output { at, stream: Stream::Stderr, text } => {
+                self.about(page, at, tone::WARNING, text)
+            }
+            Entry::Output { at, text, .. } | Entry::Progress { at, message: text } => {
+                self.about(page, at, tone::PLAIN, text);
+            }
+            Entry::Attachment { at, name, path } => {
+                self.about(page, at, tone::PLAIN, &format!("saved {name}: {folder}/{path}"));
+            }
+            Entry::Retrying { at, retries_left, .. } => {
+                if !std::mem::replace(&mut self.held(at).has_retried, true) {
+                    self.about(
+                        page,
+                        at,
+                        tone::DETAIL,
+                        &format!("retrying, {retries_left} times at most"),
+                    );
+                }
+            }
+            Entry::Recap { hosts, stats } => {
+                recap::compact(page, hosts);
+                if self.options.show_custom_stats && !stats.is_empty() {
+                    recap::custom_stats(page, stats);
+                }
+            }
+            Entry::TaskStarted { .. }
+            | Entry::ItemFinished(_)
+            | Entry::HostFinished(_)
+            | Entry::Included { .. } => {}
+            _ => return false,
+        }
+        true
+    }
+
+    fn held(&mut self, at: &Place) -> &mut Held {
+        self.held.entry(at.task.clone()).or_default()
+    }
+
+    fn about(&mut self, page: &mut Page, at: &Place, style: anstyle::Style, text: &str) {
+        if self.heading.replace(at.task.clone()).as_ref() != Some(&at.task) {
+            page.line(tone::DETAIL, &format!("running  {}", at.task));
+        }
+        page.indented(style, &format!("  {} ", host_label(at)), &format!("{text}\n"));
+    }
+
+    fn outcome(&mut self, page: &mut Page, outcome: &Outcome, folder: &str) {
+        let is_told = outcome.items.is_some() && outcome.diagnostic.is_none();
+        if is_told && outcome.status != Status::Unreachable {
+            return;
+        }
+        let at = &outcome.at;
+        let item = at.item.as_ref().map(|item| format!(" (item={item})")).unwrap_or_default();
+        let is_wanted = self.options.display_ok_hosts || outcome.status != Status::Ok;
+        let held = self.held(at);
+        if let Some(diff) = &outcome.diff {
+            held.diffs.entry(diff.clone()).or_default().push(at.host.clone());
+        }
+        if outcome.went_wrong() && !outcome.ignored {
+            let cause = format!("{item}{}{:?}", outcome.message(), outcome.tail);
+            if let Some(others) = held.failures.get_mut(&cause) {
+                return others.push(at.host.clone());
+            }
+            held.failures.insert(cause, Vec::new());
+            self.heading = None;
+            let word = if outcome.status == Status::Unreachable { "UNREACHABLE" } else { "FAILED" };
+            page.line(tone::FAILED.bold(), &format!("{word} {} {}{item}", host_label(at), at.task));
+            outcome::in_full(page, outcome, folder);
+        } else if let Some(shown) = outcome.shown.as_ref().filter(|_| is_wanted) {
+            held.shown
+                .entry(format!("{item} {}", plainly(shown)))
+                .or_default()
+                .push(at.host.clone());
+        }
+    }
+
+    fn task(&mut self, page: &mut Page, task: &TaskProgress) {
+        let held = self.held.remove(&task.name).unwrap_or_default();
+        let Some((word, style, _)) = task.endings().next() else { return };
+        if (word == "ok" && !self.options.display_ok_hosts)
+            || (word == "skipped" && !self.options.display_skipped_hosts)
+        {
+            return;
+        }
+        self.heading = None;
+        let count = |(word, _, hosts): (&str, _, &[String])| match hosts {
+            [host] if host.len() <= LABEL && !matches!(word, "ok" | "skipped") => {
+                format!("{host} {word}")
+            }
+            _ => format!("{} {word}", hosts.len()),
+        };
+        let counts: Vec<_> = task.endings().filter(|_| self.hosts > 1).map(count).collect();
+        let end = format!("{} {:>6}", counts.join(", "), duration(task.elapsed_ms()));
+        let width = live::screen().map_or(WIDEST, |(columns, _)| columns.min(WIDEST));
+        let room = width.saturating_sub(INDENT.len() + end.chars().count() + 2).max(20);
+        let word = if word == "unreachable" { "failed" } else { word };
+        page.put(style, &format!("{word:width$}", width = INDENT.len()));
+        page.put(tone::PLAIN, &format!("{:room$} ", fit(&task.name, room)));
+        page.line(tone::DETAIL, &end);
+
+        for others in held.failures.values().filter(|others| !others.is_empty()) {
+            let text = format!("the same failure on {}", some_of(others, 4 * width));
+            let lines =
+                textwrap::Options::new(width - 2).word_splitter(WordSplitter::NoHyphenation);
+            page.indented(tone::FAILED, "  ", &textwrap::fill(&text, lines));
+        }
+        for (text, hosts) in &held.shown {
+            page.put(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
+            page.line(tone::PLAIN, &text.replace('\n', "\n  "));
+        }
+        for (diff, hosts) in &held.diffs {
+            page.line(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
+            outcome::diff(page, diff);
+        }
+    }
+}
+
+/// A mere message needs no JSON around it.
+fn plainly(shown: &Map) -> String {
+    match shown.get("msg") {
+        Some(Value::Str(text))
+            if shown.named().all(|(key, _)| matches!(key, "msg" | "changed")) =>
+        {
+            text.trim_end().to_owned()
+        }
+        _ => json(shown, true),
+    }
+}

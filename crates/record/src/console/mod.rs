@@ -1,0 +1,229 @@
+//! Shows entries on standard output and standard error.
+
+mod ad_hoc;
+mod compact;
+mod live;
+mod outcome;
+mod page;
+mod progress;
+mod recap;
+mod text;
+pub mod words;
+mod yaml;
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use compact::CompactView;
+use page::{Page, tone};
+use progress::Progress;
+use refit_event::screen::{ERASE, SCREEN, Screen};
+use refit_value::source::Diagnostic;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use text::TextView;
+
+use super::entry::{Busy, Entry, Line};
+use super::faults::Faults;
+use super::folder::Transcript;
+use super::options::{AdHoc, Colour, Format, Options};
+use super::state::appending;
+
+pub struct Console {
+    format: Format,
+    verbosity: u8,
+    ad_hoc: Option<AdHoc>,
+    view: TextView,
+    /// Only on a terminal.
+    progress: Option<Progress>,
+    compact: Option<CompactView>,
+    is_finished: bool,
+    stdout_coloured: bool,
+    stderr_coloured: bool,
+    copy: Option<LogFile>,
+    last_spoke: Instant,
+    faults: Arc<Faults>,
+}
+
+/// The file that `log_path` names.
+struct LogFile {
+    file: File,
+    path: PathBuf,
+    /// The length before this run; nothing for a pipe or device.
+    start: Option<u64>,
+}
+
+impl Console {
+    pub fn new(options: &Options, faults: Arc<Faults>) -> Self {
+        let coloured = |choice: anstream::ColorChoice| match options.colour {
+            Colour::Auto => choice != anstream::ColorChoice::Never,
+            forced => forced == Colour::Always,
+        };
+        let is_compact =
+            options.verbosity == 0 && options.ad_hoc.is_none() && live::screen().is_some();
+        Self {
+            format: options.format,
+            verbosity: options.verbosity,
+            ad_hoc: options.ad_hoc.clone(),
+            view: TextView::new(options),
+            progress: io::stdout().is_terminal().then(Progress::default),
+            compact: is_compact.then(|| CompactView::new(options)),
+            is_finished: false,
+            stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
+            stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
+            copy: None,
+            last_spoke: Instant::now(),
+            faults,
+        }
+    }
+
+    /// Gives a warning if it cannot. As in Ansible, the run goes on without the copy.
+    pub fn copy_to(&mut self, log_path: &Path) -> Result<(), Diagnostic> {
+        self.copy = Some(LogFile::open(log_path)?);
+        Ok(())
+    }
+
+    pub fn set_folder(&mut self, shown_path: String) {
+        self.view.folder = shown_path;
+    }
+
+    pub fn transcript(&self) -> Option<Transcript> {
+        self.copy.as_ref().and_then(|copy| Some((copy.path.clone(), copy.start?)))
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.last_spoke.elapsed()
+    }
+
+    pub fn show(&mut self, line: &Line) {
+        let over = self.progress.as_mut().map(|it| it.follow(&line.entry)).unwrap_or_default();
+        if let (Some(AdHoc { tree: Some(tree), .. }), Entry::HostFinished(outcome)) =
+            (&self.ad_hoc, &line.entry)
+        {
+            self.faults.check(tree, ad_hoc::save(tree, outcome));
+        }
+        let page = self.view.page(&line.entry);
+        self.keep_copy(&page);
+        match (self.format, &line.entry) {
+            (Format::Json, Entry::Note { verbosity, .. }) if *verbosity > self.verbosity => {}
+            (Format::Json, _) => {
+                let json = serde_json::to_string(line).unwrap_or_default();
+                self.print(&format!("{}\n", words::harmless(&json)));
+            }
+            (Format::Text, entry) => {
+                let mut brief = Page::default();
+                let is_told = self.compact.as_mut().is_some_and(|compact| {
+                    compact.add(&mut brief, entry, &over, &self.view.folder)
+                });
+                self.print_page(&brief);
+                if !is_told {
+                    self.print_page(&page);
+                }
+            }
+        }
+        let complaint = self.view.complaint(&line.entry);
+        if !complaint.is_empty() {
+            self.complain(&complaint);
+        }
+    }
+
+    /// Whether a live view takes the place of the heartbeat.
+    pub fn is_live(&self) -> bool {
+        self.format == Format::Text && !self.is_finished && live::screen().is_some()
+    }
+
+    pub fn redraw(&self, busy: &[Busy]) {
+        let mut screen = SCREEN.lock();
+        let progress =
+            self.progress.as_ref().filter(|_| !self.is_finished && screen.questions == 0);
+        let view = progress.and_then(|progress| live::draw(progress, busy, self.stdout_coloured));
+        self.write(&mut screen, view.as_deref().unwrap_or_default());
+        screen.is_drawn = view.is_some();
+    }
+
+    fn erase(&self) {
+        self.write(&mut SCREEN.lock(), "");
+    }
+
+    pub fn finish(&mut self) {
+        self.is_finished = true;
+        self.erase();
+        let folder = std::mem::take(&mut self.view.folder);
+        if self.format == Format::Text && self.ad_hoc.is_none() && !folder.is_empty() {
+            let mut page = Page::default();
+            page.line(tone::PLAIN, &format!("Run folder: {folder}"));
+            self.keep_copy(&page);
+            self.print(&page.render(false));
+        }
+    }
+
+    fn complain(&mut self, page: &Page) {
+        self.erase();
+        self.keep_copy(page);
+        _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
+    }
+
+    fn print_page(&mut self, page: &Page) {
+        if !page.is_empty() {
+            self.print(&page.render(self.stdout_coloured));
+        }
+    }
+
+    fn print(&mut self, text: &str) {
+        self.last_spoke = Instant::now();
+        self.write(&mut SCREEN.lock(), text);
+    }
+
+    fn write(&self, screen: &mut Screen, text: &str) {
+        let erase = if std::mem::take(&mut screen.is_drawn) { ERASE } else { "" };
+        let stdout = io::stdout().lock();
+        match write_all(stdout.as_fd(), [erase, text].concat().as_bytes()) {
+            // The reader left or the terminal closed. The run folder still gets everything.
+            Err(Errno::PIPE | Errno::IO | Errno::BADF) => {}
+            written => {
+                self.faults.check(Path::new("standard output"), written.map_err(Into::into));
+            }
+        }
+    }
+
+    fn keep_copy(&mut self, page: &Page) {
+        if let Some(LogFile { file, path, .. }) = self.copy.as_mut().filter(|_| !page.is_empty()) {
+            let stamp = chrono::Local::now().format("%F %T,%3f");
+            let text = page.render(false);
+            let line =
+                format!("{stamp} p={} | {}", std::process::id(), text.trim_start_matches('\n'));
+            self.faults.check(path, file.write_all(line.as_bytes()));
+        }
+    }
+}
+
+impl LogFile {
+    fn open(path: &Path) -> Result<Self, Diagnostic> {
+        let open = || -> io::Result<Self> {
+            let file = appending().create(true).open(path)?;
+            let start =
+                Some(file.metadata()?).filter(std::fs::Metadata::is_file).map(|it| it.len());
+            Ok(Self { file, path: path.to_owned(), start })
+        };
+        open().map_err(|error| {
+            Diagnostic::warning(format!("cannot open the log_path {}: {error}", path.display()))
+        })
+    }
+}
+
+/// Waits even if the descriptor is non-blocking, as some CI runners and `ssh` leave it.
+fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> Result<(), Errno> {
+    while !bytes.is_empty() {
+        match rustix::io::write(to, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(Errno::AGAIN) => _ = poll(&mut [PollFd::new(&to, PollFlags::OUT)], None),
+            Err(Errno::INTR) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

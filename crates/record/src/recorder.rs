@@ -1,0 +1,254 @@
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread;
+use std::time::Duration;
+
+use chrono::Utc;
+use parking_lot::{Mutex, RwLock};
+use refit_engine::Journal;
+use refit_event::secret::values;
+use refit_event::{Event, Sink};
+use refit_value::source::Diagnostic;
+
+use super::activity::Activities;
+use super::console::Console;
+use super::entry::{Entry, Line};
+use super::faults::Faults;
+use super::folder::files::Files;
+use super::folder::{Appender, Folder};
+use super::gate::Gate;
+use super::history::PastRun;
+use super::journal::{JOURNAL, JournalFile, KEY_VARIABLE, Key};
+use super::mask::{MASK, Secrets};
+use super::options::Options;
+use super::reopen::Reopened;
+use super::state::{RUNS, create_private_folders, state_dir};
+
+const TICK: Duration = Duration::from_millis(200);
+/// An access log may show a million tokens. Those after this many are masked where they stand.
+const MOST_DISCOVERED: usize = 20_000;
+
+/// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
+pub struct Recorder {
+    pub(super) id: String,
+    pub(super) options: Options,
+    pub(super) secrets: Arc<Secrets>,
+    pub(super) faults: Arc<Faults>,
+    pub(super) console: Mutex<Console>,
+    pub(super) play: RwLock<String>,
+    pub(super) activities: Activities,
+    pub(super) folder: OnceLock<Folder>,
+    journal: OnceLock<Arc<JournalFile>>,
+    /// What was published before there was a folder.
+    early: Mutex<Vec<Line>>,
+    /// How many secrets were learned from what the run shows.
+    discovered: AtomicUsize,
+}
+
+pub struct RunFolder {
+    /// Unique across jump hosts, and sorts by time.
+    pub id: String,
+    pub path: PathBuf,
+    pub journal: Arc<JournalFile>,
+}
+
+impl Recorder {
+    pub fn start(options: Options) -> Result<Arc<Self>, Diagnostic> {
+        let faults = Arc::<Faults>::default();
+        let time = Utc::now().format("%Y%m%d-%H%M%S-%3f");
+        let new_id = || format!("{time}-{:06x}", fastrand::u32(..1 << 24));
+        let recorder = Arc::new(Self {
+            id: options.resumes.clone().unwrap_or_else(new_id),
+            console: Mutex::new(Console::new(&options, Arc::clone(&faults))),
+            options,
+            secrets: Arc::default(),
+            faults,
+            play: RwLock::default(),
+            activities: Activities::default(),
+            folder: OnceLock::new(),
+            journal: OnceLock::new(),
+            early: Mutex::default(),
+            discovered: AtomicUsize::default(),
+        });
+        // Lookups read the environment, and local commands inherit it.
+        let environment = std::env::vars_os().flat_map(|(name, value)| {
+            let text = value.to_string_lossy();
+            let name = if name == KEY_VARIABLE { "secret".into() } else { name.to_string_lossy() };
+            values::in_variable(&name, &text.as_ref().into())
+        });
+        recorder.learn_secrets(environment.collect());
+        let log_path = recorder.options.log_path.as_deref();
+        let copied = log_path.map_or(Ok(()), |path| recorder.console.lock().copy_to(path));
+        if let Err(warning) = copied {
+            recorder.emit(Event::Diagnostic(&warning));
+        }
+        super::trace::send_to(&recorder);
+        let watched = Arc::downgrade(&recorder);
+        thread::Builder::new()
+            .name("heartbeat".into())
+            .spawn(move || watch(&watched))
+            .map_err(|error| Diagnostic::invalid(format!("cannot start a thread: {error}")))?;
+        Ok(recorder)
+    }
+
+    /// Creates the run's folder, and writes into it what was emitted so far.
+    pub fn open_folder(&self) -> Result<RunFolder, Diagnostic> {
+        let state = self.options.state_dir.clone().map_or_else(state_dir, Ok)?;
+        let path = state.join(RUNS).join(&self.id);
+        create_private_folders(&state).map_err(|error| cannot_create(&state, error))?;
+        let key = Key::find(&state).map_err(|error| Diagnostic::invalid(error.to_string()))?;
+        let parts = Folder::create(&path).map_err(|error| cannot_create(&path, error))?;
+        let journal = JournalFile::create(&path.join(JOURNAL), &key)
+            .map_err(|error| cannot_create(&path, error))?;
+        self.write_to(path, parts, journal)
+    }
+
+    /// Goes on in the folder of an earlier life, and masks what that one did.
+    pub fn reopen_folder(&self, earlier: Reopened) -> Result<RunFolder, Diagnostic> {
+        let Reopened { run: PastRun { path, .. }, events, journal, secrets, seen } = earlier;
+        self.learn_secrets(secrets);
+        seen.names.iter().for_each(|name| self.secrets.masker().note_earlier_name(name));
+        let files =
+            Files::reopen(&path, seen.files).map_err(|error| cannot_create(&path, error))?;
+        self.write_to(path, (events, files), journal)
+    }
+
+    fn write_to(
+        &self,
+        path: PathBuf,
+        parts: (Appender, Files),
+        journal: JournalFile,
+    ) -> Result<RunFolder, Diagnostic> {
+        let transcript = self.console.lock().transcript();
+        let folder =
+            Folder::start(&path, parts, transcript, self.secrets.clone(), self.faults.clone())
+                .map_err(|error| cannot_create(&path, error))?;
+        journal.watch_for(&self.secrets);
+        let journal = Arc::clone(self.journal.get_or_init(|| Arc::new(journal)));
+
+        let masker = self.secrets.pause();
+        let folder = self.folder.get_or_init(|| folder);
+        for mut line in self.early.lock().drain(..) {
+            line.entry.mask(&masker, MASK);
+            folder.append(&line);
+        }
+        // An earlier life may have been killed before it had scrubbed.
+        if self.options.log_path.is_some() || self.options.resumes.is_some() {
+            folder.scrubber.request();
+        }
+        self.console.lock().set_folder(path.to_string_lossy().into_owned());
+        Ok(RunFolder { id: self.id.clone(), path, journal })
+    }
+
+    /// Writes and scrubs all that is pending. An error means that part of the record was lost.
+    pub fn finish(&self) -> Result<(), Diagnostic> {
+        let gate = Gate::new(self);
+        self.activities.all().iter().for_each(|activity| activity.lock().close(&gate));
+        drop(gate);
+        if let (Some(folder), Some(journal)) = (self.folder.get(), self.journal.get()) {
+            folder.scrubber.finish();
+            self.faults.check(&folder.path.join(JOURNAL), journal.sync());
+        }
+        self.console.lock().finish();
+        self.faults.verdict().map_err(|lost| Diagnostic::invalid(self.mask(&lost.message)))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn has_folder(&self) -> bool {
+        self.folder.get().is_some()
+    }
+
+    /// Goes through all that the run has kept, masked with every secret that is known by now.
+    pub fn replay(&self, mut each: impl FnMut(Line)) -> Result<(), Diagnostic> {
+        let masker = self.secrets.masker().clone();
+        let mut give = |mut line: Line| {
+            line.entry.mask(&masker, MASK);
+            each(line);
+        };
+        self.early.lock().iter().cloned().for_each(&mut give);
+        if let Some(folder) = self.folder.get() {
+            let mut events = PastRun { id: self.id.clone(), path: folder.path.clone() }.events()?;
+            while let Some(line) = events.read()? {
+                give(line);
+            }
+        }
+        Ok(())
+    }
+
+    /// Masks text that reaches the user some other way than as an event.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.masker().text(text)
+    }
+
+    pub(super) fn keep(&self, line: &Line) {
+        match self.folder.get() {
+            Some(folder) => folder.append(line),
+            None => self.early.lock().push(line.clone()),
+        }
+    }
+
+    pub(super) fn learn_discovered(&self, mut secrets: Vec<String>) {
+        secrets.truncate(MOST_DISCOVERED.saturating_sub(self.discovered.load(Ordering::Relaxed)));
+        self.discovered.fetch_add(self.learn(secrets), Ordering::Relaxed);
+    }
+
+    /// Returns how many of them are new.
+    fn learn(&self, secrets: Vec<String>) -> usize {
+        let learned = self.secrets.learn(secrets).map_err(io::Error::other);
+        let new = self.faults.check(Path::new("the table of secrets"), learned).unwrap_or_default();
+        if let (Some(folder), Some(journal), [_, ..]) =
+            (self.folder.get(), self.journal.get(), &new[..])
+        {
+            let kept = new.iter().try_for_each(|secret| journal.keep_secret(secret));
+            self.faults.check(&folder.path.join(JOURNAL), kept);
+            folder.scrubber.request();
+        }
+        new.len()
+    }
+
+    fn beat(&self) {
+        let console = self.console.lock();
+        let (is_live, is_due) = (console.is_live(), console.silence() >= self.options.heartbeat);
+        drop(console);
+        if !is_live && !is_due {
+            return;
+        }
+        let gate = Gate::new(self);
+        let mut busy = self.activities.busy();
+        if is_live {
+            busy.iter_mut().for_each(|step| step.mask(&gate.masker));
+            self.console.lock().redraw(&busy);
+        } else if !busy.is_empty() {
+            gate.show(Entry::Heartbeat { busy });
+        }
+    }
+}
+
+impl Sink for Recorder {
+    fn emit(&self, event: Event<'_>) {
+        Gate::new(self).pass(event);
+    }
+
+    fn learn_secrets(&self, secrets: Vec<String>) {
+        self.learn(secrets);
+    }
+}
+
+fn watch(recorder: &Weak<Recorder>) {
+    loop {
+        thread::sleep(TICK);
+        let Some(recorder) = recorder.upgrade() else { return };
+        recorder.beat();
+    }
+}
+
+fn cannot_create(path: &Path, error: impl Display) -> Diagnostic {
+    Diagnostic::invalid(format!("cannot keep the run in {}: {error}", path.display()))
+        .help("set REFIT_STATE_DIR to a folder that you can write to")
+}

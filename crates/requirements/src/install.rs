@@ -1,0 +1,159 @@
+//! Puts what is in the cache where playbooks find it, and lists what is there.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use refit_value::source::Diagnostic;
+use tempfile::TempDir;
+
+use super::package::{self, Package};
+use super::requirement::field;
+use super::tree::{self, RECEIPT};
+use super::{Fetcher, Kind, Lock, Locked, Result, cannot};
+
+const GALAXY_RECEIPT: &str = "meta/.galaxy_install_info";
+const COLLECTIONS: &str = "ansible_collections";
+
+/// The folders that are searched. An install goes to the first.
+pub struct Destinations {
+    pub roles: Vec<PathBuf>,
+    pub collections: Vec<PathBuf>,
+}
+
+pub struct Installed {
+    pub kind: Kind,
+    pub name: String,
+    pub version: Option<String>,
+    pub commit: Option<String>,
+    pub path: PathBuf,
+    /// Its files are no longer those that refit installed.
+    pub is_modified: bool,
+}
+
+/// A new folder that waits beside its place. Afterwards it holds the old one.
+struct Staged {
+    work: TempDir,
+    place: PathBuf,
+}
+
+impl Destinations {
+    /// Installs all or nothing. For each package, gives its place and whether that changed.
+    pub fn install(
+        &self,
+        lock: &Lock,
+        from: &Fetcher,
+        force: bool,
+    ) -> Result<Vec<(PathBuf, bool)>> {
+        let (mut staged, mut places) = (Vec::new(), Vec::new());
+        for locked in &lock.packages {
+            let place = self.place(locked)?;
+            let is_same = tree::checksum(&place).is_ok_and(|found| found == locked.sha256);
+            // Without a receipt it may be the very folder that the requirement names.
+            let is_current = is_same && receipt(&place).is_none_or(|old| old == *locked);
+            if !is_current {
+                check_replaceable(&place, force)?;
+                let new = Staged::new(&from.cached(locked), locked, &place);
+                staged.push(new.map_err(cannot("write", &place))?);
+            }
+            places.push((place, !is_current));
+        }
+        for (done, next) in staged.iter().enumerate() {
+            if let Err(error) = next.swap() {
+                staged.iter().take(done).for_each(|earlier| drop(earlier.swap()));
+                return Err(cannot("replace", &next.place)(error));
+            }
+        }
+        Ok(places)
+    }
+
+    pub fn list(&self) -> Vec<Installed> {
+        let roles = self.roles.iter().flat_map(|folder| tree::children(folder));
+        let namespaces = self.collections.iter().flat_map(|it| tree::children(&collections_in(it)));
+        let collections = namespaces.flat_map(|namespace| tree::children(&namespace));
+        roles
+            .map(|path| (Kind::Role, path))
+            .chain(collections.map(|path| (Kind::Collection, path)))
+            .filter(|(kind, path)| package::is_package(*kind, path))
+            .map(|(kind, path)| describe(kind, path))
+            .collect()
+    }
+
+    fn place(&self, locked: &Locked) -> Result<PathBuf> {
+        let Locked { kind, name, .. } = locked;
+        let place = match kind {
+            Kind::Role => self.roles.first().map(|folder| folder.join(name)),
+            Kind::Collection => {
+                self.collections.first().map(|it| collections_in(it).join(name.replace('.', "/")))
+            }
+        };
+        place.ok_or_else(|| Diagnostic::invalid(format!("`{kind}s_path` names no folder")))
+    }
+}
+
+impl Staged {
+    fn new(cached: &Path, locked: &Locked, place: &Path) -> io::Result<Self> {
+        let parent = place.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(parent)?;
+        let work = tempfile::Builder::new().prefix(".refit-").tempdir_in(parent)?;
+        let new = work.path().join("tree");
+        tree::copy(cached, &new)?;
+        fs::write(new.join(RECEIPT), serde_json::to_string_pretty(locked)? + "\n")?;
+        Ok(Self { work, place: place.to_owned() })
+    }
+
+    /// Trades what waits for what is in place. Either may be absent, so a second call undoes the first.
+    fn swap(&self) -> io::Result<()> {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        let (waiting, aside) = (self.work.path().join("tree"), self.work.path().join("aside"));
+        if self.place.symlink_metadata().is_err() {
+            return fs::rename(waiting, &self.place);
+        }
+        if waiting.symlink_metadata().is_err() {
+            return fs::rename(&self.place, waiting);
+        }
+        if renameat_with(CWD, &waiting, CWD, &self.place, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+        // Not every file system can exchange.
+        fs::rename(&self.place, &aside)?;
+        fs::rename(&waiting, &self.place).inspect_err(|_| drop(fs::rename(&aside, &self.place)))?;
+        fs::rename(aside, waiting)
+    }
+}
+
+fn check_replaceable(place: &Path, force: bool) -> Result<()> {
+    let was_installed =
+        [RECEIPT, GALAXY_RECEIPT, "MANIFEST.json"].iter().any(|it| place.join(it).exists());
+    if force || was_installed || place.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let message = format!("{} exists, and no install put it there", place.display());
+    Err(Diagnostic::invalid(message).help("give --force to replace it"))
+}
+
+fn collections_in(folder: &Path) -> PathBuf {
+    if folder.ends_with(COLLECTIONS) { folder.to_owned() } else { folder.join(COLLECTIONS) }
+}
+
+fn receipt(place: &Path) -> Option<Locked> {
+    serde_json::from_slice(&fs::read(place.join(RECEIPT)).ok()?).ok()
+}
+
+fn describe(kind: Kind, path: PathBuf) -> Installed {
+    if let Some(Locked { name, version, commit, sha256, .. }) = receipt(&path) {
+        let is_modified = !tree::checksum(&path).is_ok_and(|found| found == sha256);
+        return Installed { kind, name, version, commit, path, is_modified };
+    }
+    let package = Package::read(kind, &path).unwrap_or_default();
+    let galaxy = package::first_document(&path, &[GALAXY_RECEIPT]).unwrap_or_default();
+    let folder = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let version = package.version.or_else(|| field(&galaxy, "version"));
+    Installed {
+        kind,
+        name: package.name.unwrap_or(folder),
+        version,
+        commit: None,
+        path,
+        is_modified: false,
+    }
+}

@@ -1,0 +1,189 @@
+//! Filters that take dicts apart, build them and merge them.
+
+use std::sync::Arc;
+
+use refit_value::{Map, Value};
+
+use super::sequences::{flatten, folded};
+use crate::Result;
+use crate::call::{Argument, Call};
+use crate::context::Context;
+use crate::object::{Dict, Object, sort_by_key};
+use crate::plugins::Table;
+use crate::python::dicts;
+
+pub const FILTERS: Table = &[
+    ("items", |call| {
+        let is_defined = call.positional.first().map_or(Ok(true), Object::is_defined)?;
+        if is_defined { dicts::items(call) } else { Ok(Vec::new().into()) }
+    }),
+    ("dictsort", sort),
+    ("dict2items", |call| {
+        let [dict, key_name, value_name] = call.bind(["mydict", "key_name", "value_name"])?;
+        Ok(to_items(&dict, &key_name.string_or("key")?, &value_name.string_or("value")?)?.into())
+    }),
+    ("items2dict", from_items),
+    ("combine", combine),
+    ("rekey_on_member", rekey),
+    ("subelements", subelements),
+];
+
+pub fn to_items(dict: &Argument<'_>, key_name: &str, value_name: &str) -> Result<Vec<Object>> {
+    let item = |(key, value): (Value, Object)| {
+        Ok(Object::dict([(key_name, key.into()), (value_name, value.defined()?)]))
+    };
+    dict.entries()?.into_iter().map(item).collect()
+}
+
+/// The entry `key` of `item`, which must be a dict that has it.
+pub fn member(cx: Context<'_>, item: &Object, key: &Value) -> Result<Object> {
+    let found = dicts::dict(&Argument::new(cx, item.clone()))?.get(cx, key);
+    found.ok_or_else(|| invalid!("an item lacks the key {}", key.repr()))
+}
+
+fn from_items(call: Call<'_>) -> Result<Object> {
+    let [items, key_name, value_name] = call.bind(["mylist", "key_name", "value_name"])?;
+    let (cx, key, value) =
+        (items.cx, key_name.string_or("key")?.into(), value_name.string_or("value")?.into());
+    let entry =
+        |item: &Object| Ok((member(cx, item, &key)?.to_key(cx)?, member(cx, item, &value)?));
+    items.items()?.iter().map(entry).collect::<Result<_>>().map(Dict::built)
+}
+
+fn sort(call: Call<'_>) -> Result<Object> {
+    let [dict, case_sensitive, by, reverse] =
+        call.bind(["value", "case_sensitive", "by", "reverse"])?;
+    let by = by.string_or("key")?;
+    let keyed = dict.entries()?.into_iter().map(|(key, value)| {
+        let order = match by.as_str() {
+            "key" => key.clone().into(),
+            "value" => value.clone(),
+            _ => return Err(invalid!("you can only sort by either 'key' or 'value'")),
+        };
+        Ok((folded(order, &case_sensitive)?, (key, value)))
+    });
+    let sorted = sort_by_key(dict.cx, keyed.collect::<Result<_>>()?, reverse.flag()?)?;
+    Ok(sorted.into_iter().map(|(_, entry)| dicts::pair(entry)).collect())
+}
+
+/// How `combine` treats two values under one key.
+pub struct Merge {
+    recursive: bool,
+    lists: fn(&[Value], &[Value]) -> Vec<Value>,
+}
+
+impl Merge {
+    pub fn from_options(call: &mut Call<'_>) -> Result<Self> {
+        fn not_in(old: &[Value], new: &[Value]) -> Vec<Value> {
+            old.iter().filter(|item| !new.contains(item)).cloned().collect()
+        }
+        let lists: fn(&[Value], &[Value]) -> Vec<Value> =
+            match call.option("list_merge").string_or("replace")?.as_str() {
+                "replace" => |_, new| new.to_vec(),
+                "keep" => |old, _| old.to_vec(),
+                "append" => |old, new| [old, new].concat(),
+                "prepend" => |old, new| [new, old].concat(),
+                "append_rp" => |old, new| [&not_in(old, new), new].concat(),
+                "prepend_rp" => |old, new| [new, &not_in(old, new)].concat(),
+                other => return Err(invalid!("there is no list_merge called '{other}'")),
+            };
+        Ok(Self { recursive: call.option("recursive").flag()?, lists })
+    }
+
+    pub fn apply(&self, base: &mut Map, over: &Map) {
+        if base == over {
+            return base.clone_from(over);
+        }
+        for (key, new) in over.iter() {
+            match (base.get_mut(key), new) {
+                (Some(Value::Map(old)), Value::Map(new)) if self.recursive => {
+                    self.apply(Arc::make_mut(old), new)
+                }
+                (Some(Value::List(old)), Value::List(new)) => {
+                    *old = Arc::new((self.lists)(old, new).into())
+                }
+                _ => base.set(key, new),
+            }
+        }
+    }
+}
+
+fn combine(mut call: Call<'_>) -> Result<Object> {
+    let (cx, merge) = (call.cx, Merge::from_options(&mut call)?);
+    let terms = call.finish()?.iter().map(Argument::object).collect::<Result<_>>()?;
+    let mut combined = Map::new();
+    for term in flatten(cx, terms, 1, true)? {
+        let value = term.to_value(cx)?;
+        let over = value.as_map();
+        merge.apply(
+            &mut combined,
+            over.ok_or_else(|| invalid!("expected dicts, but got a {}", term.type_name()))?,
+        );
+    }
+    Ok(Value::from(combined).with_spelling(None).into())
+}
+
+/// The items of a list, or the values of a dict.
+pub fn records(collection: &Argument<'_>) -> Result<Vec<Object>> {
+    match collection.object()? {
+        Object::List(list) => Ok(list.items(collection.cx)),
+        Object::Dict(dict) => {
+            Ok(dict.entries(collection.cx).into_iter().map(|(_, value)| value).collect())
+        }
+        other => Err(collection.mistyped("a list or a dictionary", &other)),
+    }
+}
+
+pub fn rekey(call: Call<'_>) -> Result<Object> {
+    let [data, key, duplicates] = call.bind(["data", "key", "duplicates"])?;
+    let overwrite = match duplicates.string_or("error")?.as_str() {
+        "error" => false,
+        "overwrite" => true,
+        other => return Err(invalid!("duplicates is error or overwrite, not '{other}'")),
+    };
+    let mut entries = indexmap::IndexMap::new();
+    for item in records(&data)? {
+        let name = member(data.cx, &item, &key.value()?)?.to_key(data.cx)?;
+        if entries.insert(name.clone(), item).is_some() && !overwrite {
+            return Err(invalid!("the key {} is not unique", name.repr()));
+        }
+    }
+    Ok(Dict::built(entries))
+}
+
+/// The list that `path` leads to inside `item`.
+pub fn sublist(
+    cx: Context<'_>,
+    item: &Object,
+    path: &[Value],
+    skip_missing: bool,
+) -> Result<Vec<Object>> {
+    let mut inner = item.clone();
+    for key in path {
+        if skip_missing && matches!(&inner, Object::Dict(dict) if !dict.contains(cx, key)) {
+            return Ok(Vec::new());
+        }
+        inner = member(cx, &inner, key)?.defined()?;
+    }
+    match inner {
+        Object::List(list) => Ok(list.items(cx)),
+        other => Err(invalid!("the key should point to a list, not to a {}", other.type_name())),
+    }
+}
+
+pub fn key_path(path: &Argument<'_>) -> Result<Vec<Value>> {
+    Ok(match path.value()? {
+        Value::Str(dotted) => dotted.split('.').map(Value::from).collect(),
+        keys => keys.one_or_many().to_vec(),
+    })
+}
+
+fn subelements(call: Call<'_>) -> Result<Object> {
+    let [data, path, skip_missing] = call.bind(["obj", "subelements", "skip_missing"])?;
+    let (path, mut pairs) = (key_path(&path)?, Vec::new());
+    for item in records(&data)? {
+        let inner = sublist(data.cx, &item, &path, skip_missing.flag()?)?;
+        pairs.extend(inner.into_iter().map(|element| Object::tuple([item.clone(), element])));
+    }
+    Ok(pairs.into())
+}

@@ -1,0 +1,91 @@
+//! `refit cluster`.
+
+mod report;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use refit_engine::{Run, Settings};
+use refit_kube::modules::cluster::Nodes;
+use refit_kube::selector::Selection;
+use refit_kube::status::Status;
+use refit_kube::{ADMIN_KUBECONFIG, Machine, Survey};
+use refit_module::FromParam;
+use refit_record::Format;
+use refit_value::Value;
+use refit_value::source::Diagnostic;
+
+use super::flags::SiteFlags;
+use super::plain;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show where an upgrade stands, node by node, even with the API server down
+    Status(StatusArgs),
+}
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// How to print the status
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    site: SiteFlags,
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let Self::Status(args) = self;
+        let run = args.set_up()?;
+        let status =
+            survey(&run).and_then(|survey| Ok(Status::of(&survey, &unmanaged(&run, &survey)?)));
+        run.connections.close();
+        let text = match args.format {
+            Format::Text => report::describe(&status?, &args.site.inventory.inventory),
+            Format::Json => format!("{:#}\n", serde_json::json!(status?)),
+        };
+        plain::print(text.as_bytes())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl StatusArgs {
+    pub fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
+        if self.site.inventory.limit.is_some() {
+            return Err(Diagnostic::invalid(
+                "the status is of the whole cluster, and takes no --limit",
+            ));
+        }
+        let mut config = plain::load_config()?;
+        config.r#become = true;
+        self.site.load(config, Settings::default(), Arc::new(plain::Warnings))
+    }
+}
+
+pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
+    let machines = |expression| -> Result<Vec<_>, Diagnostic> {
+        (run.evaluate("localhost", expression)?.one_or_many().iter().map(Value::to_string))
+            .map(|name| Ok(Machine { host: run.connect(&name)?, name }))
+            .collect()
+    };
+    let control_planes = machines("groups.kube_control_plane | default([])")?;
+    let Some(first) = control_planes.first() else {
+        return Err(Diagnostic::invalid(
+            "the inventory has no host in the group kube_control_plane",
+        ));
+    };
+    let kubeconfig = run
+        .evaluate(&first.name, &format!("kubernetes_kubeconfig | default('{ADMIN_KUBECONFIG}')"))?;
+    Ok(Survey::take(
+        control_planes,
+        machines("groups.kube_node | default([])")?,
+        kubeconfig.to_string(),
+    ))
+}
+
+fn unmanaged(run: &Arc<Run>, survey: &Survey) -> Result<Selection, Diagnostic> {
+    let given = run.evaluate(&survey.machines[0].name, "unmanaged_nodes | default([])")?;
+    Nodes::from_param(&given).map(|nodes| nodes.0).ok_or_else(|| {
+        Diagnostic::invalid(format!("unmanaged_nodes must be {}, not {given}", Nodes::KIND))
+    })
+}

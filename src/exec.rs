@@ -1,0 +1,98 @@
+//! `refit exec`: one module on some hosts, as a playbook of one task.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use refit_config::Config;
+use refit_engine::{Settings, hosts_of};
+use refit_playbook::Entry;
+use refit_record::AdHoc;
+use refit_value::map;
+use refit_value::source::Diagnostic;
+use refit_value::{Map, Value};
+
+use super::launch::{Launch, LaunchFlags, Refusal};
+use super::plain;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The hosts, as a pattern
+    pattern: String,
+    /// The module [default: command]
+    #[arg(short, long, value_name = "NAME")]
+    module_name: Option<String>,
+    /// The module's arguments: key=value pairs, JSON, or a command line
+    #[arg(short, long = "args", value_name = "ARGS", allow_hyphen_values = true)]
+    arguments: Option<String>,
+    /// End the task after this long
+    #[arg(long, value_name = "SECONDS")]
+    task_timeout: Option<u32>,
+    /// Run as a job that may take this long
+    #[arg(short = 'B', long, value_name = "SECONDS")]
+    background: Option<u32>,
+    /// With 0, leave the job running
+    #[arg(short = 'P', long, value_name = "SECONDS")]
+    poll: Option<u32>,
+    /// The folder whose group_vars, roles and files apply
+    #[arg(long, value_name = "FOLDER")]
+    playbook_dir: Option<PathBuf>,
+    /// List the hosts, and run nothing
+    #[arg(long)]
+    list_hosts: bool,
+    #[command(flatten)]
+    style: AdHoc,
+    #[command(flatten)]
+    pub launch: LaunchFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let mut flags = LaunchFlags { ad_hoc: Some(self.style.clone()), ..self.launch.clone() };
+        flags.pipeline.playbooks = vec!["exec".into()];
+        match Config::load() {
+            Ok(config) => flags.launch(config, Settings::default(), |launch| self.play(launch)),
+            Err(error) => flags.refuse(error),
+        }
+    }
+
+    fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
+        let config = &launch.run.config;
+        let tasks = if self.list_hosts { Vec::new() } else { vec![self.task(config)?] };
+        let play = map! { "hosts" => &self.pattern, "gather_facts" => false, "tasks" => tasks };
+        let dir = self
+            .playbook_dir
+            .clone()
+            .or_else(|| config.playbook_dir.clone())
+            .unwrap_or_else(|| ".".into());
+        let entries =
+            launch.accept(launch.run.library().inline_playbook(&vec![play].into(), &dir))?;
+        if !self.list_hosts {
+            return Ok(launch.play(&["exec".into()], &[entries])?.exit_code);
+        }
+        for play in Entry::plays(&entries) {
+            let hosts = hosts_of(&launch.run, play)?;
+            let lines: Vec<_> = hosts.iter().map(|host| format!("    {host}\n")).collect();
+            plain::print(format!("  hosts ({}):\n{}", hosts.len(), lines.concat()).as_bytes())?;
+        }
+        Ok(0)
+    }
+
+    fn task(&self, config: &Config) -> Result<Map, Diagnostic> {
+        let module = self.module_name.as_ref().unwrap_or(&config.module_name);
+        let text = self.arguments.as_ref().or(config.module_args.as_ref());
+        if text.is_none() && ["command", "shell", "raw", "script"].contains(&module.as_str()) {
+            return Err(Diagnostic::invalid(format!("the {module} module needs arguments"))
+                .help("give them with -a"));
+        }
+        let json = text
+            .and_then(|text| Value::from_json(text).ok())
+            .filter(|json| json.as_map().is_some());
+        let mut task = map! { module => json.unwrap_or_else(|| text.into()) };
+        let keywords =
+            [("timeout", self.task_timeout), ("async", self.background), ("poll", self.poll)];
+        task.extend(
+            keywords.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))),
+        );
+        Ok(task)
+    }
+}

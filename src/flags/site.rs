@@ -1,0 +1,46 @@
+//! The flags that say which hosts there are, what their variables are, and how to reach them.
+
+use std::sync::Arc;
+
+use refit_config::Config;
+use refit_engine::{Run, Settings};
+use refit_event::Sink;
+use refit_value::source::Diagnostic;
+
+use super::connection::read_passwords;
+use super::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct SiteFlags {
+    #[command(flatten)]
+    pub variables: VariableFlags,
+    #[command(flatten)]
+    pub inventory: InventoryFlags,
+    #[command(flatten)]
+    pub connection: ConnectionFlags,
+    #[command(flatten)]
+    pub vault: VaultFlags,
+}
+
+impl SiteFlags {
+    /// Reads the passwords, the inventory and the extra variables, and connects to nothing yet.
+    pub fn load(
+        &self,
+        mut config: Config,
+        settings: Settings,
+        sink: Arc<dyn Sink>,
+    ) -> Result<Arc<Run>, Diagnostic> {
+        self.connection.clone().apply(&mut config);
+        let connection_password = read_passwords(&mut config)?;
+        let files = self.vault.files(&config, sink)?;
+        let inventory = self.inventory.load(&files, &config)?;
+        let is_limited = self.inventory.allowed(&inventory)?.is_some();
+        let settings = Settings {
+            extra_vars: Arc::new(self.variables.load(&files, &config)?),
+            limit: self.inventory.limit.clone().filter(|_| is_limited),
+            connection_password,
+            ..settings
+        };
+        Run::new(settings, config, files, inventory)
+    }
+}

@@ -1,0 +1,47 @@
+//! `refit plan apply`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use refit_config::Config;
+use refit_engine::Settings;
+use refit_kube::modules::plans::Queue;
+use refit_value::source::Diagnostic;
+use serde_json::json;
+
+use crate::launch::{Launch, LaunchFlags, Refusal};
+
+const PLAYBOOK: &str = "apply_plans";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files with Plans and their Secrets, folders of such files, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    launch: LaunchFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Diagnostic> {
+        let Self { files, mut launch } = self;
+        let names: Vec<_> =
+            files.iter().map(|path| json!({"__ansible_unsafe": path.to_string_lossy()})).collect();
+        launch.site.variables.extra_vars.push(json!({"plan_files": names}).to_string());
+        launch.launch(Config::load()?, Settings::default(), |launch| play(launch, &files))
+    }
+}
+
+fn play(launch: &Launch, files: &[PathBuf]) -> Result<u8, Refusal> {
+    let run = &launch.run;
+    // Read here, so that a mistake is refused before any run begins.
+    run.module_state::<Queue>().read(files, &run.files)?;
+    if !run.evaluate("localhost", "groups.kube_control_plane | default([])")?.is_truthy() {
+        let error =
+            Diagnostic::invalid("the inventory has no host in the group kube_control_plane");
+        return Err(error.help("name the cluster's inventory with -i").into());
+    }
+    let path = run.settings.bundled.join(format!("playbooks/{PLAYBOOK}.yml"));
+    let entries = launch.accept(run.library().playbook(&path))?;
+    Ok(launch.play(&[PLAYBOOK.to_owned()], &[entries])?.exit_code)
+}

@@ -1,0 +1,188 @@
+//! `refit run`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use refit_config::Config;
+use refit_engine::{Run, Settings, Survey, hosts_of};
+use refit_event::Event;
+use refit_playbook::{Entry, TagFilter};
+use refit_value::Text;
+use refit_value::source::Diagnostic;
+
+use super::launch::{Launch, LaunchFlags, Refusal};
+use super::listing::ListingFlags;
+use super::plain;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Playbook files, or names of bundled playbooks such as push_k8s_images
+    #[arg(required = true, value_name = "PLAYBOOK")]
+    playbooks: Vec<PathBuf>,
+    /// Run only tasks with these tags
+    #[arg(short, long, value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Leave out tasks with these tags
+    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    skip_tags: Vec<String>,
+    /// Start at the first task with this name
+    #[arg(long, value_name = "NAME")]
+    start_at_task: Option<String>,
+    /// Ask before each task
+    #[arg(long)]
+    step: bool,
+    /// Run handlers even on hosts that have failed
+    #[arg(long)]
+    force_handlers: bool,
+    /// Load the playbooks, and run nothing
+    #[arg(long)]
+    syntax_check: bool,
+    #[command(flatten)]
+    listing: ListingFlags,
+    #[command(flatten)]
+    pub launch: LaunchFlags,
+}
+
+impl Args {
+    pub fn run(mut self) -> Result<ExitCode, Diagnostic> {
+        self.launch.pipeline.playbooks = self.names();
+        if self.step && !io::stdin().is_terminal() {
+            let error = Diagnostic::invalid("--step needs a terminal");
+            return self.launch.refuse(error.help("use --start-at-task or --tags"));
+        }
+        let mut config = match Config::load() {
+            Ok(config) => config,
+            Err(error) => return self.launch.refuse(error),
+        };
+        config.force_handlers |= self.force_handlers;
+        let settings = Settings {
+            tags: self.tag_filter(&config.tags_run, &config.tags_skip),
+            start_at_task: self.start_at_task.clone(),
+            step: self.step,
+            ..Settings::default()
+        };
+        self.launch.clone().launch(config, settings, |launch| self.play(launch))
+    }
+
+    /// The flags, added to these settings.
+    fn tag_filter(&self, run: &[String], skip: &[String]) -> TagFilter {
+        let tags = |configured: &[String], given: &[String]| {
+            configured.iter().chain(given).map(|tag| tag.trim().to_owned()).collect()
+        };
+        TagFilter { only: tags(run, &self.tags), skip: tags(skip, &self.skip_tags) }
+    }
+
+    /// Refuses, before anything runs, a choice of tasks that a bundled playbook cannot honour.
+    fn keep_bundled_whole(&self, run: &Run, entries: &[Entry]) -> Result<(), Diagnostic> {
+        let plays = Entry::plays(entries);
+        let mut tasks = plays.iter().flat_map(|play| play.tasks());
+        if self.step
+            && let Some(bundled) = tasks.find_map(|task| task.keywords.bundled.as_ref())
+        {
+            let error = Diagnostic::invalid(format!("--step could skip steps of {bundled}"));
+            return Err(error.help("--check shows what it would do"));
+        }
+        let mut used = plays.iter().filter_map(|play| play.keywords.bundled.as_ref());
+        let untagged = used.find(|bundled| bundled.outer_tags == 0);
+        let Some(bundled) = untagged.filter(|_| !run.settings.tags.selects(&[])) else {
+            return Ok(());
+        };
+        let given = self.tag_filter(&[], &[]);
+        let skips =
+            |skip: &[String]| !TagFilter { only: Vec::new(), skip: skip.into() }.selects(&[]);
+        let (source, is_flag) = match () {
+            () if skips(&given.skip) => ("--skip-tags", true),
+            () if !given.selects(&[]) => ("--tags", true),
+            () if skips(&run.config.tags_skip) => ("`[tags] skip` or ANSIBLE_SKIP_TAGS", false),
+            () => ("`[tags] run` or ANSIBLE_RUN_TAGS", false),
+        };
+        if !is_flag && !bundled.is_imported {
+            let message = format!("{source} does not apply to {bundled}, which runs whole");
+            run.files.sink().emit(Event::Diagnostic(&Diagnostic::warning(message)));
+            return Ok(());
+        }
+        // To run it all the same could upgrade a cluster that the filter was meant to spare.
+        let help = if bundled.is_imported {
+            "give its import_playbook a tag, which then chooses all of it or none, or the tag `always`"
+        } else {
+            "run it without the flag: it does only what is left"
+        };
+        Err(Diagnostic::invalid(format!("{source} would skip the steps of {bundled}")).help(help))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.playbooks.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
+        let load = |path: &PathBuf| launch.accept(launch.run.library().playbook(path));
+        let playbooks = self.playbooks.iter().map(load).collect::<Result<Vec<_>, _>>()?;
+        playbooks.iter().try_for_each(|entries| self.keep_bundled_whole(&launch.run, entries))?;
+        let names = self.names();
+        if self.syntax_check || self.listing.is_wanted() {
+            for (name, entries) in names.iter().zip(&playbooks) {
+                let listing = self.listing.describe(&launch.run, entries)?;
+                plain::print(format!("\nplaybook: {name}\n{listing}").as_bytes())?;
+            }
+            return Ok(0);
+        }
+        let refusals: Vec<_> =
+            playbooks.iter().flat_map(|entries| Survey::refusals(&launch.run, entries)).collect();
+        if !refusals.is_empty() {
+            return Err(Refusal(refusals));
+        }
+        require_hosts_for_bundled(&launch.run, &names, &playbooks)?;
+        let ending = launch.play(&names, &playbooks)?;
+        if let Some(playbook) = self.playbooks.last().filter(|_| !ending.lost.is_empty()) {
+            write_retry_file(&launch.run.config, playbook, &ending.lost)?;
+        }
+        Ok(ending.exit_code)
+    }
+}
+
+/// A play without hosts succeeds, but an upgrade that found no node must not look like one that ran.
+fn require_hosts_for_bundled(
+    run: &Arc<Run>,
+    names: &[String],
+    playbooks: &[Vec<Entry>],
+) -> Result<(), Diagnostic> {
+    for (name, entries) in names.iter().zip(playbooks) {
+        let plays = Entry::plays(entries);
+        // A play of the user's may yet add the hosts.
+        if !plays.iter().all(|play| play.keywords.bundled.is_some()) {
+            break;
+        }
+        if let Some(first) = plays.first()
+            && hosts_of(run, first)?.is_empty()
+        {
+            let message = format!("{name} has nothing to act on: no host matches {}", first.hosts);
+            return Err(Diagnostic::invalid(message).help("check the groups of -i, and --limit"));
+        }
+    }
+    Ok(())
+}
+
+/// Lists the hosts that were lost, for `--limit @FILE`.
+fn write_retry_file(config: &Config, playbook: &Path, lost: &[Text]) -> Result<(), Diagnostic> {
+    if !config.retry_files_enabled {
+        return Ok(());
+    }
+    let beside = playbook.with_extension("retry");
+    let path = match (&config.retry_files_save_path, beside.file_name()) {
+        (Some(folder), Some(name)) => folder.join(name),
+        _ => beside,
+    };
+    let mut lines: Vec<_> = lost.iter().map(|host| format!("{host}\n")).collect();
+    lines.sort();
+    let written = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(&path, lines.concat()));
+    plain::note(&match written {
+        Ok(()) => format!("to retry, use: --limit @{}", path.display()),
+        Err(error) => format!("warning: cannot write {}: {error}", path.display()),
+    });
+    Ok(())
+}
