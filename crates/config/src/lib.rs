@@ -1,4 +1,13 @@
-//! `ansible.cfg` and the `ANSIBLE_*` variables that override it.
+//! What the operator sets up on the jump host: `ansible.cfg`, vault passwords and maintenance
+//! windows.
+//!
+//! - [`Config`] holds the settings that refit honours, from `ansible.cfg` and the `ANSIBLE_*`
+//!   variables that override it. It is loaded once, and only read afterwards.
+//! - [`vault::Vault`] holds the run's vault passwords. [`vault::Files`] is the one way to read the
+//!   user's files: it decrypts those that are vaulted, and reports the secrets in them so that they
+//!   are masked.
+//! - [`schedule::Timetable`] says whether work may start now, given the [`schedule::Window`]s and a
+//!   deadline.
 
 mod expand;
 mod file;

@@ -1,4 +1,14 @@
-//! Everything that a run shows or keeps. Events are unmasked until they pass the [`Sink`].
+//! What a run reports, and which text in it is a secret.
+//!
+//! The engine and the modules never print. They describe what happens as an [`Event`], and hand it
+//! to a [`Sink`]. In a run, the sink is `refit_record::Recorder`, which masks the event, writes it
+//! to the run folder and shows it. Until then an event holds its secrets in clear.
+//!
+//! Most events are about a [`Step`], which is one attempt at a task on one host. [`Finished`] says
+//! how a step ended, with its [`Status`] and result.
+//!
+//! [`secret`] recognises secrets by their names and shapes. Whoever finds one tells
+//! [`Sink::learn_secrets`].
 
 mod result;
 pub mod screen;

@@ -1,4 +1,17 @@
-//! The narrow interface through which modules reach a node, as one account.
+//! Runs commands and reads and writes files on a node.
+//!
+//! [`Host`] is all that a module can do to a node, as one account. The engine describes where a
+//! task runs as a [`Target`] (ssh or local, and whom to [`Become`]), and [`Connections`] gives it
+//! the `Host` for that. A call that fails gives a [`HostError`].
+//!
+//! `Connections` logs in to each node once, with the system's `ssh`, and keeps one session for each
+//! account. Normally the other end of a session is the agent, a small static program that
+//! `build.rs` embeds here and `start` uploads. Where the agent cannot run, `shell` serves the same
+//! interface through a POSIX shell.
+//!
+//! File operations are [`Request`]s, and several can share one round trip. A [`Command`] has an id
+//! and outlives a dropped connection: running the same id again attaches to it, so that it does not
+//! run twice.
 
 mod agent;
 mod backend;

@@ -1,4 +1,11 @@
 //! Hosts, groups and their variables.
+//!
+//! [`Inventory::load`] reads the sources that `-i` names (INI, YAML, scripts and host lists), with
+//! the `group_vars` and `host_vars` beside them. The [`Inventory`] then answers which hosts match a
+//! pattern, and which variables a host has, in Ansible's order of precedence. `add_host` and
+//! `group_by` change it during a run.
+//!
+//! [`Listing`] gives it in the shapes that `ansible-inventory` prints.
 
 mod address;
 mod formats;

@@ -1,4 +1,19 @@
-//! Kubernetes mechanisms, free of playbook notions.
+//! Upgrades and looks after kubeadm clusters, and mirrors their images.
+//!
+//! The procedures are YAML, in `playbooks/` and `roles/`. Their tasks call the `refit.k8s.*`
+//! modules in [`modules`], which only read parameters and report results. The rest of this crate
+//! does the work, and knows nothing of playbooks.
+//!
+//! - A [`Machine`] is a node as SSH sees it, with no help from the API server. A [`Survey`] takes
+//!   stock of the inventory's machines.
+//! - A [`Cluster`] matches those machines to Nodes, as its [`Member`]s.
+//! - [`Api`] calls the API server. It runs `kubectl` on whichever control plane answers, because a
+//!   jump host often has no route to the API.
+//! - [`Wait`] polls for a condition, and tells an [`Observer`] what it is waiting for. A failure is
+//!   a [`KubeError`].
+//!
+//! Each subject is a module on top of these, such as [`upgrade`], [`preflight`], [`drain`],
+//! [`backup`] and [`restore`]. [`registry`] stands alone: it copies OCI images.
 
 mod api;
 pub mod backup;

@@ -1,7 +1,13 @@
 //! Playbooks and roles as typed values that know their file and line.
 //!
-//! Imports and roles are expanded while loading, and each task carries all that it inherits, so the
-//! engine never looks upwards. Includes stay tasks; the engine loads them when it reaches them.
+//! [`Library`] finds and loads them, and asks a [`Catalogue`] which module names exist. The result
+//! is [`Loaded`]: what could be read, and every mistake in the rest, so that one pass reports them
+//! all.
+//!
+//! A [`Play`] is a tree of [`Item`]s, each a [`Task`] or a [`Block`]. Imports and [`Role`]s are
+//! expanded while loading, and each task's [`Keywords`] already hold all that it inherits, so the
+//! engine never has to look at a task's parents. An [`Include`] stays a task, since its file may
+//! depend on variables: the engine loads it on reaching it.
 
 mod arguments;
 mod bundled;

@@ -1,7 +1,11 @@
-//! The user's own ansible-core, as one separate process, for the modules and plugins that refit lacks.
+//! Runs the modules and plugins that refit lacks, through the user's own ansible-core.
 //!
-//! The process starts with the first request. `bridge/` is the Python that it runs. All that it
-//! sends back is data.
+//! [`Ansible`] is the handle. It answers what it can from the files on disk, because importing
+//! Ansible is slow, and starts one Python process with the first request that needs it. `bridge/`
+//! is the code which that process runs.
+//!
+//! While a plugin runs, it may ask refit a [`Question`], such as the value of a variable. Whatever
+//! the process sends back is data, and is never evaluated as a template.
 
 mod folders;
 mod installation;

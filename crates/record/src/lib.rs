@@ -1,7 +1,14 @@
-//! Events become the run folder and console output. `docs/run-folder.md` specifies the result.
+//! Keeps and shows what happens in a run. `docs/run-folder.md` specifies the files.
 //!
-//! An event passes the mask and becomes an [`entry::Entry`]. `events.jsonl`, the console and the
-//! report are all views of entries; only what commands print goes straight to the logs.
+//! [`Recorder`] is the run's `refit_event::Sink`. It passes each event through the [`mask`], which
+//! replaces secrets, and then writes it to `events.jsonl` and shows it on the console. What
+//! commands print is masked too, and goes straight to the task's log.
+//!
+//! [`history`] reads run folders back. [`report`] makes the HTML page of them, and [`digest`] the
+//! JSON, JUnit, Markdown and Prometheus summaries. So all of these show the same, masked events.
+//!
+//! Masked results cannot be replayed, so `refit resume` needs a second file. [`journal`] stores
+//! what the engine gives it, encrypted.
 
 mod activity;
 mod chore;

@@ -1,9 +1,14 @@
 //! Jinja templates with Ansible's meaning.
 //!
-//! `syntax` turns text into a cached tree, and `eval` walks it over `object`s, which are Python's
-//! values: mutable, and rendered from the user's variables only when read. `filters`, `predicates`
-//! (Jinja's tests) and `lookups` are tables of functions; `python` has the parts of Python's
-//! library that templates can see.
+//! [`Templar`] is the entry point: it renders a value, evaluates an expression or decides a `when`,
+//! and fails with a [`TemplateError`]. The caller supplies two things. [`Variables`] looks up the
+//! variables of one host, and [`Services`] gives filters and lookups their files, settings and
+//! Python plugins.
+//!
+//! Inside, `syntax` has minijinja parse the text, and caches the tree. `eval` walks that tree over
+//! `object`s, which behave as Python's values do: they are mutable, and a variable is rendered only
+//! when it is read. `filters`, `predicates` (Jinja's tests) and `lookups` are tables of functions.
+//! `python` has the parts of Python's library that templates can see.
 
 #[macro_use]
 mod error;

@@ -1,7 +1,16 @@
-//! Variables, arguments and results: immutable, cheap to clone, and compared as Python does.
+//! Ansible's values, the YAML that they are read from, and errors that point into the user's files.
+//!
+//! Every other crate builds on these types:
+//!
+//! - [`Value`] is a variable, a module's argument or a task's result. It is immutable, cheap to
+//!   clone, and compares as Python does. [`Map`], [`List`] and [`Text`] are its parts.
+//! - [`source::Source`] is a file's text. [`yaml::load`] parses one into [`yaml::Node`]s, each of
+//!   which knows its [`source::Position`], and a node converts to a `Value`.
+//! - [`source::Diagnostic`] is an error or a warning, with the position that it is about.
 //!
 //! Only text that the user wrote can be a [`Value::Template`]. Whatever a host returned or a
-//! template produced is a [`Value::Str`], which nothing evaluates.
+//! template produced is a [`Value::Str`], which nothing evaluates. That is how refit keeps a node
+//! from running Jinja on the jump host.
 
 pub mod bytes;
 mod compare;
