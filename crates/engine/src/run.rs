@@ -13,7 +13,7 @@ use refit_config::vault::Files;
 use refit_event::{Event, Sink, Tally};
 use refit_host::Connections;
 use refit_inventory::Inventory;
-use refit_module::{Modules, RunScoped, RunState};
+use refit_module::{Modules, RunState};
 use refit_playbook::{Entry, Library};
 use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Map, Text};
@@ -107,11 +107,6 @@ impl Ending {
             Problem::Invalid | Problem::Missing | Problem::Warning => 1,
         }
     }
-}
-
-/// Modules reach the timetable as they reach their own state.
-impl RunScoped for Timetable {
-    fn finish(&self, _: bool, _: &dyn Sink) {}
 }
 
 impl Run {

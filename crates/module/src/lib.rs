@@ -8,7 +8,7 @@ mod outcome;
 mod params;
 mod paths;
 mod pattern;
-pub mod printed;
+mod printed;
 mod process;
 mod python;
 mod resolve;

@@ -4,11 +4,17 @@ use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use refit_config::schedule::Timetable;
 use refit_event::Sink;
 
 pub trait RunScoped: Any + Send + Sync {
     /// Called once after the last play, however it ended, while the hosts are still connected.
     fn finish(&self, succeeded: bool, sink: &dyn Sink);
+}
+
+/// Modules reach the timetable as they reach their own state.
+impl RunScoped for Timetable {
+    fn finish(&self, _: bool, _: &dyn Sink) {}
 }
 
 #[derive(Default)]

@@ -50,6 +50,7 @@ impl Value {
 }
 
 /// One `From` a line.
+#[macro_export]
 macro_rules! conversions {
     (into $target:ty: $($source:ty => |$value:ident| $result:expr,)*) => {$(
         impl From<$source> for $target {
@@ -59,7 +60,6 @@ macro_rules! conversions {
         }
     )*};
 }
-pub(crate) use conversions;
 
 conversions! {
     into Value:

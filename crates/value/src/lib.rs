@@ -28,7 +28,6 @@ pub mod yaml;
 
 use std::sync::Arc;
 
-pub(crate) use convert::conversions;
 pub use list::List;
 pub use map::Map;
 use num_bigint::BigInt;
