@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use refit_config::Config;
 use refit_engine::{Settings, Survey};
 use refit_module::{Definition, Param};
-use refit_playbook::{Entry, FREE_FORM};
+use refit_playbook::{PlaybookEntry, FREE_FORM};
 use refit_value::Value;
 use refit_value::map;
 use refit_value::source::{Diagnostic, did_you_mean};
@@ -85,7 +85,7 @@ fn page(name: &str, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
     }
     let play = map! { "hosts" => "all", "roles" => vec![name] };
     let loaded = library.inline_playbook(&vec![play].into(), Path::new("."));
-    let role = Entry::plays(&loaded.value).into_iter().find_map(|play| {
+    let role = PlaybookEntry::plays(&loaded.value).into_iter().find_map(|play| {
         play.roles.iter().find(|role| role.parent.is_none()).map(|role| role.path.clone())
     });
     role_page(&role.ok_or_else(|| unknown(name, launch))?, launch)

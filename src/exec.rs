@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use refit_config::Config;
 use refit_engine::{Settings, hosts_of};
-use refit_playbook::Entry;
+use refit_playbook::PlaybookEntry;
 use refit_record::AdHoc;
 use refit_value::map;
 use refit_value::source::Diagnostic;
@@ -69,7 +69,7 @@ impl Args {
         if !self.list_hosts {
             return Ok(launch.play(&["exec".into()], &[entries])?.exit_code);
         }
-        for play in Entry::plays(&entries) {
+        for play in PlaybookEntry::plays(&entries) {
             let hosts = hosts_of(&launch.run, play)?;
             let lines: Vec<_> = hosts.iter().map(|host| format!("    {host}\n")).collect();
             plain::print(format!("  hosts ({}):\n{}", hosts.len(), lines.concat()).as_bytes())?;

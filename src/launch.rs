@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use refit_config::Config;
 use refit_engine::{Ending, Run, Settings};
 use refit_event::{Event, Sink};
-use refit_playbook::{Entry, Loaded};
+use refit_playbook::{PlaybookEntry, Loaded};
 use refit_record::{AdHoc, Colour, Format, Options, Recorder};
 use refit_value::source::{Diagnostic, Problem};
 
@@ -161,7 +161,7 @@ impl LaunchFlags {
 
 impl Launch {
     /// Shows the warnings of a load, and refuses it if it has errors.
-    pub fn accept(&self, loaded: Loaded<Vec<Entry>>) -> Result<Vec<Entry>, Refusal> {
+    pub fn accept(&self, loaded: Loaded<Vec<PlaybookEntry>>) -> Result<Vec<PlaybookEntry>, Refusal> {
         self.run.learn_playbook_secrets(&loaded.value);
         let (warnings, errors): (Vec<_>, Vec<_>) =
             loaded.findings.into_iter().partition(|finding| finding.problem == Problem::Warning);
@@ -173,7 +173,7 @@ impl Launch {
         self.recorder.mask(text)
     }
 
-    pub fn play(&self, names: &[String], playbooks: &[Vec<Entry>]) -> Result<Ending, Diagnostic> {
+    pub fn play(&self, names: &[String], playbooks: &[Vec<PlaybookEntry>]) -> Result<Ending, Diagnostic> {
         if !self.pipeline.take_lock(names)? {
             return Ok(Ending::unstarted(Ending::LOCKED));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use refit_engine::{Run, hosts_of, tags_of};
-use refit_playbook::{Entry, Play};
+use refit_playbook::{PlaybookEntry, Play};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
@@ -26,10 +26,10 @@ impl ListingFlags {
         self.hosts || self.tasks || self.tags
     }
 
-    pub fn describe(&self, run: &Arc<Run>, entries: &[Entry]) -> Result<String, Diagnostic> {
+    pub fn describe(&self, run: &Arc<Run>, entries: &[PlaybookEntry]) -> Result<String, Diagnostic> {
         let mut lines = Vec::new();
         for (index, play) in
-            Entry::plays(entries).into_iter().enumerate().filter(|_| self.is_wanted())
+            PlaybookEntry::plays(entries).into_iter().enumerate().filter(|_| self.is_wanted())
         {
             let patterns: Vec<_> = play.hosts.one_or_many().iter().map(Value::to_string).collect();
             let tags: Vec<_> = play.keywords.tags.iter().map(Value::to_string).collect();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use refit_config::Config;
 use refit_engine::{Run, Settings, Survey, hosts_of};
 use refit_event::Event;
-use refit_playbook::{Entry, TagFilter};
+use refit_playbook::{PlaybookEntry, TagFilter};
 use refit_value::Text;
 use refit_value::source::Diagnostic;
 
@@ -75,8 +75,8 @@ impl Args {
     }
 
     /// Refuses, before anything runs, a choice of tasks that a bundled playbook cannot honour.
-    fn keep_bundled_whole(&self, run: &Run, entries: &[Entry]) -> Result<(), Diagnostic> {
-        let plays = Entry::plays(entries);
+    fn keep_bundled_whole(&self, run: &Run, entries: &[PlaybookEntry]) -> Result<(), Diagnostic> {
+        let plays = PlaybookEntry::plays(entries);
         let mut tasks = plays.iter().flat_map(|play| play.tasks());
         if self.step
             && let Some(bundled) = tasks.find_map(|task| task.keywords.bundled.as_ref())
@@ -146,10 +146,10 @@ impl Args {
 fn require_hosts_for_bundled(
     run: &Arc<Run>,
     names: &[String],
-    playbooks: &[Vec<Entry>],
+    playbooks: &[Vec<PlaybookEntry>],
 ) -> Result<(), Diagnostic> {
     for (name, entries) in names.iter().zip(playbooks) {
-        let plays = Entry::plays(entries);
+        let plays = PlaybookEntry::plays(entries);
         // A play of the user's may yet add the hosts.
         if !plays.iter().all(|play| play.keywords.bundled.is_some()) {
             break;

@@ -9,7 +9,7 @@ use std::{fs, io};
 use include_dir::{Dir, include_dir};
 use refit_config::Config;
 use refit_engine::{Settings, hosts_of};
-use refit_playbook::Entry;
+use refit_playbook::PlaybookEntry;
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 use refit_value::yaml;
@@ -77,7 +77,7 @@ impl Args {
             let loaded = run.library().inline_playbook(&playbook, &run.settings.bundled);
             let entries = launch.accept(loaded)?;
             let hosts =
-                Entry::plays(&entries).first().map(|play| hosts_of(run, play)).transpose()?;
+                PlaybookEntry::plays(&entries).first().map(|play| hosts_of(run, play)).transpose()?;
             let Some(first) = hosts.into_iter().flatten().next() else {
                 return Err(Diagnostic::invalid(format!("the inventory has no host {host}")).into());
             };

@@ -1,10 +1,11 @@
 //! The files that tell a run's outcome.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use refit_config::AtomicFile;
 use refit_record::digest::Digest;
 use refit_value::source::Diagnostic;
 use rustix::fs::{Access, access};
@@ -60,18 +61,18 @@ impl<'a> Output<'a> {
         write().map_err(|error| self.fault(error))
     }
 
-    /// The collector reads at any moment, as another account. A device or a link is written through.
+    /// node_exporter may read its file at any moment, so that one is replaced atomically. A device
+    /// or a link is written through instead, as the other outputs are.
     fn is_replaced(&self) -> bool {
         self.kind == Kind::Prometheus
             && fs::symlink_metadata(self.path).ok().is_none_or(|found| found.is_file())
     }
 
     fn replace(&self, text: &str) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-        file.persist(self.path)?;
-        Ok(())
+        let new = AtomicFile::with_content(self.path, 0o600, text.as_bytes())?;
+        // The collector must be able to read it, whatever the umask.
+        new.file().set_permissions(Permissions::from_mode(0o644))?;
+        new.commit()
     }
 
     fn folder(&self) -> &Path {

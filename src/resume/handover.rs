@@ -5,7 +5,7 @@ use std::{env, fmt};
 use parking_lot::Mutex;
 use refit_engine::{Choices, Ending, Past, Record, Replay, Run};
 use refit_event::{Event, Sink};
-use refit_playbook::Entry;
+use refit_playbook::PlaybookEntry;
 use refit_record::journal::Invocation;
 use refit_record::{Recorder, Reopened, RunFolder, state_dir};
 use refit_value::source::Diagnostic;
@@ -59,7 +59,7 @@ pub fn begin(
     recorder: &Recorder,
     resumption: Option<&Resumption>,
     names: &[String],
-    playbooks: &[Vec<Entry>],
+    playbooks: &[Vec<PlaybookEntry>],
 ) -> Result<(Record, Option<Advice>), Diagnostic> {
     let started = Event::RunStarted { playbooks: names, check: run.settings.check };
     let earlier = resumption.and_then(|it| Some((it, it.earlier.lock().take()?)));
@@ -76,7 +76,7 @@ pub fn begin(
     } else {
         let folder = recorder.open_folder()?;
         recorder.emit(started);
-        let plays: Vec<_> = playbooks.iter().flat_map(|entries| Entry::plays(entries)).collect();
+        let plays: Vec<_> = playbooks.iter().flat_map(|entries| PlaybookEntry::plays(entries)).collect();
         let is_bundled = plays.iter().all(|play| run.settings.is_bundled(&play.dir));
         let replay = Replay::new(folder.journal.clone());
         (folder, replay, invocation(is_bundled))

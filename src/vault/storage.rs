@@ -1,11 +1,12 @@
 //! Reads, replaces and edits the files of `refit vault`, so that none is ever half written.
 
 use std::fs;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 use std::process::Command;
 
+use refit_config::AtomicFile;
 use refit_value::source::Diagnostic;
 use refit_value::source::bounded::{self, MAX_DATA_BYTES};
 
@@ -44,16 +45,13 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         return fs::write(path, content);
     }
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let mut new = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-    new.write_all(content)?;
+    let new = AtomicFile::with_content(&target, 0o600, content)?;
     if let Some(old) = old {
         // Only root can give a file away; anyone else becomes its owner, as with an editor.
-        let _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-        new.as_file().set_permissions(old.permissions())?;
+        let _ = fchown(new.file(), Some(old.uid()), Some(old.gid()));
+        new.file().set_permissions(old.permissions())?;
     }
-    new.as_file().sync_all()?;
-    new.persist(target)?;
-    Ok(())
+    new.commit()
 }
 
 pub fn create_folder_of(path: &Path) -> Result<(), Diagnostic> {

@@ -9,6 +9,7 @@
 //! - [`schedule::Timetable`] says whether work may start now, given the [`schedule::Window`]s and a
 //!   deadline.
 
+mod atomic_file;
 mod expand;
 mod file;
 mod galaxy;
@@ -19,6 +20,7 @@ mod settings;
 mod unhonoured;
 pub mod vault;
 
+pub use atomic_file::AtomicFile;
 pub use expand::{account_name, expand_path, expand_user, expand_variables, normalise};
 use file::ConfigFile;
 use origin::Origins;

@@ -14,7 +14,7 @@ use refit_event::{Event, Sink, Tally};
 use refit_host::Connections;
 use refit_inventory::Inventory;
 use refit_module::{Modules, RunState};
-use refit_playbook::{Entry, Library};
+use refit_playbook::{Library, PlaybookEntry};
 use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Map, Text};
 
@@ -162,7 +162,7 @@ impl Run {
     }
 
     /// Runs the playbooks in turn, until one leaves a host failed.
-    pub fn play(self: &Arc<Self>, playbooks: &[Vec<Entry>], record: Record) -> Ending {
+    pub fn play(self: &Arc<Self>, playbooks: &[Vec<PlaybookEntry>], record: Record) -> Ending {
         let replay = &self.record.get_or_init(|| record).replay;
         self.tasks_started.store(replay.last_number(), Ordering::Relaxed);
         let mut halt = None;

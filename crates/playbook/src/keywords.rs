@@ -97,7 +97,7 @@ impl Keywords {
     }
 
     /// The folder of the current role, then those of the roles that led to it.
-    pub fn role_folders(&self) -> Vec<PathBuf> {
+    pub(crate) fn role_folders(&self) -> Vec<PathBuf> {
         self.role.iter().flat_map(|role| role.lineage()).map(|role| role.path.clone()).collect()
     }
 }

@@ -24,7 +24,7 @@ pub use bundled::Bundled;
 pub use key_value::parse as parse_key_values;
 pub use keywords::{Condition, Keyword, Keywords};
 pub use load::{Included, Library, Loaded, RoleRequest, invalid_variable_name, is_variable_name};
-pub use play::{Entry, Play, Prompt, Strategy, VarsFile};
+pub use play::{Play, PlaybookEntry, Prompt, Strategy, VarsFile};
 pub use role::Role;
 pub use tags::TagFilter;
 pub use task::{Action, Block, Include, IncludeKind, Item, Loop, Meta, Retry, Task};

@@ -8,16 +8,16 @@ use super::{Condition, Item, Keywords, Role, Task};
 
 /// An entry of a playbook, with imports expanded.
 #[derive(Debug)]
-pub enum Entry {
+pub enum PlaybookEntry {
     Play(Arc<Play>),
     /// An import with `repeat_while`: its plays run again for as long as the conditions hold.
     Repeat {
         conditions: Vec<Condition>,
-        entries: Vec<Entry>,
+        entries: Vec<PlaybookEntry>,
     },
 }
 
-impl Entry {
+impl PlaybookEntry {
     pub fn plays<'a>(entries: &'a [Self]) -> Vec<&'a Arc<Play>> {
         let nested = |entry: &'a Self| match entry {
             Self::Play(play) => vec![play],

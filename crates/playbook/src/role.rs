@@ -12,7 +12,7 @@ pub struct Role {
     pub path: PathBuf,
     /// The role that depends on this one, or includes it.
     pub parent: Option<Arc<Role>>,
-    pub is_dependency: bool,
+    pub(crate) is_dependency: bool,
     /// Uses with the same identity count as one, and a host runs only the first.
     pub identity: Value,
     pub allow_duplicates: bool,
@@ -44,7 +44,7 @@ impl Role {
     }
 
     /// This role, then its parents.
-    pub fn lineage(&self) -> impl Iterator<Item = &Self> {
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |role| role.parent.as_deref())
     }
 }

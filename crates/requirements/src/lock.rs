@@ -1,10 +1,8 @@
 //! The lock file: what the requirements came to.
 
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use refit_config::AtomicFile;
 use refit_value::source::{Diagnostic, Source};
 use serde::{Deserialize, Serialize};
 
@@ -73,11 +71,8 @@ impl Lock {
 
     pub fn write(&self, path: &Path) -> Result<()> {
         let write = || {
-            let mut file = tempfile::Builder::new()
-                .permissions(Permissions::from_mode(0o666))
-                .tempfile_in(std::path::absolute(path)?.with_file_name(""))?;
-            writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
-            file.persist(path).map(drop).map_err(|error| error.error)
+            let text = serde_json::to_string_pretty(self)? + "\n";
+            AtomicFile::with_content(path, 0o666, text.as_bytes())?.commit()
         };
         write().map_err(cannot("write", path))
     }

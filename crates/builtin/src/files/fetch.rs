@@ -1,9 +1,8 @@
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use refit_config::expand_user;
+use refit_config::{AtomicFile, expand_user};
 use refit_host::{FileKind, Inspect};
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
@@ -113,19 +112,18 @@ impl Fetch {
         let folder = dest.parent().unwrap_or(dest);
         std::fs::create_dir_all(folder).map_err(failed)?;
         let is_new = dest.symlink_metadata().is_err();
-        let mode = PermissionsExt::from_mode(if is_new { 0o666 } else { 0o600 });
-        let mut staged =
-            ::tempfile::Builder::new().permissions(mode).tempfile_in(folder).map_err(failed)?;
-        cx.host()?.download(src, &mut staged)?;
-        let checksum = local_checksum(cx, staged.path()).unwrap_or_default();
+        let mode = if is_new { 0o666 } else { 0o600 };
+        let staged = AtomicFile::create(dest, mode).map_err(failed)?;
+        cx.host()?.download(src, &mut staged.file())?;
+        let checksum = local_checksum(cx, staged.staged_path()).unwrap_or_default();
         if self.validate_checksum && checksum != remote {
             let failure = Failure::new("checksum mismatch").with("file", src);
             return Err(failure.with("checksum", checksum).with("remote_checksum", remote));
         }
         if is_new {
-            staged.persist(dest).map_err(|error| failed(error.error))?;
+            staged.commit_unsynced().map_err(failed)?;
         } else {
-            overwrite(dest, staged.path()).map_err(failed)?;
+            overwrite(dest, staged.staged_path()).map_err(failed)?;
         }
         Ok(checksum)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use refit_event::Event;
-use refit_playbook::{Condition, Entry, Play};
+use refit_playbook::{Condition, Play, PlaybookEntry};
 use refit_value::source::Diagnostic;
 use refit_value::{Text, Value};
 
@@ -16,17 +16,17 @@ use crate::variables::{HostState, PlayState, Scope};
 /// A `repeat_while` that needs more passes than this is taken for a mistake.
 const MAX_PASSES: usize = 1000;
 
-pub fn run_entries(run: &Arc<Run>, entries: &[Entry]) -> Flow {
+pub fn run_entries(run: &Arc<Run>, entries: &[PlaybookEntry]) -> Flow {
     entries.iter().try_for_each(|entry| match entry {
-        Entry::Play(play) => run_play(run, play).map_err(|halt| match halt {
+        PlaybookEntry::Play(play) => run_play(run, play).map_err(|halt| match halt {
             Halt::Error(error) => Halt::Error(error.at(&play.position)),
             other => other,
         }),
-        Entry::Repeat { conditions, entries } => repeat(run, conditions, entries),
+        PlaybookEntry::Repeat { conditions, entries } => repeat(run, conditions, entries),
     })
 }
 
-fn repeat(run: &Arc<Run>, conditions: &[Condition], entries: &[Entry]) -> Flow {
+fn repeat(run: &Arc<Run>, conditions: &[Condition], entries: &[PlaybookEntry]) -> Flow {
     for _ in 0..MAX_PASSES {
         let scope = Scope::new(run, None, None, Some(&run.host("localhost")))?;
         if !Resolver::new(&scope, &refit_playbook::Keywords::default()).all_hold(conditions)? {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use refit_module::{Definition, ParamError};
-use refit_playbook::{Action, Entry, Item, Keyword, Loaded, Play, Role, Task};
+use refit_playbook::{Action, Item, Keyword, Loaded, Play, PlaybookEntry, Role, Task};
 use refit_value::Value;
 use refit_value::source::{Diagnostic, Position, Problem};
 
@@ -56,7 +56,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The features that the plays are known to need, and that refit lacks.
-    pub fn refusals(run: &'a Run, entries: &[Entry]) -> Vec<Diagnostic> {
+    pub fn refusals(run: &'a Run, entries: &[PlaybookEntry]) -> Vec<Diagnostic> {
         let mut survey = Self { refusals_only: true, ..Self::new(run) };
         survey.plays(entries);
         survey
@@ -68,7 +68,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Looks at all that may be reached, so that every slice comes to the same answer.
-    fn reasons_not_to_slice(run: &'a Run, entries: &[Entry]) -> Vec<Diagnostic> {
+    fn reasons_not_to_slice(run: &'a Run, entries: &[PlaybookEntry]) -> Vec<Diagnostic> {
         if run.settings.slice.is_none() {
             return Vec::new();
         }
@@ -77,7 +77,7 @@ impl<'a> Survey<'a> {
         survey.audit.map(|audit| audit.finish(run)).unwrap_or_default()
     }
 
-    pub fn playbook(&mut self, loaded: Loaded<Vec<Entry>>) {
+    pub fn playbook(&mut self, loaded: Loaded<Vec<PlaybookEntry>>) {
         let entries = self.accept(loaded);
         self.run.learn_playbook_secrets(&entries);
         self.plays(&entries);
@@ -106,8 +106,8 @@ impl<'a> Survey<'a> {
         loaded.value
     }
 
-    fn plays(&mut self, entries: &[Entry]) {
-        for play in Entry::plays(entries) {
+    fn plays(&mut self, entries: &[PlaybookEntry]) {
+        for play in PlaybookEntry::plays(entries) {
             self.audit.iter_mut().for_each(|audit| audit.play(play));
             self.variables(&play.vars);
             self.value(&play.hosts);

@@ -1,11 +1,11 @@
 //! Facts that outlive a run: Ansible's `jsonfile` cache.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use refit_config::Config;
+use refit_config::{AtomicFile, Config};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
@@ -63,10 +63,8 @@ impl FactCache {
         let mut facts = self.read(host).unwrap_or_default();
         facts.update(new);
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec_pretty(&facts)?)?;
-        file.persist(path)?;
-        Ok(())
+        AtomicFile::with_content(&path, 0o600, &serde_json::to_vec_pretty(&facts)?)?
+            .commit_unsynced()
     }
 
     pub fn clear(&self, host: &str) -> io::Result<()> {

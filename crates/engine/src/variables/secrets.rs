@@ -1,7 +1,7 @@
 //! Tells the masker about variables that are named or shaped like secrets, as soon as they are loaded.
 
 use refit_event::secret::values;
-use refit_playbook::{Block, Entry, Item, Task};
+use refit_playbook::{Block, Item, PlaybookEntry, Task};
 use refit_value::{Map, Value};
 
 use crate::Run;
@@ -28,8 +28,8 @@ impl Run {
     }
 
     /// Called before anything about the playbook is printed.
-    pub fn learn_playbook_secrets(&self, entries: &[Entry]) {
-        for play in Entry::plays(entries) {
+    pub fn learn_playbook_secrets(&self, entries: &[PlaybookEntry]) {
+        for play in PlaybookEntry::plays(entries) {
             self.learn_secrets(&play.vars);
             play.sections.iter().for_each(|section| self.learn_item_secrets(section));
             play.handlers.iter().for_each(|handler| self.learn_task_secrets(handler));

@@ -43,7 +43,7 @@ pub fn is_trivial(text: &str) -> bool {
 }
 
 /// One mark of punctuation, over and over.
-pub fn is_rule(text: &str) -> bool {
+pub(crate) fn is_rule(text: &str) -> bool {
     let is_all = |first: char| !first.is_alphanumeric() && text.chars().all(|c| c == first);
     text.chars().next().is_none_or(is_all)
 }
@@ -121,7 +121,7 @@ pub fn is_mostly_words(text: &str) -> bool {
 }
 
 /// Capitals among small letters, that spell nothing.
-pub fn is_random(text: &str) -> bool {
+pub(crate) fn is_random(text: &str) -> bool {
     text.len() >= 8
         && text.contains(char::is_uppercase)
         && text.contains(char::is_lowercase)
@@ -130,7 +130,7 @@ pub fn is_random(text: &str) -> bool {
 }
 
 /// Such as `v1.33.4`, `^4.0.0` or Debian's `(1:4.13+dfsg1-1)`.
-pub fn is_version(text: &str) -> bool {
+pub(crate) fn is_version(text: &str) -> bool {
     let text = text.trim_start_matches(['v', '^', '~', '>', '<', '=', '(']).trim_end_matches(')');
     let mut numbers = text.split([':', '.', '-', '+']).take(2);
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ":.-+~".contains(c);
@@ -138,13 +138,13 @@ pub fn is_version(text: &str) -> bool {
 }
 
 /// Source code or markup, as in `password = read(prompt)`.
-pub fn is_code(text: &str) -> bool {
+pub(crate) fn is_code(text: &str) -> bool {
     let has_word = letters_in_words(text).iter().filter(|it| **it).count() * 4 >= text.len();
     text.contains("</") || (has_word && text.contains(['(', '[', '{', '<', '>', '`', '"']))
 }
 
 /// For text that is kept with secrets, as in a vault. In doubt it is one.
-pub fn is_credential(text: &str) -> bool {
+pub(crate) fn is_credential(text: &str) -> bool {
     let lower = text.to_lowercase();
     let is_address = text.contains(['.', '/']);
     let is_phrase = words(text).filter(|word| word.len() >= 4 && is_word(word)).count() >= 3;
@@ -177,7 +177,7 @@ pub fn is_public(text: &str) -> bool {
 }
 
 /// What stands for a secret: `$TOKEN`, `$(cat key)`, `{{ password }}`, `<token>`.
-pub fn is_placeholder(text: &str) -> bool {
+pub(crate) fn is_placeholder(text: &str) -> bool {
     let is_variable = |name: &str| {
         let name = name.trim_end_matches(['"', '\'']);
         name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && is_ordinary(name)
@@ -191,20 +191,20 @@ pub fn is_placeholder(text: &str) -> bool {
 }
 
 /// Part of a sentence, such as `not found`.
-pub fn is_prose(text: &str) -> bool {
+pub(crate) fn is_prose(text: &str) -> bool {
     let mut parts = text.split_whitespace();
     parts.any(|part| listed(PROSE, part.trim_matches(|c: char| ".,;:!?()".contains(c))))
 }
 
 /// The text that this is the base64 of.
-pub fn decoded_text(text: &str) -> Option<String> {
+pub(crate) fn decoded_text(text: &str) -> Option<String> {
     let decoded = String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?;
     let is_printable = |c: char| !c.is_control() || c.is_ascii_whitespace();
     (!decoded.is_empty() && decoded.chars().all(is_printable)).then_some(decoded)
 }
 
 /// Names whose values are mostly settings: any `key`, Docker's `auth`, Consul's `encrypt`, and a webhook.
-pub fn may_hold_secret(name: &str) -> bool {
+pub(crate) fn may_hold_secret(name: &str) -> bool {
     let ends_with = |end: &str| {
         name.get(name.len().saturating_sub(end.len())..)
             .is_some_and(|it| it.eq_ignore_ascii_case(end))
@@ -215,7 +215,7 @@ pub fn may_hold_secret(name: &str) -> bool {
 }
 
 /// Whether the value of such a name looks the part.
-pub fn is_secret_under(name: &str, value: &str) -> bool {
+pub(crate) fn is_secret_under(name: &str, value: &str) -> bool {
     if !may_hold_secret(name) {
         return false;
     }

@@ -2,15 +2,14 @@
 //! once, and several download straight into it with no copy on the side.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::Permissions;
 use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
+use refit_config::AtomicFile;
 use serde_json::json;
-use tempfile::{NamedTempFile, TempPath};
 
 use super::archive::{Extent, INDEX, NAME_KEYS};
 use super::manifest::{Manifest, OCI_INDEX};
@@ -21,7 +20,7 @@ const BLOCK: u64 = 512;
 
 /// Nothing appears at the archive's path until [`Self::finish`].
 pub struct ArchiveWriter {
-    partial: TempPath,
+    partial: AtomicFile,
     /// What is complete so far.
     written: RwLock<Archive>,
     places: Mutex<Places>,
@@ -36,12 +35,8 @@ struct Places {
 
 impl ArchiveWriter {
     pub fn create(path: &Path) -> Result<Self, Error> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let (file, partial) = tempfile::Builder::new()
-            .prefix(".refit-partial-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder.unwrap_or(Path::new(".")))
-            .map(NamedTempFile::into_parts)
+        let (file, partial) = AtomicFile::create(path, 0o666)
+            .and_then(|partial| Ok((partial.file().try_clone()?, partial)))
             .map_err(|error| Error::file(path, error.kind()))?;
         let (members, images) = Default::default();
         let written =
@@ -112,8 +107,7 @@ impl ArchiveWriter {
         let Archive { path, file, .. } = self.written.into_inner();
         // Two empty blocks end a tar file.
         file.set_len(self.places.into_inner().end + 2 * BLOCK)
-            .and_then(|()| file.sync_all())
-            .and_then(|()| Ok(self.partial.persist(&path)?))
+            .and_then(|()| self.partial.commit())
             .map_err(|error| Error::file(&path, error))
     }
 }

@@ -23,7 +23,7 @@ use refit_value::yaml;
 use refit_value::{Map, Text, Value};
 pub use role::RoleRequest;
 
-use super::{Catalogue, Entry, Include, Item, Keywords, Play, Role, Task};
+use super::{Catalogue, Include, Item, Keywords, Play, PlaybookEntry, Role, Task};
 
 /// Everything that playbooks are loaded with.
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ pub struct Included {
 
 impl Library<'_> {
     /// Loads a file, a collection's playbook or a bundled one.
-    pub fn playbook(self, name: &Path) -> Loaded<Vec<Entry>> {
+    pub fn playbook(self, name: &Path) -> Loaded<Vec<PlaybookEntry>> {
         let mut loader = Loader::new(self, PathBuf::from("."));
         let entries = self
             .locate_playbook(name, Path::new("."))
@@ -68,7 +68,7 @@ impl Library<'_> {
     }
 
     /// Loads a playbook that refit wrote itself, as if it were a file in `dir`.
-    pub fn inline_playbook(self, playbook: &Value, dir: &Path) -> Loaded<Vec<Entry>> {
+    pub fn inline_playbook(self, playbook: &Value, dir: &Path) -> Loaded<Vec<PlaybookEntry>> {
         let mut loader = Loader::new(self, locate::normal(dir));
         let text = serde_json::to_string_pretty(playbook).unwrap_or_default();
         let root =

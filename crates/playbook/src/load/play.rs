@@ -11,7 +11,7 @@ use refit_value::{Map, Value};
 use super::fields::{Fields, list};
 use super::locate::owning_collection;
 use super::{Loader, RoleRequest};
-use crate::{Entry, Item, Keywords, Play, Prompt, Strategy, Task, VarsFile};
+use crate::{Item, Keywords, Play, PlaybookEntry, Prompt, Strategy, Task, VarsFile};
 
 const IMPORT_NAMES: [&str; 3] =
     ["import_playbook", "ansible.builtin.import_playbook", "ansible.legacy.import_playbook"];
@@ -28,7 +28,7 @@ impl Loader<'_> {
         &mut self,
         path: &Path,
         import: &Import,
-    ) -> Result<Vec<Entry>, Diagnostic> {
+    ) -> Result<Vec<PlaybookEntry>, Diagnostic> {
         let mut import = import.clone();
         import.keywords.enter(path, self.library.bundled);
         self.entries(&*self.library.files.yaml(path)?, &import)
@@ -38,7 +38,7 @@ impl Loader<'_> {
         &mut self,
         root: &Node,
         import: &Import,
-    ) -> Result<Vec<Entry>, Diagnostic> {
+    ) -> Result<Vec<PlaybookEntry>, Diagnostic> {
         let nodes = list(root, "a playbook")?;
         if nodes.is_empty() {
             return Err(
@@ -61,11 +61,11 @@ impl Loader<'_> {
         Ok(entries)
     }
 
-    fn entry(&mut self, node: &Node, import: &Import) -> Result<Vec<Entry>, Diagnostic> {
+    fn entry(&mut self, node: &Node, import: &Import) -> Result<Vec<PlaybookEntry>, Diagnostic> {
         let mut fields = Fields::of(node, "a play")?;
         match IMPORT_NAMES.into_iter().find_map(|name| fields.value(name)) {
             Some(file) => self.import_playbook(&file, fields, import),
-            None => Ok(vec![Entry::Play(Arc::new(self.play(fields, import)?))]),
+            None => Ok(vec![PlaybookEntry::Play(Arc::new(self.play(fields, import)?))]),
         }
     }
 
@@ -74,7 +74,7 @@ impl Loader<'_> {
         file: &Value,
         mut fields: Fields<'_>,
         outer: &Import,
-    ) -> Result<Vec<Entry>, Diagnostic> {
+    ) -> Result<Vec<PlaybookEntry>, Diagnostic> {
         let position = fields.position;
         fields.node("name");
         let mut vars = Map::clone(&*fields.vars()?);
@@ -92,7 +92,7 @@ impl Loader<'_> {
         Ok(if conditions.is_empty() {
             entries
         } else {
-            vec![Entry::Repeat { conditions, entries }]
+            vec![PlaybookEntry::Repeat { conditions, entries }]
         })
     }
 

@@ -1,11 +1,10 @@
-use std::io::{self, Write};
 use std::path::Path;
-use std::{env, fs};
+use std::{env, fs, io};
 
+use refit_config::AtomicFile;
 use ring::aead::{CHACHA20_POLY1305, LessSafeKey};
 use ring::hkdf::{HKDF_SHA256, Salt};
 use ring::rand::{SecureRandom, SystemRandom};
-use tempfile::NamedTempFile;
 
 use super::JournalError;
 
@@ -33,7 +32,7 @@ impl Key {
         }
         let path = state.join(KEY_FILE);
         let made =
-            path.try_exists().and_then(|it| if it { Ok(()) } else { generate(state, &path) });
+            path.try_exists().and_then(|it| if it { Ok(()) } else { generate(&path) });
         made.map_err(|error| JournalError::KeyFile { path: path.clone(), error })?;
         Self::from_file(&path)
     }
@@ -66,14 +65,9 @@ impl Key {
 }
 
 /// Two first runs may race. The file appears whole, and the loser uses the winner's.
-fn generate(state: &Path, path: &Path) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(state)?;
-    writeln!(file, "{}", hex::encode(random::<32>()?))?;
-    file.as_file().sync_all()?;
-    match file.persist_noclobber(path) {
-        Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
-        _ => Ok(()),
-    }
+fn generate(path: &Path) -> io::Result<()> {
+    let line = hex::encode(random::<32>()?) + "\n";
+    AtomicFile::with_content(path, 0o600, line.as_bytes())?.commit_if_absent()
 }
 
 pub fn random<const N: usize>() -> io::Result<[u8; N]> {

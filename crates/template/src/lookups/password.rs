@@ -1,12 +1,11 @@
 //! The `password` lookup: makes a password once, and keeps it in a file.
 
 use std::fs::DirBuilder;
-use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use parking_lot::Mutex;
-use refit_config::expand_user;
+use refit_config::{AtomicFile, expand_user};
 use refit_value::Value;
 
 use super::with_inline_options;
@@ -68,11 +67,7 @@ fn password(name: &str, options: Call<'_>) -> Result<Object> {
 fn save(path: &Path, line: &str) -> std::io::Result<()> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(line.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    AtomicFile::with_content(path, 0o600, line.as_bytes())?.commit()
 }
 
 /// Each part names a set of Python's `string` module, or else is the characters themselves.
