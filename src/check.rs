@@ -13,8 +13,8 @@ use refit_value::map;
 use refit_value::source::{Diagnostic, Position, Problem};
 use serde_json::json;
 
-use super::flags::{InventoryFlags, SiteFlags, VariableFlags, VaultFlags};
-use super::launch::{Launch, LaunchFlags, Refusal};
+use super::flags::{InventoryFlags, LaunchFlags, SiteFlags, VariableFlags, VaultFlags};
+use super::launch::{Launch, Launcher, Refusal};
 use super::plain;
 
 #[derive(clap::Args)]
@@ -41,7 +41,8 @@ impl Args {
         let Self { paths, format, variables, inventory, vault } = self;
         let site = SiteFlags { variables, inventory, vault, ..SiteFlags::default() };
         let flags = LaunchFlags { site, ..LaunchFlags::default() };
-        flags.launch(config, Settings::default(), |launch| check(launch, &paths, format))
+        Launcher::new(flags)
+            .launch(config, Settings::default(), |launch| check(launch, &paths, format))
     }
 }
 

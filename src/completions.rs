@@ -6,7 +6,8 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use refit_value::source::Diagnostic;
 
-use super::{Cli, plain};
+use super::cli::Cli;
+use super::plain;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use refit_config::Config;
 use refit_engine::{Settings, Survey};
 use refit_module::{Definition, Param};
-use refit_playbook::{PlaybookEntry, FREE_FORM};
+use refit_playbook::{FREE_FORM, PlaybookEntry};
 use refit_value::Value;
 use refit_value::map;
 use refit_value::source::{Diagnostic, did_you_mean};
 
-use super::launch::{Launch, LaunchFlags};
+use super::launch::{Launch, Launcher};
 use super::plain;
 
 const WIDTH: usize = 100;
@@ -27,7 +27,7 @@ impl Args {
         let mut config = Config::load()?;
         config.inventory_unparsed_warning = false;
         config.inventory.clear();
-        LaunchFlags::default().launch(config, Settings::default(), |launch| {
+        Launcher::default().launch(config, Settings::default(), |launch| {
             let lines = self.name.map_or_else(|| Ok(index(launch)), |name| page(&name, launch))?;
             plain::print(launch.mask(&(lines.join("\n") + "\n")).as_bytes())?;
             Ok(0)

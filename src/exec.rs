@@ -10,11 +10,14 @@ use refit_record::AdHoc;
 use refit_value::map;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
+use serde::{Deserialize, Serialize};
 
-use super::launch::{Launch, LaunchFlags, Refusal};
+use super::flags::stored;
+use super::launch::{Launch, Launcher, Refusal};
 use super::plain;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Args {
     /// The hosts, as a pattern
     pattern: String,
@@ -35,27 +38,32 @@ pub struct Args {
     poll: Option<u32>,
     /// The folder whose group_vars, roles and files apply
     #[arg(long, value_name = "FOLDER")]
+    #[serde(with = "stored")]
     playbook_dir: Option<PathBuf>,
     /// List the hosts, and run nothing
     #[arg(long)]
+    #[serde(skip)]
     list_hosts: bool,
-    #[command(flatten)]
-    style: AdHoc,
-    #[command(flatten)]
-    pub launch: LaunchFlags,
+    /// Print each host's result on one line
+    #[arg(short, long)]
+    one_line: bool,
+    /// Also write each host's result, as JSON, into this folder
+    #[arg(short, long, value_name = "FOLDER")]
+    #[serde(with = "stored")]
+    tree: Option<PathBuf>,
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let mut flags = LaunchFlags { ad_hoc: Some(self.style.clone()), ..self.launch.clone() };
-        flags.pipeline.playbooks = vec!["exec".into()];
+    pub fn run(self, mut launcher: Launcher) -> Result<ExitCode, Diagnostic> {
+        launcher.ad_hoc = Some(AdHoc { one_line: self.one_line, tree: self.tree.clone() });
+        launcher.playbooks = vec!["exec".into()];
         match Config::load() {
-            Ok(config) => flags.launch(config, Settings::default(), |launch| self.play(launch)),
-            Err(error) => flags.refuse(error),
+            Ok(config) => launcher.launch(config, Settings::default(), |launch| self.play(launch)),
+            Err(error) => launcher.refuse(error),
         }
     }
 
-    fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
+    fn play(&self, launch: &mut Launch) -> Result<u8, Refusal> {
         let config = &launch.run.config;
         let tasks = if self.list_hosts { Vec::new() } else { vec![self.task(config)?] };
         let play = map! { "hosts" => &self.pattern, "gather_facts" => false, "tasks" => tasks };

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use refit_engine::{Run, hosts_of, tags_of};
-use refit_playbook::{PlaybookEntry, Play};
+use refit_playbook::{Play, PlaybookEntry};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ListingFlags {
     /// List the hosts of each play, and run nothing
     #[arg(long = "list-hosts")]
@@ -26,7 +26,11 @@ impl ListingFlags {
         self.hosts || self.tasks || self.tags
     }
 
-    pub fn describe(&self, run: &Arc<Run>, entries: &[PlaybookEntry]) -> Result<String, Diagnostic> {
+    pub fn describe(
+        &self,
+        run: &Arc<Run>,
+        entries: &[PlaybookEntry],
+    ) -> Result<String, Diagnostic> {
         let mut lines = Vec::new();
         for (index, play) in
             PlaybookEntry::plays(entries).into_iter().enumerate().filter(|_| self.is_wanted())

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use refit_value::source::Diagnostic;
 
-use super::Cli;
+use super::cli::Cli;
 
 #[derive(clap::Args)]
 pub struct Args {

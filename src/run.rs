@@ -11,15 +11,19 @@ use refit_event::Event;
 use refit_playbook::{PlaybookEntry, TagFilter};
 use refit_value::Text;
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
-use super::launch::{Launch, LaunchFlags, Refusal};
+use super::flags::stored;
+use super::launch::{Launch, Launcher, Refusal};
 use super::listing::ListingFlags;
 use super::plain;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Args {
     /// Playbook files, or names of bundled playbooks such as push_k8s_images
     #[arg(required = true, value_name = "PLAYBOOK")]
+    #[serde(with = "stored")]
     playbooks: Vec<PathBuf>,
     /// Run only tasks with these tags
     #[arg(short, long, value_delimiter = ',')]
@@ -38,23 +42,23 @@ pub struct Args {
     force_handlers: bool,
     /// Load the playbooks, and run nothing
     #[arg(long)]
+    #[serde(skip)]
     syntax_check: bool,
     #[command(flatten)]
+    #[serde(skip)]
     listing: ListingFlags,
-    #[command(flatten)]
-    pub launch: LaunchFlags,
 }
 
 impl Args {
-    pub fn run(mut self) -> Result<ExitCode, Diagnostic> {
-        self.launch.pipeline.playbooks = self.names();
+    pub fn run(self, mut launcher: Launcher) -> Result<ExitCode, Diagnostic> {
+        launcher.playbooks = self.names();
         if self.step && !io::stdin().is_terminal() {
             let error = Diagnostic::invalid("--step needs a terminal");
-            return self.launch.refuse(error.help("use --start-at-task or --tags"));
+            return launcher.refuse(error.help("use --start-at-task or --tags"));
         }
         let mut config = match Config::load() {
             Ok(config) => config,
-            Err(error) => return self.launch.refuse(error),
+            Err(error) => return launcher.refuse(error),
         };
         config.force_handlers |= self.force_handlers;
         let settings = Settings {
@@ -63,10 +67,10 @@ impl Args {
             step: self.step,
             ..Settings::default()
         };
-        self.launch.clone().launch(config, settings, |launch| self.play(launch))
+        launcher.launch(config, settings, |launch| self.play(launch))
     }
 
-    /// The flags, added to these settings.
+    /// `--tags` and `--skip-tags`, added to the tags that the configuration gives.
     fn tag_filter(&self, run: &[String], skip: &[String]) -> TagFilter {
         let tags = |configured: &[String], given: &[String]| {
             configured.iter().chain(given).map(|tag| tag.trim().to_owned()).collect()
@@ -74,7 +78,8 @@ impl Args {
         TagFilter { only: tags(run, &self.tags), skip: tags(skip, &self.skip_tags) }
     }
 
-    /// Refuses, before anything runs, a choice of tasks that a bundled playbook cannot honour.
+    /// A bundled playbook is only safe as a whole. So flags that would skip some of its tasks are
+    /// refused before anything runs.
     fn keep_bundled_whole(&self, run: &Run, entries: &[PlaybookEntry]) -> Result<(), Diagnostic> {
         let plays = PlaybookEntry::plays(entries);
         let mut tasks = plays.iter().flat_map(|play| play.tasks());
@@ -116,7 +121,7 @@ impl Args {
         self.playbooks.iter().map(|path| path.display().to_string()).collect()
     }
 
-    fn play(&self, launch: &Launch) -> Result<u8, Refusal> {
+    fn play(&self, launch: &mut Launch) -> Result<u8, Refusal> {
         let load = |path: &PathBuf| launch.accept(launch.run.library().playbook(path));
         let playbooks = self.playbooks.iter().map(load).collect::<Result<Vec<_>, _>>()?;
         playbooks.iter().try_for_each(|entries| self.keep_bundled_whole(&launch.run, entries))?;
@@ -164,7 +169,7 @@ fn require_hosts_for_bundled(
     Ok(())
 }
 
-/// Lists the hosts that were lost, for `--limit @FILE`.
+/// Lists the hosts that failed or were unreachable, for `--limit @FILE`.
 fn write_retry_file(config: &Config, playbook: &Path, lost: &[Text]) -> Result<(), Diagnostic> {
     if !config.retry_files_enabled {
         return Ok(());

@@ -3,53 +3,60 @@ use std::path::PathBuf;
 use refit_config::Config;
 use refit_config::vault::{ask, read_password_file};
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+use super::stored;
+
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionFlags {
     /// Log in as this user
     #[arg(short, long, value_name = "USER")]
-    user: Option<String>,
+    pub user: Option<String>,
     /// How to reach hosts: ssh or local
     #[arg(short, long, value_name = "KIND")]
-    connection: Option<String>,
+    pub connection: Option<String>,
     /// Log in with this key
     #[arg(long, visible_alias = "key-file", value_name = "FILE")]
-    private_key: Option<PathBuf>,
+    #[serde(with = "stored")]
+    pub private_key: Option<PathBuf>,
     /// How long a login may take
     #[arg(short = 'T', long, value_name = "SECONDS")]
-    timeout: Option<u32>,
+    pub timeout: Option<u32>,
     /// More arguments for ssh
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
-    ssh_common_args: Option<String>,
+    pub ssh_common_args: Option<String>,
     /// More arguments for ssh, after the common ones
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
-    ssh_extra_args: Option<String>,
+    pub ssh_extra_args: Option<String>,
     /// Has no effect: files travel over the ssh connection
     #[arg(long, alias = "scp-extra-args", value_name = "ARGS", allow_hyphen_values = true)]
-    sftp_extra_args: Option<String>,
+    pub sftp_extra_args: Option<String>,
     /// Ask for the login password
     #[arg(short = 'k', long, conflicts_with = "connection_password_file")]
-    ask_pass: bool,
+    pub ask_pass: bool,
     /// A file that holds the login password
     #[arg(long, alias = "conn-pass-file", value_name = "FILE")]
-    connection_password_file: Option<PathBuf>,
+    #[serde(with = "stored")]
+    pub connection_password_file: Option<PathBuf>,
 
     /// Run tasks as another account
     #[arg(short = 'b', long = "become", help_heading = "Become")]
-    escalate: bool,
+    pub escalate: bool,
     /// The account to become [default: root]
     #[arg(long, value_name = "USER", help_heading = "Become")]
-    become_user: Option<String>,
+    pub become_user: Option<String>,
     /// How to become it: sudo or su
     #[arg(long, value_name = "METHOD", help_heading = "Become")]
-    become_method: Option<String>,
+    pub become_method: Option<String>,
     /// Ask for the become password
     #[arg(short = 'K', long, conflicts_with = "become_password_file", help_heading = "Become")]
-    ask_become_pass: bool,
+    pub ask_become_pass: bool,
     /// A file that holds the become password
     #[arg(long, alias = "become-pass-file", value_name = "FILE", help_heading = "Become")]
-    become_password_file: Option<PathBuf>,
+    #[serde(with = "stored")]
+    pub become_password_file: Option<PathBuf>,
 }
 
 impl ConnectionFlags {

@@ -5,8 +5,10 @@ use refit_config::vault::Files;
 use refit_inventory::Inventory;
 use refit_value::Text;
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Inventory")]
 pub struct InventoryFlags {
     /// An inventory file, folder or script, or hosts with commas: `web1,web2,`. May be repeated

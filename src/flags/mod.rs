@@ -1,14 +1,17 @@
-//! Groups of flags that several commands take.
+//! Groups of flags that several commands take. They are also part of the stored `RunSpec`.
 
 mod connection;
 mod inventory;
+mod launch;
 mod pipeline;
 mod site;
+pub mod stored;
 mod variables;
 mod vault;
 
 pub use connection::ConnectionFlags;
 pub use inventory::InventoryFlags;
+pub use launch::LaunchFlags;
 pub use pipeline::PipelineFlags;
 pub use site::SiteFlags;
 pub use variables::VariableFlags;

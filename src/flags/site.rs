@@ -6,11 +6,13 @@ use refit_config::Config;
 use refit_engine::{Run, Settings};
 use refit_event::Sink;
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
 use super::connection::read_passwords;
 use super::{ConnectionFlags, InventoryFlags, VariableFlags, VaultFlags};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct SiteFlags {
     #[command(flatten)]
     pub variables: VariableFlags,

@@ -7,8 +7,10 @@ use refit_playbook::parse_key_values;
 use refit_value::source::{Diagnostic, Source};
 use refit_value::yaml;
 use refit_value::{Map, Value};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct VariableFlags {
     /// Variables that outrank all others: key=value, YAML or JSON, or @FILE. May be repeated
     #[arg(short, long, value_name = "VARS")]

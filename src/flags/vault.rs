@@ -4,8 +4,10 @@ use refit_config::Config;
 use refit_config::vault::{Files, Identity, Origin, Vault};
 use refit_event::Sink;
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Vault")]
 pub struct VaultFlags {
     /// A vault password: from a file or script, or `prompt`. May be repeated

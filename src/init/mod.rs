@@ -4,6 +4,7 @@ mod site;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::{fs, io};
 
 use include_dir::{Dir, include_dir};
@@ -15,8 +16,8 @@ use refit_value::source::Diagnostic;
 use refit_value::yaml;
 
 use self::site::Site;
-use super::flags::SiteFlags;
-use super::launch::LaunchFlags;
+use super::flags::{LaunchFlags, SiteFlags};
+use super::launch::Launcher;
 use super::{bundled, plain};
 
 static EXAMPLE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/inventory/example");
@@ -71,13 +72,15 @@ impl Args {
         play.set("hosts", pattern);
         let playbook = Value::from(vec![play]);
         let flags = LaunchFlags { site, ..LaunchFlags::default() };
-        flags.launch(config, Settings::default(), |launch| {
-            let run = &launch.run;
-            // No group_vars lie in that folder.
+        Launcher::new(flags).launch(config, Settings::default(), |launch| {
+            let run = &Arc::clone(&launch.run);
+            // The bundled folder stands in as the playbook's, because it has no group_vars.
             let loaded = run.library().inline_playbook(&playbook, &run.settings.bundled);
             let entries = launch.accept(loaded)?;
-            let hosts =
-                PlaybookEntry::plays(&entries).first().map(|play| hosts_of(run, play)).transpose()?;
+            let hosts = PlaybookEntry::plays(&entries)
+                .first()
+                .map(|play| hosts_of(run, play))
+                .transpose()?;
             let Some(first) = hosts.into_iter().flatten().next() else {
                 return Err(Diagnostic::invalid(format!("the inventory has no host {host}")).into());
             };

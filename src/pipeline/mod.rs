@@ -1,4 +1,4 @@
-//! What surrounds a run that nobody watches: its lock, and the ways in which it tells its outcome.
+//! What an unattended run needs: `--lock`, and reports of its outcome in files and to a webhook.
 
 mod lock;
 mod notify;
@@ -17,28 +17,30 @@ use refit_record::digest::Digest;
 use refit_record::words::harmless;
 use refit_value::source::Diagnostic;
 
-use super::flags::PipelineFlags;
+use super::flags::{LaunchFlags, PipelineFlags};
 use super::plain;
 
 pub struct Pipeline {
     flags: PipelineFlags,
     check: bool,
+    playbooks: Vec<String>,
     started: DateTime<Utc>,
     recorder: Arc<Recorder>,
     webhook: Option<Result<Webhook, Diagnostic>>,
-    /// Held until the outputs are written, so that the next run's cannot be overwritten.
+    /// Held until the outputs are written, so that they cannot overwrite those of the next run.
     lock: OnceLock<Lock>,
     exit_code: OnceLock<u8>,
 }
 
 impl Pipeline {
-    pub fn new(flags: PipelineFlags, check: bool, recorder: &Arc<Recorder>) -> Self {
+    pub fn new(flags: &LaunchFlags, playbooks: Vec<String>, recorder: &Arc<Recorder>) -> Self {
         // CI gives an empty variable for a secret that is not set.
-        let url = flags.notify_url.as_deref().filter(|url| !url.is_empty());
+        let url = flags.pipeline.notify_url.as_deref().filter(|url| !url.is_empty());
         Self {
             webhook: url.map(|url| Webhook::new(url, &**recorder)),
-            flags,
-            check,
+            flags: flags.pipeline.clone(),
+            check: flags.check,
+            playbooks,
             started: Utc::now(),
             recorder: Arc::clone(recorder),
             lock: OnceLock::new(),
@@ -46,7 +48,7 @@ impl Pipeline {
         }
     }
 
-    /// Finds out now, rather than after hours of work, whether the outcome can be told.
+    /// Finds out now, rather than after hours of work, whether the reports can be delivered.
     pub fn prepare(&self) -> Result<(), Diagnostic> {
         if let Some(Err(error)) = &self.webhook {
             return Err(error.clone());
@@ -69,8 +71,7 @@ impl Pipeline {
         }
     }
 
-    /// Applies `--fail-on-change`.
-    pub fn judge(&self, ending: &mut Ending) {
+    pub fn apply_fail_on_change(&self, ending: &mut Ending) {
         let changed = ending.recap.iter().flatten().filter(|(_, tally)| tally.changed > 0).count();
         if self.flags.fail_on_change && ending.exit_code == 0 && changed > 0 {
             ending.exit_code = Ending::DRIFTED;
@@ -81,24 +82,26 @@ impl Pipeline {
         }
     }
 
-    /// Closes the record, tells the outcome, and gives the final exit code. It acts only once.
+    /// Closes the run folder, reports the outcome, and gives the final exit code. It acts only once,
+    /// because the signal handler may call it at the same time as the main thread.
     pub fn finish(&self, exit_code: u8) -> u8 {
         *self.exit_code.get_or_init(|| {
             let lost = self.recorder.finish().inspect_err(|error| self.complain(error)).err();
             let exit_code = if lost.is_some() { 1 } else { exit_code };
-            let faults = self.tell(exit_code, lost);
+            let faults = self.report(exit_code, lost);
             faults.iter().for_each(|fault| self.complain(fault));
             if exit_code == 0 && !faults.is_empty() { Ending::UNTOLD } else { exit_code }
         })
     }
 
-    fn tell(&self, exit_code: u8, lost: Option<Diagnostic>) -> Vec<Diagnostic> {
+    /// Writes the files and posts the notification. Gives the errors of those that failed.
+    fn report(&self, exit_code: u8, lost: Option<Diagnostic>) -> Vec<Diagnostic> {
         let webhook = self.webhook.as_ref().and_then(|webhook| webhook.as_ref().ok());
         let only_listed = exit_code == 0 && !self.recorder.has_folder();
         if only_listed || (webhook.is_none() && Output::wanted(&self.flags).next().is_none()) {
             return Vec::new();
         }
-        let playbooks = self.flags.playbooks.clone();
+        let playbooks = self.playbooks.clone();
         let mut digest = Digest::new(playbooks, self.check, self.started, exit_code);
         digest.slice = self.flags.slice;
         let unread = self.recorder.replay(|line| digest.add(line)).err();

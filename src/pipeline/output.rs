@@ -1,4 +1,4 @@
-//! The files that tell a run's outcome.
+//! The files that report a run's outcome: `--junit`, `--summary` and `--prometheus`.
 
 use std::fs::{self, Permissions};
 use std::io;

@@ -7,32 +7,34 @@ use refit_config::Config;
 use refit_engine::Settings;
 use refit_kube::modules::plans::Queue;
 use refit_value::source::Diagnostic;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::launch::{Launch, LaunchFlags, Refusal};
+use crate::flags::stored;
+use crate::launch::{Launch, Launcher, Refusal};
 
 const PLAYBOOK: &str = "apply_plans";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Args {
     /// Files with Plans and their Secrets, folders of such files, or - for standard input
     #[arg(required = true, value_name = "FILE")]
+    #[serde(with = "stored")]
     files: Vec<PathBuf>,
-    #[command(flatten)]
-    launch: LaunchFlags,
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let Self { files, mut launch } = self;
+    pub fn run(self, mut launcher: Launcher) -> Result<ExitCode, Diagnostic> {
+        let Self { files } = self;
         let names: Vec<_> =
             files.iter().map(|path| json!({"__ansible_unsafe": path.to_string_lossy()})).collect();
-        launch.site.variables.extra_vars.push(json!({"plan_files": names}).to_string());
-        launch.launch(Config::load()?, Settings::default(), |launch| play(launch, &files))
+        launcher.flags.site.variables.extra_vars.push(json!({"plan_files": names}).to_string());
+        launcher.launch(Config::load()?, Settings::default(), |launch| play(launch, &files))
     }
 }
 
-fn play(launch: &Launch, files: &[PathBuf]) -> Result<u8, Refusal> {
+fn play(launch: &mut Launch, files: &[PathBuf]) -> Result<u8, Refusal> {
     let run = &launch.run;
     // Read here, so that a mistake is refused before any run begins.
     run.module_state::<Queue>().read(files, &run.files)?;

@@ -1,31 +1,19 @@
 //! `refit plan`.
 
-mod apply;
+pub mod apply;
 mod status;
 
-use std::process::ExitCode;
-
-use refit_value::source::Diagnostic;
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    command: Command,
-}
+use crate::flags::LaunchFlags;
 
 #[derive(clap::Subcommand)]
-enum Command {
+pub enum Command {
     /// Run Plans on the nodes that they select and have not run on yet
-    Apply(Box<apply::Args>),
+    Apply {
+        #[command(flatten)]
+        args: apply::Args,
+        #[command(flatten)]
+        flags: Box<LaunchFlags>,
+    },
     /// Show where each node stands with each Plan
     Status(Box<status::Args>),
-}
-
-impl Args {
-    pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        match self.command {
-            Command::Apply(args) => args.run(),
-            Command::Status(args) => args.run(),
-        }
-    }
 }

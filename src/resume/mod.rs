@@ -1,29 +1,28 @@
-//! `refit resume`.
+//! `refit resume`: reads a run's specification, applies the new flags to it, and launches it again.
 
-mod command_line;
-mod handover;
+mod overrides;
+mod stored_spec;
 
+use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{self, ExitCode};
-use std::sync::Arc;
-use std::{env, iter};
+use std::process::{Command, ExitCode};
 
-use clap::Parser;
-use command_line::Overrides;
-pub use handover::{Advice, Resumption, begin};
 use refit_engine::{Assumption, Blocks, Choices, Edited, Ending, Past};
 use refit_record::history::PastRun;
-use refit_record::journal::Invocation;
 use refit_record::{Reopened, state_dir};
 use refit_value::source::Diagnostic;
 
-use super::{Cli, Command, plain};
+use crate::flags::LaunchFlags;
+use crate::launch::Resumption;
+use crate::plain;
+use crate::spec::RunSpec;
 
 #[derive(clap::Args)]
 #[command(after_help = "The run keeps its flags. One that is given here replaces the old one, \
                         except that --extra-vars adds to them.")]
+#[command(mut_arg("check", |check| check.hide(true)))]
 pub struct Args {
     /// `last`, the start of a run's id, or the path of a run folder
     run: String,
@@ -40,7 +39,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["assume", "edited", "blocks"])]
     from_start: bool,
     #[command(flatten)]
-    overrides: Overrides,
+    flags: LaunchFlags,
 }
 
 impl Args {
@@ -53,23 +52,23 @@ impl Args {
             plain::note(&format!("Run {id} has finished, so there is nothing to resume."));
             return Ok(ExitCode::SUCCESS);
         }
-        let (reopened, earlier, notes) = Reopened::read(run, events, &state)?;
-        let is_unset = |(name, _): &&(OsString, OsString)| env::var_os(name).is_none();
-        if earlier.environment.iter().any(|setting| is_unset(&setting)) {
-            let mut again = itself(env::args_os().skip(1))?;
-            return Err(switch_to(
-                again.envs(earlier.environment.iter().filter(is_unset).cloned()),
-            ));
-        }
+        let (folder, stored, notes) = Reopened::read(run, events, &state)?;
+        let earlier = stored_spec::read(stored.request)?;
+        restore_environment(&earlier.environment)?;
+        let typed_in = env::current_dir().unwrap_or_default();
         enter(Path::new(&earlier.directory));
-        let arguments = self.overrides.apply(&earlier.arguments)?;
-        if self.from_start || earlier.restarts {
+        let flags = overrides::apply(earlier.flags, self.flags, &typed_in)?;
+        let spec = RunSpec::new(earlier.job, flags);
+
+        if self.from_start || stored.restarts {
             if !self.from_start {
                 plain::note(&format!(
                     "The playbook of run {id} finds out for itself what is left to do, so it runs again as a new run."
                 ));
             }
-            return Err(switch_to(&mut itself(arguments)?));
+            // Releases the earlier run's lock, or that run would be listed as running.
+            drop((folder, notes));
+            return spec.start();
         }
         let past = Past::of(notes, self.blocks)?;
         if past.held_state {
@@ -85,42 +84,31 @@ impl Args {
         }
         let choices =
             Choices { assumptions: self.assume, edited: self.edited, blocks: self.blocks };
-        let invocation = Invocation { arguments: arguments.clone(), ..handover::invocation(false) };
-        play(arguments, Arc::new(Resumption::new(reopened, past, choices, invocation)))
+        spec.resume(Resumption { folder, past, choices })
     }
 }
 
-fn play(arguments: Vec<OsString>, resumption: Arc<Resumption>) -> Result<ExitCode, Diagnostic> {
-    let cli = Cli::try_parse_from(iter::once("refit".into()).chain(arguments));
-    let mut command = cli.map_err(command_line::unusable)?.command;
-    let flags = match &mut command {
-        Command::Run(args) => &mut args.launch,
-        Command::Exec(args) => &mut args.launch,
-        _ => return Err(Diagnostic::invalid("this run can only be resumed with --from-start")),
-    };
-    flags.resumption = Some(resumption);
-    command.run()
+/// Sets the stored variables that are unset now. A process cannot safely change its own
+/// environment, so if there are any, this one is replaced by the same command with them.
+fn restore_environment(stored: &[(OsString, OsString)]) -> Result<(), Diagnostic> {
+    let unset: Vec<_> =
+        stored.iter().filter(|(name, _)| env::var_os(name).is_none()).cloned().collect();
+    if unset.is_empty() {
+        return Ok(());
+    }
+    let program = env::current_exe()
+        .map_err(|error| Diagnostic::invalid(format!("cannot find refit's own file: {error}")))?;
+    let error = Command::new(program).arg0("refit").args(env::args_os().skip(1)).envs(unset).exec();
+    Err(Diagnostic::invalid(format!("cannot start refit again: {error}")))
 }
 
-/// A CI job may have its checkout in another place than the job before it.
+/// Changes to the run's working folder. Failing is only a warning, because a CI job may have its
+/// checkout in another place than the job before it.
 fn enter(directory: &Path) {
     if let Err(error) = env::set_current_dir(directory) {
         let directory = directory.display();
         plain::note(&format!("warning: the run goes on here, and not in {directory}: {error}"));
     }
-}
-
-fn itself(arguments: impl IntoIterator<Item = OsString>) -> Result<process::Command, Diagnostic> {
-    let program = env::current_exe()
-        .map_err(|error| Diagnostic::invalid(format!("cannot find refit's own file: {error}")))?;
-    let mut command = process::Command::new(program);
-    command.arg0("refit").args(arguments);
-    Ok(command)
-}
-
-/// Replaces this process, and so returns only if that fails.
-fn switch_to(command: &mut process::Command) -> Diagnostic {
-    Diagnostic::invalid(format!("cannot start refit again: {}", command.exec()))
 }
 
 fn parse_assumption(text: &str) -> Result<(Option<String>, Assumption), &'static str> {

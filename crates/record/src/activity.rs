@@ -11,7 +11,7 @@ use refit_event::secret::shapes;
 use refit_event::{Step, Stream};
 use refit_value::Text;
 
-use super::entry::{Busy, Entry};
+use super::event::{Busy, RecordedEvent};
 use super::folder::files::{FileId, Kind};
 use super::folder::log::{Channel, Log};
 use super::gate::Gate;
@@ -196,7 +196,7 @@ impl Activity {
         let line = std::mem::take(&mut self.partial[stream as usize]);
         if !line.is_empty() {
             let text = String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']).to_owned();
-            gate.show(Entry::Output { at: gate.place(&self.step), stream, text });
+            gate.show(RecordedEvent::Output { at: gate.place(&self.step), stream, text });
         }
     }
 
@@ -229,7 +229,10 @@ impl Activity {
         let created = folder.files.create(Kind::Log, &task.name, &[host], &gate.masker);
         let (id, file) = gate.faults().check(&folder.path, created)?;
         self.log = Some((id, Log::new(file)));
-        gate.publish(Entry::LogOpened { at: gate.place(&self.step), log: folder.files.path(id) });
+        gate.publish(RecordedEvent::LogOpened {
+            at: gate.place(&self.step),
+            log: folder.files.path(id),
+        });
         let task = gate.masker.name(&task.name);
         Some(format!("task: {task}\nhost: {host}\ndate: {} UTC\n", began.date_naive()))
     }

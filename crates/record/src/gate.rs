@@ -1,4 +1,4 @@
-//! The way of one event through the mask, to the folder and the console.
+//! Masks one event, and sends it to the run folder and the console.
 
 use std::io::Write;
 
@@ -9,7 +9,7 @@ use refit_value::source::Problem;
 
 use super::activity::{Activity, last_lines};
 use super::discovery;
-use super::entry::{Entry, HostTally, Line, Outcome, Place, VERSION};
+use super::event::{HostTally, Line, Outcome, Place, RecordedEvent, VERSION};
 use super::faults::Faults;
 use super::folder::Folder;
 use super::folder::files::Kind;
@@ -18,7 +18,8 @@ use super::options::Options;
 use super::recorder::Recorder;
 use super::translate::{self, Detail, millis, origin, strings};
 
-/// While a gate lives, no new secret takes effect. So whatever it writes is there to be scrubbed.
+/// Holds the mask's read lock while an event is written. A new secret therefore takes effect only
+/// after the write, and the scrub that it starts is sure to find what was written.
 pub struct Gate<'a> {
     recorder: &'a Recorder,
     pub masker: RwLockReadGuard<'a, Masker>,
@@ -80,10 +81,10 @@ impl<'a> Gate<'a> {
             Event::RunStarted { playbooks, check } => {
                 let refit = env!("CARGO_PKG_VERSION").to_owned();
                 let (playbooks, slice) = (playbooks.to_vec(), self.recorder.options.slice);
-                self.publish(Entry::RunStarted { refit, playbooks, check, slice });
+                self.publish(RecordedEvent::RunStarted { refit, playbooks, check, slice });
             }
             Event::RunResumed { restored } => {
-                self.publish(Entry::RunResumed {
+                self.publish(RecordedEvent::RunResumed {
                     refit: env!("CARGO_PKG_VERSION").into(),
                     restored,
                 });
@@ -92,81 +93,100 @@ impl<'a> Gate<'a> {
                 self.masker.note_name(name, written_name);
                 name.clone_into(&mut self.recorder.play.write());
                 let (play, hosts) = (name.to_owned(), strings(hosts));
-                self.publish(Entry::PlayStarted { play, hosts, origin: origin(position) });
+                self.publish(RecordedEvent::PlayStarted { play, hosts, origin: origin(position) });
             }
             Event::TaskStarted(task) => self.start_task(task),
             Event::StepStarted { step, timeout } => {
                 self.with(step, |activity| activity.begin_step(self, step, timeout));
                 let timeout_ms = timeout.map(millis);
-                self.publish(Entry::StepStarted { at: self.place(step), timeout_ms });
+                self.publish(RecordedEvent::StepStarted { at: self.place(step), timeout_ms });
             }
             Event::Command { step, line } => {
                 self.with(step, |activity| activity.begin_command(self, line));
-                self.publish(Entry::Command { at: self.place(step), command: line.to_owned() });
+                self.publish(RecordedEvent::Command {
+                    at: self.place(step),
+                    command: line.to_owned(),
+                });
             }
             Event::Output { step, stream, .. } => {
                 self.with(step, |activity| activity.release(self, stream));
             }
             Event::Progress { step, message } => {
                 self.with(step, |activity| activity.progress(self, message));
-                self.publish(Entry::Progress { at: self.place(step), message: message.to_owned() });
+                self.publish(RecordedEvent::Progress {
+                    at: self.place(step),
+                    message: message.to_owned(),
+                });
             }
             Event::Attachment { step, name, bytes } => self.attach(step, name, bytes),
             Event::Retrying { step, retries_left, result } => {
                 self.with(step, |activity| activity.end_step(self));
                 let result = translate::result(result, detail);
-                self.publish(Entry::Retrying { at: self.place(step), retries_left, result });
+                self.publish(RecordedEvent::Retrying {
+                    at: self.place(step),
+                    retries_left,
+                    result,
+                });
             }
             Event::ItemFinished(finished) => self.finish_item(&finished, detail),
             Event::HostFinished(finished) => self.finish_host(&finished, detail),
             Event::Included { what, hosts, label } => {
                 let item = label.map(|label| self.masker.label(label));
-                self.publish(Entry::Included { what: what.into(), hosts: strings(hosts), item });
+                self.publish(RecordedEvent::Included {
+                    what: what.into(),
+                    hosts: strings(hosts),
+                    item,
+                });
             }
             Event::PlayStopped { rule, not_attempted } => {
                 let not_attempted = strings(not_attempted);
-                self.publish(Entry::PlayStopped { rule: rule.to_owned(), not_attempted });
+                self.publish(RecordedEvent::PlayStopped { rule: rule.to_owned(), not_attempted });
             }
             Event::Postponed { reason, not_attempted } => {
                 let not_attempted = strings(not_attempted);
-                self.publish(Entry::Postponed { reason: reason.to_owned(), not_attempted });
+                self.publish(RecordedEvent::Postponed { reason: reason.to_owned(), not_attempted });
             }
             Event::Diagnostic(found) if found.problem == Problem::Warning => {
-                self.publish(Entry::Warning(translate::finding(found)));
+                self.publish(RecordedEvent::Warning(translate::finding(found)));
             }
-            Event::Diagnostic(found) => self.publish(Entry::Error(translate::finding(found))),
+            Event::Diagnostic(found) => {
+                self.publish(RecordedEvent::Error(translate::finding(found)))
+            }
             Event::Note { verbosity, host, message } => {
                 let host = host.map(str::to_owned);
-                self.publish(Entry::Note { verbosity, host, message: message.to_owned() });
+                self.publish(RecordedEvent::Note { verbosity, host, message: message.to_owned() });
             }
             Event::RunFinished { recap, stats, exit_code } => {
                 if let Some(recap) = recap {
                     let hosts = recap
                         .iter()
                         .map(|(host, tally)| HostTally { host: host.to_string(), tally: *tally });
-                    self.publish(Entry::Recap { hosts: hosts.collect(), stats: stats.clone() });
+                    self.publish(RecordedEvent::Recap {
+                        hosts: hosts.collect(),
+                        stats: stats.clone(),
+                    });
                 }
                 let exit_code = exit_code.max(self.faults().verdict().is_err().into());
-                self.publish(Entry::RunFinished { exit_code });
+                self.publish(RecordedEvent::RunFinished { exit_code });
             }
         }
     }
 
-    /// Keeps and shows an entry. Of a result, only the outcome is kept.
-    pub fn publish(&self, entry: Entry) {
-        let mut line = self.masked(entry);
-        let shown = (line.entry.result_mut())
+    /// Keeps and shows an event. Of a result, only the outcome is kept.
+    pub fn publish(&self, event: RecordedEvent) {
+        let mut line = self.masked(event);
+        let shown = (line.event.result_mut())
             .map(|result| std::mem::replace(result, translate::result(result, Detail::Outcome)));
         self.recorder.keep(&line);
-        if let Some((result, shown)) = line.entry.result_mut().zip(shown) {
+        if let Some((result, shown)) = line.event.result_mut().zip(shown) {
             *result = shown;
         }
         self.recorder.console.lock().show(&line);
     }
 
-    /// Shows an entry without keeping it.
-    pub fn show(&self, entry: Entry) {
-        let line = self.masked(entry);
+    /// Shows an event without keeping it.
+    pub fn show(&self, event: RecordedEvent) {
+        let line = self.masked(event);
         self.recorder.console.lock().show(&line);
     }
 
@@ -190,9 +210,9 @@ impl<'a> Gate<'a> {
         self.recorder.play.read().clone()
     }
 
-    fn masked(&self, mut entry: Entry) -> Line {
-        entry.mask(&self.masker, MASK);
-        Line { version: VERSION, run: self.recorder.id.clone(), time: Utc::now(), entry }
+    fn masked(&self, mut event: RecordedEvent) -> Line {
+        event.mask(&self.masker, MASK);
+        Line { version: VERSION, run: self.recorder.id.clone(), time: Utc::now(), event }
     }
 
     fn with<T>(&self, step: &Step, work: impl FnOnce(&mut Activity) -> T) -> T {
@@ -204,7 +224,7 @@ impl<'a> Gate<'a> {
 
     fn start_task(&self, task: &TaskInfo) {
         self.masker.note_name(&task.name, &task.written_name);
-        self.publish(Entry::TaskStarted {
+        self.publish(RecordedEvent::TaskStarted {
             play: self.play(),
             task: task.name.clone(),
             task_number: task.number,
@@ -220,7 +240,7 @@ impl<'a> Gate<'a> {
             activity.items += 1;
             self.outcome(activity, finished, detail)
         });
-        self.publish(Entry::ItemFinished(outcome));
+        self.publish(RecordedEvent::ItemFinished(outcome));
     }
 
     fn finish_host(&self, finished: &Finished<'_>, detail: Detail) {
@@ -232,7 +252,7 @@ impl<'a> Gate<'a> {
             outcome
         });
         self.recorder.activities.remove(finished.step);
-        self.publish(Entry::HostFinished(outcome));
+        self.publish(RecordedEvent::HostFinished(outcome));
     }
 
     fn outcome(
@@ -261,7 +281,7 @@ impl<'a> Gate<'a> {
             .and_then(|(id, mut file)| file.write_all(&self.masker.bytes(bytes)).map(|()| id));
         if let Some(id) = self.faults().check(&folder.path, written) {
             let (name, path) = (name.to_owned(), folder.files.path(id));
-            self.publish(Entry::Attachment { at: self.place(step), name, path });
+            self.publish(RecordedEvent::Attachment { at: self.place(step), name, path });
         }
     }
 }

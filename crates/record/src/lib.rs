@@ -11,12 +11,11 @@
 //! what the engine gives it, encrypted.
 
 mod activity;
-mod chore;
 mod console;
 mod diff;
 pub mod digest;
 mod discovery;
-pub mod entry;
+mod event;
 mod faults;
 mod folder;
 mod gate;

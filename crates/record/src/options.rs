@@ -1,8 +1,8 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 use refit_config::ResultFormat;
 use refit_engine::Slice;
+use serde::{Deserialize, Serialize};
 
 /// What a [`Recorder`](super::Recorder) shows, and where it writes.
 #[derive(Clone, Debug)]
@@ -19,15 +19,11 @@ pub struct Options {
     pub result_format: ResultFormat,
     /// A file that gets a copy of the console, as with Ansible's setting of this name.
     pub log_path: Option<PathBuf>,
-    /// How long the console may be silent while a task runs.
-    pub heartbeat: Duration,
     /// Prints results as the `ansible` command does, with no banners and no recap.
     pub ad_hoc: Option<AdHoc>,
     pub slice: Option<Slice>,
     /// The id of the run that is being resumed.
     pub resumes: Option<String>,
-    /// Overrides [`state_dir`](super::state_dir).
-    pub state_dir: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -42,26 +38,22 @@ impl Default for Options {
             show_custom_stats: false,
             result_format: ResultFormat::Json,
             log_path: None,
-            heartbeat: Duration::from_secs(30),
             ad_hoc: None,
             slice: None,
             resumes: None,
-            state_dir: None,
         }
     }
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug)]
 pub struct AdHoc {
-    /// Print each host's result on one line
-    #[arg(short, long)]
     pub one_line: bool,
-    /// Also write each host's result, as JSON, into this folder
-    #[arg(short, long, value_name = "FOLDER")]
+    /// A folder that gets each host's result as JSON.
     pub tree: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Format {
     /// Lines for people
     #[default]
@@ -70,10 +62,9 @@ pub enum Format {
     Json,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Colour {
-    /// On a terminal, unless NO_COLOR is set
-    #[default]
+    /// On a terminal, unless NO_COLOR is set.
     Auto,
     Always,
     Never,

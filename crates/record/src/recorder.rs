@@ -15,7 +15,7 @@ use refit_value::source::Diagnostic;
 
 use super::activity::Activities;
 use super::console::Console;
-use super::entry::{Entry, Line};
+use super::event::{Line, RecordedEvent};
 use super::faults::Faults;
 use super::folder::files::Files;
 use super::folder::{Appender, Folder};
@@ -28,7 +28,10 @@ use super::reopen::Reopened;
 use super::state::{RUNS, create_private_folders, state_dir};
 
 const TICK: Duration = Duration::from_millis(200);
-/// An access log may show a million tokens. Those after this many are masked where they stand.
+/// How long the console may be silent while a task runs.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+/// An access log may show a million tokens. Those after this many are still masked where their
+/// shape gives them away, but are not remembered and searched for elsewhere.
 const MOST_DISCOVERED: usize = 20_000;
 
 /// The [`Sink`] of a run. It is only a console until [`Self::open_folder`].
@@ -96,7 +99,7 @@ impl Recorder {
 
     /// Creates the run's folder, and writes into it what was emitted so far.
     pub fn open_folder(&self) -> Result<RunFolder, Diagnostic> {
-        let state = self.options.state_dir.clone().map_or_else(state_dir, Ok)?;
+        let state = state_dir()?;
         let path = state.join(RUNS).join(&self.id);
         create_private_folders(&state).map_err(|error| cannot_create(&state, error))?;
         let key = Key::find(&state).map_err(|error| Diagnostic::invalid(error.to_string()))?;
@@ -106,7 +109,7 @@ impl Recorder {
         self.write_to(path, parts, journal)
     }
 
-    /// Goes on in the folder of an earlier life, and masks what that one did.
+    /// Appends to the folder of a run that is resumed, and masks the secrets that it knew.
     pub fn reopen_folder(&self, earlier: Reopened) -> Result<RunFolder, Diagnostic> {
         let Reopened { run: PastRun { path, .. }, events, journal, secrets, seen } = earlier;
         self.learn_secrets(secrets);
@@ -132,10 +135,10 @@ impl Recorder {
         let masker = self.secrets.pause();
         let folder = self.folder.get_or_init(|| folder);
         for mut line in self.early.lock().drain(..) {
-            line.entry.mask(&masker, MASK);
+            line.event.mask(&masker, MASK);
             folder.append(&line);
         }
-        // An earlier life may have been killed before it had scrubbed.
+        // A run that is resumed may have been killed before it had scrubbed its files.
         if self.options.log_path.is_some() || self.options.resumes.is_some() {
             folder.scrubber.request();
         }
@@ -168,7 +171,7 @@ impl Recorder {
     pub fn replay(&self, mut each: impl FnMut(Line)) -> Result<(), Diagnostic> {
         let masker = self.secrets.masker().clone();
         let mut give = |mut line: Line| {
-            line.entry.mask(&masker, MASK);
+            line.event.mask(&masker, MASK);
             each(line);
         };
         self.early.lock().iter().cloned().for_each(&mut give);
@@ -214,7 +217,7 @@ impl Recorder {
 
     fn beat(&self) {
         let console = self.console.lock();
-        let (is_live, is_due) = (console.is_live(), console.silence() >= self.options.heartbeat);
+        let (is_live, is_due) = (console.is_live(), console.silence() >= LONGEST_SILENCE);
         drop(console);
         if !is_live && !is_due {
             return;
@@ -225,7 +228,7 @@ impl Recorder {
             busy.iter_mut().for_each(|step| step.mask(&gate.masker));
             self.console.lock().redraw(&busy);
         } else if !busy.is_empty() {
-            gate.show(Entry::Heartbeat { busy });
+            gate.show(RecordedEvent::Heartbeat { busy });
         }
     }
 }

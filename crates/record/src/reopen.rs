@@ -1,4 +1,4 @@
-//! Takes up the folder of a run that is to be resumed.
+//! Locks and reads the folder of a run that is to be resumed.
 
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
@@ -14,10 +14,10 @@ use serde::Deserialize;
 use super::folder::files::number_of;
 use super::folder::{Appender, EVENTS};
 use super::history::PastRun;
-use super::journal::{Invocation, JOURNAL, JournalError, JournalFile, Key};
+use super::journal::{JOURNAL, JournalError, JournalFile, Key, StoredRun};
 use super::state::appending;
 
-/// Whoever only asks whether the run is running holds the lock for a moment.
+/// `refit runs` and `refit logs` take the lock for a moment, to see whether the run is running.
 const LOCK_TRIES: u32 = 20;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
@@ -26,12 +26,12 @@ pub struct Reopened {
     pub(super) events: Appender,
     pub(super) journal: JournalFile,
     pub(super) secrets: Vec<String>,
-    pub(super) seen: Seen,
+    pub(super) seen: EarlierEvents,
 }
 
-/// What the events so far have used up.
+/// The numbers and names that the run has used so far. The resumed run goes on from them.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct EarlierEvents {
     has_started: bool,
     tasks: u64,
     pub files: usize,
@@ -39,8 +39,9 @@ pub(super) struct Seen {
     pub names: HashSet<String>,
 }
 
+/// The few fields of an event that resuming needs.
 #[derive(Deserialize)]
-struct Glimpse {
+struct PartialEvent {
     event: String,
     task_number: Option<u64>,
     play: Option<String>,
@@ -50,7 +51,7 @@ struct Glimpse {
 }
 
 impl Reopened {
-    /// Gives the events, locked as a running run has them.
+    /// Opens `events.jsonl` and takes its lock, which marks the run as running.
     pub fn lock(run: &PastRun) -> Result<File, Diagnostic> {
         let path = run.path.join(EVENTS);
         let events = appending().read(true).open(&path).map_err(|error| refusal(run, error))?;
@@ -65,23 +66,24 @@ impl Reopened {
             .help(format!("follow it with `refit logs -f {}`", run.id)))
     }
 
+    /// Reads the journal and the events. `events` comes from [`Self::lock`].
     pub fn read(
         run: PastRun,
         events: File,
         state: &Path,
-    ) -> Result<(Self, Invocation, Vec<Note>), Diagnostic> {
+    ) -> Result<(Self, StoredRun, Vec<Note>), Diagnostic> {
         let path = run.path.join(JOURNAL);
         let keys = Key::all_known(state).map_err(|error| refusal(&run, error))?;
         let opened = if path.exists() {
             JournalFile::reopen(&path, &keys)
         } else {
-            Err(JournalError::Unbegun)
+            Err(JournalError::Empty)
         };
         let (journal, contents) = opened.map_err(|error| refusal(&run, error))?;
-        let invocation = contents.invocation.ok_or_else(|| refusal(&run, JournalError::Unbegun))?;
-        let (events, seen) = mend(events).map_err(|error| refusal(&run, error))?;
+        let stored = contents.run.ok_or_else(|| refusal(&run, JournalError::Empty))?;
+        let (events, seen) = read_and_repair(events).map_err(|error| refusal(&run, error))?;
         let reopened = Self { run, events, journal, secrets: contents.secrets, seen };
-        Ok((reopened, invocation, contents.notes))
+        Ok((reopened, stored, contents.notes))
     }
 
     /// A power cut may have lost events, the first one included.
@@ -94,12 +96,14 @@ impl Reopened {
     }
 }
 
-/// Cuts off a last line that is torn, and the zeros that a power cut leaves.
-fn mend(file: File) -> io::Result<(Appender, Seen)> {
+/// Reads the events, and cuts off a half-written last line or the zeros that a power cut leaves.
+fn read_and_repair(file: File) -> io::Result<(Appender, EarlierEvents)> {
     let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
-    let (mut seen, mut length) = (Seen::default(), 0);
+    let (mut seen, mut length) = (EarlierEvents::default(), 0);
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") && !line.contains(&0) {
-        if let Ok(Glimpse { event, task_number, play, task, log }) = serde_json::from_slice(&line) {
+        if let Ok(PartialEvent { event, task_number, play, task, log }) =
+            serde_json::from_slice(&line)
+        {
             seen.names.extend(play.into_iter().chain(task));
             seen.has_started |= event == "run_started";
             seen.tasks = seen.tasks.max(task_number.unwrap_or(0));

@@ -1,4 +1,4 @@
-//! The parts of an event as the parts of an entry. `no_log` takes effect here.
+//! Converts the parts of an `Event` into those of a `RecordedEvent`. `no_log` takes effect here.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use refit_value::source::{Diagnostic, Position};
 use refit_value::{Map, Value};
 
 use super::diff::unified;
-use super::entry::{Finding, Origin, Outcome, Place};
+use super::event::{Finding, Origin, Outcome, Place};
 use super::mask::Masker;
 
 const CENSORED: &str =
@@ -64,7 +64,7 @@ pub fn finding(diagnostic: &Diagnostic) -> Finding {
     }
 }
 
-/// How much of a result an entry has.
+/// How much of a result an event has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Hidden,

@@ -1,10 +1,15 @@
 //! What a resumed run keeps of the way it was started, and what it has to be given again.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 
 use chrono::{TimeDelta, Utc};
+use refit_record::journal::{JournalFile, Key};
+use serde_json::{Value, json};
 
 use super::{Running, failed, project, ran, resume};
+use crate::pipeline::notify::serve;
 use crate::support::Project;
 use crate::support::project::Output;
 
@@ -197,4 +202,87 @@ fn a_playbook_that_held_a_cluster_is_not_taken_up_in_the_middle() {
     project.play(&[]).exits(2).says("--from-start");
     resume(&project, &[]).exits(1).says("held a cluster's state in memory");
     assert_eq!(ran(&project, "localhost"), "own");
+}
+
+#[test]
+fn a_path_that_is_not_utf8_is_kept() {
+    let project = project("").file("a.broken", "");
+    let name = OsStr::from_bytes(b"pl\xe4y.yml");
+    fs::write(project.path("").join(name), super::playbook(TWICE)).unwrap();
+    project.refit([OsStr::new("run"), OsStr::new("-ihosts"), name]).exits(2);
+    fs::remove_file(project.path("a.broken")).unwrap();
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "a"), "one two two");
+}
+
+#[test]
+fn new_paths_start_where_resume_is_typed_and_are_kept() {
+    let project = failed(project(TWICE))
+        .file("a.broken", "")
+        .file("elsewhere/others", "a ansible_connection=local")
+        .file("elsewhere/chosen", "a")
+        .file("elsewhere/key", "vault-phrase");
+    fs::remove_file(project.path("hosts")).unwrap();
+    let mut command = project.command(["resume", "last", "-iothers", "-l@chosen", "--format=json"]);
+    command.args(["--vault-id=prod@key", "--junit=junit.xml"]);
+    Output::from(command.current_dir(project.path("elsewhere")).output().unwrap()).exits(2);
+    fs::remove_file(project.path("a.broken")).unwrap();
+    resume(&project, &[]).succeeds().says(r#""event":"run_resumed""#);
+    assert!(project.read("elsewhere/junit.xml").contains(r#"failures="0""#));
+    assert_eq!(ran(&project, "a"), "one two two two");
+}
+
+#[test]
+fn the_notify_url_is_kept_only_if_it_was_a_flag() {
+    let from_variable = project(TWICE);
+    let mut first = from_variable.command(["run", "-ihosts", "play.yml"]);
+    let (url, server) = serve(&[204]);
+    from_variable.write("a.broken", "");
+    Output::from(first.env("REFIT_NOTIFY_URL", url).output().unwrap()).exits(2);
+    server.join().unwrap();
+    resume(&from_variable, &[]).exits(2).never_says("--notify-url");
+
+    let from_flag = project(TWICE).file("a.broken", "").env("REFIT_NOTIFY_URL", "no URL");
+    let (url, server) = serve(&[204, 204]);
+    from_flag.play(&["--notify-url", &url]).exits(2);
+    fs::remove_file(from_flag.path("a.broken")).unwrap();
+    resume(&from_flag, &[]).succeeds();
+    assert_eq!(server.join().unwrap()[1].body["outcome"], "ok");
+}
+
+/// Stores a specification in the last run's journal, in place of the run's own.
+fn store_spec(project: &Project, spec: &Value) {
+    let key = Key::new(KEY, "the test").unwrap();
+    let (journal, _) = JournalFile::reopen(&project.last_run().join("journal"), &[key]).unwrap();
+    journal.keep_spec(spec.to_string(), false).unwrap();
+}
+
+/// `specs.json` has every field that has been stored so far, so renaming one fails here. Add to it,
+/// and never change what it has.
+#[test]
+fn stored_specifications_still_open() {
+    let specs: Vec<Value> = serde_json::from_str(include_str!("specs.json")).unwrap();
+    let project = failed(project(TWICE).env("REFIT_JOURNAL_KEY", KEY));
+    for spec in &specs {
+        store_spec(&project, spec);
+        // This is refused just after the specification is read.
+        resume(&project, &["--check"]).exits(1).says("cannot be resumed with --check");
+    }
+}
+
+#[test]
+fn a_missing_field_takes_its_default_and_an_unknown_one_is_refused() {
+    let project = failed(project(TWICE).env("REFIT_JOURNAL_KEY", KEY));
+    let mut spec = json!({
+        "job": {"run": {"playbooks": [OsStr::new("play.yml")]}},
+        "flags": {"site": {"inventory": {"inventory": ["hosts"]}}, "later": "sesame"},
+        "directory": project.path("").as_os_str(),
+        "environment": [],
+    });
+    store_spec(&project, &spec);
+    resume(&project, &[]).exits(1).says("cannot use the run's flags").never_says("sesame");
+    spec["flags"].as_object_mut().unwrap().remove("later");
+    store_spec(&project, &spec);
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "a"), "one two two");
 }

@@ -200,13 +200,3 @@ fn the_report_leaves_out_the_week_that_a_run_waited() {
     let page = rendered(&project, &project.path("run/report.html"), "");
     assert!(page.contains("UTC · 4m30s · "), "{page}");
 }
-
-#[test]
-fn a_run_of_the_first_release_is_listed_and_cannot_be_resumed() {
-    let project = with_copy("record/format-1", "../state/runs/20261225-064219-983-b0a479");
-    fs::write(project.last_run().join("journal"), b"refit journal 1\nsalt and records").unwrap();
-    let before = project.run_files();
-    assert_eq!(outcomes(&project), ["failed"]);
-    resume(&project, &[]).exits(1).says("kept too little to resume from; run its command again");
-    assert_eq!(project.run_files(), before);
-}

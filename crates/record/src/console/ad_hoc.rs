@@ -9,7 +9,7 @@ use refit_value::Value;
 use super::outcome::{self, result_json, visible};
 use super::page::{Page, tone};
 use super::words::json;
-use crate::entry::Outcome;
+use crate::event::Outcome;
 use crate::state::{create_private_folders, overwrite_private_file};
 
 /// Their output is shown as it is, not as JSON.

@@ -9,10 +9,10 @@ use textwrap::WordSplitter;
 
 use super::outcome::{self, host_label};
 use super::page::{Page, tone};
-use super::progress::TaskProgress;
+use super::progress::{HostEnding, TaskProgress};
 use super::words::{duration, fit, json, some_of};
 use super::{live, recap};
-use crate::entry::{Entry, Outcome, Place};
+use crate::event::{Outcome, Place, RecordedEvent};
 use crate::options::Options;
 
 /// As wide as the column of outcomes.
@@ -29,7 +29,7 @@ pub struct CompactView {
     held: HashMap<String, Held>,
 }
 
-/// What follows a task's line. Hosts that have the same to say, say it once.
+/// What follows a task's line. Hosts with the same text are listed together.
 #[derive(Default)]
 struct Held {
     shown: IndexMap<String, Vec<String>>,
@@ -44,20 +44,20 @@ impl CompactView {
         Self { options: options.clone(), hosts: 0, heading: None, held: HashMap::new() }
     }
 
-    /// Gives false for an entry that should look as it does in a pipe.
+    /// Gives false for an event that should look as it does in a pipe.
     pub fn add(
         &mut self,
         page: &mut Page,
-        entry: &Entry,
+        event: &RecordedEvent,
         over: &[TaskProgress],
         folder: &str,
     ) -> bool {
-        if let Entry::ItemFinished(outcome) | Entry::HostFinished(outcome) = entry {
+        if let RecordedEvent::ItemFinished(outcome) | RecordedEvent::HostFinished(outcome) = event {
             self.outcome(page, outcome, folder);
         }
         over.iter().for_each(|task| self.task(page, task));
-        match entry {
-            Entry::PlayStarted { play, hosts, .. } => {
+        match event {
+            RecordedEvent::PlayStarted { play, hosts, .. } => {
                 self.hosts = hosts.len();
                 page.put(tone::HEADING, &format!("\nPLAY [{play}]"));
                 page.line(
@@ -69,16 +69,17 @@ impl CompactView {
                     },
                 );
             }
-            Entry::Output { at, stream: Stream::Stderr, text } => {
+            RecordedEvent::Output { at, stream: Stream::Stderr, text } => {
                 self.about(page, at, tone::WARNING, text)
             }
-            Entry::Output { at, text, .. } | Entry::Progress { at, message: text } => {
+            RecordedEvent::Output { at, text, .. }
+            | RecordedEvent::Progress { at, message: text } => {
                 self.about(page, at, tone::PLAIN, text);
             }
-            Entry::Attachment { at, name, path } => {
+            RecordedEvent::Attachment { at, name, path } => {
                 self.about(page, at, tone::PLAIN, &format!("saved {name}: {folder}/{path}"));
             }
-            Entry::Retrying { at, retries_left, .. } => {
+            RecordedEvent::Retrying { at, retries_left, .. } => {
                 if !std::mem::replace(&mut self.held(at).has_retried, true) {
                     self.about(
                         page,
@@ -88,16 +89,16 @@ impl CompactView {
                     );
                 }
             }
-            Entry::Recap { hosts, stats } => {
+            RecordedEvent::Recap { hosts, stats } => {
                 recap::compact(page, hosts);
                 if self.options.show_custom_stats && !stats.is_empty() {
                     recap::custom_stats(page, stats);
                 }
             }
-            Entry::TaskStarted { .. }
-            | Entry::ItemFinished(_)
-            | Entry::HostFinished(_)
-            | Entry::Included { .. } => {}
+            RecordedEvent::TaskStarted { .. }
+            | RecordedEvent::ItemFinished(_)
+            | RecordedEvent::HostFinished(_)
+            | RecordedEvent::Included { .. } => {}
             _ => return false,
         }
         true
@@ -115,8 +116,8 @@ impl CompactView {
     }
 
     fn outcome(&mut self, page: &mut Page, outcome: &Outcome, folder: &str) {
-        let is_told = outcome.items.is_some() && outcome.diagnostic.is_none();
-        if is_told && outcome.status != Status::Unreachable {
+        let is_shown_by_items = outcome.items.is_some() && outcome.diagnostic.is_none();
+        if is_shown_by_items && outcome.status != Status::Unreachable {
             return;
         }
         let at = &outcome.at;
@@ -146,25 +147,29 @@ impl CompactView {
 
     fn task(&mut self, page: &mut Page, task: &TaskProgress) {
         let held = self.held.remove(&task.name).unwrap_or_default();
-        let Some((word, style, _)) = task.endings().next() else { return };
-        if (word == "ok" && !self.options.display_ok_hosts)
-            || (word == "skipped" && !self.options.display_skipped_hosts)
+        let Some(&worst) = task.endings.keys().next() else { return };
+        if (worst == HostEnding::Ok && !self.options.display_ok_hosts)
+            || (worst == HostEnding::Skipped && !self.options.display_skipped_hosts)
         {
             return;
         }
         self.heading = None;
-        let count = |(word, _, hosts): (&str, _, &[String])| match hosts {
-            [host] if host.len() <= LABEL && !matches!(word, "ok" | "skipped") => {
-                format!("{host} {word}")
+        let count = |(ending, hosts): (&HostEnding, &Vec<String>)| match &hosts[..] {
+            [host]
+                if host.len() <= LABEL
+                    && !matches!(ending, HostEnding::Ok | HostEnding::Skipped) =>
+            {
+                format!("{host} {}", ending.word())
             }
-            _ => format!("{} {word}", hosts.len()),
+            _ => format!("{} {}", hosts.len(), ending.word()),
         };
-        let counts: Vec<_> = task.endings().filter(|_| self.hosts > 1).map(count).collect();
+        let counts: Vec<_> = task.endings.iter().filter(|_| self.hosts > 1).map(count).collect();
         let end = format!("{} {:>6}", counts.join(", "), duration(task.elapsed_ms()));
         let width = live::screen().map_or(WIDEST, |(columns, _)| columns.min(WIDEST));
         let room = width.saturating_sub(INDENT.len() + end.chars().count() + 2).max(20);
-        let word = if word == "unreachable" { "failed" } else { word };
-        page.put(style, &format!("{word:width$}", width = INDENT.len()));
+        // "unreachable" is too long for the column.
+        let word = if worst == HostEnding::Unreachable { HostEnding::Failed } else { worst }.word();
+        page.put(worst.style(), &format!("{word:width$}", width = INDENT.len()));
         page.put(tone::PLAIN, &format!("{:room$} ", fit(&task.name, room)));
         page.line(tone::DETAIL, &end);
 

@@ -9,7 +9,7 @@ use super::page::{Page, tone};
 use super::progress::Progress;
 use super::text::clock;
 use super::words::fit;
-use crate::entry::Busy;
+use crate::event::Busy;
 
 /// Wide characters make a line's width a guess, so the terminal is told to cut lines, not wrap them.
 const NO_WRAP: &str = "\x1b[?7l";

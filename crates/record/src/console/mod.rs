@@ -1,4 +1,4 @@
-//! Shows entries on standard output and standard error.
+//! Shows events on standard output and standard error.
 
 mod ad_hoc;
 mod compact;
@@ -27,7 +27,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use text::TextView;
 
-use super::entry::{Busy, Entry, Line};
+use super::event::{Busy, Line, RecordedEvent};
 use super::faults::Faults;
 use super::folder::Transcript;
 use super::options::{AdHoc, Colour, Format, Options};
@@ -100,32 +100,33 @@ impl Console {
     }
 
     pub fn show(&mut self, line: &Line) {
-        let over = self.progress.as_mut().map(|it| it.follow(&line.entry)).unwrap_or_default();
-        if let (Some(AdHoc { tree: Some(tree), .. }), Entry::HostFinished(outcome)) =
-            (&self.ad_hoc, &line.entry)
+        let over = self.progress.as_mut().map(|it| it.follow(&line.event)).unwrap_or_default();
+        if let (Some(AdHoc { tree: Some(tree), .. }), RecordedEvent::HostFinished(outcome)) =
+            (&self.ad_hoc, &line.event)
         {
             self.faults.check(tree, ad_hoc::save(tree, outcome));
         }
-        let page = self.view.page(&line.entry);
+        let page = self.view.page(&line.event);
         self.keep_copy(&page);
-        match (self.format, &line.entry) {
-            (Format::Json, Entry::Note { verbosity, .. }) if *verbosity > self.verbosity => {}
+        match (self.format, &line.event) {
+            (Format::Json, RecordedEvent::Note { verbosity, .. })
+                if *verbosity > self.verbosity => {}
             (Format::Json, _) => {
                 let json = serde_json::to_string(line).unwrap_or_default();
                 self.print(&format!("{}\n", words::harmless(&json)));
             }
-            (Format::Text, entry) => {
+            (Format::Text, event) => {
                 let mut brief = Page::default();
-                let is_told = self.compact.as_mut().is_some_and(|compact| {
-                    compact.add(&mut brief, entry, &over, &self.view.folder)
+                let is_shown = self.compact.as_mut().is_some_and(|compact| {
+                    compact.add(&mut brief, event, &over, &self.view.folder)
                 });
                 self.print_page(&brief);
-                if !is_told {
+                if !is_shown {
                     self.print_page(&page);
                 }
             }
         }
-        let complaint = self.view.complaint(&line.entry);
+        let complaint = self.view.complaint(&line.event);
         if !complaint.is_empty() {
             self.complain(&complaint);
         }

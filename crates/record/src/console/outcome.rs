@@ -6,7 +6,7 @@ use refit_value::{Map, Value};
 
 use super::page::{Page, tone};
 use super::words::{duration, json};
-use crate::entry::{Outcome, Place};
+use crate::event::{Outcome, Place};
 use crate::options::Options;
 
 /// Failure messages are cut here; the result line above has all of it.

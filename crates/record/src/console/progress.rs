@@ -1,13 +1,13 @@
 //! How far a play is, for the views on a terminal.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
 use indexmap::IndexMap;
 use refit_event::Status;
 
 use super::page::tone;
-use crate::entry::{Entry, Outcome};
+use crate::event::{Outcome, RecordedEvent};
 use crate::translate::millis;
 
 #[derive(Default)]
@@ -29,49 +29,85 @@ pub struct TaskProgress {
     /// How many hosts have it to do.
     pub total: usize,
     began: Instant,
-    /// In the order of [`ENDINGS`].
-    hosts: [Vec<String>; ENDINGS.len()],
+    /// The hosts that have finished it, by how it ended.
+    pub endings: BTreeMap<HostEnding, Vec<String>>,
 }
 
 /// How a task can end on a host, the worst first.
-const ENDINGS: [(&str, anstyle::Style); 6] = [
-    ("failed", tone::FAILED),
-    ("unreachable", tone::UNREACHABLE),
-    ("ignored", tone::WARNING),
-    ("changed", tone::CHANGED),
-    ("ok", tone::OK),
-    ("skipped", tone::SKIPPED),
-];
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HostEnding {
+    Failed,
+    Unreachable,
+    Ignored,
+    Changed,
+    Ok,
+    Skipped,
+}
+
+impl HostEnding {
+    fn of(outcome: &Outcome) -> Self {
+        match outcome.status {
+            _ if outcome.ignored && outcome.went_wrong() => Self::Ignored,
+            Status::Failed | Status::TimedOut => Self::Failed,
+            Status::Unreachable => Self::Unreachable,
+            Status::Changed => Self::Changed,
+            Status::Ok => Self::Ok,
+            Status::Skipped => Self::Skipped,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Unreachable => "unreachable",
+            Self::Ignored => "ignored",
+            Self::Changed => "changed",
+            Self::Ok => "ok",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    pub fn style(self) -> anstyle::Style {
+        match self {
+            Self::Failed => tone::FAILED,
+            Self::Unreachable => tone::UNREACHABLE,
+            Self::Ignored => tone::WARNING,
+            Self::Changed => tone::CHANGED,
+            Self::Ok => tone::OK,
+            Self::Skipped => tone::SKIPPED,
+        }
+    }
+}
 
 impl Progress {
-    /// Gives the tasks that this entry shows to be over.
-    pub fn follow(&mut self, entry: &Entry) -> Vec<TaskProgress> {
-        match entry {
-            Entry::PlayStarted { play, hosts, .. } => {
+    /// Gives the tasks that this event shows to be over.
+    pub fn follow(&mut self, event: &RecordedEvent) -> Vec<TaskProgress> {
+        match event {
+            RecordedEvent::PlayStarted { play, hosts, .. } => {
                 (self.play, self.hosts, self.tasks) = (play.clone(), hosts.len(), 0);
                 self.close()
             }
-            Entry::TaskStarted { task, host_count, .. } => {
+            RecordedEvent::TaskStarted { task, host_count, .. } => {
                 let over = if self.running.is_empty() { self.close() } else { Vec::new() };
                 self.tasks += usize::from(!self.open.contains_key(task));
                 let task = self.task(task);
                 task.total = host_count.unwrap_or(task.total);
                 over
             }
-            Entry::StepStarted { at, .. } => {
+            RecordedEvent::StepStarted { at, .. } => {
                 self.running.insert((at.task_number, at.host.clone()));
                 Vec::new()
             }
-            Entry::HostFinished(outcome) => {
+            RecordedEvent::HostFinished(outcome) => {
                 self.running.remove(&(outcome.at.task_number, outcome.at.host.clone()));
                 let is_over = self.task(&outcome.at.task).count(outcome);
                 Vec::from_iter(is_over.then(|| self.open.shift_remove(&outcome.at.task)).flatten())
             }
-            Entry::PlayStopped { .. }
-            | Entry::Postponed { .. }
-            | Entry::Error(_)
-            | Entry::Recap { .. }
-            | Entry::RunFinished { .. } => self.close(),
+            RecordedEvent::PlayStopped { .. }
+            | RecordedEvent::Postponed { .. }
+            | RecordedEvent::Error(_)
+            | RecordedEvent::Recap { .. }
+            | RecordedEvent::RunFinished { .. } => self.close(),
             _ => Vec::new(),
         }
     }
@@ -87,7 +123,7 @@ impl Progress {
             number: self.tasks,
             total: self.hosts,
             began: Instant::now(),
-            hosts: Default::default(),
+            endings: BTreeMap::new(),
         })
     }
 
@@ -102,31 +138,17 @@ impl TaskProgress {
     }
 
     pub fn done(&self) -> usize {
-        self.hosts.iter().map(Vec::len).sum()
+        self.endings.values().map(Vec::len).sum()
     }
 
     /// How many hosts failed or were unreachable.
     pub fn lost(&self) -> usize {
-        self.hosts[0].len() + self.hosts[1].len()
+        self.endings.range(..=HostEnding::Unreachable).map(|(_, hosts)| hosts.len()).sum()
     }
 
-    /// Each ending that some host had, the worst first.
-    pub fn endings(&self) -> impl Iterator<Item = (&'static str, anstyle::Style, &[String])> {
-        let all = ENDINGS.into_iter().zip(&self.hosts).filter(|(_, hosts)| !hosts.is_empty());
-        all.map(|((word, style), hosts)| (word, style, hosts.as_slice()))
-    }
-
-    /// Says whether that was its last host.
+    /// Counts a host that has finished the task. Says whether it was the last.
     fn count(&mut self, outcome: &Outcome) -> bool {
-        let ending = match outcome.status {
-            _ if outcome.ignored && outcome.went_wrong() => 2,
-            Status::Failed | Status::TimedOut => 0,
-            Status::Unreachable => 1,
-            Status::Changed => 3,
-            Status::Ok => 4,
-            Status::Skipped => 5,
-        };
-        self.hosts[ending].push(outcome.at.host.clone());
+        self.endings.entry(HostEnding::of(outcome)).or_default().push(outcome.at.host.clone());
         self.done() >= self.total
     }
 }

@@ -4,7 +4,7 @@ use refit_value::{Map, Value};
 
 use super::page::{Page, tone};
 use super::words::json;
-use crate::entry::HostTally;
+use crate::event::HostTally;
 
 /// The key under which `set_stats` keeps what is not per host.
 const WHOLE_RUN: &str = "_run";

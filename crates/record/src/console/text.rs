@@ -1,4 +1,4 @@
-//! Entries as lines in Ansible's form.
+//! Events as lines in Ansible's form.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,9 +8,8 @@ use super::outcome::{self, host_label};
 use super::page::{Page, tone};
 use super::words::duration;
 use super::{ad_hoc, recap};
-use crate::entry::{Busy, Entry, Origin, Outcome, Place};
+use crate::event::{Busy, Origin, Outcome, Place, RecordedEvent};
 use crate::options::Options;
-use crate::trace;
 
 /// A heartbeat names this many hosts, and counts the rest.
 const HEARTBEAT_HOSTS: usize = 5;
@@ -45,15 +44,17 @@ impl TextView {
     }
 
     /// What goes to standard error.
-    pub fn complaint(&mut self, entry: &Entry) -> Page {
+    pub fn complaint(&mut self, event: &RecordedEvent) -> Page {
         let mut page = Page::default();
-        match entry {
-            Entry::Warning(warning) if self.warned.insert(warning.text.clone()) => {
+        match event {
+            RecordedEvent::Warning(warning) if self.warned.insert(warning.text.clone()) => {
                 page.line(tone::WARNING, &format!("[WARNING]: {}", warning.text));
             }
-            Entry::Error(error) => page.line(tone::FAILED, &format!("[ERROR]: {}", error.text)),
-            Entry::Trace { level, target, message } => {
-                page.line(tone::DETAIL, &trace::line(level, target, message));
+            RecordedEvent::Error(error) => {
+                page.line(tone::FAILED, &format!("[ERROR]: {}", error.text))
+            }
+            RecordedEvent::Trace(trace) => {
+                page.line(tone::DETAIL, &trace.line());
             }
             _ => {}
         }
@@ -61,31 +62,33 @@ impl TextView {
     }
 
     /// What goes to standard output.
-    pub fn page(&mut self, entry: &Entry) -> Page {
+    pub fn page(&mut self, event: &RecordedEvent) -> Page {
         let mut page = Page::default();
         let verbosity = self.options.verbosity;
-        match (&self.options.ad_hoc, entry) {
-            (Some(_), Entry::TaskStarted { module, .. }) => self.module.clone_from(module),
-            (Some(style), Entry::HostFinished(outcome)) => {
+        match (&self.options.ad_hoc, event) {
+            (Some(_), RecordedEvent::TaskStarted { module, .. }) => self.module.clone_from(module),
+            (Some(style), RecordedEvent::HostFinished(outcome)) => {
                 ad_hoc::result(&mut page, outcome, &self.module, style.one_line, verbosity);
             }
             (
                 Some(_),
-                Entry::PlayStarted { .. } | Entry::PlayStopped { .. } | Entry::Recap { .. },
+                RecordedEvent::PlayStarted { .. }
+                | RecordedEvent::PlayStopped { .. }
+                | RecordedEvent::Recap { .. },
             ) => {}
-            _ => return self.playbook_page(entry),
+            _ => return self.playbook_page(event),
         }
         page
     }
 
-    fn playbook_page(&mut self, entry: &Entry) -> Page {
+    fn playbook_page(&mut self, event: &RecordedEvent) -> Page {
         let mut page = Page::default();
         let verbosity = self.options.verbosity;
-        match entry {
-            Entry::RunResumed { restored, .. } => {
+        match event {
+            RecordedEvent::RunResumed { restored, .. } => {
                 page.line(tone::PLAIN, &format!("Resuming. Results that are kept: {restored}"));
             }
-            Entry::PlayStarted { play, hosts, .. } => {
+            RecordedEvent::PlayStarted { play, hosts, .. } => {
                 self.tasks.clear();
                 page.banner(&if play.is_empty() {
                     "PLAY".into()
@@ -96,7 +99,7 @@ impl TextView {
                     page.line(tone::SKIPPED, "skipping: no hosts matched");
                 }
             }
-            Entry::TaskStarted { task, task_number, handler, origin, .. } => {
+            RecordedEvent::TaskStarted { task, task_number, handler, origin, .. } => {
                 let kind = if *handler { "RUNNING HANDLER" } else { "TASK" };
                 let banner = Banner { title: format!("{kind} [{task}]"), origin: origin.clone() };
                 self.tasks.insert(*task_number, banner);
@@ -104,10 +107,10 @@ impl TextView {
                     self.banner(&mut page, *task_number);
                 }
             }
-            Entry::Command { at, command } if verbosity >= 3 => {
+            RecordedEvent::Command { at, command } if verbosity >= 3 => {
                 self.about(&mut page, at, tone::DETAIL, &format!("<{}> EXEC ", at.host), command);
             }
-            Entry::Output { at, stream, text } => {
+            RecordedEvent::Output { at, stream, text } => {
                 let style = if *stream == Stream::Stderr { tone::WARNING } else { tone::PLAIN };
                 self.about(
                     &mut page,
@@ -117,14 +120,14 @@ impl TextView {
                     &format!("{text}\n"),
                 );
             }
-            Entry::Progress { at, message } => {
+            RecordedEvent::Progress { at, message } => {
                 self.about(&mut page, at, tone::PLAIN, &format!("{} ", host_label(at)), message);
             }
-            Entry::Attachment { at, name, path } => {
+            RecordedEvent::Attachment { at, name, path } => {
                 let text = format!("saved {name}: {}/{path}", self.folder);
                 self.about(&mut page, at, tone::PLAIN, &format!("{} ", host_label(at)), &text);
             }
-            Entry::Retrying { at, retries_left, result } => {
+            RecordedEvent::Retrying { at, retries_left, result } => {
                 let (host, task) = (host_label(at), &at.task);
                 let mut text = format!("{host}: {task} ({retries_left} retries left).");
                 if verbosity >= 2 {
@@ -133,9 +136,9 @@ impl TextView {
                 self.banner(&mut page, at.task_number);
                 page.line(tone::DETAIL, &format!("FAILED - RETRYING: {text}"));
             }
-            Entry::ItemFinished(outcome) => self.outcome(&mut page, outcome, true),
-            Entry::HostFinished(outcome) => {
-                // The items have told a loop's story, unless all were skipped or the loop broke.
+            RecordedEvent::ItemFinished(outcome) => self.outcome(&mut page, outcome, true),
+            RecordedEvent::HostFinished(outcome) => {
+                // A loop's items are already shown, unless all were skipped or the loop broke.
                 let told = outcome.items.is_some() && outcome.diagnostic.is_none();
                 if !told || matches!(outcome.status, Status::Skipped | Status::Unreachable) {
                     self.outcome(&mut page, outcome, false);
@@ -144,28 +147,28 @@ impl TextView {
                     page.line(tone::SKIPPED, "...ignoring");
                 }
             }
-            Entry::Included { what, hosts, item } if self.options.display_ok_hosts => {
+            RecordedEvent::Included { what, hosts, item } if self.options.display_ok_hosts => {
                 let item = item.as_ref().map(|it| format!(" => (item={it})")).unwrap_or_default();
                 page.line(
                     tone::SKIPPED,
                     &format!("included: {what} for {}{item}", hosts.join(", ")),
                 );
             }
-            Entry::PlayStopped { rule, not_attempted } => {
+            RecordedEvent::PlayStopped { rule, not_attempted } => {
                 page.banner("NO MORE HOSTS LEFT");
                 stopped(&mut page, tone::FAILED, rule, not_attempted);
             }
-            Entry::Postponed { reason, not_attempted } => {
+            RecordedEvent::Postponed { reason, not_attempted } => {
                 page.banner("POSTPONED");
                 stopped(&mut page, tone::CHANGED, reason, not_attempted);
             }
-            Entry::Note { verbosity: needed, host, message } if verbosity >= *needed => {
+            RecordedEvent::Note { verbosity: needed, host, message } if verbosity >= *needed => {
                 let host = host.as_ref().map(|host| format!("<{host}> ")).unwrap_or_default();
                 let style = if *needed == 0 { tone::PLAIN } else { tone::DETAIL };
                 page.line(style, &format!("{host}{message}"));
             }
-            Entry::Heartbeat { busy } => heartbeat(&mut page, busy),
-            Entry::Recap { hosts, stats } => {
+            RecordedEvent::Heartbeat { busy } => heartbeat(&mut page, busy),
+            RecordedEvent::Recap { hosts, stats } => {
                 recap::recap(&mut page, hosts);
                 if self.options.show_custom_stats && !stats.is_empty() {
                     recap::custom_stats(&mut page, stats);

@@ -38,13 +38,13 @@ pub fn duration(millis: u64) -> String {
 }
 
 /// JSON as Ansible prints results: sorted keys, and either one line or an indent of four.
-pub fn json(map: &Map, indented: bool) -> String {
+pub(crate) fn json(map: &Map, indented: bool) -> String {
     let style = JsonStyle::indented(indented.then(|| "    ".into()));
     JsonStyle { sort_keys: true, ensure_ascii: false, ..style }.dump(&map.clone().into())
 }
 
 /// One harmless line of at most `width` characters.
-pub fn fit(text: &str, width: usize) -> String {
+pub(crate) fn fit(text: &str, width: usize) -> String {
     let line = harmless(text).replace(['\n', '\t'], " ");
     if line.chars().count() <= width {
         return line;
@@ -53,7 +53,7 @@ pub fn fit(text: &str, width: usize) -> String {
 }
 
 /// `web1, web2 and 498 more`: the first name, and as many more as fit in `width`.
-pub fn some_of(names: &[String], width: usize) -> String {
+pub(crate) fn some_of(names: &[String], width: usize) -> String {
     let mut names: Vec<_> = names.iter().map(String::as_str).collect();
     names.sort_unstable();
     let mut used = 0;

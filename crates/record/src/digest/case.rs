@@ -1,6 +1,6 @@
 use refit_event::Status;
 
-use crate::entry::{Origin, Outcome, Place};
+use crate::event::{Origin, Outcome, Place};
 
 /// A task on a host.
 #[derive(Default)]

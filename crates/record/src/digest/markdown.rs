@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Case, Digest, Verdict, shortened};
-use crate::entry::HostTally;
+use crate::event::HostTally;
 
 /// With these, the summary stays below the 1 MiB that GitHub accepts.
 const MOST_FAILURES: usize = 10;

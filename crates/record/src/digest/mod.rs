@@ -14,9 +14,9 @@ use chrono::{DateTime, Utc};
 use indexmap::{IndexMap, IndexSet};
 use refit_engine::Slice;
 use refit_event::Status;
-pub use verdict::Verdict;
+use verdict::Verdict;
 
-use super::entry::{Entry, HostTally, Line, Place};
+use super::event::{HostTally, Line, Place, RecordedEvent};
 use super::words::duration;
 
 pub struct Digest {
@@ -66,22 +66,22 @@ impl Digest {
         }
     }
 
-    pub fn add(&mut self, Line { run, entry, .. }: Line) {
-        match entry {
-            Entry::RunStarted { playbooks, check, .. } => {
+    pub fn add(&mut self, Line { run, event, .. }: Line) {
+        match event {
+            RecordedEvent::RunStarted { playbooks, check, .. } => {
                 (self.run, self.playbooks, self.check) = (Some(run), playbooks, check);
             }
-            Entry::RunResumed { .. } => self.resume(),
-            Entry::StepStarted { at, .. } => _ = self.case(&at),
-            Entry::ItemFinished(outcome) => self.case(&outcome.at).describe(&outcome),
-            Entry::HostFinished(outcome) => self.case(&outcome.at).finish(&outcome),
-            Entry::PlayStopped { rule: reason, not_attempted }
-            | Entry::Postponed { reason, not_attempted } => {
+            RecordedEvent::RunResumed { .. } => self.resume(),
+            RecordedEvent::StepStarted { at, .. } => _ = self.case(&at),
+            RecordedEvent::ItemFinished(outcome) => self.case(&outcome.at).describe(&outcome),
+            RecordedEvent::HostFinished(outcome) => self.case(&outcome.at).finish(&outcome),
+            RecordedEvent::PlayStopped { rule: reason, not_attempted }
+            | RecordedEvent::Postponed { reason, not_attempted } => {
                 (self.stopped, self.not_attempted) = (Some(reason), not_attempted);
             }
-            Entry::Error(error) => self.errors.push(error.text),
-            Entry::Warning(warning) => _ = self.warnings.insert(warning.message),
-            Entry::Recap { hosts, .. } => self.recap = Some(hosts),
+            RecordedEvent::Error(error) => self.errors.push(error.text),
+            RecordedEvent::Warning(warning) => _ = self.warnings.insert(warning.message),
+            RecordedEvent::Recap { hosts, .. } => self.recap = Some(hosts),
             _ => {}
         }
     }

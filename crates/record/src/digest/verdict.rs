@@ -15,7 +15,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Ok,
         Self::Failed,
         Self::Unreachable,
@@ -28,7 +28,7 @@ impl Verdict {
     ];
 
     /// Ansible exits with 4 both for a host that is unreachable and for a syntax error.
-    pub fn of(exit_code: u8, has_started: bool, has_recap: bool) -> Self {
+    pub(crate) fn of(exit_code: u8, has_started: bool, has_recap: bool) -> Self {
         match exit_code {
             0 => Self::Ok,
             Ending::DRIFTED => Self::Drifted,
@@ -42,11 +42,11 @@ impl Verdict {
         }
     }
 
-    pub fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         self.words().0
     }
 
-    pub fn phrase(self) -> &'static str {
+    pub(crate) fn phrase(self) -> &'static str {
         self.words().1
     }
 

@@ -41,8 +41,8 @@ impl Files {
         Self { folder: folder.to_owned(), named: Mutex::default() }
     }
 
-    /// Takes up an earlier life's files, of which the events name `count`. An empty file stands in
-    /// for one that a power cut has lost.
+    /// Finds the files of a run that is resumed. Its events name `count` of them; one that a power
+    /// cut has lost is made again, empty, so that the numbers stay in step.
     pub fn reopen(folder: &Path, count: usize) -> io::Result<Self> {
         create_private_folders(&folder.join(LOGS))?;
         let mut found = BTreeMap::new();
@@ -102,7 +102,8 @@ impl Files {
         self.named.lock().iter().map(|file| (file.kind, self.folder.join(&file.path))).collect()
     }
 
-    /// Leaves only its number to a file whose name holds a secret. Returns whether any has that.
+    /// Renames each file whose name holds a secret to just its number. Returns whether any file
+    /// has been renamed, now or before.
     pub fn rename_revealing(&self, masker: &Masker) -> io::Result<bool> {
         let mut named = self.named.lock();
         for (index, file) in named.iter_mut().enumerate() {

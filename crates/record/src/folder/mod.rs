@@ -3,6 +3,7 @@
 pub mod files;
 pub mod log;
 mod scrub;
+mod worker;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -11,9 +12,9 @@ use std::sync::Arc;
 
 use files::{Files, Kind, LOGS};
 use parking_lot::Mutex;
+use worker::ThrottledWorker;
 
-use super::chore::Chore;
-use super::entry::Line;
+use super::event::Line;
 use super::faults::Faults;
 use super::mask::Secrets;
 use super::state::{create_private_file, create_private_folders};
@@ -26,7 +27,7 @@ pub type Transcript = (PathBuf, u64);
 pub struct Folder {
     pub path: PathBuf,
     pub files: Arc<Files>,
-    pub scrubber: Chore,
+    pub scrubber: ThrottledWorker,
     events: Mutex<Appender>,
     events_path: PathBuf,
     faults: Arc<Faults>,
@@ -37,8 +38,8 @@ impl Folder {
     pub fn create(path: &Path) -> io::Result<(Appender, Files)> {
         create_private_folders(&path.join(LOGS))?;
         let events = create_private_file(&path.join(EVENTS))?;
-        // The lock dies with the process, which tells a running run from an interrupted one.
-        // A file system without locks loses only that.
+        // The kernel drops the lock when the process ends, so readers can tell a running run from
+        // an interrupted one. On a file system without locks they cannot, which is no reason to stop.
         _ = events.lock();
         Ok((Appender { file: events, length: 0 }, Files::new(path)))
     }
@@ -61,7 +62,7 @@ impl Folder {
         Ok(Self {
             path: path.to_owned(),
             files,
-            scrubber: Chore::spawn("scrubber", move || scrubber.scrub())?,
+            scrubber: ThrottledWorker::spawn("scrubber", move || scrubber.scrub())?,
             events: Mutex::new(events),
             events_path,
             faults,

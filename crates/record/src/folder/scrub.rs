@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 
 use super::files::Files;
 use super::log::{Channel, PREFIX_LENGTH};
-use crate::entry::Line;
+use crate::event::Line;
 use crate::mask::{MASK, Masker, REACH};
 
 const BATCH: usize = 256 << 10;
@@ -40,8 +40,8 @@ fn scrubbed_line(text: &[u8], files: &Files, masker: &Masker) -> io::Result<Opti
     // The usual mask does not fit where a short secret stood.
     for mask in [MASK, "*"] {
         let mut line = written.clone();
-        line.entry.mask(masker, mask);
-        if let Some(path) = line.entry.file_mut()
+        line.event.mask(masker, mask);
+        if let Some(path) = line.event.file_mut()
             && let Some(current) = files.current_path(path)
         {
             *path = current;

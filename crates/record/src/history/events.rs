@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::{HistoryError, unreadable};
-use crate::entry::{Line, VERSION};
+use crate::event::{Line, VERSION};
 
 const ENDING_BYTES: u64 = 16 << 10;
 

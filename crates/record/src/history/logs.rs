@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use indexmap::IndexMap;
 
 use super::{Events, HistoryError, PastRun, unreadable};
-use crate::entry::{Entry, Outcome, Place};
+use crate::event::{Outcome, Place, RecordedEvent};
 use crate::words::harmless;
 
 const LONGEST_READ: u64 = 1 << 20;
@@ -65,19 +65,19 @@ impl<'a, W: Write> LogReader<'a, W> {
     /// Prints what is new since the last call: the tasks that ended, then those that are running.
     pub fn catch_up(&mut self) -> Result<(), HistoryError> {
         while let Some(line) = self.events.read()? {
-            match line.entry {
-                Entry::LogOpened { at, log } if self.filter.admits(&at) => {
+            match line.event {
+                RecordedEvent::LogOpened { at, log } if self.filter.admits(&at) => {
                     let key = (at.task_number, at.host.clone());
                     self.open.insert(key, Open { at, name: log, reader: None, is_lost: false });
                 }
-                Entry::ItemFinished(outcome) if self.filter.admits(&outcome.at) => {
+                RecordedEvent::ItemFinished(outcome) if self.filter.admits(&outcome.at) => {
                     self.conclude(&outcome)?;
                 }
-                Entry::HostFinished(outcome) if self.filter.admits(&outcome.at) => {
+                RecordedEvent::HostFinished(outcome) if self.filter.admits(&outcome.at) => {
                     self.conclude(&outcome)?;
                     self.open.shift_remove(&(outcome.at.task_number, outcome.at.host));
                 }
-                Entry::RunResumed { .. } => {
+                RecordedEvent::RunResumed { .. } => {
                     self.print_unfinished()?;
                     self.open.clear();
                     self.printer.is_resumed = true;

@@ -8,13 +8,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
-pub use events::Events;
+use events::Events;
 pub use logs::{Filter, LogReader};
 use refit_engine::{Ending, Slice};
 use refit_value::source::Diagnostic;
 use serde::Serialize;
 
-use super::entry::{Entry, Line, VERSION};
+use super::event::{Line, RecordedEvent, VERSION};
 use super::folder::EVENTS;
 use super::folder::files::{LOGS, number_of};
 use super::state::RUNS;
@@ -120,7 +120,7 @@ impl PastRun {
         path.join(EVENTS).is_file().then_some(Self { id, path })
     }
 
-    pub fn events(&self) -> Result<Events, HistoryError> {
+    pub(crate) fn events(&self) -> Result<Events, HistoryError> {
         Events::open(self.path.join(EVENTS))
     }
 
@@ -135,19 +135,26 @@ impl PastRun {
         let mut events = self.events()?;
         let (mut started, mut playbooks, mut check) = (events.modified()?, Vec::new(), false);
         let mut slice = None;
-        while let Some(Line { time, entry, .. }) = events.read()? {
+        while let Some(Line { time, event, .. }) = events.read()? {
             started = started.min(time);
-            if let Entry::RunStarted { playbooks: names, check: is_check, slice: share, .. } = entry
+            if let RecordedEvent::RunStarted {
+                playbooks: names,
+                check: is_check,
+                slice: share,
+                ..
+            } = event
             {
                 (started, playbooks, check, slice) = (time, names, is_check, share);
                 break;
             }
         }
         let ending = events.ending()?;
-        let mut life =
-            ending.iter().rev().take_while(|it| !matches!(it.entry, Entry::RunResumed { .. }));
-        let exit_code = life.find_map(|line| match line.entry {
-            Entry::RunFinished { exit_code } => Some(exit_code),
+        let mut since_last_resume = ending
+            .iter()
+            .rev()
+            .take_while(|it| !matches!(it.event, RecordedEvent::RunResumed { .. }));
+        let exit_code = since_last_resume.find_map(|line| match line.event {
+            RecordedEvent::RunFinished { exit_code } => Some(exit_code),
             _ => None,
         });
         let outcome = match exit_code {
@@ -167,7 +174,8 @@ impl PastRun {
         Ok(Summary { id, outcome, exit_code, started, elapsed_ms, playbooks, check, slice, path })
     }
 
-    /// Opens a file that an event names. A folder may come from anyone, so it cannot point elsewhere.
+    /// Opens a file that an event names. A run folder may come from anyone, so a name or a link
+    /// that leads out of `logs/` is refused.
     pub(super) fn open(&self, name: &str) -> Result<File, HistoryError> {
         let (path, logs) = (self.path.join(name), self.path.join(LOGS));
         let open = |path: &Path| {

@@ -1,7 +1,8 @@
 //! One record on disk: its length, the length's complement, a nonce and the sealed bytes.
 //!
-//! The complement tells a damaged length from a record that was cut short. The record's offset is
-//! authenticated too, so records cannot be moved, repeated or dropped from the middle.
+//! The complement shows whether the length is intact, so a damaged length is not mistaken for a
+//! record that was cut short. The record's offset is authenticated too, so records cannot be moved,
+//! repeated or dropped from the middle.
 
 use std::io;
 
@@ -14,7 +15,7 @@ const HEADER: usize = 8 + NONCE_LEN;
 pub const SECTOR: usize = 512;
 
 pub fn seal(key: &LessSafeKey, offset: u64, mut plain: Vec<u8>) -> io::Result<Vec<u8>> {
-    // Not a counter: after a torn tail is cut off, its offset is used again.
+    // The offset cannot serve as the nonce: it is used again after a half-written record is cut off.
     let nonce = random::<NONCE_LEN>()?;
     let place = Aad::from(offset.to_le_bytes());
     key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), place, &mut plain)
@@ -28,9 +29,9 @@ pub enum Opened {
         plain: Vec<u8>,
         size: usize,
     },
-    /// Nothing whole is left.
+    /// The end of the journal: no complete record follows.
     End,
-    /// A sector of it was never written, although a later one was.
+    /// A sector of the record is all zeros, but data follows. A disk may write sectors out of order.
     Hole,
     Damaged,
 }
@@ -53,7 +54,7 @@ pub fn open(key: &LessSafeKey, offset: usize, bytes: &[u8]) -> Opened {
     }
 }
 
-/// Nothing unless `bytes` start with a record that was sealed at this offset.
+/// Decrypts the record that `bytes` start with, if it is intact and was sealed at this offset.
 pub fn unseal(key: &LessSafeKey, offset: usize, bytes: &[u8]) -> Option<Vec<u8>> {
     let (length, complement, nonce, rest) = split_header(bytes)?;
     let mut plain = rest.get(..length as usize).filter(|_| length == !complement)?.to_vec();

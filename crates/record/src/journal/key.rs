@@ -8,7 +8,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 
 use super::JournalError;
 
-pub const KEY_VARIABLE: &str = "REFIT_JOURNAL_KEY";
+pub(crate) const KEY_VARIABLE: &str = "REFIT_JOURNAL_KEY";
 pub const SHORTEST_KEY: usize = 32;
 const KEY_FILE: &str = "journal.key";
 
@@ -26,19 +26,18 @@ impl Key {
     }
 
     /// The key in the environment, or else the one in the state folder, which is made on first use.
-    pub fn find(state: &Path) -> Result<Self, JournalError> {
+    pub(crate) fn find(state: &Path) -> Result<Self, JournalError> {
         if let Some(key) = Self::from_environment() {
             return key;
         }
         let path = state.join(KEY_FILE);
-        let made =
-            path.try_exists().and_then(|it| if it { Ok(()) } else { generate(&path) });
+        let made = path.try_exists().and_then(|it| if it { Ok(()) } else { generate(&path) });
         made.map_err(|error| JournalError::KeyFile { path: path.clone(), error })?;
         Self::from_file(&path)
     }
 
-    /// The keys that an earlier run may have had. None is made.
-    pub fn all_known(state: &Path) -> Result<Vec<Self>, JournalError> {
+    /// The keys that an earlier run may have used. Unlike [`Self::find`], this never creates one.
+    pub(crate) fn all_known(state: &Path) -> Result<Vec<Self>, JournalError> {
         let file = Some(state.join(KEY_FILE)).filter(|path| path.exists());
         Self::from_environment()
             .into_iter()
@@ -64,7 +63,7 @@ impl Key {
     }
 }
 
-/// Two first runs may race. The file appears whole, and the loser uses the winner's.
+/// Two runs may both find no key. The first to commit its file wins, and both then read that file.
 fn generate(path: &Path) -> io::Result<()> {
     let line = hex::encode(random::<32>()?) + "\n";
     AtomicFile::with_content(path, 0o600, line.as_bytes())?.commit_if_absent()

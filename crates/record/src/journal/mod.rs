@@ -1,11 +1,12 @@
 //! The engine's [`Journal`] as an encrypted, append-only file.
 //!
-//! The file is a header (a format line, a salt and a check of the key) and then one frame a record.
-//! A frame also says how much of the file was on the disk when it was written.
+//! The file starts with a format line, a salt, and an empty frame that shows whether a key is the
+//! right one. Each further frame holds one `JournalRecord`, and how many bytes of the file had been
+//! synced when it was written. That number tells the effects of a power cut from other damage.
 
 mod frame;
+mod group_commit;
 mod key;
-mod syncs;
 #[cfg(test)]
 mod tests;
 
@@ -16,13 +17,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use frame::Opened;
+use group_commit::GroupCommit;
+pub(crate) use key::KEY_VARIABLE;
+pub use key::Key;
 use key::SHORTEST_KEY;
-pub use key::{KEY_VARIABLE, Key};
 use parking_lot::Mutex;
 use refit_engine::{Journal, Note};
 use ring::aead::LessSafeKey;
 use serde::{Deserialize, Serialize};
-use syncs::Syncs;
 
 use super::folder::Appender;
 use super::mask::Secrets;
@@ -30,8 +32,6 @@ use super::state::{appending, create_private_file};
 
 pub(super) const JOURNAL: &str = "journal";
 const FORMAT: &[u8] = b"refit journal 2\n";
-/// It held the results of modules, and nothing about the run.
-const FIRST_FORMAT: &[u8] = b"refit journal 1\n";
 const SALT_LENGTH: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,10 +42,8 @@ pub enum JournalError {
     KeyFile { path: PathBuf, error: io::Error },
     #[error("the file is not a journal that this version of refit can read")]
     UnknownFormat,
-    #[error("the refit that began it kept too little to resume from; run its command again")]
-    FirstFormat,
     #[error("it has no journal to go on from; run its command again")]
-    Unbegun,
+    Empty,
     #[error("the journal was written with another key; give that one in {KEY_VARIABLE}")]
     WrongKey,
     #[error("the journal is damaged at byte {offset}; run its command again")]
@@ -54,29 +52,44 @@ pub enum JournalError {
     Io(#[from] io::Error),
 }
 
+/// Stored with postcard, which writes neither names nor types. So a new variant goes at the end,
+/// and the fields of an existing one never change.
 #[derive(Serialize, Deserialize)]
-enum Record {
-    Invocation(Invocation),
+enum JournalRecord {
+    CommandLine(CommandLine),
     Secret(String),
     Notes(Vec<Note>),
+    Spec { json: String, restarts: bool },
 }
 
-/// How a run was started.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Invocation {
+/// What was run.
+pub struct StoredRun {
+    pub request: StoredRequest,
+    /// Its playbooks work out for themselves what is left to do, so resuming runs them again.
+    pub restarts: bool,
+}
+
+pub enum StoredRequest {
+    /// The command line's `RunSpec`. It is JSON, not postcard, so that it can gain fields.
+    Spec(String),
+    CommandLine(CommandLine),
+}
+
+/// What release 0.1.0 stored in place of a specification. It is read, and never written.
+#[derive(Serialize, Deserialize)]
+pub struct CommandLine {
     /// Without the program's name.
     pub arguments: Vec<OsString>,
     pub directory: OsString,
     pub environment: Vec<(OsString, OsString)>,
-    /// Its playbooks look at the world to see what is left, so resuming it means running it again.
-    pub restarts: bool,
+    restarts: bool,
 }
 
-/// What the earlier lives of a run wrote.
+/// All that a journal holds.
 #[derive(Default)]
 pub struct Contents {
-    /// The latest.
-    pub invocation: Option<Invocation>,
+    /// The latest: each resume stores the run again, with the flags that it overrode.
+    pub run: Option<StoredRun>,
     pub secrets: Vec<String>,
     pub notes: Vec<Note>,
 }
@@ -84,7 +97,7 @@ pub struct Contents {
 pub struct JournalFile {
     key: LessSafeKey,
     file: Mutex<Appender>,
-    syncs: Syncs,
+    commits: GroupCommit,
     secrets: OnceLock<Arc<Secrets>>,
     kept_secrets: Mutex<HashSet<String>>,
 }
@@ -98,8 +111,8 @@ impl JournalFile {
         Ok(Self::start(key, file, path)?)
     }
 
-    /// Opens the journal of an earlier life of a run, with whichever key fits. What a power cut
-    /// has torn is dropped.
+    /// Opens the journal of a run that is resumed, with whichever key fits. Records at the end that
+    /// a power cut left half written are dropped.
     pub fn reopen(path: &Path, keys: &[Key]) -> Result<(Self, Contents), JournalError> {
         let mut file = appending().read(true).open(path)?;
         let mut bytes = Vec::new();
@@ -113,12 +126,18 @@ impl JournalFile {
                 Opened::Hole if !was_synced(&key, &bytes, offset) => break,
                 Opened::Hole | Opened::Damaged => return Err(JournalError::Damaged { offset }),
             };
-            let (_, record): (u64, Record) =
+            let (_, record): (u64, JournalRecord) =
                 postcard::from_bytes(&plain).map_err(|_| JournalError::UnknownFormat)?;
             match record {
-                Record::Invocation(invocation) => contents.invocation = Some(invocation),
-                Record::Secret(secret) => contents.secrets.push(secret),
-                Record::Notes(notes) => contents.notes.extend(notes),
+                JournalRecord::CommandLine(line) => {
+                    let (restarts, request) = (line.restarts, StoredRequest::CommandLine(line));
+                    contents.run = Some(StoredRun { request, restarts });
+                }
+                JournalRecord::Spec { json, restarts } => {
+                    contents.run = Some(StoredRun { request: StoredRequest::Spec(json), restarts });
+                }
+                JournalRecord::Secret(secret) => contents.secrets.push(secret),
+                JournalRecord::Notes(notes) => contents.notes.extend(notes),
             }
             offset += size;
         }
@@ -127,33 +146,35 @@ impl JournalFile {
     }
 
     fn start(key: LessSafeKey, file: Appender, path: &Path) -> io::Result<Self> {
-        let syncs = Syncs::new(file.file.try_clone()?, path);
+        let commits = GroupCommit::new(file.file.try_clone()?, path);
         let (secrets, kept_secrets) = Default::default();
-        Ok(Self { key, file: Mutex::new(file), syncs, secrets, kept_secrets })
+        Ok(Self { key, file: Mutex::new(file), commits, secrets, kept_secrets })
     }
 
-    /// From now on, keeps each of these that turns up in a note. By the next life, the vault or the
-    /// file that it came from may hold another.
-    pub fn watch_for(&self, secrets: &Arc<Secrets>) {
+    /// From now on, stores each of these secrets that occurs in a note. A resumed run must mask it
+    /// in restored results, even if the vault or file that it came from has changed by then.
+    pub(crate) fn watch_for(&self, secrets: &Arc<Secrets>) {
         self.secrets.get_or_init(|| Arc::clone(secrets));
     }
 
-    pub fn keep_invocation(&self, invocation: Invocation) -> io::Result<()> {
-        self.write(self.encode(&Record::Invocation(invocation))?)
+    /// Stores what is run. See [`StoredRun`].
+    pub fn keep_spec(&self, json: String, restarts: bool) -> io::Result<()> {
+        self.write(self.encode(&JournalRecord::Spec { json, restarts })?)
     }
 
-    /// A later life does not evaluate finished tasks, and so would not come upon their secrets.
+    /// Stores a secret for a resumed run to mask. That run does not evaluate finished tasks again,
+    /// so it would not learn their secrets by itself.
     pub fn keep_secret(&self, secret: &str) -> io::Result<()> {
         let mut kept = self.kept_secrets.lock();
         if !kept.contains(secret) {
-            self.write(self.encode(&Record::Secret(secret.into()))?)?;
+            self.write(self.encode(&JournalRecord::Secret(secret.into()))?)?;
             kept.insert(secret.into());
         }
         Ok(())
     }
 
-    fn encode(&self, record: &Record) -> io::Result<Vec<u8>> {
-        postcard::to_stdvec(&(self.syncs.durable(), record)).map_err(io::Error::other)
+    fn encode(&self, record: &JournalRecord) -> io::Result<Vec<u8>> {
+        postcard::to_stdvec(&(self.commits.durable(), record)).map_err(io::Error::other)
     }
 
     fn write(&self, plain: Vec<u8>) -> io::Result<()> {
@@ -165,7 +186,7 @@ impl JournalFile {
 
 impl Journal for JournalFile {
     fn append(&self, notes: Vec<Note>) -> io::Result<()> {
-        let plain = self.encode(&Record::Notes(notes))?;
+        let plain = self.encode(&JournalRecord::Notes(notes))?;
         let found = self.secrets.get().map(|secrets| secrets.masker().find(&plain));
         for secret in found.into_iter().flatten() {
             self.keep_secret(&String::from_utf8_lossy(&plain[secret]))?;
@@ -174,17 +195,14 @@ impl Journal for JournalFile {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.syncs.wait(|| self.file.lock().length)
+        self.commits.wait(|| self.file.lock().length)
     }
 }
 
 /// Gives the file's own key, and the offset of its first record.
 fn open_header(bytes: &[u8], keys: &[Key]) -> Result<(LessSafeKey, usize), JournalError> {
-    if bytes.starts_with(FIRST_FORMAT) {
-        return Err(JournalError::FirstFormat);
-    }
     if bytes.iter().all(|byte| *byte == 0) {
-        return Err(JournalError::Unbegun);
+        return Err(JournalError::Empty);
     }
     let (salt, rest) = bytes
         .strip_prefix(FORMAT)
@@ -194,15 +212,15 @@ fn open_header(bytes: &[u8], keys: &[Key]) -> Result<(LessSafeKey, usize), Journ
         let key = key.derive(salt)?;
         match frame::open(&key, 0, rest) {
             Opened::Record { size, .. } => return Ok((key, FORMAT.len() + SALT_LENGTH + size)),
-            Opened::End => return Err(JournalError::Unbegun),
+            Opened::End => return Err(JournalError::Empty),
             Opened::Hole | Opened::Damaged => {}
         }
     }
     Err(JournalError::WrongKey)
 }
 
-/// Whether a later record knew this one to be on the disk. No power cut explains its loss then, and
-/// going on without it could repeat a command.
+/// Whether a later record says that the one at `offset` had been synced. If so, it was not lost to
+/// a power cut but damaged, and resuming without it could repeat a command.
 fn was_synced(key: &LessSafeKey, bytes: &[u8], offset: usize) -> bool {
     let later = (offset..bytes.len()).filter_map(|at| frame::unseal(key, at, &bytes[at..]));
     later.filter_map(|plain| postcard::from_bytes(&plain).ok()).any(|it: u64| it > offset as u64)

@@ -13,13 +13,13 @@ use std::sync::Arc;
 
 use aho_corasick::BuildError;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
-pub use patterns::REACH;
+pub(crate) use patterns::REACH;
 use patterns::{Kind, Patterns, joined};
 use refit_event::secret::{looks, shapes};
 use refit_value::{Map, Value};
 pub use stream::StreamMask;
 
-pub const MASK: &str = "********";
+pub(crate) const MASK: &str = "********";
 /// JSON readers refuse to nest much deeper than this.
 const DEEPEST_VALUE: usize = 100;
 
@@ -53,7 +53,7 @@ impl Secrets {
     }
 
     /// Keeps every writer out while the guard lives.
-    pub fn pause(&self) -> RwLockWriteGuard<'_, Masker> {
+    pub(crate) fn pause(&self) -> RwLockWriteGuard<'_, Masker> {
         self.masker.write()
     }
 }
@@ -81,12 +81,12 @@ impl Masker {
     }
 
     /// How many secrets it knows.
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.count
     }
 
     /// Where the values that it knows are.
-    pub fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+    pub(crate) fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         self.patterns.find(bytes)
     }
 
@@ -105,17 +105,17 @@ impl Masker {
     }
 
     /// Nothing if the text holds no secret.
-    pub fn replaced(&self, text: &str, mask: &str) -> Option<String> {
+    pub(crate) fn replaced(&self, text: &str, mask: &str) -> Option<String> {
         spliced(text, &self.find_with_shapes(text.as_bytes()), mask)
     }
 
     /// From now on, only what a template has put into this name is masked.
-    pub fn note_name(&self, name: &str, written: &str) {
+    pub(crate) fn note_name(&self, name: &str, written: &str) {
         self.written_names.write().insert(name.to_owned(), written.to_owned());
     }
 
     /// For a name in the events of a run that is resumed, whose template is not known.
-    pub fn note_earlier_name(&self, name: &str) {
+    pub(crate) fn note_earlier_name(&self, name: &str) {
         let is_weak = |found: Range<usize>| name.get(found).is_some_and(looks::is_weak);
         if self.find(name.as_bytes()).into_iter().all(is_weak) {
             self.note_name(name, name);
@@ -123,7 +123,7 @@ impl Masker {
     }
 
     /// Masks the name of a play or a task. Nothing if it holds no secret.
-    pub fn replaced_name(&self, name: &str, mask: &str) -> Option<String> {
+    pub(crate) fn replaced_name(&self, name: &str, mask: &str) -> Option<String> {
         let written = match self.written_names.read().get(name) {
             Some(written) if written == name => return None,
             written => written.cloned().unwrap_or_default(),
@@ -134,16 +134,16 @@ impl Masker {
         spliced(name, &found, mask).inspect(|masked| self.note_name(masked, &written))
     }
 
-    pub fn name(&self, name: &str) -> String {
+    pub(crate) fn name(&self, name: &str) -> String {
         self.replaced_name(name, MASK).unwrap_or_else(|| name.to_owned())
     }
 
-    pub fn map(&self, map: &Map, mask: &str) -> Map {
+    pub(crate) fn map(&self, map: &Map, mask: &str) -> Map {
         self.entries(map, mask, 0)
     }
 
     /// Masks the parts of a value before they are quoted.
-    pub fn label(&self, value: &Value) -> String {
+    pub(crate) fn label(&self, value: &Value) -> String {
         self.value(value, MASK, 0).to_string()
     }
 

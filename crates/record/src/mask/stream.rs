@@ -33,7 +33,7 @@ pub struct StreamMask {
 
 impl StreamMask {
     /// For output that is a secret as a whole.
-    pub fn of_secret() -> Self {
+    pub(crate) fn of_secret() -> Self {
         Self { reader: Reader::of_secret(), ..Self::default() }
     }
 

@@ -7,14 +7,14 @@ use refit_event::Status;
 use serde::Serialize;
 
 use super::excerpt::excerpt;
-use crate::entry::{Entry, HostTally, Line, Outcome, Place};
+use crate::event::{HostTally, Line, Outcome, Place, RecordedEvent};
 use crate::history::{HistoryError, PastRun, Summary, unreadable};
 use crate::words::{harmless, json};
 
 /// How much of a log the page holds.
 const LOG_BYTES: usize = 64 << 10;
 const FAILED_LOG_BYTES: usize = 512 << 10;
-/// Once the page holds this much output, only failures get more than a glimpse.
+/// Once the page holds this much output, only failures get more than a short excerpt.
 const PAGE_BYTES: usize = 48 << 20;
 const GLIMPSE_BYTES: usize = 256;
 
@@ -33,7 +33,7 @@ pub struct Report {
     pub recap: Vec<HostTally>,
     /// When the run was resumed.
     pub resumptions: Vec<u64>,
-    /// How long it lay waiting for that. No time on the page counts this, which may be a week.
+    /// How long it waited to be resumed. That may be a week, so times on the page leave it out.
     #[serde(skip)]
     paused: u64,
     #[serde(skip)]
@@ -114,15 +114,18 @@ impl Report {
         Ok(report)
     }
 
-    fn add(&mut self, run: &PastRun, Line { time, entry, .. }: Line) {
+    fn add(&mut self, run: &PastRun, Line { time, event, .. }: Line) {
         let now = u64::try_from((time - self.run.started).num_milliseconds()).unwrap_or(0);
         let (before, now) = (self.latest, now.saturating_sub(self.paused));
         // These may come from a resumed run that is still loading.
-        if !matches!(entry, Entry::Warning(_) | Entry::Note { .. } | Entry::Trace { .. }) {
+        if !matches!(
+            event,
+            RecordedEvent::Warning(_) | RecordedEvent::Note { .. } | RecordedEvent::Trace(_)
+        ) {
             self.latest = now;
         }
-        match entry {
-            Entry::RunResumed { .. } => {
+        match event {
+            RecordedEvent::RunResumed { .. } => {
                 self.paused += now.saturating_sub(before);
                 self.latest = before;
                 self.resumptions.push(before);
@@ -131,33 +134,36 @@ impl Report {
                     self.finish(run, Row { end: before, superseded: true, ..row });
                 }
             }
-            Entry::PlayStarted { hosts, .. } => self.hosts.extend(hosts),
-            Entry::TaskStarted { play, task, task_number, origin, .. } => {
+            RecordedEvent::PlayStarted { hosts, .. } => self.hosts.extend(hosts),
+            RecordedEvent::TaskStarted { play, task, task_number, origin, .. } => {
                 let source = origin.file.zip(origin.line).map(|(file, at)| format!("{file}:{at}"));
                 let task = Task { name: task, play, source: source.unwrap_or_default() };
                 self.tasks.insert(task_number, task);
             }
-            Entry::StepStarted { at, .. } => _ = self.row(&at, now),
-            Entry::LogOpened { at, log: path } | Entry::Attachment { at, path, .. } => {
+            RecordedEvent::StepStarted { at, .. } => _ = self.row(&at, now),
+            RecordedEvent::LogOpened { at, log: path }
+            | RecordedEvent::Attachment { at, path, .. } => {
                 self.row(&at, now).files.push(path);
             }
-            Entry::ItemFinished(outcome) => self.row(&outcome.at, now).describe(&outcome),
-            Entry::HostFinished(outcome) => {
+            RecordedEvent::ItemFinished(outcome) => self.row(&outcome.at, now).describe(&outcome),
+            RecordedEvent::HostFinished(outcome) => {
                 self.row(&outcome.at, now).describe(&outcome);
                 if let Some(row) = self.pending.remove(&(outcome.at.task_number, outcome.at.host)) {
                     let (status, ignored) = (Some(outcome.status), outcome.ignored);
                     self.finish(run, Row { status, ignored, end: now, ..row });
                 }
             }
-            Entry::PlayStopped { rule, not_attempted } => {
+            RecordedEvent::PlayStopped { rule, not_attempted } => {
                 let left = not_attempted.len();
                 self.errors
                     .push(format!("The play stopped with {left} hosts not attempted: {rule}"));
             }
-            Entry::Postponed { reason, .. } => self.errors.push(format!("Postponed: {reason}")),
-            Entry::Error(error) => self.errors.push(error.text),
-            Entry::Warning(warning) => _ = self.warnings.insert(warning.text),
-            Entry::Recap { hosts, .. } => self.recap = hosts,
+            RecordedEvent::Postponed { reason, .. } => {
+                self.errors.push(format!("Postponed: {reason}"))
+            }
+            RecordedEvent::Error(error) => self.errors.push(error.text),
+            RecordedEvent::Warning(warning) => _ = self.warnings.insert(warning.text),
+            RecordedEvent::Recap { hosts, .. } => self.recap = hosts,
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use refit_engine::Slice;
 use refit_event::Tally;
 
 use super::data::{Report, Row};
-use crate::entry::HostTally;
+use crate::event::HostTally;
 use crate::history::RunState;
 
 impl Report {

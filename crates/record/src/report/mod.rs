@@ -22,10 +22,6 @@ pub struct Page {
     pub gap: Option<String>,
 }
 
-pub fn html(run: &PastRun) -> Result<String, HistoryError> {
-    Ok(merged(std::slice::from_ref(run))?.html)
-}
-
 pub fn merged(runs: &[PastRun]) -> Result<Page, HistoryError> {
     let parts = runs.iter().map(|run| data::Report::read(run, runs.len()));
     let report = data::Report::merge(parts.collect::<Result<_, _>>()?);

@@ -1,4 +1,4 @@
-//! Brings the journal to the disk, with one sync for all who wait at the same time.
+//! Syncs the journal to disk. Hosts that wait at the same time share one `fdatasync`.
 
 use std::fs::File;
 use std::io;
@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-/// The run's folder, the folder of all runs, and the state folder, which has the key.
+/// How many folders above the journal the first sync also covers, so that the file and its key can
+/// be found after a power cut: the run's folder, `runs`, and the state folder.
 const FOLDERS: usize = 3;
 
-pub struct Syncs {
+pub struct GroupCommit {
     file: File,
     path: PathBuf,
     state: Mutex<State>,
@@ -18,14 +19,14 @@ pub struct Syncs {
 
 #[derive(Default)]
 struct State {
-    /// So many bytes are on the disk.
+    /// How many bytes are synced.
     durable: u64,
     is_busy: bool,
-    /// After a failed sync the kernel has dropped the data, and a later one would not tell.
+    /// A failure is final: the kernel drops the unwritten data, and reports the next sync as a success.
     failure: Option<(io::ErrorKind, String)>,
 }
 
-impl Syncs {
+impl GroupCommit {
     pub fn new(file: File, path: &Path) -> Self {
         Self { file, path: path.into(), state: Mutex::default(), ended: Condvar::new() }
     }

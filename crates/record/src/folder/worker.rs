@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-/// Background work that many requests share one round of.
+/// A background thread that runs one job on request. Requests that arrive while it is busy are
+/// served together by its next round.
 ///
-/// It rests after each round in proportion to the round's length, so its cost is a bounded share
-/// of the run's however often it is requested.
-pub struct Chore {
+/// After each round it rests in proportion to how long that took. So it uses a bounded share of
+/// the CPU, however many requests there are.
+pub struct ThrottledWorker {
     signal: Arc<Signal>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -29,7 +30,7 @@ struct State {
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 const REST_PER_WORK: u32 = 4;
 
-impl Chore {
+impl ThrottledWorker {
     pub fn spawn(name: &str, mut work: impl FnMut() + Send + 'static) -> io::Result<Self> {
         let signal = Arc::new(Signal::default());
         let shared = Arc::clone(&signal);
@@ -65,7 +66,7 @@ impl Chore {
     }
 }
 
-impl Drop for Chore {
+impl Drop for ThrottledWorker {
     fn drop(&mut self) {
         self.finish();
     }

@@ -1,6 +1,7 @@
 //! The lines of `events.jsonl`. A change here that old readers cannot ignore needs a new [`VERSION`].
 
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 use refit_engine::Slice;
 use refit_event::{Status, Stream, Tally};
 use refit_value::Map;
@@ -16,12 +17,13 @@ pub struct Line {
     pub run: String,
     pub time: DateTime<Utc>,
     #[serde(flatten)]
-    pub entry: Entry,
+    pub event: RecordedEvent,
 }
 
+/// An [`Event`](refit_event::Event) as it is kept and shown: owned, serializable and masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Entry {
+pub enum RecordedEvent {
     RunStarted {
         refit: String,
         playbooks: Vec<String>,
@@ -115,11 +117,7 @@ pub enum Entry {
         message: String,
     },
     /// Only with `REFIT_LOG`.
-    Trace {
-        level: String,
-        target: String,
-        message: String,
-    },
+    Trace(Trace),
     /// Only on the console.
     Heartbeat {
         busy: Vec<Busy>,
@@ -144,7 +142,7 @@ pub struct Origin {
     pub line: Option<usize>,
 }
 
-/// Which step an entry is about.
+/// Which step an event is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub play: String,
@@ -169,7 +167,7 @@ pub struct Outcome {
     pub status: Status,
     pub ignored: bool,
     pub elapsed_ms: u64,
-    /// How many `item_finished` entries came before this `host_finished`.
+    /// How many `item_finished` events came before this `host_finished`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub items: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -189,7 +187,7 @@ pub struct Outcome {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
-    pub message: String,
+    pub(crate) message: String,
     #[serde(flatten)]
     pub origin: Origin,
     /// The message with the source line, the includes and the help.
@@ -201,6 +199,17 @@ pub struct HostTally {
     pub host: String,
     #[serde(flatten)]
     pub tally: Tally,
+}
+
+/// A line of refit's own diagnostics.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    pub level: String,
+    pub target: String,
+    pub message: String,
+    /// The name of each span around the line, outermost first, by its kind: `play`, `task`...
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub spans: IndexMap<String, String>,
 }
 
 /// A step that is running.
@@ -216,18 +225,18 @@ pub struct Busy {
 }
 
 impl Outcome {
-    pub fn went_wrong(&self) -> bool {
+    pub(crate) fn went_wrong(&self) -> bool {
         self.status.went_wrong()
     }
 
     /// Why it went wrong, or what it has to say.
-    pub fn message(&self) -> String {
+    pub(crate) fn message(&self) -> String {
         let said = || self.result.get("msg").map(ToString::to_string).unwrap_or_default();
         self.diagnostic.as_ref().map_or_else(said, |diagnostic| diagnostic.text.clone())
     }
 
     /// Such as `failed (item=a) (ignored): non-zero return code`.
-    pub fn verdict(&self) -> String {
+    pub(crate) fn verdict(&self) -> String {
         let status = match self.status {
             Status::Ok => "ok",
             Status::Changed => "changed",
@@ -244,7 +253,7 @@ impl Outcome {
     }
 }
 
-impl Entry {
+impl RecordedEvent {
     /// Masks all that came from a template or a host. Hosts and files keep their names.
     pub(super) fn mask(&mut self, masker: &Masker, mask: &str) {
         let mut names: Vec<&mut String> = Vec::new();
@@ -276,7 +285,12 @@ impl Entry {
             }
             Self::Included { what: _, hosts: _, item } => texts.extend(item),
             Self::Warning(finding) | Self::Error(finding) => texts.extend(finding.texts()),
-            Self::Note { message, .. } | Self::Trace { message, .. } => texts.push(message),
+            Self::Note { message, .. } => texts.push(message),
+            Self::Trace(Trace { level: _, target: _, message, spans }) => {
+                texts.push(message);
+                let rendered = spans.iter_mut().filter(|(kind, _)| *kind != "host");
+                names.extend(rendered.map(|(_, name)| name));
+            }
             Self::Heartbeat { busy } => busy.iter_mut().for_each(|step| step.mask(masker)),
             Self::Recap { hosts: _, stats } => maps.push(stats),
             Self::RunStarted { .. }
@@ -313,13 +327,24 @@ impl Entry {
         }
     }
 
-    /// The file in the run folder that the entry names.
+    /// The file in the run folder that the event names.
     pub(super) fn file_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::LogOpened { log: path, .. } | Self::Attachment { path, .. } => Some(path),
             Self::ItemFinished(outcome) | Self::HostFinished(outcome) => outcome.log.as_mut(),
             _ => None,
         }
+    }
+}
+
+impl Trace {
+    /// Such as `06:42:20.001 [play Deploy > task Greet > host web1] debug refit::host::ssh: ...`.
+    pub(super) fn line(&self) -> String {
+        let Self { level, target, message, spans } = self;
+        let spans: Vec<_> = spans.iter().map(|(kind, name)| format!("{kind} {name}")).collect();
+        let spans =
+            if spans.is_empty() { String::new() } else { format!(" [{}]", spans.join(" > ")) };
+        format!("{}{spans} {level} {target}: {message}", Utc::now().format("%T%.3f"))
     }
 }
 
