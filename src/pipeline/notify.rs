@@ -3,9 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
 use refit_event::Sink;
+use refit_http::{Body, Client, Method, Request, Settings, take_login};
 use refit_value::source::Diagnostic;
 use url::Url;
 
@@ -17,45 +16,38 @@ const SHORTEST_TOKEN: usize = 16;
 
 pub struct Webhook {
     url: Url,
-    authorization: Option<String>,
 }
 
 impl Webhook {
     /// Whoever knows a webhook's URL can use it, so the sink learns it as a secret.
     pub fn new(text: &str, sink: &dyn Sink) -> Result<Self, Diagnostic> {
         sink.learn_secret(text);
-        let mut url = Url::parse(text)
+        let url = Url::parse(text)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| Diagnostic::invalid("--notify-url is not an http or https URL"))?;
-        let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-        let (user, password) = (decoded(url.username()), decoded(url.password().unwrap_or("")));
+        let (_, password) = take_login(&mut url.clone()).unwrap_or_default();
         sink.learn_secret(&password);
         let parts = [url.path(), url.query().unwrap_or(""), url.username()];
         let tokens = parts.into_iter().flat_map(|part| part.split(['/', '&', '=']));
         tokens.filter(|it| it.len() >= SHORTEST_TOKEN).for_each(|it| sink.learn_secret(it));
-
-        let authorization = (!user.is_empty() || !password.is_empty())
-            .then(|| format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
-        _ = (url.set_username(""), url.set_password(None));
-        Ok(Self { url, authorization })
+        Ok(Self { url })
     }
 
     pub fn post(&self, body: &serde_json::Value) -> Result<(), Diagnostic> {
         // A redirect would turn the POST into a GET, and pass for a delivery.
-        let (client, body) = (refit_http::plain_client(TIMEOUT), body.to_string());
+        let (settings, body) = (Settings::of_jump_host(TIMEOUT), body.to_string());
         let mut pauses = PAUSES.into_iter();
         loop {
-            let mut request = client.post(self.url.as_str()).content_type("application/json");
-            if let Some(authorization) = &self.authorization {
-                request = request.header("Authorization", authorization);
-            }
-            let (fault, may_pass) = match request.send(&body).map(|answer| answer.status()) {
+            let client = Client::new(settings.clone().within(TIMEOUT));
+            let mut request = Request::new(Method::POST, self.url.clone())
+                .carrying("application/json", Body::Bytes(body.as_bytes()));
+            let (fault, may_pass) = match client.send(&mut request).map(|answer| answer.status) {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(status) => {
                     (format!("it answered {status}"), status.is_server_error() || status == 429)
                 }
-                Err(error) => (error.to_string(), true),
+                Err(error) => (error.fault.to_string(), true),
             };
             let Some(pause) = pauses.next().filter(|_| may_pass) else {
                 let host = self.url.host_str().unwrap_or_default();

@@ -11,6 +11,7 @@ mod etcd;
 mod files;
 mod flow;
 mod hand_edits;
+mod http;
 mod images;
 mod input;
 mod installing;

@@ -1,44 +1,42 @@
-//! TLS for the HTTP clients: one provider of cryptography, and the authorities to trust.
+//! The HTTP client that all of refit uses: the registry, `uri` and `get_url`, the `url` lookup,
+//! Galaxy downloads and notifications.
+//!
+//! # Overview
+//!
+//! - A [`Client`] is made from [`Settings`]: which certificates to [`Trust`], which [`Proxies`] to
+//!   use, how long a connection may stay silent, and when to give up. [`Client::new`] connects from
+//!   the jump host. [`Client::over`] runs over connections that somebody else opens, which is how a
+//!   request leaves from a node while HTTP and TLS stay on the jump host.
+//! - [`Client::send`] sends one [`Request`] and returns the [`Response`], whatever its status. Both
+//!   bodies are streamed, so memory does not grow with their size.
+//! - The client never follows a redirect by itself, since its callers have work to do at each hop.
+//!   They call [`Request::follow`], which keeps credentials from going to another host.
+//! - An [`Error`] names the host and has a [`Fault`] to match on. It never holds a whole URL, since
+//!   a query may contain a signature.
+//!
+//! Every call blocks. The protocol is ureq's, because its transport can be any blocking stream, as
+//! a node's tunnel is. Concurrency is up to the caller: threads can share a client, and
+//! [`Client::cancel`] ends the requests that they have in flight.
 
-use std::sync::Arc;
-use std::time::Duration;
+mod client;
+mod connector;
+mod error;
+mod proxy;
+mod request;
+mod response;
+mod tls;
 
-use rustls::crypto::CryptoProvider;
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, TlsConfigBuilder, parse_pem};
+pub use client::{Client, Settings};
+pub use connector::Stream;
+pub use error::{Error, Fault};
+pub use proxy::Proxies;
+pub use request::{Body, Redirects, Request, basic_authorization, take_login};
+pub use response::Response;
+pub use tls::{Trust, provider};
+pub use ureq::http::{HeaderMap, Method, StatusCode};
+use url::{Position, Url};
 
-#[expect(deprecated, reason = "the other provider is a large C library")]
-pub fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
-pub fn trusting(authorities: &[Certificate<'static>]) -> TlsConfigBuilder {
-    TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(provider()))
-        .root_certs(RootCerts::new_with_certs(authorities))
-}
-
-/// Those of the jump host.
-pub fn system_authorities() -> Vec<Certificate<'static>> {
-    let system = rustls_native_certs::load_native_certs().certs;
-    system.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
-}
-
-/// The certificates of a PEM file, which may hold keys too.
-pub fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
-    let certificate = |item| match item {
-        Ok(PemItem::Certificate(certificate)) => Some(certificate),
-        _ => None,
-    };
-    parse_pem(pem).filter_map(certificate).collect()
-}
-
-/// A client that follows no redirect, and leaves each status to its caller.
-pub fn plain_client(timeout: Duration) -> ureq::Agent {
-    let config = ureq::Agent::config_builder()
-        .tls_config(trusting(&system_authorities()).build())
-        .user_agent(concat!("refit/", env!("CARGO_PKG_VERSION")))
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_global(Some(timeout));
-    config.build().into()
+/// The URL's host, and its port unless that is the scheme's default.
+pub fn host_of(url: &Url) -> String {
+    url[Position::BeforeHost..Position::AfterPort].to_owned()
 }

@@ -1,4 +1,4 @@
-//! Unpacks a tar archive that nobody vouches for.
+//! Unpacks an untrusted tar archive.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};

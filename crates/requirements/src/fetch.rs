@@ -1,6 +1,6 @@
 //! Brings roles and collections into the cache.
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,8 @@ pub struct Fetcher {
     /// A relative path that the current folder lacks is taken from here.
     base: PathBuf,
     server: String,
-    web: OnceCell<Web>,
+    /// Made on first use, since it reads the system's certificates.
+    web: LazyCell<Web>,
 }
 
 impl Fetcher {
@@ -25,7 +26,7 @@ impl Fetcher {
         let cache = fs::create_dir_all(cache)
             .and_then(|()| cache.canonicalize())
             .map_err(cannot("make", cache))?;
-        Ok(Self { cache, base: base.to_owned(), server, web: OnceCell::new() })
+        Ok(Self { cache, base: base.to_owned(), server, web: LazyCell::new(Web::new) })
     }
 
     pub(super) fn cached(&self, locked: &Locked) -> PathBuf {
@@ -33,7 +34,7 @@ impl Fetcher {
     }
 
     /// Makes sure that the cache has exactly what is locked. It fetches only what the cache lacks,
-    /// but always looks at a folder or an archive that is at hand.
+    /// but always looks at a folder or an archive that is on this machine.
     pub fn restore(&self, lock: &Lock, requirements: &[Requirement]) -> Result<()> {
         let is_at_hand = |it: &Locked| it.via == Via::Path && self.local(&it.source).exists();
         for locked in lock.packages.iter().filter(|it| is_at_hand(it) || !self.is_whole(&it.sha256))
@@ -107,7 +108,7 @@ impl Fetcher {
         match origin.via {
             Via::Path if local.is_dir() => return Ok((local, origin)),
             Via::Path => file = local,
-            Via::Url => self.web()?.download(source, None, &file)?,
+            Via::Url => self.web.download(source, None, &file)?,
             Via::Git => {
                 let (address, folder) = source.split_once('#').unwrap_or((source, ""));
                 inside = folder.trim_matches('/');
@@ -117,7 +118,7 @@ impl Fetcher {
                 origin.commit = Some(git::export(&address, revision, work, &file)?);
             }
             Via::Galaxy => {
-                let (web, server) = (self.web()?, wanted.server.as_ref().unwrap_or(&self.server));
+                let (web, server) = (&*self.web, wanted.server.as_ref().unwrap_or(&self.server));
                 let release = match kind {
                     Kind::Role => web.role(server, source, version.as_deref()),
                     Kind::Collection => {
@@ -138,6 +139,7 @@ impl Fetcher {
         Ok((folder, origin))
     }
 
+    /// Copies a folder into the cache, and returns its checksum.
     fn keep(&self, root: &Path) -> std::io::Result<String> {
         let work = tempfile::tempdir_in(&self.cache)?;
         let copy = work.path().join("tree");
@@ -160,16 +162,9 @@ impl Fetcher {
         let path = PathBuf::from(expand_user(source.trim_start_matches("file://")));
         if path.exists() { path } else { self.base.join(path) }
     }
-
-    fn web(&self) -> Result<&Web> {
-        if let Some(web) = self.web.get() {
-            return Ok(web);
-        }
-        Web::new().map(|web| self.web.get_or_init(|| web))
-    }
 }
 
-/// The line is not quoted if it has a password.
+/// Names the requirement that an error belongs to. Its line is not quoted if that holds a password.
 pub(super) fn blame(wanted: &Requirement, error: Diagnostic) -> Diagnostic {
     let message = format!("cannot install the {wanted}: {}", without_logins(&error.message));
     let is_safe = |line: &str| without_logins(line) == line;

@@ -1,18 +1,17 @@
-//! Downloads, and the part of Galaxy's API that turns a name into one.
+//! Downloads archives, and asks Galaxy's API for the address of a role's or collection's archive.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use refit_kube::registry::{Client, Digest, Observer, Settings};
+use refit_http::{Client, Response, Settings, StatusCode, host_of};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 use url::Url;
 
 use super::requirement::field;
-use super::{Result, cannot, range};
+use super::{Result, cannot, range, tree};
 
 const MAX_ANSWER_BYTES: u64 = 32 << 20;
 const MAX_PAGES: usize = 200;
@@ -24,38 +23,19 @@ pub struct Release {
     pub sha256: Option<String>,
 }
 
-pub struct Web(Client<'static>);
-
-struct Quiet;
-
-impl Observer for Quiet {
-    fn progress(&self, _: &str) {}
-
-    fn secret(&self, _: &str) {}
-}
+pub struct Web(Client);
 
 impl Web {
-    pub fn new() -> Result<Self> {
-        let settings = Settings {
-            logins: HashMap::new(),
-            docker_config: None,
-            insecure: Vec::new(),
-            ca_file: None,
-            proxy: None,
-            no_proxy: Vec::new(),
-            timeout: Duration::from_mins(1),
-            deadline: None,
-        };
-        Client::new(settings, &Quiet).map(Self).map_err(invalid)
+    pub fn new() -> Self {
+        Self(Client::new(Settings::of_jump_host(Duration::from_mins(1))))
     }
 
     pub fn download(&self, address: &str, sha256: Option<&str>, to: &Path) -> Result<()> {
-        let mut stream =
-            self.0.download(&Url::parse(address).map_err(invalid)?).map_err(invalid)?;
+        let mut response = self.get(&Url::parse(address).map_err(invalid)?)?;
         let mut file = File::create(to).map_err(cannot("write", to))?;
-        io::copy(&mut stream, &mut file).map_err(invalid)?;
-        let found = File::open(to).and_then(Digest::of_reader).map_err(cannot("read", to))?;
-        if sha256.is_some_and(|expected| expected != found.hex()) {
+        io::copy(&mut response, &mut file).map_err(invalid)?;
+        let found = tree::file_checksum(to).map_err(cannot("read", to))?;
+        if sha256.is_some_and(|expected| expected != found) {
             return Err(invalid("the archive does not have the checksum that Galaxy gives"));
         }
         Ok(())
@@ -72,7 +52,7 @@ impl Web {
         let releases =
             self.list(api(server, &format!("v1/roles/{id}/versions/?page_size=100"))?)?;
         let names = || releases.iter().filter_map(|release| field(release, "name"));
-        let newest = || names().max_by_key(|name| range::key(name));
+        let newest = || names().max_by_key(|name| range::version(name));
         let version = version.map(str::to_owned).or_else(newest).unwrap_or(branch);
         let release = releases.iter().find(|it| field(it, "name").as_ref() == Some(&version));
         let address = release.and_then(|it| field(it, "download_url")).unwrap_or_else(|| {
@@ -112,8 +92,16 @@ impl Web {
         Err(invalid("Galaxy's list does not end"))
     }
 
+    fn get(&self, url: &Url) -> Result<Response> {
+        let response = self.0.download(url).map_err(invalid)?;
+        if response.status == StatusCode::NOT_FOUND {
+            return Err(invalid(format!("{} was not found in {}", url.path(), host_of(url))));
+        }
+        response.success().map_err(invalid)
+    }
+
     fn json(&self, page: &Url) -> Result<Value> {
-        let stream = self.0.download(page).map_err(invalid)?.take(MAX_ANSWER_BYTES);
+        let stream = self.get(page)?.take(MAX_ANSWER_BYTES);
         serde_json::from_reader(io::BufReader::new(stream))
             .map_err(|error| invalid(format!("cannot read Galaxy's {}: {error}", page.path())))
     }

@@ -30,7 +30,7 @@ pub struct Installed {
     pub is_modified: bool,
 }
 
-/// A new folder that waits beside its place. Afterwards it holds the old one.
+/// A new folder, written beside the one that it replaces. After the swap it holds the old one.
 struct Staged {
     work: TempDir,
     place: PathBuf,
@@ -101,7 +101,7 @@ impl Staged {
         Ok(Self { work, place: place.to_owned() })
     }
 
-    /// Trades what waits for what is in place. Either may be absent, so a second call undoes the first.
+    /// Exchanges the staged folder and the installed one. Either may be absent, so a second call undoes the first.
     fn swap(&self) -> io::Result<()> {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
         let (waiting, aside) = (self.work.path().join("tree"), self.work.path().join("aside"));

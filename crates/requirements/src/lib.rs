@@ -1,7 +1,18 @@
-//! Shared roles and collections: `requirements.yml` becomes a lock, and a lock becomes folders.
+//! Installs shared roles and collections, as `ansible-galaxy` does, and locks what it installed.
 //!
-//! Everything is fetched into a cache first, as a tree named by its checksum. Only then is anything
-//! that is installed touched.
+//! # Overview
+//!
+//! - A [`Requirement`] is one entry of `requirements.yml`: a role or a collection from Galaxy, git, a
+//!   URL or a local path.
+//! - A [`Fetcher`] downloads into a cache, where each folder is named by the checksum of its files.
+//!   [`Fetcher::resolve`] takes the newest versions that fit, with their dependencies, and returns a
+//!   [`Lock`]. [`Fetcher::restore`] fetches exactly what an existing lock names.
+//! - A [`Lock`] is `requirements.lock`, a JSON file with a [`Locked`] for each package.
+//! - [`Destinations`] are the folders that playbooks search. [`Destinations::install`] copies a lock's
+//!   packages there from the cache, and [`Destinations::list`] returns what is [`Installed`].
+//!
+//! Nothing that is installed is touched until everything is in the cache, so a failed install leaves
+//! the old one whole.
 
 mod archive;
 mod fetch;

@@ -1,4 +1,4 @@
-//! The lock file: what the requirements came to.
+//! `requirements.lock`: the exact packages that the requirements resolved to.
 
 use std::path::Path;
 
@@ -33,7 +33,7 @@ pub struct Locked {
 }
 
 impl Locked {
-    /// Names and checksums become parts of paths.
+    /// The name and the checksum become parts of paths, so they must not lead out of a folder.
     pub(super) fn check(&self) -> Result<()> {
         let is_word = |part: &str| {
             !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-+@ ".contains(c))

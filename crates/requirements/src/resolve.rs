@@ -9,7 +9,7 @@ use super::fetch::blame;
 use super::requirement::Via;
 use super::{Fetcher, Kind, Lock, Locked, Requirement, Result, range};
 
-/// For each collection, the ranges that an earlier attempt found it to be held to.
+/// For each collection, the ranges that its dependents required in earlier attempts.
 type Limits = HashMap<String, IndexSet<String>>;
 
 impl Fetcher {
@@ -24,7 +24,8 @@ impl Fetcher {
         }
     }
 
-    /// Gives nothing if it learned a limit that rules out a version that it had already taken.
+    /// Returns `None` if a dependent rules out a version that was already chosen. Its range is then
+    /// in `limits`, for the next attempt.
     fn attempt(
         &self,
         requirements: &[Requirement],

@@ -1,36 +1,45 @@
 //! Folders of files, copied and compared by content.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use refit_kube::registry::Digest;
-use sha2::{Digest as _, Sha256};
+use sha2::{Digest, Sha256};
 
 /// The file in an installed folder that says where it came from.
 pub const RECEIPT: &str = ".refit-install.json";
 const LEFT_OUT: [&str; 3] = [".git", "__pycache__", RECEIPT];
 
-enum Entry {
-    File { is_program: bool },
+enum TreeFile {
+    Regular { is_program: bool },
     Link(PathBuf),
 }
 
-/// Over the names, contents, links and execute bits. Times, owners and empty folders do not count.
+/// A SHA-256 of the names, contents, links and execute bits. Times, owners and empty folders do not count.
 pub fn checksum(root: &Path) -> io::Result<String> {
     let mut hash = Sha256::new();
     for (path, entry) in entries(root, Path::new(""))? {
         let content = match entry {
-            Entry::Link(target) => format!("link {}", target.display()),
-            Entry::File { is_program } => {
-                format!("{is_program} {}", Digest::of_reader(File::open(root.join(&path))?)?.hex())
+            TreeFile::Link(target) => format!("link {}", target.display()),
+            TreeFile::Regular { is_program } => {
+                format!("{is_program} {}", file_checksum(&root.join(&path))?)
             }
         };
         for part in [path.as_os_str().as_encoded_bytes(), content.as_bytes()] {
             hash.update(part);
             hash.update([0]);
         }
+    }
+    Ok(hex::encode(hash.finalize()))
+}
+
+pub fn file_checksum(path: &Path) -> io::Result<String> {
+    let (mut hash, mut file) = (Sha256::new(), BufReader::new(File::open(path)?));
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
     }
     Ok(hex::encode(hash.finalize()))
 }
@@ -43,8 +52,8 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
         let (original, copy) = (from.join(&path), to.join(&path));
         fs::create_dir_all(copy.parent().unwrap_or(to))?;
         match entry {
-            Entry::File { is_program } => create(&copy, is_program, File::open(original)?)?,
-            Entry::Link(target) => {
+            TreeFile::Regular { is_program } => create(&copy, is_program, File::open(original)?)?,
+            TreeFile::Link(target) => {
                 let escapes = original.canonicalize().is_ok_and(|it| !it.starts_with(&real_root));
                 if escapes || climbs_out(&path.with_file_name(&target)) {
                     let why = format!("the link {} leads out of its folder", path.display());
@@ -81,7 +90,7 @@ fn climbs_out(path: &Path) -> bool {
     depth.is_none()
 }
 
-fn entries(root: &Path, inside: &Path) -> io::Result<Vec<(PathBuf, Entry)>> {
+fn entries(root: &Path, inside: &Path) -> io::Result<Vec<(PathBuf, TreeFile)>> {
     let mut listed = root.join(inside).read_dir()?.collect::<io::Result<Vec<_>>>()?;
     listed.retain(|entry| !LEFT_OUT.iter().any(|name| entry.file_name() == *name));
     listed.sort_by_key(fs::DirEntry::file_name);
@@ -91,11 +100,11 @@ fn entries(root: &Path, inside: &Path) -> io::Result<Vec<(PathBuf, Entry)>> {
         if metadata.is_dir() {
             all.extend(entries(root, &path)?);
         } else if metadata.is_symlink() {
-            all.push((path, Entry::Link(entry.path().read_link()?)));
+            all.push((path, TreeFile::Link(entry.path().read_link()?)));
         } else if metadata.is_file() {
             all.push((
                 path,
-                Entry::File { is_program: metadata.permissions().mode() & 0o100 != 0 },
+                TreeFile::Regular { is_program: metadata.permissions().mode() & 0o100 != 0 },
             ));
         } else {
             return Err(io::Error::other(format!("{} is not a plain file", path.display())));

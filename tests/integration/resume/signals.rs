@@ -3,6 +3,8 @@
 use rustix::process::Signal;
 
 use super::{Running, project, ran, resume};
+use crate::support::registry::Registry;
+use crate::support::relay::{Action, Relay};
 
 const LOOP: &str = "
     - hosts: a
@@ -38,6 +40,33 @@ fn what_the_second_signal_ends_is_tried_again() {
         project.write("go", "");
         resume(&project, &[]).succeeds().recap("a", "ignored=0");
         assert_eq!(ran(&project, "a"), "one one end two end next");
+    }
+}
+
+#[test]
+fn the_second_signal_cancels_a_copy_of_images() {
+    let upstream = Registry::open();
+    upstream.add("app:1");
+    let source = Relay::start(&upstream.address, |request| {
+        if request.is("GET", "/blobs/") { Action::Stall } else { Action::Pass }
+    });
+    let project = project(&format!(
+        "
+        - hosts: a
+          tasks:
+            - refit.k8s.image_export:
+                images: [source: '{0}/app:1']
+                dest: images.tar
+                access: {{insecure: ['{0}'], timeout: 3600}}",
+        source.address
+    ));
+    let is_stalled = || source.seen().iter().any(|request| request.is("GET", "/blobs/"));
+    let running = Running::play(&project).until(is_stalled).signal(Signal::INT);
+    let output = running.until_it_says("interrupted").signal(Signal::INT).finish();
+    output.exits(99).says("the task was interrupted");
+    for file in project.path("").read_dir().unwrap() {
+        let name = file.unwrap().file_name().into_string().unwrap();
+        assert!(name != "images.tar" && !name.starts_with(".refit-"), "{name}");
     }
 }
 

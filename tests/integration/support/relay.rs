@@ -176,7 +176,7 @@ fn read_request(client: &TcpStream) -> io::Result<Request> {
     })
 }
 
-fn forward(request: &Request, server: &str) -> io::Result<Vec<u8>> {
+pub fn forward(request: &Request, server: &str) -> io::Result<Vec<u8>> {
     let mut head = vec![format!("{} {} HTTP/1.1", request.method, request.target)];
     head.extend(request.headers.iter().map(|(name, value)| format!("{name}: {value}")));
     head.push("Connection: close\r\n\r\n".into());

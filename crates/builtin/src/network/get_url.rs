@@ -2,10 +2,10 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use refit_host::{FileKind, HostError};
+use refit_http::StatusCode;
 use refit_module::{Context, Failure, FromParam, Module, ModuleResult, Params};
 use refit_value::Value;
 use refit_value::map;
-use ureq::http::StatusCode;
 
 use super::http::{Client, Request, Response};
 use crate::files::shared::path::{base_name, join};
@@ -73,8 +73,8 @@ impl GetUrl {
             request.method = "HEAD".into();
         }
         let mut response = self.client.send(cx, request)?;
-        let (status, message) = (response.status.as_u16(), response.message());
-        if response.status == StatusCode::NOT_MODIFIED {
+        let (status, message) = (response.http.status.as_u16(), response.message());
+        if response.http.status == StatusCode::NOT_MODIFIED {
             return Ok(self.keep(cx, file, &message)?.with("status_code", status));
         }
         succeeded(&response)?;
@@ -139,7 +139,7 @@ impl GetUrl {
         succeeded(&response)?;
         let mut list = String::new();
         response
-            .body
+            .http
             .take(LONGEST_CHECKSUM_FILE)
             .read_to_string(&mut list)
             .map_err(HostError::from)?;
@@ -158,10 +158,10 @@ impl GetUrl {
 }
 
 fn succeeded(response: &Response) -> Result<(), Failure> {
-    if response.status.is_success() {
+    if response.http.status.is_success() {
         return Ok(());
     }
-    let failure = Failure::new("Request failed").with("status_code", response.status.as_u16());
+    let failure = Failure::new("Request failed").with("status_code", response.http.status.as_u16());
     Err(failure.with("response", response.message()))
 }
 

@@ -8,7 +8,7 @@ use refit_value::bytes::from_text;
 use refit_value::map;
 use refit_value::{Map, Value};
 
-use super::http::{Client, Redirects, Request, Response};
+use super::http::{Client, Redirects, Request, Response, SendError};
 use crate::files::shared::path::join;
 use crate::files::shared::{Content, NodeFile, Permissions};
 
@@ -104,11 +104,11 @@ impl Module for Uri {
         }
         let mut values = match self.client.send(cx, request) {
             Ok(response) => self.receive(cx, response, dest)?,
-            Err(failure) if failure.values.contains_key("status") => {
+            Err(SendError::Unanswered(message)) => {
                 let about = map! { "url" => &self.url, "redirected" => false, "content" => "" };
-                about.with("status", -1).with("msg", failure.message)
+                about.with("status", -1).with("msg", message)
             }
-            Err(failure) => return Err(failure),
+            Err(SendError::Failed(failure)) => return Err(failure),
         };
         values.set("elapsed", started.elapsed().as_secs());
         let status = values.get("status").and_then(Value::to_int).unwrap_or(-1);
@@ -180,8 +180,8 @@ impl Uri {
         mut response: Response,
         dest: Option<NodeFile>,
     ) -> Result<Map, Failure> {
-        let status = response.status.as_u16();
-        let mut values = headers(&response);
+        let status = response.http.status.as_u16();
+        let mut values = headers(&response.http);
         let mut body = Vec::new();
         if let Some(mut file) = dest.filter(|_| self.status_code.contains(&status.into())) {
             if file.is(FileKind::Directory) {
@@ -201,7 +201,7 @@ impl Uri {
             }
             values.extend(file.values().with("path", &file.path));
         } else {
-            let read = response.body.by_ref().take(LONGEST_CONTENT + 1).read_to_end(&mut body);
+            let read = response.http.by_ref().take(LONGEST_CONTENT + 1).read_to_end(&mut body);
             read.map_err(|error| Failure::new(format!("the response was cut short: {error}")))?;
             if body.len() as u64 > LONGEST_CONTENT {
                 return Err(Failure::new(
@@ -210,11 +210,11 @@ impl Uri {
             }
         }
         let content = String::from_utf8_lossy(&body);
-        let kind = response.header("content-type").and_then(|kind| kind.split(';').next());
+        let kind = response.http.header("content-type").and_then(|kind| kind.split(';').next());
         if kind.is_some_and(|kind| kind.trim().ends_with("json") || kind == "text/javascript") {
             values.extend(Value::from_json(&content).ok().map(|json| ("json".into(), json)));
         }
-        let url = if response.redirected { &response.url } else { &self.url };
+        let url = if response.redirected { response.http.url.as_str() } else { &self.url };
         values.extend(map! {
             "status" => status,
             "url" => url,
@@ -226,11 +226,9 @@ impl Uri {
     }
 }
 
-/// Each header under its name in snake case, and the cookies. None can pose as part of the result.
-fn headers(response: &Response) -> Map {
-    let all = |name: &str| {
-        response.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
-    };
+/// Each header under its name in snake case, and the cookies. A header is left out if its name
+/// means something to the engine, so that a server cannot fail a task or set a fact.
+fn headers(response: &refit_http::Response) -> Map {
     let mut values = Map::new();
     for name in response.headers.keys() {
         let key = name.as_str().replace('-', "_");
@@ -238,12 +236,14 @@ fn headers(response: &Response) -> Map {
             && !["changed", "failed", "skipped", "unreachable", "rc", "json"]
                 .contains(&key.as_str())
         {
-            values.set(key, all(name.as_str()).collect::<Vec<_>>().join(", "));
+            values.set(key, response.header_values(name.as_str()).collect::<Vec<_>>().join(", "));
         }
     }
     if response.status.is_success() {
-        let cookies: Vec<_> =
-            all("set-cookie").filter_map(|cookie| cookie.split(';').next()).collect();
+        let cookies: Vec<_> = response
+            .header_values("set-cookie")
+            .filter_map(|cookie| cookie.split(';').next())
+            .collect();
         values.set(
             "cookies",
             cookies.iter().filter_map(|cookie| cookie.split_once('=')).collect::<Map>(),

@@ -70,8 +70,8 @@ impl Archive {
         let mut archive =
             Self { path: path.to_owned(), file: Arc::new(file), members, images: BTreeMap::new() };
         let index = archive.small_member(INDEX).map_err(|_| unusable("it has no index.json"))?;
-        let index = Manifest::parse(index.into(), None)
-            .map_err(|_| unusable("its index.json is malformed"))?;
+        let index =
+            Manifest::parse(index, None).map_err(|_| unusable("its index.json is malformed"))?;
         for entry in index.children {
             let name = NAME_KEYS
                 .iter()
@@ -151,7 +151,7 @@ impl Source for Archive {
     fn manifest(&self, image: &Reference) -> Result<Manifest, Error> {
         let named = || Some(&self.images.get(image)?.digest);
         let digest = image.digest.as_ref().or_else(named).ok_or_else(|| self.lacks(image))?;
-        Manifest::parse(self.small_member(&digest.layout_path())?.into(), Some(digest))
+        Manifest::parse(self.small_member(&digest.layout_path())?, Some(digest))
     }
 
     fn has_blob(&self, _: &Reference, blob: &Descriptor) -> Result<bool, Error> {
@@ -161,7 +161,7 @@ impl Source for Archive {
             .is_some_and(|extent| extent.size == blob.size))
     }
 
-    fn blob(&self, _: &Reference, blob: &Descriptor) -> Result<Stream<'_>, Error> {
+    fn blob(&self, _: &Reference, blob: &Descriptor) -> Result<Stream, Error> {
         Ok(Box::new(self.member(&blob.digest.layout_path())?))
     }
 }

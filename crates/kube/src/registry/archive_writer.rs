@@ -121,18 +121,18 @@ impl Source for ArchiveWriter {
         self.written.read().has_blob(image, blob)
     }
 
-    fn blob(&self, _: &Reference, blob: &Descriptor) -> Result<Stream<'_>, Error> {
+    fn blob(&self, _: &Reference, blob: &Descriptor) -> Result<Stream, Error> {
         Ok(Box::new(self.written.read().member(&blob.digest.layout_path())?))
     }
 }
 
 impl Destination for ArchiveWriter {
-    fn put_blob<'a>(
+    fn put_blob(
         &self,
         _: &Reference,
         blob: &Descriptor,
         _: Option<&Reference>,
-        open: &dyn Fn() -> Result<Stream<'a>, Error>,
+        open: &dyn Fn() -> Result<Stream, Error>,
     ) -> Result<(), Error> {
         self.add(&blob.digest.layout_path(), blob.size, 0o644, open()?)
     }

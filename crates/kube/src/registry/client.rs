@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use parking_lot::Mutex;
-use reqwest::{Method, StatusCode};
+use refit_http::{Body, Fault, Method, Request, Response, StatusCode, host_of};
 use url::Url;
 
-use super::http::{Http, Payload, Response, host_of};
 use super::manifest::{self, Manifest};
-use super::session::{Request, Session, State};
+use super::session::{Endpoint, Session};
 use super::store::Stream;
 use super::{
     Descriptor, Destination, Digest, Error, Login, Observer, Reference, Source, credentials,
@@ -26,13 +23,6 @@ pub struct Settings {
     pub docker_config: Option<PathBuf>,
     /// Registries that are spoken to in plain HTTP.
     pub insecure: Vec<String>,
-    /// Trusted besides the system's authorities.
-    pub ca_file: Option<PathBuf>,
-    pub proxy: Option<String>,
-    pub no_proxy: Vec<String>,
-    /// How long a connection may stay silent.
-    pub timeout: Duration,
-    pub deadline: Option<Instant>,
 }
 
 impl Settings {
@@ -42,27 +32,21 @@ impl Settings {
 }
 
 /// Speaks to any number of registries.
-pub struct Client<'a> {
-    http: Http,
+pub struct Client {
+    http: refit_http::Client,
     settings: Settings,
-    observer: &'a dyn Observer,
-    /// By registry and the path that a login is for.
-    registries: Mutex<HashMap<(String, String), Arc<State>>>,
-    /// By registry and repository.
+    observer: Arc<dyn Observer>,
+    /// By registry and login path.
+    endpoints: Mutex<HashMap<(String, String), Arc<Endpoint>>>,
+    /// By registry and repository. It saves reading Docker's configuration for each request.
     login_paths: Mutex<HashMap<(String, String), String>>,
     destinations: Vec<Reference>,
 }
 
-impl<'a> Client<'a> {
-    pub fn new(settings: Settings, observer: &'a dyn Observer) -> Result<Self, Error> {
-        Ok(Self {
-            http: Http::new(&settings)?,
-            settings,
-            observer,
-            registries: Mutex::default(),
-            login_paths: Mutex::default(),
-            destinations: Vec::new(),
-        })
+impl Client {
+    pub fn new(http: refit_http::Client, settings: Settings, observer: Arc<dyn Observer>) -> Self {
+        let (endpoints, login_paths, destinations) = Default::default();
+        Self { http, settings, observer, endpoints, login_paths, destinations }
     }
 
     /// These are read with the right to push as well. Without it, Docker Hub and Quay answer for a
@@ -72,11 +56,10 @@ impl<'a> Client<'a> {
     }
 
     /// An ordinary download, with the same proxies, authorities and care over redirects.
-    pub fn download(&self, url: &Url) -> Result<Stream<'_>, Error> {
-        let state = Arc::new(State::at(&host_of(url), url.clone()));
-        let session = Session::new(&self.http, &self.settings, self.observer, state);
-        let response = session.follow(&mut Request::new(Method::GET, url.clone()), url, None)?;
-        if response.status() == StatusCode::NOT_FOUND {
+    pub fn download(&self, url: &Url) -> Result<Stream, Error> {
+        let session = self.session_at(Arc::new(Endpoint::at(&host_of(url), url.clone())));
+        let response = session.follow(Request::new(Method::GET, url.clone()), url, None)?;
+        if response.status == StatusCode::NOT_FOUND {
             return Err(Error::NotFound { what: url.path().to_owned(), place: host_of(url) });
         }
         Ok(Box::new(response.success()?))
@@ -86,17 +69,20 @@ impl<'a> Client<'a> {
         let find = || credentials::login_path(self.settings.docker_config.as_deref(), image);
         let repository = (image.registry.clone(), image.repository.clone());
         let path = self.login_paths.lock().entry(repository).or_insert_with(find).clone();
-        let (mut registries, key) =
-            (self.registries.lock(), (image.registry.clone(), path.clone()));
-        let state = match registries.get(&key) {
-            Some(state) => Arc::clone(state),
-            None => Arc::new(State::new(&image.registry, path, &self.settings)?),
+        let (mut endpoints, key) = (self.endpoints.lock(), (image.registry.clone(), path.clone()));
+        let endpoint = match endpoints.get(&key) {
+            Some(endpoint) => Arc::clone(endpoint),
+            None => Arc::new(Endpoint::new(&image.registry, path, &self.settings)?),
         };
-        registries.insert(key, Arc::clone(&state));
-        Ok(Session::new(&self.http, &self.settings, self.observer, state))
+        endpoints.insert(key, Arc::clone(&endpoint));
+        Ok(self.session_at(endpoint))
     }
 
-    fn read(&self, method: Method, image: &Reference, kind: &str) -> Result<Response<'_>, Error> {
+    fn session_at(&self, endpoint: Arc<Endpoint>) -> Session<'_> {
+        Session { http: &self.http, settings: &self.settings, observer: &*self.observer, endpoint }
+    }
+
+    fn read(&self, method: Method, image: &Reference, kind: &str) -> Result<Response, Error> {
         let session = self.session(image)?;
         let url = session.url(&format!("{}/{kind}/{}", image.repository, image.selector()));
         let is_destination = self
@@ -104,15 +90,17 @@ impl<'a> Client<'a> {
             .iter()
             .any(|to| (&to.registry, &to.repository) == (&image.registry, &image.repository));
         let actions = if is_destination { "pull,push" } else { "pull" };
-        let accept = (kind == "manifests").then_some(manifest::ACCEPTED);
-        let response = session
-            .call(Request { accept, ..Request::new(method, url) }, &[scope(image, actions)])?;
-        if response.status() == StatusCode::NOT_FOUND {
+        let mut request = Request::new(method, url);
+        if kind == "manifests" {
+            request.set_header("Accept", manifest::ACCEPTED);
+        }
+        let response = session.call(request, &[scope(image, actions)])?;
+        if response.status == StatusCode::NOT_FOUND {
             let separator = if image.digest.is_some() { '@' } else { ':' };
             let what = format!("{}{separator}{}", image.repository, image.selector());
             return Err(Error::NotFound { what, place: image.registry.clone() });
         }
-        response.success()
+        Ok(response.success()?)
     }
 
     /// Opens an upload. The answer is 201 if the blob was mounted from `holder` instead.
@@ -121,7 +109,7 @@ impl<'a> Client<'a> {
         image: &Reference,
         digest: &Digest,
         holder: Option<&Reference>,
-    ) -> Result<Response<'_>, Error> {
+    ) -> Result<Response, Error> {
         let session = self.session(image)?;
         let mut url = session.url(&format!("{}/blobs/uploads/", image.repository));
         let mut scopes = vec![scope(image, "pull,push")];
@@ -131,11 +119,10 @@ impl<'a> Client<'a> {
                 .append_pair("from", &holder.repository);
             scopes.push(scope(holder, "pull"));
         }
-        let request =
-            Request::new(Method::POST, url).carrying(OCTETS, Payload::Bytes(Bytes::new()));
-        match session.call(request, &scopes).and_then(Response::success) {
+        let request = Request::new(Method::POST, url).carrying(OCTETS, Body::Bytes(&[]));
+        match session.call(request, &scopes).and_then(|response| Ok(response.success()?)) {
             // Some registries refuse a mount outright instead of opening an upload.
-            Err(error) if holder.is_some() && !error.is_passing() => {
+            Err(error) if holder.is_some() && !error.is_transient() => {
                 self.begin_upload(image, digest, None)
             }
             result => result,
@@ -143,7 +130,8 @@ impl<'a> Client<'a> {
     }
 
     fn put(&self, image: &Reference, request: Request<'_>) -> Result<(), Error> {
-        self.session(image)?.call(request, &[scope(image, "pull,push")])?.success().map(drop)
+        self.session(image)?.call(request, &[scope(image, "pull,push")])?.success()?;
+        Ok(())
     }
 }
 
@@ -151,12 +139,12 @@ fn scope(image: &Reference, actions: &str) -> String {
     format!("repository:{}:{actions}", image.repository)
 }
 
-impl Source for Client<'_> {
+impl Source for Client {
     fn manifest(&self, image: &Reference) -> Result<Manifest, Error> {
         let mut response = self.read(Method::GET, image, "manifests")?;
         let announced = response.header("docker-content-digest").and_then(|text| text.parse().ok());
         Manifest::parse(
-            response.bytes(manifest::MAX_SIZE)?,
+            response.read_all(manifest::MAX_SIZE)?,
             image.digest.as_ref().or(announced.as_ref()),
         )
     }
@@ -168,28 +156,32 @@ impl Source for Client<'_> {
         }
     }
 
-    fn blob(&self, image: &Reference, blob: &Descriptor) -> Result<Stream<'_>, Error> {
+    fn blob(&self, image: &Reference, blob: &Descriptor) -> Result<Stream, Error> {
         Ok(Box::new(self.read(Method::GET, &image.at(&blob.digest), "blobs")?))
+    }
+
+    fn cancel(&self) {
+        self.http.cancel();
     }
 }
 
-impl Destination for Client<'_> {
-    fn put_blob<'a>(
+impl Destination for Client {
+    fn put_blob(
         &self,
         image: &Reference,
         blob: &Descriptor,
         holder: Option<&Reference>,
-        open: &dyn Fn() -> Result<Stream<'a>, Error>,
+        open: &dyn Fn() -> Result<Stream, Error>,
     ) -> Result<(), Error> {
         let upload = self.begin_upload(image, &blob.digest, holder)?;
-        if upload.status() == StatusCode::CREATED {
+        if upload.status == StatusCode::CREATED {
             return Ok(());
         }
         let mut url = upload.location()?;
         url.query_pairs_mut().append_pair("digest", &blob.digest.to_string());
         let mut content = open()?;
-        let payload = Payload::Stream(&mut content, blob.size);
-        self.put(image, Request::new(Method::PUT, url).carrying(OCTETS, payload))
+        let body = Body::Stream(&mut content, blob.size);
+        self.put(image, Request::new(Method::PUT, url).carrying(OCTETS, body))
     }
 
     fn put_manifest(&self, image: &Reference, manifest: &Manifest) -> Result<(), Error> {
@@ -198,13 +190,14 @@ impl Destination for Client<'_> {
             image.repository,
             image.selector()
         ));
-        let payload = Payload::Bytes(manifest.bytes.clone());
-        let request = Request::new(Method::PUT, url).carrying(&manifest.media_type, payload);
-        self.put(image, request).map_err(|error| match &error {
-            // Distribution answers 500, as if the fault might pass. Every other blob is there by now.
-            Error::Status { status, detail, .. }
+        let body = Body::Bytes(&manifest.bytes);
+        let request = Request::new(Method::PUT, url).carrying(&manifest.media_type, body);
+        self.put(image, request).map_err(|error| match error.fault() {
+            // Distribution refuses foreign layers with a 500, as if the fault were transient. All
+            // other blobs are there by now, so "blob unknown" can only mean those.
+            Some(Fault::Status { status, detail, .. })
                 if manifest.has_foreign_layers
-                    && (*status == 400
+                    && (*status == StatusCode::BAD_REQUEST
                         || ["URL", "blob unknown"].iter().any(|it| detail.contains(it))) =>
             {
                 Error::ForeignLayers(Box::new(error))

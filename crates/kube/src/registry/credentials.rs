@@ -37,21 +37,22 @@ impl Login {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct DockerConfig {
-    auths: Option<BTreeMap<String, Entry>>,
+    auths: Option<BTreeMap<String, DockerAuth>>,
     cred_helpers: Option<BTreeMap<String, String>>,
     creds_store: Option<String>,
 }
 
+/// One value of `auths` in Docker's `config.json`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct DockerAuth {
     auth: Option<String>,
     username: Option<String>,
     password: Option<String>,
     identitytoken: Option<String>,
 }
 
-impl Entry {
+impl DockerAuth {
     fn login(&self) -> Option<Login> {
         let [auth, username, password, token] =
             [&self.auth, &self.username, &self.password, &self.identitytoken]
@@ -76,7 +77,7 @@ impl Login {
     }
 }
 
-/// The path of the entry whose login a repository gets: empty for the whole registry's.
+/// The path in the `auths` key that applies to the image, such as `team` for `HOST/team`, or empty.
 /// A file that cannot be read is reported when a login is needed.
 pub fn login_path(named: Option<&Path>, image: &Reference) -> String {
     let auths = read(named).ok().and_then(|config| config.auths).unwrap_or_default();

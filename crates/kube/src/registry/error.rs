@@ -1,10 +1,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+
+use refit_http::Fault;
 
 use super::Digest;
 
-/// Cloneable, because one layer that fails takes down every image that shares it.
+/// Cloneable, because one layer that fails fails every image that shares it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("'{text}' is not a valid {what}: {reason}")]
@@ -17,24 +19,10 @@ pub enum Error {
     LoginNeeded { registry: String, detail: String },
     #[error("the token for {registry} expired during an upload")]
     TokenExpired { registry: String },
-    #[error("{host} answered {status} to {request}{}", aside(detail))]
-    Status {
-        host: String,
-        request: String,
-        status: u16,
-        detail: String,
-        retry_after: Option<Duration>,
-    },
-    #[error("the connection to {host} failed: {cause}")]
-    Connection { host: String, cause: String },
-    #[error("TLS with {host} failed: {cause}; for a private CA, set registry_ca_file")]
-    Tls { host: String, cause: String },
-    #[error("{host} does not speak TLS; to allow plain HTTP, list it in insecure_registries")]
-    NotTls { host: String },
+    #[error("{}{}", .0, advice(.0))]
+    Http(Arc<refit_http::Error>),
     #[error("{registry} pointed to plain HTTP at {host}, which is not in insecure_registries")]
     PlainHttp { registry: String, host: String },
-    #[error("{host} sent {problem}")]
-    Protocol { host: String, problem: String },
     #[error("wrong content: expected {expected}, got {actual}")]
     WrongDigest { expected: Digest, actual: Digest },
     #[error("wrong content: {digest} should be {expected} bytes long, got {actual}")]
@@ -52,6 +40,8 @@ pub enum Error {
     File { path: PathBuf, cause: String },
     #[error("the time is up")]
     OutOfTime,
+    #[error("the task was interrupted")]
+    Interrupted,
     #[error("cannot start the HTTP client: {0}")]
     Setup(String),
     #[error("{last} (tried {attempts} times)")]
@@ -64,18 +54,28 @@ fn aside(detail: &str) -> String {
     if detail.is_empty() { String::new() } else { format!(" ({detail})") }
 }
 
+fn advice(error: &refit_http::Error) -> &'static str {
+    match error.fault {
+        Fault::Tls(_) => "; for a private CA, set registry_ca_file",
+        Fault::NotTls => "; to allow plain HTTP, list it in insecure_registries",
+        _ => "",
+    }
+}
+
 impl Error {
     /// Whether trying again may help.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
-            Self::Status { status, .. } => {
-                matches!(status, 408 | 429 | 500 | 502..=504 | 520..=524)
-            }
-            Self::Connection { .. }
-            | Self::TokenExpired { .. }
-            | Self::WrongDigest { .. }
-            | Self::WrongSize { .. } => true,
+            Self::Http(error) => error.fault.is_transient(),
+            Self::TokenExpired { .. } | Self::WrongDigest { .. } | Self::WrongSize { .. } => true,
             _ => false,
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Http(error) => Some(&error.fault),
+            _ => None,
         }
     }
 
@@ -83,9 +83,22 @@ impl Error {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
     }
 
-    /// Recovers one of our errors from its trip through a `Read`.
+    /// Unwraps an error that a download or a digest check returned through `Read`.
     pub fn from_io(error: io::Error, otherwise: impl FnOnce(io::Error) -> Self) -> Self {
-        error.downcast().unwrap_or_else(otherwise)
+        let http = |error: io::Error| error.downcast::<refit_http::Error>().map(Self::from);
+        error.downcast::<Self>().or_else(http).unwrap_or_else(otherwise)
+    }
+}
+
+impl From<refit_http::Error> for Error {
+    fn from(error: refit_http::Error) -> Self {
+        let refit_http::Error { host, fault } = error;
+        let http = |fault| Self::Http(Arc::new(refit_http::Error { host, fault }));
+        match fault {
+            // The fault is that of the blob's source, not of the registry that it was going to.
+            Fault::Upload(error) => Self::from_io(error, |error| http(Fault::Upload(error))),
+            fault => http(fault),
+        }
     }
 }
 

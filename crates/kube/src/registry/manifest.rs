@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, Error};
@@ -42,7 +41,7 @@ impl Descriptor {
 /// An index or an image manifest. Its bytes are kept, because its digest depends on them.
 #[derive(Clone, Debug)]
 pub struct Manifest {
-    pub bytes: Bytes,
+    pub bytes: Vec<u8>,
     pub digest: Digest,
     pub media_type: String,
     pub children: Vec<Descriptor>,
@@ -62,7 +61,7 @@ struct Document {
 }
 
 impl Manifest {
-    pub fn parse(bytes: Bytes, expected: Option<&Digest>) -> Result<Self, Error> {
+    pub fn parse(bytes: Vec<u8>, expected: Option<&Digest>) -> Result<Self, Error> {
         let digest = match expected {
             Some(digest) => digest.check(&bytes).map(|()| digest.clone())?,
             None => Digest::of(&bytes),
@@ -87,7 +86,7 @@ impl Manifest {
         })
     }
 
-    /// This index without these children. Nothing, if it has none of them or no other.
+    /// This index without these children. `None` if that would remove none of them, or all.
     pub fn without(&self, unwanted: &[&Digest]) -> Option<Self> {
         let mut document: serde_json::Value = serde_json::from_slice(&self.bytes).ok()?;
         let children = document.get_mut("manifests")?.as_array_mut()?;

@@ -1,18 +1,12 @@
-//! Copying a set of images: see what is missing, move each blob once, then name and confirm.
+//! Copies a set of images in three stages: find what is missing, move the blobs, publish the names.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use indexmap::IndexMap;
-use refit_host::parallel;
-
-use super::manifest::Manifest;
 use super::progress::Progress;
-use super::store::Stream;
-use super::{Descriptor, Destination, Digest, Error, Reference, Retry, Source, Verified};
-
-/// Bounds the walk of a hostile or broken index.
-const MAX_MANIFESTS: usize = 1000;
+use super::transfer::{BlobMover, Transfer};
+use super::tree::{Tree, TreeReader};
+use super::{Destination, Digest, Error, Reference, Retry, Source, Tasks};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
@@ -35,47 +29,8 @@ pub enum State {
 /// How a job ended, with the image's digest.
 pub type Report = Result<(State, Digest), Error>;
 
-pub struct Mirror<'a> {
-    pub source: &'a dyn Source,
-    pub retry: Retry<'a>,
-    /// How many requests may be under way at once.
-    pub parallel: usize,
-}
-
-/// An image's manifests. Children come before their parents.
-struct Tree {
-    root: Manifest,
-    descendants: Vec<Manifest>,
-}
-
-impl Tree {
-    fn blobs(&self) -> impl Iterator<Item = &Descriptor> {
-        self.descendants.iter().chain([&self.root]).flat_map(|manifest| &manifest.blobs)
-    }
-
-    /// Without the platforms that have foreign layers. A name that is pinned to the digest of the
-    /// whole has no such form.
-    fn reduced(&self, name: &Reference) -> Option<Self> {
-        let (foreign, others): (Vec<_>, Vec<_>) =
-            self.descendants.iter().partition(|manifest| manifest.has_foreign_layers);
-        let foreign: Vec<_> = foreign.iter().map(|manifest| &manifest.digest).collect();
-        let root = self.root.without(&foreign).filter(|_| name.digest.is_none())?;
-        Some(Self { root, descendants: others.into_iter().cloned().collect() })
-    }
-}
-
 /// Whether the destination has a job's image, and what the image consists of.
-type Finding = Result<(State, Tree), Error>;
-
-/// A blob, the jobs that need it, and the images of the destination that have it.
-struct Transfer<'a> {
-    blob: &'a Descriptor,
-    wanted_by: Vec<&'a Job>,
-    holders: Vec<&'a Reference>,
-}
-
-/// The blobs that did not arrive, by the image that needed them.
-type Failures<'a> = HashMap<&'a Reference, Error>;
+type Finding = Result<(State, Arc<Tree>), Error>;
 
 /// What a destination lacks. Making one changes nothing.
 pub struct Survey<'a>(Vec<(&'a Job, Finding)>);
@@ -86,189 +41,141 @@ impl Survey<'_> {
     }
 
     pub fn reports(&self) -> Vec<Report> {
-        let report = |found: &Finding| match found {
-            Ok((state, tree)) => Ok((*state, tree.root.digest.clone())),
-            Err(error) => Err(error.clone()),
-        };
-        self.0.iter().map(|(_, found)| report(found)).collect()
+        let report = |found: Finding| found.map(|(state, tree)| (state, tree.root.digest.clone()));
+        self.0.iter().map(|(_, found)| report(found.clone())).collect()
     }
+}
+
+pub struct Mirror<'a> {
+    pub source: Arc<dyn Source>,
+    pub retry: Retry,
+    pub tasks: Tasks<'a>,
 }
 
 impl Mirror<'_> {
-    pub fn survey<'a>(&self, jobs: &'a [Job], destination: &dyn Source) -> Survey<'a> {
-        Survey(parallel::map(jobs, self.parallel, |job| (job, self.look(job, destination))))
+    pub fn survey<'a>(&self, jobs: &'a [Job], destination: Arc<dyn Source>) -> Survey<'a> {
+        let [from, to] = [&self.source, &destination]
+            .map(|store| TreeReader { store: Arc::clone(store), retry: self.retry.clone() });
+        let tasks = jobs.iter().map(|job| inspect(job.clone(), from.clone(), to.clone()));
+        Survey(jobs.iter().zip(self.run(tasks.collect(), &*destination)).collect())
     }
 
-    /// Gives a report for each job. One that fails does not stop the others.
-    pub fn copy(&self, survey: &Survey<'_>, destination: &dyn Destination) -> Vec<Report> {
-        let failures = self.move_blobs(&transfers(&survey.0), destination);
-        parallel::map(&survey.0, self.parallel, |(job, found)| {
-            let (state, tree) = found.as_ref().map_err(Error::clone)?;
-            let digest = tree.root.digest.clone();
-            if *state == State::Present {
-                return Ok((State::Present, digest));
+    /// Returns a report for each job. One that fails does not stop the others.
+    pub fn copy(&self, survey: &Survey<'_>, destination: Arc<dyn Destination>) -> Vec<Report> {
+        let moved = self.move_blobs(survey, &destination);
+        let publisher = Publisher { destination, retry: self.retry.clone() };
+        let mut reports = survey.reports();
+        let (mut pending, mut tasks) = (Vec::new(), Vec::new());
+        for ((job, found), report) in survey.0.iter().zip(&mut reports) {
+            let Ok((State::Missing, tree)) = found else { continue };
+            let failure = moved.as_ref().map_or_else(Some, |failures| failures.get(&job.to));
+            if let Some(error) = failure {
+                *report = Err(error.clone());
+            } else {
+                pending.push(report);
+                tasks.push(publisher.clone().publish(job.to.clone(), Arc::clone(tree)));
             }
-            if let Some(error) = failures.get(&job.to) {
-                return Err(error.clone());
-            }
-            let report = match self.publish(&job.to, tree, destination) {
-                Err(refusal @ Error::ForeignLayers(_)) => {
-                    let reduced = tree.reduced(&job.to).ok_or(refusal)?;
-                    self.publish(&job.to, &reduced, destination)?;
-                    (State::Reduced, reduced.root.digest)
-                }
-                published => published.map(|()| (State::Copied, digest))?,
-            };
-            self.retry.observer.progress(&format!("copied {}", job.to));
-            Ok(report)
-        })
-    }
-
-    fn look(&self, job: &Job, destination: &dyn Source) -> Finding {
-        let root = self.retry.run(|| self.source.manifest(&job.from))?;
-        // An image that is there is walked in the destination, which spares the source's quota.
-        match self.read_back(&job.to, &root.digest, destination) {
-            Ok(tree) => Ok((State::Present, tree)),
-            Err(Error::NotFound { .. } | Error::Manifest { .. }) => {
-                let whole = self.tree(self.source, &job.from, root)?;
-                let reduced = (whole.reduced(&job.to))
-                    .and_then(|it| self.read_back(&job.to, &it.root.digest, destination).ok());
-                Ok(reduced.map_or((State::Missing, whole), |tree| (State::Present, tree)))
-            }
-            Err(error) => Err(error),
         }
-    }
-
-    fn tree(&self, store: &dyn Source, image: &Reference, root: Manifest) -> Result<Tree, Error> {
-        let mut descendants = Vec::new();
-        let mut pending = root.children.clone();
-        while let Some(child) = pending.pop() {
-            if descendants.len() == MAX_MANIFESTS {
-                let reason = format!("it has more than {MAX_MANIFESTS} manifests");
-                return Err(Error::Manifest { digest: root.digest, reason });
-            }
-            let manifest = self.retry.run(|| store.manifest(&image.at(&child.digest)))?;
-            pending.extend_from_slice(&manifest.children);
-            descendants.push(manifest);
+        for (report, result) in pending.into_iter().zip(self.run(tasks, &*publisher.destination)) {
+            *report = result;
         }
-        descendants.reverse();
-        Ok(Tree { root, descendants })
+        reports
     }
 
-    /// Proves that a name gives this digest, with every platform and layer. The tag alone proves
-    /// little: garbage collection can remove platforms from under it.
-    fn read_back(
+    /// Returns the images that a blob did not arrive for. Fails as a whole if it was stopped.
+    fn move_blobs(
         &self,
-        image: &Reference,
-        digest: &Digest,
-        store: &dyn Source,
-    ) -> Result<Tree, Error> {
-        let absent = |digest: &Digest| Error::NotFound {
-            what: digest.to_string(),
-            place: image.to_string(),
-        };
-        let root = self.retry.run(|| store.manifest(&image.unpinned()))?;
-        if digest.check(&root.bytes).is_err() {
-            return Err(absent(digest));
-        }
-        let tree = self.tree(store, image, root)?;
-        let mut seen = HashSet::new();
-        for blob in tree.blobs().filter(|blob| seen.insert(blob.digest.clone())) {
-            if !self.retry.run(|| store.has_blob(image, blob))? {
-                return Err(absent(&blob.digest));
-            }
-        }
-        Ok(tree)
-    }
-
-    fn move_blobs<'a>(
-        &self,
-        transfers: &[Transfer<'a>],
-        destination: &dyn Destination,
-    ) -> Failures<'a> {
+        survey: &Survey<'_>,
+        destination: &Arc<dyn Destination>,
+    ) -> Result<HashMap<Reference, Error>, Error> {
+        let transfers = Transfer::plan(survey.0.iter().filter_map(|(job, found)| {
+            found.as_ref().ok().map(|(state, tree)| (*job, *state, &**tree))
+        }));
         if transfers.is_empty() {
-            return Failures::new();
+            return Ok(HashMap::new());
         }
-        let bytes =
-            transfers.iter().fold(0_u64, |sum, transfer| sum.saturating_add(transfer.blob.size));
-        let progress = Progress::begin(self.retry.observer, transfers.len(), bytes);
-        let failures = parking_lot::Mutex::new(Failures::new());
-        parallel::map(transfers, self.parallel, |transfer| {
-            let mut holders = transfer.holders.clone();
-            for job in &transfer.wanted_by {
-                if failures.lock().contains_key(&job.to) {
-                    continue;
-                }
-                let holder =
-                    holders.iter().copied().find(|holder| holder.registry == job.to.registry);
-                match self.move_blob(job, transfer.blob, holder, destination, &progress) {
-                    Ok(()) => holders.push(&job.to),
-                    Err(error) => drop(failures.lock().insert(&job.to, error)),
-                }
-            }
-            progress.blob_done();
+        let bytes = transfers.iter().fold(0_u64, |sum, it| sum.saturating_add(it.blob.size));
+        let mover = Arc::new(BlobMover {
+            source: Arc::clone(&self.source),
+            destination: Arc::clone(destination),
+            retry: self.retry.clone(),
+            progress: Progress::begin(Arc::clone(&self.retry.observer), transfers.len(), bytes),
+            failures: parking_lot::Mutex::default(),
         });
-        failures.into_inner()
-    }
-
-    fn move_blob(
-        &self,
-        job: &Job,
-        blob: &Descriptor,
-        holder: Option<&Reference>,
-        destination: &dyn Destination,
-        progress: &Progress<'_>,
-    ) -> Result<(), Error> {
-        let open = || {
-            let content =
-                Verified::new(self.source.blob(&job.from, blob)?, &blob.digest, blob.size);
-            Ok(Box::new(progress.watch(content)) as Stream<'_>)
-        };
-        self.retry.run(|| {
-            if destination.has_blob(&job.to, blob)? {
-                return Ok(());
+        let tasks = transfers.into_iter().map(|transfer| {
+            let mover = Arc::clone(&mover);
+            async move {
+                mover.run(transfer).await;
+                Ok(())
             }
-            destination.put_blob(&job.to, blob, holder, &open)
-        })
+        });
+        self.run(tasks.collect(), &**destination).into_iter().collect::<Result<(), _>>()?;
+        Ok(mover.failures.lock().clone())
     }
 
-    /// The name comes last, so that nobody can pull half an image.
-    fn publish(
+    fn run<T: Send + 'static>(
         &self,
-        image: &Reference,
-        tree: &Tree,
-        destination: &dyn Destination,
-    ) -> Result<(), Error> {
-        for manifest in &tree.descendants {
-            self.retry.run(|| destination.put_manifest(&image.at(&manifest.digest), manifest))?;
-        }
-        self.retry.run(|| destination.publish(&image.unpinned(), &tree.root))?;
-        match self.read_back(image, &tree.root.digest, destination) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(Error::Unconfirmed(Box::new(error))),
-        }
+        tasks: Vec<impl Future<Output = Result<T, Error>> + Send + 'static>,
+        destination: &dyn Source,
+    ) -> Vec<Result<T, Error>> {
+        self.tasks.run(tasks, &|| {
+            self.source.cancel();
+            destination.cancel();
+        })
     }
 }
 
-/// Each missing blob once, the largest first so that none is left to run alone at the end.
-fn transfers<'a>(surveyed: &'a [(&'a Job, Finding)]) -> Vec<Transfer<'a>> {
-    let mut by_digest = IndexMap::new();
-    for (job, found) in surveyed {
-        let Ok((state, tree)) = found else { continue };
-        for blob in tree.blobs() {
-            let transfer = by_digest.entry(&blob.digest).or_insert_with(|| Transfer {
-                blob,
-                wanted_by: Vec::new(),
-                holders: Vec::new(),
-            });
-            if *state == State::Present {
-                transfer.holders.push(&job.to);
-            } else if !transfer.wanted_by.contains(job) {
-                transfer.wanted_by.push(job);
-            }
-        }
+async fn inspect(job: Job, source: TreeReader, destination: TreeReader) -> Finding {
+    let root = source.manifest(job.from.clone()).await?;
+    // An image that is there already is walked in the destination, which spares the source's quota.
+    match destination.confirm(&job.to, &root.digest).await {
+        Ok(tree) => return Ok((State::Present, tree.into())),
+        Err(Error::NotFound { .. } | Error::Manifest { .. }) => {}
+        Err(error) => return Err(error),
     }
-    let mut wanted: Vec<_> = by_digest.into_values().filter(|t| !t.wanted_by.is_empty()).collect();
-    wanted.sort_by_key(|transfer| Reverse(transfer.blob.size));
-    wanted
+    let whole = source.tree(&job.from, root).await?;
+    if let Some(reduced) = whole.reduced(&job.to)
+        && let Ok(tree) = destination.confirm(&job.to, &reduced.root.digest).await
+    {
+        return Ok((State::Present, tree.into()));
+    }
+    Ok((State::Missing, whole.into()))
+}
+
+/// Writes the manifests of images whose blobs have all arrived.
+#[derive(Clone)]
+struct Publisher {
+    destination: Arc<dyn Destination>,
+    retry: Retry,
+}
+
+impl Publisher {
+    async fn publish(self, image: Reference, tree: Arc<Tree>) -> Report {
+        let report = match self.put_tree(&image, &tree).await {
+            Ok(()) => (State::Copied, tree.root.digest.clone()),
+            Err(refusal @ Error::ForeignLayers(_)) => {
+                let reduced = tree.reduced(&image).ok_or(refusal)?;
+                self.put_tree(&image, &reduced).await?;
+                (State::Reduced, reduced.root.digest)
+            }
+            Err(error) => return Err(error),
+        };
+        self.retry.observer.progress(&format!("copied {image}"));
+        Ok(report)
+    }
+
+    /// The tag is written last, so that nobody can pull half an image.
+    async fn put_tree(&self, image: &Reference, tree: &Tree) -> Result<(), Error> {
+        for manifest in &tree.descendants {
+            let (store, name) = (Arc::clone(&self.destination), image.at(&manifest.digest));
+            let manifest = manifest.clone();
+            self.retry.call(move || store.put_manifest(&name, &manifest)).await?;
+        }
+        let (store, name) = (Arc::clone(&self.destination), image.unpinned());
+        let root = tree.root.clone();
+        self.retry.call(move || store.publish(&name, &root)).await?;
+        let reader = TreeReader { store: self.destination.clone(), retry: self.retry.clone() };
+        let confirmed = reader.confirm(image, &tree.root.digest).await;
+        confirmed.map(drop).map_err(|error| Error::Unconfirmed(Box::new(error)))
+    }
 }

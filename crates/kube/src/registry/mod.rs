@@ -1,8 +1,10 @@
 //! Copies OCI images between registries and archives, with their digests unchanged wherever the
 //! destination takes every platform.
 //!
-//! Everything here blocks. [`mirror`] does the copying, between any two stores: a [`Client`] for
-//! registries, an [`Archive`] or an [`ArchiveWriter`].
+//! A [`Mirror`] copies from a [`Source`] to a [`Destination`]. Those are a [`Client`] for
+//! registries, an [`Archive`] or an [`ArchiveWriter`], and each call to one is a single blocking
+//! attempt. The mirror runs a tokio task for each image and each blob. tokio limits how many run
+//! at once, times the pauses of a [`Retry`], and cancels them all when the playbook's task ends.
 
 mod archive;
 mod archive_writer;
@@ -11,7 +13,6 @@ mod client;
 mod credentials;
 mod digest;
 mod error;
-mod http;
 mod manifest;
 mod mirror;
 mod progress;
@@ -19,6 +20,9 @@ mod reference;
 mod retry;
 mod session;
 mod store;
+mod tasks;
+mod transfer;
+mod tree;
 
 pub use archive::{Archive, Member};
 pub use archive_writer::ArchiveWriter;
@@ -31,9 +35,10 @@ pub use mirror::{Job, Mirror, Report, State, Survey};
 pub use reference::{Prefix, Reference};
 pub use retry::Retry;
 pub use store::{Destination, Nothing, Source};
+pub use tasks::Tasks;
 
-/// Hears what a copy does, from several threads.
-pub trait Observer: Sync {
+/// Is told what a copy does, from several threads.
+pub trait Observer: Send + Sync {
     fn progress(&self, message: &str);
 
     /// A password or token was learned, and must never be shown.

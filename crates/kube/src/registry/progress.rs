@@ -1,4 +1,5 @@
 use std::io::{self, Read};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -7,9 +8,9 @@ use super::Observer;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
-/// Counts the blobs and bytes of a copy, and tells of them now and then.
-pub struct Progress<'a> {
-    observer: &'a dyn Observer,
+/// Counts the blobs and bytes of a copy, and reports them every few seconds.
+pub struct Progress {
+    observer: Arc<dyn Observer>,
     blobs: usize,
     began: Instant,
     counts: Mutex<Counts>,
@@ -18,35 +19,31 @@ pub struct Progress<'a> {
 struct Counts {
     blobs: usize,
     bytes: u64,
-    told: Instant,
+    reported: Instant,
 }
 
-impl<'a> Progress<'a> {
-    pub fn begin(observer: &'a dyn Observer, blobs: usize, bytes: u64) -> Self {
+impl Progress {
+    pub fn begin(observer: Arc<dyn Observer>, blobs: usize, bytes: u64) -> Arc<Self> {
         observer.progress(&format!("copying up to {blobs} blobs, {}", size(bytes)));
         let began = Instant::now();
-        Self {
-            observer,
-            blobs,
-            began,
-            counts: Mutex::new(Counts { blobs: 0, bytes: 0, told: began }),
-        }
+        let counts = Mutex::new(Counts { blobs: 0, bytes: 0, reported: began });
+        Arc::new(Self { observer, blobs, began, counts })
     }
 
     pub fn blob_done(&self) {
         self.count(1, 0);
     }
 
-    pub fn watch<R>(&'a self, inner: R) -> Watched<'a, R> {
-        Watched { inner, progress: self }
+    pub fn watch<R>(self: &Arc<Self>, inner: R) -> Watched<R> {
+        Watched { inner, progress: Arc::clone(self) }
     }
 
     fn count(&self, blobs: usize, bytes: usize) {
         let mut counts = self.counts.lock();
         counts.blobs += blobs;
         counts.bytes += bytes as u64;
-        if counts.blobs == self.blobs || counts.told.elapsed() >= INTERVAL {
-            counts.told = Instant::now();
+        if counts.blobs == self.blobs || counts.reported.elapsed() >= INTERVAL {
+            counts.reported = Instant::now();
             let (moved, seconds) = (size(counts.bytes), self.began.elapsed().as_secs_f32());
             let message = format!(
                 "{} of {} blobs, {moved} moved in {seconds:.1} s",
@@ -57,12 +54,12 @@ impl<'a> Progress<'a> {
     }
 }
 
-pub struct Watched<'a, R> {
+pub struct Watched<R> {
     inner: R,
-    progress: &'a Progress<'a>,
+    progress: Arc<Progress>,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.inner.read(buffer).inspect(|count| self.progress.count(0, *count))
     }

@@ -1,7 +1,6 @@
 //! Basic authentication, from the task, the URL or `.netrc`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
+use refit_http::{basic_authorization, take_login};
 use refit_module::{Context, Failure};
 use url::Url;
 
@@ -13,24 +12,13 @@ pub struct Login {
     pub at_once: bool,
 }
 
-pub fn basic(user: &str, password: &str) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
-}
-
-pub fn in_url(url: &Url) -> Option<(String, String)> {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let user = Some(url.username()).filter(|user| !user.is_empty())?;
-    Some((decode(user), decode(url.password().unwrap_or_default())))
-}
-
 impl Client {
     /// Takes any credentials out of `url`.
     pub(super) fn login(&self, cx: &Context<'_>, url: &mut Url) -> Result<Option<Login>, Failure> {
         let user = self.url_username.clone().filter(|user| !user.is_empty());
         let given = user.map(|user| (user, self.url_password.clone().unwrap_or_default()));
-        let (mut found, mut at_once) = (given.or_else(|| in_url(url)), self.force_basic_auth);
-        // These fail only for a URL that cannot hold credentials.
-        let _ = (url.set_username(""), url.set_password(None));
+        let in_url = take_login(url).filter(|(user, _)| !user.is_empty());
+        let (mut found, mut at_once) = (given.or(in_url), self.force_basic_auth);
         let has_header =
             self.headers.named().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
         if found.is_none() && self.use_netrc && !has_header {
@@ -41,7 +29,10 @@ impl Client {
         }
         Ok(found.map(|(user, password)| {
             cx.sink().learn_secret(&password);
-            Login { header: ("Authorization".into(), basic(&user, &password)), at_once }
+            Login {
+                header: ("Authorization".into(), basic_authorization(&user, &password)),
+                at_once,
+            }
         }))
     }
 }

@@ -1,23 +1,17 @@
-//! HTTP and TLS, spoken on the jump host over connections that the node opens.
+//! What `uri` and `get_url` share. The node opens each connection, so its routes, proxy variables
+//! and certificate authorities apply, while HTTP and TLS run on the jump host.
 
 mod credentials;
-mod proxy;
 mod tls;
-mod transport;
 
-use std::io::{Cursor, Read};
+use std::io;
 use std::time::Duration;
 
 use refit_host::HostError;
+use refit_http::{Body, Fault, Proxies, Settings, StatusCode, Stream, Trust};
 use refit_module::{Choice, Context, Failure, Params, Scratch};
 use refit_value::Map;
-use ureq::config::{AutoHeaderValue, Config};
-use ureq::http::{self, HeaderMap, StatusCode};
 use url::Url;
-
-use self::proxy::Proxy;
-
-const MOST_REDIRECTS: usize = 10;
 
 /// The parameters that `uri` and `get_url` share.
 #[derive(Params)]
@@ -51,7 +45,7 @@ pub struct Client {
     tls: tls::Tls,
 }
 
-#[derive(Clone)]
+/// A request as a task describes it.
 pub struct Request {
     pub url: String,
     pub method: String,
@@ -73,13 +67,18 @@ pub enum Redirects {
     Safe,
 }
 
+/// The final response, after any redirects.
 pub struct Response {
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    /// After any redirects.
-    pub url: String,
+    pub http: refit_http::Response,
     pub redirected: bool,
-    pub body: Box<dyn Read>,
+}
+
+/// Why there is no response.
+pub enum SendError {
+    /// The server did not answer. Ansible reports that as the status -1, which a task may accept.
+    Unanswered(String),
+    /// The task fails for another reason, such as an unreachable node.
+    Failed(Failure),
 }
 
 impl Request {
@@ -104,28 +103,22 @@ impl Request {
 }
 
 impl Response {
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
     pub fn message(&self) -> String {
-        if self.status.is_success() {
-            return format!("OK ({} bytes)", self.header("content-length").unwrap_or("unknown"));
+        let status = self.http.status;
+        if status.is_success() {
+            let length = self.http.header("content-length").unwrap_or("unknown");
+            return format!("OK ({length} bytes)");
         }
-        format!(
-            "HTTP Error {}: {}",
-            self.status.as_u16(),
-            self.status.canonical_reason().unwrap_or_default()
-        )
+        format!("HTTP Error {}: {}", status.as_u16(), status.canonical_reason().unwrap_or_default())
     }
 
     /// The name to save it under. The server cannot choose the folder.
     pub fn file_name(&self) -> String {
-        let offered = self.header("content-disposition").and_then(|header| {
+        let offered = self.http.header("content-disposition").and_then(|header| {
             let name = header.split(';').find_map(|part| part.trim().strip_prefix("filename="))?;
             Some(name.trim_matches('"'))
         });
-        let path = offered.or_else(|| self.url.split(['?', '#']).next()).unwrap_or_default();
+        let path = offered.unwrap_or(self.http.url.path());
         let name = path.rsplit('/').next().filter(|name| !matches!(*name, "" | "." | ".."));
         name.unwrap_or("index.html").to_owned()
     }
@@ -133,137 +126,138 @@ impl Response {
     /// Streams the body into a temporary file on the node.
     pub fn save(&mut self, cx: &Context<'_>, folder: Option<String>) -> Result<Scratch, Failure> {
         let scratch = Scratch::new(cx, folder, false)?;
-        cx.host()?.upload(&scratch.path, &mut self.body)?;
+        cx.host()?.upload(&scratch.path, &mut self.http)?;
         Ok(scratch)
     }
 }
 
-/// A request that got no answer. Its `status` is -1, as in Ansible.
-fn unanswered(reason: impl std::fmt::Display) -> Failure {
-    Failure::new(format!("Request failed: <urlopen error {reason}>")).with("status", -1)
+/// In Ansible's words, which roles match on.
+fn unanswered(reason: impl std::fmt::Display) -> SendError {
+    SendError::Unanswered(format!("Request failed: <urlopen error {reason}>"))
 }
 
-fn not_connected(error: HostError) -> Failure {
+fn not_connected(error: HostError) -> SendError {
     match error {
         HostError::File(error) => match error.errno {
             Some(errno) => unanswered(format!("[Errno {errno}] {}", error.message)),
             None => unanswered(error.message),
         },
-        other => other.into(),
+        other => SendError::Failed(other.into()),
+    }
+}
+
+impl From<refit_http::Error> for SendError {
+    fn from(error: refit_http::Error) -> Self {
+        match error.fault {
+            Fault::Dial(error) => error.downcast().map_or_else(unanswered, not_connected),
+            fault => unanswered(fault),
+        }
+    }
+}
+
+impl From<Failure> for SendError {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<SendError> for Failure {
+    fn from(error: SendError) -> Self {
+        match error {
+            SendError::Unanswered(message) => Self::new(message).with("status", -1),
+            SendError::Failed(failure) => failure,
+        }
     }
 }
 
 impl Client {
-    pub fn send(&self, cx: &Context<'_>, mut request: Request) -> Result<Response, Failure> {
+    pub fn send(&self, cx: &Context<'_>, task: Request) -> Result<Response, SendError> {
         if !self.decompress {
-            return Err(Failure::new("refit does not implement `decompress: false`"));
+            return Err(Failure::new("refit does not implement `decompress: false`").into());
         }
-        let mut url =
-            Url::parse(&request.url).map_err(|why| unanswered(format!("bad url: {why}")))?;
+        let mut url = Url::parse(&task.url).map_err(|why| unanswered(format!("bad url: {why}")))?;
         if url.scheme() == "file" {
-            return read_file(cx, &url);
-        }
-        for (name, value) in self.headers.iter() {
-            let name = name.to_string();
-            request.headers.retain(|(own, _)| !own.eq_ignore_ascii_case(&name));
-            request.headers.push((name, value.to_string()));
+            let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
+            let bytes = cx.host()?.read(&path).map_err(not_connected)?;
+            let http = refit_http::Response::of_bytes(url, bytes);
+            return Ok(Response { http, redirected: false });
         }
         let mut login = self.login(cx, &mut url)?;
-        for hop in 0..=MOST_REDIRECTS {
-            request.headers.extend(login.take_if(|login| login.at_once).map(|login| login.header));
-            let mut response = self.exchange(cx, &url, &request)?;
-            if let Some(login) = login.take_if(|_| response.status == StatusCode::UNAUTHORIZED) {
-                request.headers.push(login.header);
-                response = self.exchange(cx, &url, &request)?;
-            }
-            let Some(next) = redirection(&request, &url, &response) else {
-                return Ok(Response { redirected: hop > 0, ..response });
-            };
-            let is_elsewhere = next.origin() != url.origin();
-            login.take_if(|_| is_elsewhere);
-            let keeps_body = matches!(response.status.as_u16(), 307 | 308);
-            if !keeps_body && request.method != "HEAD" {
-                (request.method, request.body) = ("GET".into(), None);
-            }
-            request.headers.retain(|(name, _)| {
-                let is = |other: &str| name.eq_ignore_ascii_case(other);
-                !(self.unredirected_headers.iter().any(|other| is(other))
-                    || (is_elsewhere && ["authorization", "cookie", "host"].into_iter().any(is))
-                    || (!keeps_body && ["content-type", "content-length"].into_iter().any(is)))
-            });
-            url = next;
+        let mut request = refit_http::Request::new(task.method.parse().map_err(unanswered)?, url);
+        request.body = task.body.as_deref().map_or(Body::None, Body::Bytes);
+        request.headers.clone_from(&task.headers);
+        for (name, value) in self.headers.iter() {
+            request.set_header(&name.to_string(), &value.to_string());
         }
-        Err(unanswered(format!("more than {MOST_REDIRECTS} redirects")))
+        let follows = match task.redirects {
+            Redirects::All => true,
+            Redirects::Safe => matches!(task.method.as_str(), "GET" | "HEAD"),
+            Redirects::None => false,
+        };
+        request.headers.extend(login.take_if(|login| login.at_once).map(|login| login.header));
+        let mut redirected = false;
+        loop {
+            let mut http = self.exchange(cx, &task, request.fork())?;
+            if let Some(login) = login.take_if(|_| http.status == StatusCode::UNAUTHORIZED) {
+                request.headers.push(login.header);
+                http = self.exchange(cx, &task, request.fork())?;
+            }
+            if !(follows && request.follow(&http, refit_http::Redirects::Browser)?) {
+                return Ok(Response { http: http.decompressed(), redirected });
+            }
+            // A login that has not been asked for yet is not offered to another host either.
+            login.take_if(|_| request.url.origin() != http.url.origin());
+            self.unredirected_headers.iter().for_each(|name| request.remove_header(name));
+            redirected = true;
+        }
     }
 
-    /// One request on one connection.
+    /// One request on one connection. The node's authorities are read only for an `https` URL.
     fn exchange(
         &self,
         cx: &Context<'_>,
-        url: &Url,
-        request: &Request,
-    ) -> Result<Response, Failure> {
-        let (host, timeout) = (cx.host()?, cx.time_left(Some(request.timeout)).unwrap_or_default());
-        let mut config = Config::builder()
-            .proxy(None)
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .max_idle_connections(0)
-            .allow_non_standard_methods(true)
-            .user_agent(&self.http_agent)
-            .accept(AutoHeaderValue::None)
-            .accept_encoding("identity")
-            .timeout_global(cx.time_left(None));
-        match url.scheme() {
-            "https" => config = config.tls_config(self.tls.config(cx)?),
-            "http" => {}
+        task: &Request,
+        mut request: refit_http::Request<'_>,
+    ) -> Result<refit_http::Response, SendError> {
+        for (name, value) in [("User-Agent", &*self.http_agent), ("Accept-Encoding", "identity")] {
+            if !request.has_header(name) {
+                request.set_header(name, value);
+            }
+        }
+        let trust = match request.url.scheme() {
+            "https" => self.tls.trust(cx)?,
+            "http" => Trust::default(),
             other => return Err(unanswered(format!("unknown url type: {other}"))),
-        }
-        let proxy = if self.use_proxy { Proxy::for_url(cx, url)? } else { None };
-        let socket = match (&request.unix_socket, proxy) {
-            (Some(path), _) => host.connect_unix(path).map_err(not_connected)?,
-            (None, Some(proxy)) => proxy.connect(&*host, url, timeout)?,
-            (None, None) => transport::connect(&*host, url, timeout)?,
         };
-        let agent = transport::agent(config.build(), socket, timeout).map_err(unanswered)?;
-        let address = &url[..url::Position::AfterQuery];
-        let mut head = http::Request::builder().method(request.method.as_str()).uri(address);
-        for (name, value) in &request.headers {
-            head = head.header(name, value);
-        }
-        let expects_body = matches!(request.method.as_str(), "POST" | "PUT" | "PATCH");
-        let answered = match request.body.as_deref().or(expects_body.then_some(&[])) {
-            Some(body) => agent.run(head.body(body).map_err(unanswered)?),
-            None => agent.run(head.body(()).map_err(unanswered)?),
+        let uses_proxy = self.use_proxy && task.unix_socket.is_none();
+        let proxies = if uses_proxy { proxies(cx, &request.url)? } else { Proxies::default() };
+        let idle_timeout = cx.time_left(Some(task.timeout)).unwrap_or_default();
+        let (host, unix_socket) = (cx.host()?, task.unix_socket.clone());
+        let dial = move |name: &str, port: u16| -> io::Result<Box<dyn Stream>> {
+            let socket = match &unix_socket {
+                Some(path) => host.connect_unix(path),
+                None => host.connect(name, port, idle_timeout),
+            };
+            let mut socket = socket.map_err(io::Error::other)?;
+            socket.set_read_timeout(Some(idle_timeout))?;
+            Ok(Box::new(socket))
         };
-        let (head, body) = answered.map_err(unanswered)?.into_parts();
-        let body = Box::new(body.into_reader());
-        Ok(Response {
-            status: head.status,
-            headers: head.headers,
-            url: url.to_string(),
-            redirected: false,
-            body,
-        })
+        let settings = Settings { trust, proxies, idle_timeout, deadline: cx.deadline };
+        Ok(refit_http::Client::over(settings, dial).send(&mut request)?)
     }
 }
 
-fn redirection(request: &Request, url: &Url, response: &Response) -> Option<Url> {
-    let is_allowed = match request.redirects {
-        Redirects::All => true,
-        Redirects::Safe => matches!(request.method.as_str(), "GET" | "HEAD"),
-        Redirects::None => false,
+/// From the task's and the node's environment. As in Python, lower case wins.
+fn proxies(cx: &Context<'_>, url: &Url) -> Result<Proxies, SendError> {
+    let variable = |name: &str| -> Result<_, Failure> {
+        Ok(cx.node_variable(name)?.or(cx.node_variable(&name.to_uppercase())?).unwrap_or_default())
     };
-    let is_redirect = matches!(response.status.as_u16(), 301..=303 | 307 | 308);
-    url.join(response.header("location").filter(|_| is_allowed && is_redirect)?).ok()
-}
-
-fn read_file(cx: &Context<'_>, url: &Url) -> Result<Response, Failure> {
-    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
-    let bytes = cx.host()?.read(&path).map_err(not_connected)?;
-    let headers = HeaderMap::from_iter([(http::header::CONTENT_LENGTH, bytes.len().into())]);
-    let body = Box::new(Cursor::new(bytes));
-    Ok(Response { status: StatusCode::OK, headers, url: url.to_string(), redirected: false, body })
+    let address = variable(&format!("{}_proxy", url.scheme()))?;
+    let proxies = Proxies::named(&address, &variable("no_proxy")?);
+    match proxies.for_url(url) {
+        Ok(proxy) if proxy.as_ref().is_none_or(|proxy| proxy.scheme() == "http") => Ok(proxies),
+        _ => Err(unanswered("the proxy is not an http:// address")),
+    }
 }
 
 /// Fetches a URL into a temporary file on the node, for modules that take a URL in place of a file.
@@ -271,7 +265,7 @@ pub fn download(cx: &Context<'_>, url: &str, validate_certs: bool) -> Result<Scr
     let arguments = Map::new().with("validate_certs", validate_certs);
     let client = Client::read(&mut Client::signature().bind("download", arguments)?)?;
     let mut response = client.send(cx, Request::get(url, Duration::from_secs(10)))?;
-    if !response.status.is_success() {
+    if !response.http.status.is_success() {
         let mut url = Url::parse(url).map_err(|error| Failure::new(error.to_string()))?;
         let _ = url.set_password(url.password().map(|_| "********"));
         return Err(Failure::new(format!("Failure downloading {url}, {}", response.message())));

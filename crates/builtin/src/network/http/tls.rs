@@ -1,9 +1,8 @@
-//! Whom the node trusts, and how it proves itself.
+//! The node's certificate authorities, and the task's client certificate.
 
 use refit_host::Request;
-use refit_http::{certificates, trusting};
+use refit_http::Trust;
 use refit_module::{Context, Failure, Params};
-use ureq::tls::{ClientCert, PrivateKey, TlsConfig};
 
 /// Where Debian, Red Hat, SUSE and Alpine keep their certificate authorities.
 const BUNDLES: [&str; 4] = [
@@ -27,24 +26,19 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn config(&self, cx: &Context<'_>) -> Result<TlsConfig, Failure> {
+    pub fn trust(&self, cx: &Context<'_>) -> Result<Trust, Failure> {
         let read = |path: &str| -> Result<_, Failure> { Ok(cx.host()?.read(&cx.path(path)?)?) };
         let authorities = match self.ca_path.clone().or(cx.node_variable("SSL_CERT_FILE")?) {
             _ if !self.validate_certs => Vec::new(),
             Some(path) => read(&path)?,
             None => system_bundle(cx)?,
         };
-        let mut client = None;
-        if let Some(path) = &self.client_cert {
-            let key_path = self.client_key.as_ref().unwrap_or(path);
-            let key = PrivateKey::from_pem(&read(key_path)?)
-                .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))?;
-            client = Some(ClientCert::new_with_certs(&certificates(&read(path)?), key));
-        }
-        Ok(trusting(&certificates(&authorities))
-            .disable_verification(!self.validate_certs)
-            .client_cert(client)
-            .build())
+        let trust = Trust::only(&authorities).verifying(self.validate_certs);
+        let Some(path) = &self.client_cert else { return Ok(trust) };
+        let key_path = self.client_key.as_ref().unwrap_or(path);
+        trust
+            .presenting(&read(path)?, &read(key_path)?)
+            .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))
     }
 }
 

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::percent_decode_str;
 use refit_event::Sink;
-use refit_module::{Context, Failure, Params, Reporter};
+use refit_http::Proxies;
+use refit_module::{Cause, Context, Failure, Params, Reporter};
 use refit_value::Map;
 
 use crate::modules::settings::grouped;
 use crate::registry::{
-    self, Client, Login, Mirror, Observer, Prefix, Reference, Retry, Settings, Source,
+    self, Client, Login, Mirror, Observer, Prefix, Reference, Retry, Settings, Source, Tasks,
 };
 
 #[derive(Params)]
@@ -48,11 +49,11 @@ impl Access {
     }
 
     /// `logins` are added to those of the settings.
-    pub fn client<'a>(
+    pub fn client(
         &self,
-        watcher: &'a Watcher,
+        watcher: &Watcher,
         logins: HashMap<String, Login>,
-    ) -> Result<Client<'a>, Failure> {
+    ) -> Result<Client, Failure> {
         let mut all = HashMap::new();
         for (registry, login) in self.logins.iter() {
             let (Some(username), Some(password)) = (login.get("username"), login.get("password"))
@@ -66,9 +67,6 @@ impl Access {
             all.insert(host(&registry.to_string())?, login);
         }
         all.extend(logins);
-        if let Some(proxy) = &self.proxy {
-            watcher.hide_password_in(proxy);
-        }
         let settings = Settings {
             logins: all,
             docker_config: self.docker_config.clone(),
@@ -77,21 +75,40 @@ impl Access {
                 .iter()
                 .map(|name| host(name.trim_start_matches("http://")))
                 .collect::<Result<_, _>>()?,
-            ca_file: self.ca_file.clone(),
-            proxy: self.proxy.clone(),
-            no_proxy: self.no_proxy.clone(),
-            timeout: self.timeout,
-            deadline: watcher.deadline,
         };
-        Ok(Client::new(settings, watcher)?)
+        Ok(Client::new(self.http(watcher)?, settings, Arc::new(watcher.clone())))
     }
 
-    pub fn retry<'a>(&self, watcher: &'a Watcher) -> Retry<'a> {
-        Retry { retries: self.retries, deadline: watcher.deadline, observer: watcher }
+    fn http(&self, watcher: &Watcher) -> Result<refit_http::Client, registry::Error> {
+        let mut settings = refit_http::Settings::of_jump_host(self.timeout);
+        settings.deadline = watcher.deadline;
+        if let Some(proxy) = &self.proxy {
+            watcher.hide_password_in(proxy);
+            settings.proxies = Proxies::named(proxy, &self.no_proxy.join(","));
+        }
+        if let Some(path) = &self.ca_file {
+            let pem = std::fs::read(path).map_err(|error| registry::Error::file(path, error))?;
+            let unusable = || registry::Error::file(path, "it holds no PEM certificate");
+            settings.trust = settings.trust.and(&pem).ok_or_else(unusable)?;
+        }
+        Ok(refit_http::Client::new(settings))
     }
 
-    pub fn mirror<'a>(&self, source: &'a dyn Source, watcher: &'a Watcher) -> Mirror<'a> {
-        Mirror { source, retry: self.retry(watcher), parallel: self.parallel }
+    pub fn retry(&self, watcher: &Watcher) -> Retry {
+        let observer = Arc::new(watcher.clone());
+        Retry { retries: self.retries, deadline: watcher.deadline, observer }
+    }
+
+    /// Its copies are cancelled when the task times out, or the user ends it.
+    pub fn mirror<'a>(&self, cx: &'a Context<'_>, source: Arc<dyn Source>) -> Mirror<'a> {
+        let check_stop = Box::new(move || {
+            cx.sleep(Duration::ZERO).map_err(|failure| match failure.cause {
+                Cause::Interrupted => registry::Error::Interrupted,
+                _ => registry::Error::OutOfTime,
+            })
+        });
+        let tasks = Tasks { limit: self.parallel, check_stop };
+        Mirror { source, retry: self.retry(&Watcher::of(cx)), tasks }
     }
 
     /// Where an upstream image is pulled from.
@@ -115,6 +132,7 @@ fn host(name: &str) -> Result<String, Failure> {
 }
 
 /// Passes a copy's progress and secrets on to the run.
+#[derive(Clone)]
 pub struct Watcher {
     reporter: Reporter,
     sink: Arc<dyn Sink>,

@@ -1,6 +1,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Params};
 use refit_value::{Map, Value};
@@ -47,9 +48,8 @@ impl Module for ImageExport {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let access = Access::from_settings(self.access.clone())?;
-        let watcher = Watcher::of(cx);
-        let client = access.client(&watcher, HashMap::new())?;
-        let mirror = access.mirror(&client, &watcher);
+        let client = access.client(&Watcher::of(cx), HashMap::new())?;
+        let mirror = access.mirror(cx, Arc::new(client));
         let job = |image: &Planned| {
             Ok(Job { from: access.origin(&image.source)?, to: image.source.clone() })
         };
@@ -60,19 +60,20 @@ impl Module for ImageExport {
         if let Some(survey) = self.unchanged(&mirror, &jobs, binaries.as_ref()) {
             return summarise(cx, &images, &jobs, &survey.reports());
         }
-        let survey = mirror.survey(&jobs, &Nothing);
+        let survey = mirror.survey(&jobs, Arc::new(Nothing));
         // An archive with a hole in it is of no use, so nothing is downloaded for one.
         let foreseen = summarise(cx, &images, &jobs, &survey.reports());
         let foreseen = foreseen.map_err(|failure| self.not_written(failure))?;
         let written = cx.change(|| {
-            let writer = ArchiveWriter::create(&self.dest)?;
-            let reports = mirror.copy(&survey, &writer);
+            let writer = Arc::new(ArchiveWriter::create(&self.dest)?);
+            let reports = mirror.copy(&survey, writer.clone());
             let outcome = summarise(cx, &images, &jobs, &reports)
                 .map_err(|failure| self.not_written(failure))?;
             if let Some(binaries) = &binaries {
                 binaries.add_to(cx, &writer)?;
             }
-            writer.finish()?;
+            // Only a copy that was cancelled can still hold the writer.
+            Arc::into_inner(writer).ok_or(Error::Interrupted)?.finish()?;
             Ok(outcome.with("checksum", write_checksum(&self.dest)?.to_string()))
         })?;
         Ok(written.unwrap_or(foreseen))
@@ -116,7 +117,7 @@ impl ImageExport {
         if !(archive.images().eq(&wanted) && held == checksums.len() && checksums.iter().all(has)) {
             return None;
         }
-        let survey = mirror.survey(jobs, &archive);
+        let survey = mirror.survey(jobs, Arc::new(archive));
         let recorded =
             Digest::from_checksum(&fs::read_to_string(checksum_file(&self.dest)).ok()?).ok()?;
         let is_whole =

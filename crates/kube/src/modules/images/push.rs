@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::Map;
@@ -62,17 +63,17 @@ impl Module for ImagePush {
                 "Nothing is mirrored: neither local_registry nor image_repository is set.";
             return Ok(Outcome::unchanged().showing(map! { "msg" => message }));
         }
-        let watcher = Watcher::of(cx);
         let destinations = jobs.iter().map(|job| job.to.clone()).collect();
-        let client = access.client(&watcher, self.logins(&jobs)?)?.pushing_to(destinations);
-        let source = archive.as_ref().map_or(&client as &dyn Source, |archive| archive);
-        let mirror = access.mirror(source, &watcher);
-        let survey = mirror.survey(&jobs, &client);
-        let copied = if survey.lacks_any() {
-            cx.change(|| Ok(mirror.copy(&survey, &client)))?
-        } else {
-            None
+        let client = access.client(&Watcher::of(cx), self.logins(&jobs)?)?;
+        let client = Arc::new(client.pushing_to(destinations));
+        let source: Arc<dyn Source> = match archive {
+            Some(archive) => Arc::new(archive),
+            None => client.clone(),
         };
+        let mirror = access.mirror(cx, source);
+        let survey = mirror.survey(&jobs, client.clone());
+        let copied =
+            if survey.lacks_any() { cx.change(|| Ok(mirror.copy(&survey, client)))? } else { None };
         summarise(cx, &images, &jobs, &copied.unwrap_or_else(|| survey.reports()))
     }
 }
