@@ -21,13 +21,10 @@ pub fn yaml(input: &[u8]) {
             return assert_points_into(&refusal, &text);
         }
     };
-    // Vault text is written as a block, which keeps real vault text but not any text.
-    if !holds(&value, |value| matches!(value, Value::Vault(_))) {
-        let written = dump(&value);
-        let again = value_of(&written).unwrap_or_else(|refusal| panic!("{refusal:#}"));
-        assert_eq!(again, value, "{written}");
-        assert_eq!(again.needs_rendering(), value.needs_rendering(), "{written}");
-    }
+    let written = dump(&value);
+    let again = value_of(&written).unwrap_or_else(|refusal| panic!("{refusal:#}"));
+    assert_eq!(again, value, "{written}");
+    assert_eq!(again.needs_rendering(), value.needs_rendering(), "{written}");
 }
 
 fn value_of(text: &str) -> Result<Value, Diagnostic> {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use refit_config::expand_user;
 use refit_engine::Run;
 use refit_kube::registry::Prefix;
-use refit_value::Value;
 use refit_value::source::Diagnostic;
+use refit_value::{Value, map, yaml};
 
 /// Registries that a cluster may pull Kubernetes from, but that no site can push to.
 const PUBLIC: [&str; 8] = [
@@ -139,9 +139,6 @@ fn absolute(path: &Path) -> String {
     path::absolute(path).as_deref().unwrap_or(path).display().to_string()
 }
 
-/// A line of YAML in which text stays text.
 fn assignment(name: &str, value: &Value) -> String {
-    let json = serde_json::json!(value).to_string();
-    let tag = if json.contains('{') { "!unsafe " } else { "" };
-    format!("{name}: {tag}{json}\n")
+    yaml::dump(&map! { name => value }.into())
 }

@@ -10,17 +10,23 @@ pub fn expand_path(text: &str, base: &Path) -> PathBuf {
     normalise(&base.join(expand_user(&expand_variables(text, |name| std::env::var(name).ok()))))
 }
 
-/// Resolves `.` and `..`, without looking at any file.
+/// Resolves `.` and `..` without looking at any file, as Python's `os.path.normpath` does.
 pub fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
+    let mut parts = Vec::new();
     for part in path.components() {
-        if part == Component::ParentDir && normal.file_name().is_some() {
-            normal.pop();
-        } else {
-            normal.push(part);
+        match (part, parts.last()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = parts.pop(),
+            _ => parts.push(part),
         }
     }
-    normal
+    // POSIX lets exactly two leading slashes have a meaning of their own, so Python keeps them.
+    let slashes = path.as_os_str().as_encoded_bytes().iter().take_while(|byte| **byte == b'/');
+    match slashes.count() {
+        2 => Path::new("//").join(PathBuf::from_iter(&parts[1..])),
+        _ if parts.is_empty() => ".".into(),
+        _ => PathBuf::from_iter(parts),
+    }
 }
 
 /// Replaces `$NAME` and `${NAME}`, and leaves unknown ones as written.

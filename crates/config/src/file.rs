@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use refit_value::source::encoding::{USE_PLAIN_QUOTES, is_smart_quoted, pasted_character};
+use refit_value::source::pasted::{USE_PLAIN_QUOTES, is_smart_quoted, pasted_character};
 use refit_value::source::{Diagnostic, Position, Source};
 
 use super::expand_path;
@@ -38,22 +38,23 @@ pub fn discover(warnings: &mut Vec<Diagnostic>) -> Option<PathBuf> {
         .find(|path| path.exists())
 }
 
-pub struct Entry {
+/// The text after `key =`, and where the key is.
+pub struct ConfigValue {
     pub text: String,
     pub position: Position,
 }
 
 pub struct ConfigFile {
     /// By section and key.
-    entries: HashMap<(String, String), Entry>,
+    entries: HashMap<(String, String), ConfigValue>,
 }
 
 impl ConfigFile {
     pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
         let source = Source::read(path)?;
-        let mut entries = HashMap::<_, Entry>::new();
+        let mut entries = HashMap::<_, ConfigValue>::new();
         let mut section = None;
-        // The entry that a line continues if it is indented further than this.
+        // The last key and its indentation. A line that is indented further continues its value.
         let mut open = None;
         for (index, line) in source.text().lines().enumerate() {
             let content = without_comment(line).trim();
@@ -86,7 +87,7 @@ impl ConfigFile {
                     warnings
                         .push(Diagnostic::warning(message).help(USE_PLAIN_QUOTES).at(&position));
                 }
-                let entry = Entry { text: text.trim().into(), position: position.clone() };
+                let entry = ConfigValue { text: text.trim().into(), position: position.clone() };
                 if let Some(first) = entries.insert(name.clone(), entry) {
                     let line = first.position.line;
                     return Err(fault(&format!("`{}` is already set on line {line}", name.1)));
@@ -97,7 +98,7 @@ impl ConfigFile {
         Ok(Self { entries })
     }
 
-    pub fn get(&self, section: &str, key: &str) -> Option<&Entry> {
+    pub fn get(&self, section: &str, key: &str) -> Option<&ConfigValue> {
         let find = |section: &str| self.entries.get(&(section.into(), key.into()));
         find(section).or_else(|| find("DEFAULT"))
     }

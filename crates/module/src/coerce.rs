@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use refit_value::encoding::Encoding;
 use refit_value::{Map, Value, literal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,15 @@ pub fn spellings(value: &Value) -> Vec<String> {
         Value::Bool(true) => ["true", "yes", "on"].map(String::from).into(),
         Value::Bool(false) => ["false", "no", "off"].map(String::from).into(),
         other => vec![other.to_string()],
+    }
+}
+
+impl FromParam for Encoding {
+    const KIND: ParamKind =
+        ParamKind::Other("an encoding that refit has, such as utf-8, utf-16, latin-1 or cp1252");
+
+    fn from_param(value: &Value) -> Option<Self> {
+        Self::named(value.as_str()?)
     }
 }
 

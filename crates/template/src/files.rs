@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use refit_config::expand_user;
-use refit_value::source::{Source, encoding};
+use refit_config::{expand_user, normalise};
+use refit_value::encoding::{UTF8_BOM, as_utf8};
+use refit_value::source::Source;
 use refit_value::{Map, Text, Value, bytes};
 
 use super::context::{Context, check_text_size};
 use super::object::Object;
-use super::python::path::normalise;
 use super::syntax::{self, Syntax};
 use super::{Result, eval};
 
@@ -26,9 +26,9 @@ pub fn read(cx: Context<'_>, path: &Path) -> Result<String> {
     Ok(bytes::to_text(&content(cx, path)?))
 }
 
-/// A file that is to be parsed, however Windows marked and encoded it.
+/// A file that is to be parsed: its byte-order mark is dropped, and UTF-16 is converted.
 pub fn read_text(cx: Context<'_>, path: &Path) -> Result<String> {
-    Ok(bytes::to_text(&encoding::as_utf8(&content(cx, path)?)))
+    Ok(bytes::to_text(&as_utf8(&content(cx, path)?)))
 }
 
 pub fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
@@ -40,10 +40,9 @@ pub fn content(cx: Context<'_>, path: &Path) -> Result<Vec<u8>> {
 /// Reads and compiles a template file.
 pub fn load(cx: Context<'_>, path: &Path, syntax: &Syntax) -> Result<eval::File> {
     let content = content(cx, path)?;
-    // As in Ansible, the mark of a UTF-8 template is part of what it prints.
-    let text = encoding::utf16_units(&content)
-        .map_or_else(|| bytes::to_text(&content), |units| String::from_utf16_lossy(&units));
-    let source = Source::new(path, text);
+    // Ansible copies the byte-order mark of a UTF-8 template to its output.
+    let utf8 = if content.starts_with(UTF8_BOM) { content[..].into() } else { as_utf8(&content) };
+    let source = Source::new(path, bytes::to_text(&utf8));
     let template = syntax::compile_file(&source, syntax)?;
     Ok(eval::File { template, source: Some(source) })
 }
@@ -94,14 +93,15 @@ pub fn candidates(cx: Context<'_>, subfolder: &str, name: &str) -> Vec<PathBuf> 
         }
         candidates.push(folder.join(name));
     }
-    candidates.iter().map(|path| normalise(&path.to_string_lossy()).into()).collect()
+    candidates.iter().map(|path| normalise(path)).collect()
 }
 
 pub fn locate(cx: Context<'_>, subfolder: &str, name: &str) -> Option<PathBuf> {
     candidates(cx, subfolder, name).into_iter().find(|path| !name.is_empty() && exists(cx, path))
 }
 
-/// A file that turns up later in this place would have been taken, so resuming has to know.
+/// Also records a path that is missing. If a file appears there before the run is resumed, the task
+/// would now use it, so its earlier result is out of date.
 pub fn exists(cx: Context<'_>, path: &Path) -> bool {
     let exists = path.exists();
     if !exists {

@@ -18,15 +18,19 @@ pub fn to_text(bytes: &[u8]) -> String {
 pub fn from_text(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
-        match u8::try_from(u32::from(c).wrapping_sub(BASE)) {
-            Ok(byte @ 0x80..) => bytes.push(byte),
-            _ => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+        match raw_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
         }
     }
     bytes
 }
 
-/// Whether it carries any such byte.
 pub fn has_raw_bytes(text: &str) -> bool {
-    text.chars().any(|c| (BASE + 0x80..=BASE + 0xFF).contains(&u32::from(c)))
+    text.chars().any(|c| raw_byte(c).is_some())
+}
+
+/// The byte that `c` stands for, if it stands for one.
+pub(crate) fn raw_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).wrapping_sub(BASE)).ok().filter(|byte| !byte.is_ascii())
 }

@@ -15,6 +15,7 @@
 pub mod bytes;
 mod compare;
 mod convert;
+pub mod encoding;
 mod integer;
 pub mod json;
 mod list;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 pub use list::List;
 pub use map::Map;
 use num_bigint::BigInt;
-pub use repr::{ascii_repr, float_repr, str_repr};
+pub use repr::{ascii_repr, float_repr};
 pub use text::{Class, Text, has_template_syntax};
 pub use time::Time;
 
@@ -136,8 +137,8 @@ impl Value {
         }
     }
 
-    /// The text that a list or dict was made from, by ansible-core 2.18's rule. It is what the value
-    /// gives when it is used as text.
+    /// As in ansible-core 2.18, rendered text that looks like a list or dict becomes one. This is that
+    /// original text, which the value gives again wherever it is used as a string.
     pub fn spelling(&self) -> Option<&str> {
         match self {
             Self::List(items) => items.spelling.as_deref(),

@@ -4,9 +4,10 @@ use refit_host::{Command, FileKind, Host, Inspect, Metadata};
 use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_template::regex::{self, Flags, Pattern, compile_glob};
 use refit_value::Map;
+use refit_value::encoding::Encoding;
 
 use super::shared::path::{base_name, join};
-use super::shared::{Checksum, Encoding, Mode};
+use super::shared::{Checksum, Mode};
 use super::stat::describe;
 
 /// Lists the files that meet all of some conditions.
@@ -129,7 +130,7 @@ impl Module for Find {
                 && self.fits(&conditions, path, file)?
                 && self.has_content(&*host, path, file, &mut skipped)?
             {
-                // The node gives that mark for each byte of a name that is not UTF-8.
+                // The node lists a name with U+FFFD in place of each byte that is not UTF-8.
                 if path.contains(char::REPLACEMENT_CHARACTER) && host.lstat(path)?.is_none() {
                     let message =
                         format!("the name of {path} is not UTF-8, so no task could use it");
@@ -274,11 +275,11 @@ impl Find {
             return Ok(false);
         }
         let bytes = host.read(path)?;
-        if !self.encoding.fits(&bytes) {
-            skipped.set(path, format!("it is not in the encoding {}", self.encoding.as_str()));
+        let Some(text) = self.encoding.decode(&bytes) else {
+            skipped.set(path, format!("it is not in the encoding {}", self.encoding));
             return Ok(false);
-        }
-        let text = self.encoding.decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        };
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         if self.read_whole_file {
             return Ok(pattern.is_match(&text)?);
         }

@@ -1,8 +1,9 @@
 use refit_module::{Choice, Context, Module, ModuleResult, Params};
 use refit_template::{FileOptions, Syntax, file_variables};
+use refit_value::encoding::Encoding;
 
 use super::copy::{Destination, Source, local_mode};
-use super::shared::{Content, Encoding};
+use super::shared::{Content, encode};
 
 /// Renders a Jinja template into a file on the node.
 #[derive(Params)]
@@ -81,7 +82,7 @@ impl Module for Template {
         let variables = file_variables(&self.src, &path, managed)
             .with("template_destpath", &self.destination.dest);
         let text = cx.templar.render_file(&path, &FileOptions { syntax, variables })?;
-        let content = Content::Bytes(self.output_encoding.encode(&text)?);
+        let content = Content::Bytes(encode(&text, self.output_encoding)?);
         let (name, mode) = (path.to_string_lossy(), local_mode(&path));
         self.destination.deliver(cx, &Source::local(content, Some(&name), mode))
     }

@@ -37,7 +37,7 @@ impl Window {
         self.openings(moment).any(|(opens, closes)| (opens..closes).contains(&moment))
     }
 
-    pub fn next_opening(&self, after: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    pub(super) fn next_opening(&self, after: DateTime<Utc>) -> Option<DateTime<Utc>> {
         self.openings(after).map(|(opens, _)| opens).find(|opens| *opens > after)
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
-use refit_value::source::encoding::as_utf8;
+use refit_value::encoding::as_utf8;
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::{hmac, pbkdf2};
 
@@ -16,10 +16,10 @@ const ROUNDS: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 const BLOCK_BYTES: u8 = 16;
 const BYTES_A_LINE: usize = 40;
 /// Enough of a file to hold [`MAGIC`], even in UTF-16.
-pub const TELLING_BYTES: usize = 32;
+pub const HEADER_BYTES: usize = 32;
 
 pub fn is_encrypted(bytes: &[u8]) -> bool {
-    as_utf8(&bytes[..bytes.len().min(TELLING_BYTES)]).starts_with(MAGIC.as_bytes())
+    as_utf8(&bytes[..bytes.len().min(HEADER_BYTES)]).starts_with(MAGIC.as_bytes())
 }
 
 pub struct Envelope {

@@ -13,10 +13,10 @@ use refit_value::source::{Diagnostic, Source};
 use refit_value::yaml::{self, DuplicateKeys, Node};
 use refit_value::{Map, Text, Value};
 
-use super::envelope::TELLING_BYTES;
+use super::envelope::HEADER_BYTES;
 use super::{Password, Vault, is_encrypted};
 
-/// Tells one state of a file from the next, since a run may write a file and then load it again.
+/// A file's inode, size and ctime. A run may write a file and load it again, so the cache checks these.
 type Stamp = (u64, u64, i64, i64);
 
 /// Reads the user's files, decrypts them where needed, and tells the sink the secrets in them.
@@ -25,7 +25,7 @@ pub struct Files {
     sink: Arc<dyn Sink>,
     duplicate_keys: DuplicateKeys,
     documents: Mutex<HashMap<PathBuf, (Stamp, Arc<Node>)>>,
-    /// With the document that each came from. A role's are asked for at every use of the role.
+    /// Each with the document that it came from. Cached, since every use of a role reads its variables.
     variables: Mutex<HashMap<PathBuf, (Arc<Node>, Map)>>,
     /// By vault text. Deriving a key is slow by design, so each is done once.
     decrypted: Mutex<HashMap<Vec<u8>, Arc<[u8]>>>,
@@ -142,7 +142,7 @@ impl Files {
         let text = str::from_utf8(&plain).map_err(|_| {
             Diagnostic::invalid("a `!vault` value decrypts to bytes that are not UTF-8")
         })?;
-        // Its name is looked at where it is used.
+        // The variable's name is not known here. Masking by name happens where it is used.
         self.sink.learn_secrets(values::in_vault("", &text.into()));
         Ok(text.into())
     }
@@ -152,7 +152,7 @@ impl Files {
         let mut start = Vec::new();
         path.is_file()
             && File::open(path)
-                .and_then(|file| file.take(TELLING_BYTES as u64).read_to_end(&mut start))
+                .and_then(|file| file.take(HEADER_BYTES as u64).read_to_end(&mut start))
                 .is_ok()
             && is_encrypted(&start)
     }
@@ -162,7 +162,8 @@ impl Files {
         self.sink.learn_secrets(values::in_hidden(value));
     }
 
-    /// Keeps the place of a finding in an encrypted file, but none of its text, which may hold a secret.
+    /// A diagnostic about an encrypted file keeps its line and column, but loses what it quotes from
+    /// the file, which may be a secret.
     pub fn discreet(path: &Path, mut finding: Diagnostic) -> Diagnostic {
         if let Some(position) = finding.position.as_mut().filter(|_| Self::is_encrypted(path)) {
             position.source = Source::new(path, "");

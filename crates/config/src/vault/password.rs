@@ -5,9 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use refit_value::encoding::as_utf8;
 use refit_value::source::Diagnostic;
 use refit_value::source::bounded::{self, MAX_TEXT_BYTES};
-use refit_value::source::encoding::as_utf8;
 
 use super::{Vault, is_encrypted};
 use crate::expand_path;
@@ -22,7 +22,8 @@ pub struct Password {
 }
 
 impl Password {
-    /// Ansible takes a file's byte-order mark for part of the password, so that reading comes first.
+    /// The secrets to try. Ansible counts a file's byte-order mark as part of the password, so the
+    /// exact bytes come first, and then the password without the mark.
     pub(super) fn readings(&self) -> Vec<Vec<u8>> {
         let mut readings = vec![self.secret.clone(), without_mark(&self.secret)];
         readings.dedup();
@@ -35,7 +36,7 @@ fn without_mark(secret: &[u8]) -> Vec<u8> {
     if *text == *secret { secret } else { text.trim_ascii() }.to_vec()
 }
 
-/// A vault id, and the way to its password.
+/// A vault id, and where its password comes from.
 #[derive(Clone, Debug)]
 pub struct Identity {
     pub id: String,

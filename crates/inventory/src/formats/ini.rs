@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use refit_value::map;
-use refit_value::source::encoding::{invisible_character, pasted_character};
+use refit_value::source::pasted::{invisible_character, pasted_character};
 use refit_value::source::{Diagnostic, Position, Source};
 use refit_value::yaml;
 use refit_value::{Map, Value, literal};

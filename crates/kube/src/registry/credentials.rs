@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use refit_value::source::encoding::as_utf8;
+use refit_value::encoding::as_utf8;
 use serde::Deserialize;
 
 use super::reference::{DOCKER_HUB, canonical_host};

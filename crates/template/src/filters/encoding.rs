@@ -11,7 +11,7 @@ use crate::Result;
 use crate::call::{Argument, Call};
 use crate::object::Object;
 use crate::plugins::Table;
-use crate::python::codec::Encoding;
+use crate::python::codec;
 use crate::python::random::Random;
 
 pub const FILTERS: Table = &[
@@ -38,7 +38,7 @@ pub const FILTERS: Table = &[
 
 fn base64_encode(call: Call<'_>) -> Result<Object> {
     let [text, name, url_safe] = call.bind(["string", "encoding", "urlsafe"])?;
-    let bytes = Encoding::named(&name)?.encode(&text.string()?, "strict")?;
+    let bytes = codec::to_bytes(&text.string()?, codec::encoding(&name)?)?;
     let engine =
         if url_safe.flag()? { general_purpose::URL_SAFE } else { general_purpose::STANDARD };
     Ok(engine.encode(bytes).into())
@@ -62,7 +62,7 @@ fn base64_decode(call: Call<'_>) -> Result<Object> {
     let bytes =
         (LENIENT.decode(digits).ok().filter(|_| text.len() >= digits.len().next_multiple_of(4)))
             .ok_or_else(|| invalid!("the text is not base64, or lacks its padding"))?;
-    Ok(Encoding::named(&name)?.decode(&bytes, "strict")?.into())
+    Ok(codec::to_text(&bytes, codec::encoding(&name)?)?.into())
 }
 
 fn digest(data: &Argument<'_>, kind: &str) -> Result<Object> {

@@ -13,7 +13,7 @@ use crate::regex::{self, Flags};
 pub const FILTERS: Table = &[
     ("basename", |call| with_path(call, |name| path::basename(name).into())),
     ("dirname", |call| with_path(call, |name| path::dirname(name).into())),
-    ("normpath", |call| with_path(call, |name| path::normalise(name).into())),
+    ("normpath", |call| with_path(call, |name| path::normal(name).into())),
     ("realpath", |call| with_path(call, |name| path::real(name).into())),
     ("expanduser", |call| with_path(call, |name| expand_user(name).into())),
     ("expandvars", expand_variables),

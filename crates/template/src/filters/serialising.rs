@@ -1,6 +1,6 @@
 //! JSON and YAML.
 
-use refit_value::yaml::{load_all_data, load_data};
+use refit_value::yaml::{self, load_all_data, load_data};
 use refit_value::{Class, Text, Value};
 
 use crate::Result;
@@ -8,7 +8,6 @@ use crate::call::{Argument, Call};
 use crate::object::Object;
 use crate::plugins::Table;
 use crate::python::json::JsonStyle;
-use crate::python::yaml::{self, YamlStyle};
 
 pub const FILTERS: Table = &[
     ("to_json", |call| to_json(call, None)),
@@ -92,7 +91,7 @@ fn to_yaml(mut call: Call<'_>, nice: bool) -> Result<Object> {
             "explicit_end",
         ])?;
     let width = width.optional().map(|width| width.value().map(|width| width.to_int()));
-    let style = YamlStyle {
+    let style = yaml::Style {
         indent: indent.int_or(if nice { 4 } else { 2 })?.try_into().unwrap_or(2),
         width: width.unwrap_or(Ok(Some(80)))?.and_then(|width| width.try_into().ok()).unwrap_or(-1),
         flow: flow.optional().map(Argument::flag).transpose()?.or(nice.then_some(false)),
@@ -103,12 +102,12 @@ fn to_yaml(mut call: Call<'_>, nice: bool) -> Result<Object> {
         explicit_start: start.flag()?,
         explicit_end: end.flag()?,
     };
-    let text = yaml::dump(&value.value()?, &style);
+    let text = yaml::dump_data(&value.value()?, &style);
     text.map(Object::verbatim).ok_or_else(|| invalid!("the value cannot be written as YAML"))
 }
 
-/// A list or dict that was made from text is read from that text, if it is of this language. Any
-/// other passes through.
+/// Parses a string. Rendered text that looked like a list or dict has already become one, as in
+/// ansible-core 2.18; then its original text is parsed, if it is valid. Other values pass through.
 fn parse(call: Call<'_>, parse: fn(&str) -> Result<Value>) -> Result<Object> {
     let cx = call.cx;
     let subject = call.only()?.object()?;

@@ -1,11 +1,13 @@
 //! Lookups of one value in an INI or CSV file.
 
+use refit_value::encoding::Encoding;
+
 use super::with_inline_options;
 use crate::call::{Argument, Call};
 use crate::filters::general::csv_rows;
 use crate::object::Object;
 use crate::plugins::Table;
-use crate::python::codec::Encoding;
+use crate::python::codec;
 use crate::python::ini::{Dialect, Ini};
 use crate::regex::{self, Flags};
 use crate::{Result, files};
@@ -94,9 +96,9 @@ fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
 
 fn read(name: &str, encoding: &Argument<'_>) -> Result<String> {
     let path = files::find(encoding.cx, "files", name)?;
-    match Encoding::named(encoding)? {
+    match codec::encoding(encoding)? {
         Encoding::Utf8 => files::read_text(encoding.cx, &path),
-        other => other.decode(&files::content(encoding.cx, &path)?, "strict"),
+        other => codec::to_text(&files::content(encoding.cx, &path)?, other),
     }
 }
 

@@ -57,7 +57,7 @@ impl Address {
     }
 
     /// The prefix length that this address spells as a netmask or a host mask.
-    pub fn mask_length(self) -> Option<u32> {
+    fn mask_length(self) -> Option<u32> {
         let masks = |matches: &dyn Fn(Self) -> bool| {
             (0..=self.bits).find(|prefix| matches(Self { prefix: *prefix, ..self }))
         };

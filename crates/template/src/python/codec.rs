@@ -1,101 +1,57 @@
-//! Python's text encodings, as far as playbooks use them.
+//! `str.encode`, `bytes.decode`, and the `encoding` argument of filters and lookups.
 
+use refit_value::encoding::Encoding;
 use refit_value::{Class, Text, bytes};
 
-use crate::Result;
 use crate::call::{Argument, Call};
 use crate::object::Object;
+use crate::{Result, TemplateError};
 
-#[derive(Clone, Copy)]
-pub enum Encoding {
-    Utf8,
-    /// One byte for each character up to this one: ASCII or Latin-1.
-    UpTo(u8),
-    Utf16 {
-        big_endian: bool,
-        marked: bool,
-    },
+pub fn encoding(name: &Argument<'_>) -> Result<Encoding> {
+    let name = name.string_or("utf-8")?;
+    Encoding::named(&name).ok_or_else(|| invalid!("refit does not have the encoding '{name}'"))
 }
 
-impl Encoding {
-    pub fn named(name: &Argument<'_>) -> Result<Self> {
-        Ok(match name.string_or("utf8")?.to_lowercase().replace(['-', '_'], "").as_str() {
-            "utf8" => Self::Utf8,
-            "ascii" | "usascii" => Self::UpTo(0x7f),
-            "latin1" | "latin" | "iso88591" => Self::UpTo(0xff),
-            "utf16" => Self::Utf16 { big_endian: false, marked: true },
-            "utf16le" => Self::Utf16 { big_endian: false, marked: false },
-            "utf16be" => Self::Utf16 { big_endian: true, marked: false },
-            other => return Err(invalid!("refit does not have the encoding '{other}'")),
-        })
-    }
+pub fn to_bytes(text: &str, encoding: Encoding) -> Result<Vec<u8>> {
+    encoding.encode(text).map_err(|_| lacks_character())
+}
 
-    /// `errors` is Python's word for what to do with a character that the encoding lacks.
-    pub fn encode(self, text: &str, errors: &str) -> Result<Vec<u8>> {
-        Ok(match self {
-            Self::Utf8 => bytes::from_text(text),
-            Self::UpTo(last) => {
-                let byte = |c: char| match u8::try_from(c).ok().filter(|byte| *byte <= last) {
-                    Some(byte) => Ok(Some(byte)),
-                    None => substitute(errors, b'?'),
-                };
-                text.chars().filter_map(|c| byte(c).transpose()).collect::<Result<_>>()?
-            }
-            Self::Utf16 { big_endian, marked } => (marked.then_some(0xfeff).into_iter())
-                .chain(text.encode_utf16())
-                .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
-                .collect(),
-        })
-    }
-
-    pub fn decode(self, data: &[u8], errors: &str) -> Result<String> {
-        const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
-        Ok(match self {
-            Self::Utf8 if errors == "ignore" => data.utf8_chunks().map(|it| it.valid()).collect(),
-            Self::Utf8 if errors == "replace" => String::from_utf8_lossy(data).into_owned(),
-            Self::Utf8 => bytes::to_text(data),
-            Self::UpTo(last) => {
-                let character = |byte: &u8| {
-                    if *byte <= last {
-                        Ok(Some(char::from(*byte)))
-                    } else {
-                        substitute(errors, REPLACEMENT)
-                    }
-                };
-                data.iter().filter_map(|byte| character(byte).transpose()).collect::<Result<_>>()?
-            }
-            Self::Utf16 { big_endian, marked } => {
-                let (big_endian, data) = match data {
-                    [0xff, 0xfe, rest @ ..] if marked => (false, rest),
-                    [0xfe, 0xff, rest @ ..] if marked => (true, rest),
-                    _ => (big_endian, data),
-                };
-                let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-                let units: Vec<u16> = data.as_chunks().0.iter().copied().map(unit).collect();
-                String::from_utf16_lossy(&units)
-            }
-        })
+/// As in Ansible, bytes that are not UTF-8 are carried in the text. Other encodings are strict.
+pub fn to_text(data: &[u8], encoding: Encoding) -> Result<String> {
+    match encoding {
+        Encoding::Utf8 => Ok(bytes::to_text(data)),
+        _ => encoding.decode(data).map(String::from).ok_or_else(lacks_character),
     }
 }
 
-fn substitute<T>(errors: &str, replacement: T) -> Result<Option<T>> {
-    match errors {
-        "ignore" => Ok(None),
-        "replace" => Ok(Some(replacement)),
-        _ => Err(invalid!("the text has a character that the encoding lacks")),
-    }
+fn lacks_character() -> TemplateError {
+    invalid!("the text has a character that the encoding lacks")
 }
 
 /// `str.encode`.
 pub fn encode(call: Call<'_>) -> Result<Object> {
     let [text, name, errors] = call.bind(["self", "encoding", "errors"])?;
-    let data = Encoding::named(&name)?.encode(&text.text()?, &errors.string_or("strict")?)?;
-    Ok(Text::from(bytes::to_text(&data)).of_class(Class::Bytes).into())
+    let (text, encoding) = (text.text()?, encoding(&name)?);
+    let is_lacking = |c| !encoding.has(c);
+    let text = match errors.string_or("strict")?.as_str() {
+        "ignore" => text.replace(is_lacking, ""),
+        "replace" => text.replace(is_lacking, "?"),
+        _ if text.contains(is_lacking) => return Err(lacks_character()),
+        _ => text.to_string(),
+    };
+    Ok(Text::from(bytes::to_text(&to_bytes(&text, encoding)?)).of_class(Class::Bytes).into())
 }
 
 /// `bytes.decode`.
 pub fn decode(call: Call<'_>) -> Result<Object> {
     let [data, name, errors] = call.bind(["self", "encoding", "errors"])?;
-    let data = bytes::from_text(&data.text()?);
-    Ok(Encoding::named(&name)?.decode(&data, &errors.string_or("strict")?)?.into())
+    let (data, encoding) = (bytes::from_text(&data.text()?), encoding(&name)?);
+    let text: String = match errors.string_or("strict")?.as_str() {
+        // This keeps a U+FFFD that the data itself holds.
+        "ignore" if encoding == Encoding::Utf8 => data.utf8_chunks().map(|it| it.valid()).collect(),
+        "ignore" => encoding.decode_lossy(&data).0.replace(char::REPLACEMENT_CHARACTER, ""),
+        "replace" => encoding.decode_lossy(&data).0.into_owned(),
+        _ => to_text(&data, encoding)?,
+    };
+    Ok(text.into())
 }

@@ -14,7 +14,6 @@ pub mod random;
 pub mod strings;
 pub mod time;
 pub mod url;
-pub mod yaml;
 
 use super::call::Function;
 use super::object::{Object, Shape};

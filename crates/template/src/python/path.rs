@@ -28,25 +28,13 @@ pub fn components(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|part| !matches!(*part, "" | "."))
 }
 
-pub fn normalise(path: &str) -> String {
-    let root = match path.len() - path.trim_start_matches('/').len() {
-        0 => "",
-        2 => "//",
-        _ => "/",
-    };
-    let mut kept = Vec::new();
-    for part in components(path) {
-        if part == ".." && kept.last().map_or(!root.is_empty(), |last| *last != "..") {
-            kept.pop();
-        } else {
-            kept.push(part);
-        }
-    }
-    Some(root.to_owned() + &kept.join("/")).filter(|path| !path.is_empty()).unwrap_or(".".into())
+/// `os.path.normpath`.
+pub fn normal(path: impl AsRef<Path>) -> String {
+    refit_config::normalise(path.as_ref()).to_string_lossy().into_owned()
 }
 
-pub fn absolute(path: &str) -> String {
-    normalise(&join(&std::env::current_dir().unwrap_or_default().to_string_lossy(), path))
+fn absolute(path: &str) -> String {
+    normal(std::env::current_dir().unwrap_or_default().join(path))
 }
 
 /// Resolves links as far as the path exists.
@@ -54,15 +42,14 @@ pub fn real(path: &str) -> String {
     let whole = std::env::current_dir().unwrap_or_default().join(path);
     let resolve =
         |known: &Path| Some(known.canonicalize().ok()?.join(whole.strip_prefix(known).ok()?));
-    let resolved: PathBuf = whole.ancestors().find_map(resolve).unwrap_or_default();
-    normalise(&resolved.to_string_lossy())
+    normal(whole.ancestors().find_map(resolve).unwrap_or_default())
 }
 
 pub fn relative(path: &str, start: &str) -> String {
     let (path, start) = (absolute(path), absolute(start));
     let shared = components(&path).zip(components(&start)).take_while(|(a, b)| a == b).count();
     let up = components(&start).skip(shared).map(|_| "..");
-    normalise(&up.chain(components(&path).skip(shared)).collect::<Vec<_>>().join("/"))
+    normal(up.chain(components(&path).skip(shared)).collect::<Vec<_>>().join("/"))
 }
 
 /// The regular files that a shell pattern names. As in Python, `*` skips hidden files.

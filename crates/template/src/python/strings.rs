@@ -286,7 +286,7 @@ pub fn pad(text: &str, width: usize, fill: char, side: Side) -> Result<String> {
     Ok([&fill.repeat(before), text, &fill.repeat(missing - before)].concat())
 }
 
-pub fn pad_after_sign(text: &str, width: usize, fill: char) -> Result<String> {
+fn pad_after_sign(text: &str, width: usize, fill: char) -> Result<String> {
     let (sign, digits) = text.split_at(text.starts_with(['-', '+']).into());
     Ok(sign.to_owned() + &pad(digits, width.saturating_sub(sign.len()), fill, Side::Left)?)
 }

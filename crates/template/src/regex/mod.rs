@@ -106,12 +106,12 @@ impl Pattern {
     }
 
     /// `re.fullmatch`.
-    pub fn match_whole<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>, RegexError> {
+    pub(crate) fn match_whole<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>, RegexError> {
         build(&self.0.source, self.0.flags, true)?.search(text)
     }
 
     /// `re.finditer`. Unlike the crate, Python allows an empty match right after another match.
-    pub fn find_all<'t>(
+    pub(crate) fn find_all<'t>(
         &self,
         text: &'t str,
     ) -> impl Iterator<Item = Result<Match<'t>, RegexError>> {
@@ -148,7 +148,7 @@ impl Pattern {
     }
 
     /// Replaces each match for which `replacement` gives something.
-    pub fn replace_with(
+    pub(crate) fn replace_with(
         &self,
         text: &str,
         mut replacement: impl FnMut(&Match<'_>) -> Option<String>,

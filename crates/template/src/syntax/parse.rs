@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
-use refit_value::source::encoding::pasted_character;
+use refit_value::source::pasted::pasted_character;
 use regex::{Captures, Regex};
 
 use super::lower::lower;

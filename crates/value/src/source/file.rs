@@ -3,9 +3,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
+
+use super::Diagnostic;
 use super::bounded::{self, MAX_TEXT_BYTES};
 use super::secret_name::split_at_secret;
-use super::{Diagnostic, encoding};
 
 /// The text of one input, kept so that an error can quote its line.
 pub struct Source {
@@ -27,13 +29,19 @@ impl Source {
 
     /// Accepts UTF-8 with or without a byte-order mark, and UTF-16 with one, as Windows saves it.
     pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<Arc<Self>, Diagnostic> {
-        let mut text = match encoding::utf16_units(&bytes) {
-            Some(units) => utf16(path, &units, bytes.len())?,
-            None => utf8(path, bytes)?,
-        };
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
+        let (text, encoding, is_malformed) = UTF_8.decode(&bytes);
+        if is_malformed && encoding == UTF_8 {
+            let valid = &bytes[..Encoding::utf8_valid_up_to(&bytes)];
+            let line = memchr::memchr_iter(b'\n', valid).count() + 1;
+            return Err(Diagnostic::syntax("this line is not UTF-8")
+                .at(&Self::new(path, text).at(line, 1))
+                .help("save the file as UTF-8"));
+        } else if is_malformed {
+            let message = format!("{} starts as UTF-16 but is not valid UTF-16", path.display());
+            return Err(Diagnostic::syntax(message));
         }
+        // `iconv` adds a second mark when it converts a file that has one.
+        let mut text = text.trim_start_matches('\u{feff}').to_owned();
         // Old Macs end their lines with a carriage return alone.
         if !text.contains('\n') {
             text = text.replace('\r', "\n");
@@ -72,23 +80,6 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     }
 }
 
-fn utf8(path: &Path, bytes: Vec<u8>) -> Result<String, Diagnostic> {
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = memchr::memchr_iter(b'\n', valid).count() + 1;
-        let source = Source::new(path, String::from_utf8_lossy(error.as_bytes()));
-        Diagnostic::syntax("this line is not UTF-8")
-            .at(&source.at(line, 1))
-            .help("save the file as UTF-8")
-    })
-}
-
-fn utf16(path: &Path, units: &[u16], bytes: usize) -> Result<String, Diagnostic> {
-    String::from_utf16(units).ok().filter(|_| bytes.is_multiple_of(2)).ok_or_else(|| {
-        Diagnostic::syntax(format!("{} starts as UTF-16 but is not valid UTF-16", path.display()))
-    })
-}
-
 /// A place in a [`Source`].
 #[derive(Clone)]
 pub struct Position {
@@ -102,7 +93,7 @@ impl Position {
         self.source.path()
     }
 
-    /// Whether the line spells out the value of a secret name.
+    /// Whether the line assigns a value to a name such as `password`, and so must not be quoted.
     pub fn holds_secret(&self) -> bool {
         self.line_text().and_then(split_at_secret).is_some()
     }

@@ -2,8 +2,8 @@
 
 pub mod bounded;
 mod diagnostic;
-pub mod encoding;
 mod file;
+pub mod pasted;
 mod secret_name;
 mod suggest;
 

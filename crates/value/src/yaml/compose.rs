@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::libyaml::{Event, Parser, Token};
+use super::libyaml::parser::{Event, Parser, Token};
 use super::limits::{Copies, check_depth};
 use super::{DuplicateKeys, Kind, Node, explain, scalar};
 use crate::source::{Diagnostic, Position, Source};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Node;
-use super::libyaml::Error;
+use super::libyaml::parser::Error;
 use crate::Value;
-use crate::source::encoding::{self, USE_PLAIN_QUOTES};
+use crate::source::pasted::{self, USE_PLAIN_QUOTES};
 use crate::source::{Diagnostic, Position, Source};
 
 const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes: \"{{ name }}\"";
@@ -30,7 +30,7 @@ pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
         let (number, line) = content_above(source, position.line)?;
         Some(format!("see line {number}: {}", advice(line)?))
     };
-    let help = above(foreign_comment).or(here).or_else(|| above(encoding::invisible_character));
+    let help = above(foreign_comment).or(here).or_else(|| above(pasted::invisible_character));
     Diagnostic::syntax(message).at(&position).maybe_help(help)
 }
 
@@ -62,7 +62,7 @@ fn likely_cause(line: &str, problem: &str) -> Option<&'static str> {
         Some("this is the mark of a merge conflict")
     } else if content.starts_with("```") {
         Some("this is the fence of a Markdown code block; remove it")
-    } else if let Some(advice) = encoding::pasted_character(line) {
+    } else if let Some(advice) = pasted::pasted_character(line) {
         Some(advice)
     } else if value.starts_with("{{") || value.starts_with("{%") {
         Some(QUOTE_TEMPLATE)
@@ -90,7 +90,7 @@ pub fn doubt(key: &str, text: &str, value: &Value) -> Option<Diagnostic> {
         let message = format!("`{key}` is read as the number {value}, not as {text}");
         return Some(Diagnostic::warning(message).help(format!("write \"{text}\" in quotes")));
     }
-    encoding::is_smart_quoted(text).then(|| {
+    pasted::is_smart_quoted(text).then(|| {
         Diagnostic::warning(format!("the quotes are part of the value of `{key}`"))
             .help(USE_PLAIN_QUOTES)
     })
@@ -105,14 +105,14 @@ fn names_version(key: &str) -> bool {
 
 /// A warning for an unquoted key that is not what it looks like.
 pub fn doubtful_key(text: &str) -> Option<Diagnostic> {
-    let advice = encoding::invisible_character(text)?;
+    let advice = pasted::invisible_character(text)?;
     Some(Diagnostic::warning("this key is not what it looks like").help(advice))
 }
 
 /// A warning for unquoted text that would be a key and its value, had it a plain space.
 pub fn doubtful_text(text: &str, position: &Position) -> Option<Diagnostic> {
     let (_, value) = text.split_once(':')?;
-    let advice = encoding::invisible_character(value.get(..value.chars().next()?.len_utf8())?)?;
+    let advice = pasted::invisible_character(value.get(..value.chars().next()?.len_utf8())?)?;
     let mut before = position.line_text()?.chars().take(position.column.saturating_sub(1));
     before.all(|character| matches!(character, ' ' | '-')).then(|| {
         Diagnostic::warning("this is read as text, not as a key and its value").help(advice)

@@ -1,4 +1,7 @@
-//! YAML as Ansible reads it: libyaml's grammar, YAML 1.1 scalars, and a position on every node.
+//! YAML as Ansible reads and writes it: libyaml's grammar, YAML 1.1 scalars, and a position on every node.
+//!
+//! Kubernetes' files are YAML 1.1 too, so they are also read here. `yaml_serde` follows YAML 1.2,
+//! in which `defaultMode: 0644` and `hostNetwork: yes` are strings.
 
 mod compose;
 mod dump;
@@ -12,16 +15,16 @@ mod scalar;
 use std::sync::Arc;
 
 use compose::Composer;
-pub use dump::dump;
+pub use dump::{dump, dump_data};
 pub use explain::doubt;
 use json::Json;
+pub use libyaml::emitter::Style;
 pub use node::{Kind, Node};
-pub use scalar::is_plain_text;
 
 use crate::source::{Diagnostic, Position, Source};
 use crate::{Map, Value, Written};
 
-/// What a key that appears twice in one map causes. Unless it is an error, the last value wins.
+/// What to do when a key appears twice in one map. Unless that is an error, the last value wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DuplicateKeys {
     #[default]
@@ -61,7 +64,8 @@ pub fn load_untyped(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     Composer::for_data(source, &mut Vec::new()).untyped().only_document()
 }
 
-/// Marks JSON as the user's own, but for what Ansible's JSON spelling of `!unsafe` and `!vault` holds.
+/// Lets the strings in JSON be templates. `__ansible_unsafe` and `__ansible_vault` are how Ansible
+/// writes `!unsafe` and `!vault` in JSON, and keep that meaning.
 pub fn trust_json(value: &Value, position: Option<&Position>) -> Value {
     if let Some(text @ Value::Str(_)) = value.get("__ansible_unsafe") {
         return text.clone();
@@ -95,7 +99,7 @@ pub fn load_all_data(text: &str) -> Result<Vec<Value>, Diagnostic> {
         .collect()
 }
 
-/// Any number of documents, for a reader that knows each type: `1.30` and `22:00` stay text.
+/// Any number of documents, for a caller that converts each scalar itself: `1.30` and `22:00` stay text.
 pub fn load_all_as_written(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
     let mut warnings = Vec::new();
     let mut composer = Composer::as_written(source, &mut warnings);

@@ -72,6 +72,15 @@ fn errors_name_the_line_and_the_cause() {
 }
 
 #[test]
+fn dumped_strings_stay_strings() {
+    for text in ["yes", "on", "0755", "1:30", "2001-12-14", "1_000", "089", "1e9", "=", "~", ""] {
+        assert_eq!(dump(&vec![text].into()), format!("- '{text}'\n"));
+    }
+    let tagged = "a: !unsafe '{{ x }}'\nb: '{{ x }}'\nc: !vault |\n  one\n  two\nd: \"1\\n2\"\n";
+    assert_eq!(dump(&read(tagged).0.unwrap()), tagged);
+}
+
+#[test]
 fn nesting_and_aliases_are_limited() {
     assert!(error(&"[".repeat(100_000)).contains("limit of 128 levels"));
     let (mut wide, mut deep) = (String::from("- &a0 [x]\n"), String::from("- &a0 [x]\n"));

@@ -2,8 +2,9 @@ use std::ops::Range;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_template::regex::{Flags, compile};
+use refit_value::encoding::Encoding;
 
-use crate::files::shared::{Encoding, TextFile, Writing, text_diff};
+use crate::files::shared::{TextFile, Writing, text_diff};
 
 /// Replaces every match of a regular expression in a file.
 #[derive(Params)]
@@ -64,7 +65,7 @@ impl Replace {
         Ok(outcome.with("rc", 0).with_some("diff", diff).with_some("backup_file", saved.backup))
     }
 
-    /// Between both bounds the section is the shortest; against one, the longest.
+    /// With both `after` and `before` the shortest section matches. With only one, the longest does.
     fn section_pattern(&self) -> String {
         let Self { after, before, .. } = self;
         let shortest = if after.is_empty() || before.is_empty() { "" } else { "?" };

@@ -23,6 +23,6 @@ pub use flags::Flags;
 pub use mode::{Mode, octal};
 pub use node_file::NodeFile;
 pub use permissions::Permissions;
-pub use text::{Encoding, end_line, split_lines};
+pub use text::{encode, end_line, split_lines};
 pub use text_file::TextFile;
 pub use write::{Installed, Writing};

@@ -4,10 +4,12 @@ use refit_host::{
     Attributes, ErrorKind, Expected, FileKind, Inspect, Metadata, NewContent, Replacement, Request,
 };
 use refit_module::{Cause, Context, Failure, Found};
+use refit_value::encoding::Encoding;
 use refit_value::{Map, Value};
 
 use super::path::parent;
-use super::{Content, Encoding, NodeFile, Permissions, Writing, atomically, sha1, text_diff};
+use super::text::{decode, encode};
+use super::{Content, NodeFile, Permissions, Writing, atomically, sha1, text_diff};
 
 pub struct TextFile {
     /// What the path leads to, through any links.
@@ -28,7 +30,7 @@ pub struct Saved {
 }
 
 impl Saved {
-    /// Adds the news of changed permissions to that of the edit.
+    /// The result's `msg`: what the edit did, and whether the permissions changed too.
     pub fn message(&self, edit: &str) -> String {
         let permissions = "ownership, perms or SE linux context changed";
         match (edit, self.permissions_changed) {
@@ -40,8 +42,9 @@ impl Saved {
 }
 
 impl TextFile {
-    /// Calls `edit` with the file, and again with a fresh one if `save` or `remove` finds that it has changed. So until
-    /// those succeed, `edit` does only what can be done again. It edits no other file.
+    /// Reads the file and calls `edit`. If `save` or `remove` finds that someone else has changed the file
+    /// meanwhile, it is read again and `edit` is called again. So `edit` must be safe to repeat until one
+    /// of those succeeds, and must not edit another file.
     pub fn edit<T>(
         cx: &Context<'_>,
         path: &str,
@@ -86,7 +89,7 @@ impl TextFile {
             Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
         };
         file.expected = if file.exists() { Expected::Sha1(sha1(&bytes)) } else { Expected::Absent };
-        let text = encoding.decode(&bytes);
+        let text = decode(path, &bytes, encoding)?;
         let original = if cx.diff { text.clone() } else { String::new() };
         Ok(Self { file, text, original, encoding, accumulates: false })
     }
@@ -108,9 +111,9 @@ impl TextFile {
             let permissions_changed = self.file.enforce(cx, &how.permissions)?;
             return Ok(Saved { backup: self.file.earlier_backup(cx)?, permissions_changed });
         }
-        let bytes = self.encoding.encode(text)?;
+        let bytes = encode(text, self.encoding)?;
         if cx.diff {
-            self.file.note_lines(&self.encoding.encode(&self.text)?, &bytes);
+            self.file.note_lines(&encode(&self.text, self.encoding)?, &bytes);
         }
         let before = self.file.metadata.clone();
         if !self.file.exists() && !cx.check {

@@ -1,5 +1,4 @@
-//! libyaml's parser behind a safe interface. Its raw pointers go no further than this file.
-#![expect(unsafe_code, reason = "libyaml-rs keeps the interface of the C library")]
+//! Turns text into events.
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
