@@ -198,6 +198,12 @@ impl Context<'_> {
     pub fn run_state<T: RunScoped + Default>(&self) -> Arc<T> {
         self.engine.run_state().get()
     }
+
+    /// Sets a read-only variable for the whole run: see [`RunState::publish`]. It is not in the
+    /// journal, so like [`Self::run_state`] it keeps the run from being resumed in the middle.
+    pub fn publish(&self, name: &str, value: impl Into<Value>) {
+        self.engine.run_state().publish(name, value.into());
+    }
 }
 
 /// Reports a step's progress from other threads.

@@ -1,11 +1,12 @@
 //! What modules keep from one task to the next, such as a lock that they hold.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use refit_config::schedule::Timetable;
+use parking_lot::{Mutex, RwLock};
 use refit_event::Sink;
+use refit_value::{Map, Value};
 
 pub trait RunScoped: Any + Send + Sync {
     /// Called once after the last play, however it ended, while the hosts are still connected.
@@ -18,11 +19,15 @@ impl RunScoped for Timetable {
 }
 
 #[derive(Default)]
-pub struct RunState(Mutex<Vec<Arc<dyn RunScoped>>>);
+pub struct RunState {
+    states: Mutex<Vec<Arc<dyn RunScoped>>>,
+    /// Every variable lookup comes by here, so a run that publishes nothing takes no lock.
+    published: OnceLock<RwLock<Map>>,
+}
 
 impl RunState {
     pub fn get<T: RunScoped + Default>(&self) -> Arc<T> {
-        let mut all = self.0.lock();
+        let mut all = self.states.lock();
         let as_t = |state: &Arc<dyn RunScoped>| {
             (Arc::clone(state) as Arc<dyn Any + Send + Sync>).downcast().ok()
         };
@@ -33,9 +38,19 @@ impl RunState {
         })
     }
 
+    /// Sets a variable for the rest of the run. Every play and host can read it, and it outranks
+    /// the inventory, `set_fact` and `-e`, as Ansible's magic variables do.
+    pub fn publish(&self, name: &str, value: Value) {
+        self.published.get_or_init(RwLock::default).write().set(name, value);
+    }
+
+    pub fn published(&self, name: &str) -> Option<Value> {
+        self.published.get()?.read().get(name).cloned()
+    }
+
     /// Finishes each state, the newest first.
     pub fn finish(&self, succeeded: bool, sink: &dyn Sink) {
-        let all = std::mem::take(&mut *self.0.lock());
+        let all = std::mem::take(&mut *self.states.lock());
         all.iter().rev().for_each(|state| state.finish(succeeded, sink));
     }
 }

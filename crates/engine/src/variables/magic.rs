@@ -78,7 +78,7 @@ impl Scope {
             }
             "refit_version" => env!("CARGO_PKG_VERSION").into(),
             "refit_run_id" => (&run.record.get()?.run_id).into(),
-            _ => return None,
+            _ => return run.module_state.published(name),
         })
     }
 
