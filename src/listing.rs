@@ -44,7 +44,11 @@ impl ListingFlags {
                 tags.join(",")
             ));
             if self.hosts {
-                let hosts = hosts_of(run, play)?;
+                let hosts = match hosts_of(run, play) {
+                    // An upgrade's plays get their hosts from its plan, which a listing does not make.
+                    Err(_) if play.keywords.bundled.is_some() => Vec::new(),
+                    hosts => hosts?,
+                };
                 lines.push(format!(
                     "    pattern: {}\n    hosts ({}):",
                     Value::from(patterns),

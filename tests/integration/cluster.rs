@@ -57,6 +57,27 @@ fn an_earlier_playbook_may_supply_the_nodes() {
 }
 
 #[test]
+fn an_upgrade_that_is_skipped_or_only_listed_needs_no_plan() {
+    let import =
+        "- {import_playbook: upgrade_cluster, tags: upgrade, when: wanted | default(true)}";
+    let site = format!("- {{hosts: localhost, gather_facts: no}}\n{import}\n");
+    let project = unreachable_cluster().file("site.yml", &site).file("others", "web1");
+    for flags in [["--tags", "web"], ["-e", "{wanted: false}"], ["--limit", "web1"]] {
+        let output = project
+            .refit(["run", "site.yml", "-i", "hosts", "-i", "others"].into_iter().chain(flags));
+        output.succeeds().never_says("Begin the hop");
+    }
+    let listed = project.refit(["run", "upgrade_cluster", "-i", "hosts", "--list-hosts"]);
+    listed.succeeds().says("hosts (2)").says("Upgrade the workers");
+}
+
+#[test]
+fn a_hop_without_a_plan_is_an_error() {
+    let output = unreachable_cluster().refit(["run", "upgrade_hop", "-i", "hosts"]);
+    output.exits(4).says("'upgrade_plan' is undefined");
+}
+
+#[test]
 fn a_drain_needs_a_choice_of_workers() {
     let output = unreachable_cluster().refit(["run", "drain_workers", "-i", "hosts"]);
     output.exits(2).says("Choose the workers to drain");

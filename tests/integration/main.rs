@@ -33,6 +33,7 @@ mod slice;
 mod system;
 mod tags;
 mod templates;
+mod upgrade;
 mod writes;
 
 pub mod support;

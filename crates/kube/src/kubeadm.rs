@@ -42,12 +42,17 @@ impl Action {
     }
 
     /// The first control plane of a hop applies it, again if it was interrupted.
-    pub fn choose(api: Api<'_>, member: &Member, hop: Version) -> Result<Self, KubeError> {
+    pub fn choose(
+        api: Api<'_>,
+        member: &Member,
+        hop: Version,
+        cluster_configuration: &Value,
+    ) -> Result<Self, KubeError> {
         if !member.is_control_plane {
             return Ok(Self::Node);
         }
-        let stored = api.stored_configuration("kubeadm-config", "ClusterConfiguration")?;
-        let configured = stored["kubernetesVersion"].as_str().and_then(Version::reported);
+        let configured =
+            cluster_configuration["kubernetesVersion"].as_str().and_then(Version::reported);
         let is_applied = configured.min(newest_elsewhere(api, &member.node)?) >= Some(hop);
         Ok(if is_applied { Self::Node } else { Self::Apply })
     }

@@ -9,7 +9,7 @@ use super::members::node_of;
 use super::objects::Node;
 use super::program::in_parallel;
 use super::selector::Selection;
-use super::upgrade::Record;
+use super::upgrade::UpgradeRecord;
 use super::{Api, KubeError, Machine, Survey, Unobserved, Version, backup, kubeadm, lease};
 
 #[derive(Debug, Default, Serialize)]
@@ -88,7 +88,8 @@ impl Status {
         survey: &Survey,
         unmanaged: &Selection,
     ) -> Result<Vec<String>, KubeError> {
-        let (nodes, record, lease) = (api.nodes()?, Record::load(api)?, lease::current(api)?);
+        let (nodes, record, lease) =
+            (api.nodes()?, UpgradeRecord::load(api)?, lease::current(api)?);
         self.lease = lease.as_ref().map(lease::describe);
         self.lease_is_in_force = lease.as_ref().is_some_and(lease::is_in_force);
         let names: Vec<_> = survey.listed().iter().map(|host| node_of(host, &nodes)).collect();
@@ -135,7 +136,7 @@ impl NodeStatus {
         Ok(())
     }
 
-    fn add(&mut self, node: &Node, record: Option<&Record>) {
+    fn add(&mut self, node: &Node, record: Option<&UpgradeRecord>) {
         self.node = Some(node.name().to_owned());
         self.running_kubelet = node.kubelet();
         self.is_cordoned_by_refit = Cordon::of(node).is_ours(None);

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use refit_config::schedule::Timetable;
 use parking_lot::{Mutex, RwLock};
+use refit_config::schedule::Timetable;
 use refit_event::Sink;
 use refit_value::{Map, Value};
 

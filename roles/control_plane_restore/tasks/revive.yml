@@ -18,7 +18,7 @@
     timeout: "{{ node_ready_timeout }}"
   run_once: true
 
-# What a running kubelet has cached is from a future that no longer happens.
+# A running kubelet has cached objects that are newer than the restored etcd.
 - name: Restart the workers' kubelets
   ansible.builtin.systemd_service:
     name: kubelet

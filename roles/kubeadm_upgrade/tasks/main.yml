@@ -46,7 +46,8 @@
 - name: Restore lost labels and taints
   refit.k8s.restore_labels:
 
-# The only API server was away. A kube-proxy that is not back would miss that DNS pods are replaced.
+# The only API server has restarted. Until kube-proxy has reconnected, it would keep sending queries
+# to the DNS pods that the next task replaces.
 - name: Wait for the watchers to reconnect
   refit.k8s.endpoint_watchers:
     at_least: "{{ kubeadm_watchers['count'] }}"

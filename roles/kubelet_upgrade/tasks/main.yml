@@ -42,7 +42,7 @@
     version: "{{ kubernetes_hop }}"
     timeout: "{{ node_ready_timeout }}"
 
-# Ready comes within seconds. Only then may the new kubelet restart the static pods.
+# The Node is Ready within seconds, but the new kubelet may restart the static pods after that.
 - name: Wait for the control plane to settle
   refit.k8s.control_plane_wait:
     version: "{{ kubernetes_hop }}"

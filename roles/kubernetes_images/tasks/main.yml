@@ -1,5 +1,6 @@
 - name: Prepare the images
-  # An upgrade with no hop left has nothing to prepare. With no version at all, listing explains.
+  # An upgrade with no hop left has nothing to prepare. With no version at all, the block is entered
+  # so that kubernetes_image_list can say what is missing.
   when: kubernetes_hops | length > 0 or kubernetes_version is not defined
   block:
     - name: Verify the bundle

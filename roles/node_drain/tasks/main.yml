@@ -20,7 +20,7 @@
         grace_period: "{{ drain_grace_period }}"
         skip_wait_after: "{{ drain_skip_wait_after }}"
   rescue:
-    # A node that an earlier run drained for maintenance is not this run's to reopen.
+    # A node that an earlier run cordoned for maintenance stays cordoned.
     - name: Uncordon after the failed drain
       refit.k8s.uncordon:
         purpose: "{{ drain_purpose }}"

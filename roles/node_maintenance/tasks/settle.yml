@@ -17,7 +17,8 @@
     steady: "{{ control_plane_settle if maintenance_boot.rebooted else 0 }}"
   when: maintenance_boot.control_plane
 
-# The only API server may have been away. A kube-proxy that is not back would miss the next drain.
+# The only API server may have restarted. Until kube-proxy has reconnected, it would keep sending
+# traffic to the pods that the next drain evicts.
 - name: Wait for the watchers to reconnect
   refit.k8s.endpoint_watchers:
     at_least: "{{ maintenance_boot.watchers }}"

@@ -3,7 +3,7 @@
     maintenance_purpose: patch
     drain_purpose: patch
   block:
-    # What a node that is out of service lacks is the damage that this run came to repair.
+    # A node that an earlier run left out of service may itself be why the cluster is unhealthy.
     - name: Begin only on a healthy cluster
       ansible.builtin.import_role:
         name: cluster_health

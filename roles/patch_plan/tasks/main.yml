@@ -26,7 +26,8 @@
     tasks_from: record
   when: inventory_hostname in kubernetes_cluster.selected and inventory_hostname not in patch_plan.hosts
 
-# An unfinished node has spent budgets and displaced pods, so the baseline in its note stands.
+# An unfinished node has used up disruption budgets and displaced pods. A re-run therefore skips these
+# checks, and keeps the health baseline that the first run saved on that node.
 - name: Refuse what would stop the run halfway
   when: patch_plan.hosts | length > 0 and not patch_plan.resumed
   block:

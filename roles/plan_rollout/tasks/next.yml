@@ -11,7 +11,7 @@
   delegate_to: localhost
   delegate_facts: true
 
-# What an interrupted node lacks is the damage that this run came to repair.
+# A node that an earlier run left unfinished may itself be why the cluster is unhealthy.
 - name: Decide whether the cluster is healthy enough
   ansible.builtin.import_role:
     name: cluster_health

@@ -1,7 +1,6 @@
 - name: Ask whether an earlier run finished the hook {{ hook }}
   refit.k8s.checkpoint:
     step: "{{ hook }}"
-    of: "{{ hook_owner }}"
   register: hook_checkpoint
 
 - name: Run the hook {{ hook }}
@@ -14,5 +13,4 @@
 - name: Record the end of the hook {{ hook }}
   refit.k8s.checkpoint:
     step: "{{ hook }}"
-    of: "{{ hook_owner }}"
     done: true

@@ -5,4 +5,3 @@ hook_files:
   after_node: "{{ [after_node_hook] | flatten | select | map('realpath') | list }}"
   after_control_plane: "{{ [after_control_plane_hook] | flatten | select | map('realpath') | list }}"
   after_hop: "{{ [after_hop_hook] | flatten | select | map('realpath') | list }}"
-hook_owner: "{{ 'node' if hook in ['before_node', 'after_node'] else 'hop' }}"

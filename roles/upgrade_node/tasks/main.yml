@@ -1,10 +1,10 @@
 - name: Upgrade the node
   block:
-    # What an interrupted node lacks is the damage that this run came to repair.
+    # A node that an earlier run left half upgraded may itself be why the cluster is unhealthy.
     - name: Begin only on a healthy cluster
       ansible.builtin.import_role:
         name: cluster_health
-      when: inventory_hostname not in upgrade_hop.damaged
+      when: inventory_hostname not in upgrade_plan.hop.damaged
 
     - name: Record that the node is begun
       refit.k8s.record:
@@ -34,7 +34,7 @@
           ansible.builtin.import_role:
             name: kubeadm_upgrade
           vars:
-            kubeadm_catch_up: "{{ upgrade_hop.catch_up[inventory_hostname] | default([]) }}"
+            kubeadm_catch_up: "{{ upgrade_plan.hop.catch_up[inventory_hostname] | default([]) }}"
 
         - name: Record the end of kubeadm's part
           refit.k8s.checkpoint:
@@ -45,7 +45,8 @@
       ansible.builtin.import_role:
         name: kubelet_upgrade
 
-    # The new kubelet may restart the only API server. A kube-proxy that is not back would miss the next drain.
+    # The new kubelet may restart the only API server. Until kube-proxy has reconnected, it would keep
+    # sending traffic to the pods that the next drain evicts.
     - name: Wait for the watchers to reconnect
       refit.k8s.endpoint_watchers:
         at_least: "{{ upgrade_watchers['count'] }}"
@@ -62,7 +63,7 @@
       ansible.builtin.import_role:
         name: cluster_health
       vars:
-        health_steady: "{{ first_worker_soak if inventory_hostname == upgrade_hop.first_worker else 0 }}"
+        health_steady: "{{ first_worker_soak if inventory_hostname == upgrade_plan.hop.first_worker else 0 }}"
 
     - name: Record that the node is done
       refit.k8s.record:

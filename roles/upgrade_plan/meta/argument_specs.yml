@@ -1,7 +1,7 @@
 argument_specs:
   main:
     short_description: Work out the hops and the order of the nodes
-    description: Changes nothing. Sets upgrade_plan, with `target`, `hops`, and the `hosts` that have work left.
+    description: Changes nothing. Publishes the read-only variable upgrade_plan, with `target`, `hops`, and the `hosts` that have work left.
     options:
       kubernetes_version:
         type: raw
@@ -17,4 +17,4 @@ argument_specs:
         type: raw
         description: How many workers go at a time, as a number or a percentage of all workers.
   next_hop:
-    short_description: Set upgrade_next_hop and upgrade_hops_left on localhost
+    short_description: Set upgrade_next_hop and upgrade_hops_left on localhost, for playbooks that an older `refit init` wrote

@@ -30,19 +30,13 @@
       refit.k8s.plan:
         <<: *request
         on_offer: "{{ kubernetes_versions_on_offer }}"
-      register: upgrade_second_plan
       run_once: true
 
-- name: Keep the plan
+# Nothing bundled reads these facts.
+- name: Set the facts for playbooks that an older `refit init` wrote
   ansible.builtin.set_fact:
-    upgrade_plan: "{{ upgrade_second_plan if upgrade_first_plan.open_minors else upgrade_first_plan }}"
-  run_once: true
-
-# A play's hosts are chosen before it has a host, so they are read from localhost's facts.
-- name: Hand the plan to the plays that follow
-  ansible.builtin.set_fact:
-    upgrade_leader: "{{ (kubernetes_cluster.selected + ansible_play_hosts) | first }}"
-    upgrade_hops_left: "{{ 0 if ansible_check_mode else upgrade_plan.hops | length }}"
+    upgrade_leader: "{{ upgrade_plan.first_host }}"
+    upgrade_hops_left: "{{ 0 if ansible_check_mode else upgrade_plan.hops_left }}"
   delegate_to: localhost
   delegate_facts: true
   run_once: true

@@ -1,3 +1,4 @@
+# Only playbooks that an older `refit init` wrote use this file.
 - name: Begin the next hop
   refit.k8s.record:
     event: hop_started

@@ -1,6 +1,6 @@
 - name: Run the preflight
   vars:
-    # A cluster that is at the target already is looked at as a whole.
+    # With nothing left to upgrade, every selected node is checked.
     preflight_hosts: "{{ upgrade_plan.hosts if upgrade_plan.hops else kubernetes_cluster.selected }}"
   block:
     - name: Check the cluster's health

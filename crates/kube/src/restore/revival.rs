@@ -12,7 +12,7 @@ use crate::etcd::{self, Etcd, Member};
 use crate::objects::Lease;
 use crate::program::text;
 use crate::selector::Selection;
-use crate::upgrade::Record;
+use crate::upgrade::UpgradeRecord;
 use crate::{Api, KubeError, Survey, cordon, lease};
 
 const NODE_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
@@ -65,7 +65,7 @@ pub fn await_external_etcd(
 /// Removes the Lease, the record and the cordons of the upgrade that took the snapshot.
 pub fn forget_upgrade(api: Api<'_>) -> Result<(), KubeError> {
     api.delete(lease::PATH)?;
-    Record::delete(api)?;
+    UpgradeRecord::delete(api)?;
     for node in api.nodes()?.iter().filter(|node| node.spec.unschedulable) {
         cordon::uncordon(api, node.name(), Some(cordon::UPGRADE))?;
     }

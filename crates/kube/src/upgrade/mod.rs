@@ -1,17 +1,27 @@
-//! An upgrade: planned from what runs, and carried by a record in the cluster.
+//! The state of an upgrade.
+//!
+//! What outlives a run is in the cluster: the versions that the nodes run, and an [`UpgradeRecord`]
+//! in a ConfigMap. Each run reads both into one [`Upgrade`], which holds a [`HopPlan`] for every hop
+//! that is left and saves each finished [`Step`] to the record. A hop takes the cluster to one
+//! version on the way to the target, since kubeadm cannot skip a minor version.
+//!
+//! Playbooks read the [`Upgrade`] as the variable `upgrade_plan`, and change it only through the
+//! modules `refit.k8s.record` and `refit.k8s.checkpoint`.
 
-mod hops;
+mod hop_plan;
+mod node_state;
 mod record;
-mod standing;
-mod work;
+mod route;
+mod step;
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 
-pub use hops::PlanError;
-use hops::Route;
-pub use record::{NodeProgress, Record};
-pub use standing::Standing;
-pub use work::{Pace, Work};
+pub use hop_plan::{HopPlan, Pace};
+pub use node_state::NodeState;
+pub use record::{NodeProgress, UpgradeRecord};
+pub use route::PlanError;
+use route::Route;
+pub use step::Step;
 
 use super::cordon::{Cordon, UPGRADE};
 use super::health::Baseline;
@@ -22,34 +32,43 @@ pub struct Request<'a> {
     pub target: Option<Version>,
     pub path: &'a [Version],
     pub on_offer: &'a [Version],
-    /// The machines that may be changed.
+    /// The hosts that may be changed.
     pub chosen: &'a [String],
+    pub first_host: Option<String>,
     pub pace: Pace,
 }
 
 pub struct Upgrade {
-    pub record: Record,
+    pub record: UpgradeRecord,
     /// Kept current as nodes are begun and finished.
-    pub nodes: Vec<Standing>,
-    /// What this run has yet to do, hop by hop.
-    pub plan: VecDeque<Work>,
-    /// An earlier run ended before its time.
+    pub nodes: Vec<NodeState>,
+    /// The hops in which this run has something to do.
+    pub plan: Vec<HopPlan>,
+    /// The chosen hosts that those hops change.
+    pub hosts: Vec<String>,
+    /// The host for the tasks that run once a hop. It need not be one that is changed.
+    pub first_host: Option<String>,
+    /// An earlier run failed or was killed, and this one finishes its work.
     pub is_resumed: bool,
-    /// The hop under way, once the first change is near.
+    /// The hop under way. It is set as soon as the preparation is over.
     pub hop: Option<Version>,
+    /// How many hops of `plan` this run has begun.
+    hops_begun: usize,
+    /// The record exists in the cluster.
     is_stored: bool,
 }
 
 impl Upgrade {
-    /// Changes nothing.
+    /// Works out what is left to do from the running cluster and its record. Changes nothing.
     pub fn plan(api: Api<'_>, cluster: &Cluster, request: &Request<'_>) -> Result<Self, KubeError> {
-        let stored = Record::load(api)?;
-        let nodes = Standing::of_all(api, cluster, request.chosen, stored.as_ref())?;
-        let (_, newest) = standing::control_plane_span(&nodes).ok_or(PlanError::NoControlPlane)?;
+        let stored = UpgradeRecord::load(api)?;
+        let nodes = NodeState::of_all(api, cluster, request.chosen, stored.as_ref())?;
+        let (_, newest) =
+            node_state::control_plane_span(&nodes).ok_or(PlanError::NoControlPlane)?;
         let target = request.target.unwrap_or(newest);
         let is_resumed = stored.as_ref().is_some_and(|record| !record.is_paused);
         let is_stored = stored.is_some();
-        let mut record = stored.unwrap_or_else(|| Record::new(target));
+        let mut record = stored.unwrap_or_else(|| UpgradeRecord::new(target));
 
         let Request { path, on_offer, .. } = *request;
         let recorded = [&record.catch_up[..], &record.hops].concat();
@@ -57,48 +76,71 @@ impl Upgrade {
         (record.catch_up, record.hops) = route.plan(&nodes)?;
         record.target = target;
 
-        let mut plan = VecDeque::new();
+        let mut plan = Vec::new();
         let mut foreseen = nodes.clone();
         for &hop in &record.hops {
-            hops::check_skew(&foreseen, hop)?;
-            plan.push_back(Work::new(&foreseen, hop, &record, request.pace));
+            route::check_skew(&foreseen, hop)?;
+            plan.push(HopPlan::new(&foreseen, hop, &record, request.pace));
             foreseen.iter_mut().filter(|node| node.is_chosen).for_each(|node| node.reach(hop));
         }
-        plan.retain(|work| !work.is_empty());
-        Ok(Self { record, nodes, plan, is_resumed, hop: None, is_stored })
+        plan.retain(|hop| !hop.is_empty());
+        let changed: BTreeSet<_> = plan.iter().flat_map(HopPlan::nodes).collect();
+        let hosts = request.chosen.iter().filter(|host| changed.contains(host)).cloned().collect();
+        let first_host = request.first_host.clone();
+        Ok(Self {
+            record,
+            nodes,
+            plan,
+            hosts,
+            first_host,
+            is_resumed,
+            hop: None,
+            hops_begun: 0,
+            is_stored,
+        })
     }
 
-    pub fn interrupted(&self) -> impl Iterator<Item = &Standing> {
+    pub fn hops_left(&self) -> &[HopPlan] {
+        &self.plan[self.hops_begun..]
+    }
+
+    pub fn last_hop_begun(&self) -> Option<&HopPlan> {
+        self.plan[..self.hops_begun].last()
+    }
+
+    pub fn interrupted(&self) -> impl Iterator<Item = &NodeState> {
         self.nodes.iter().filter(|node| node.is_interrupted)
     }
 
-    /// Writes the record. After an interruption its first view of the cluster stands.
+    /// Writes the record. A resumed upgrade keeps the health baseline of its first run, so that
+    /// what that run broke is not tolerated.
     pub fn start(&mut self, api: Api<'_>, baseline: &Baseline) -> Result<(), KubeError> {
         if !self.is_resumed {
             self.record.baseline.clone_from(baseline);
         }
-        // An earlier run's may be days old.
+        // The labels and taints that an earlier run saved may be days old, so they are not restored.
         self.record.marks.clear();
         self.record.is_paused = false;
         self.is_stored = true;
-        self.hop = self.plan.front().map(|work| work.version);
+        self.hop = self.hops_left().first().map(|hop| hop.version);
         self.record.save(api)
     }
 
-    /// Takes the next hop off the plan.
-    pub fn begin_hop(&mut self) -> Result<Work, KubeError> {
+    /// Moves on to the next hop of the plan. Fails unless [`Self::start`] came first.
+    pub fn begin_hop(&mut self) -> Result<&HopPlan, KubeError> {
         self.current_hop()?;
-        let work = self.plan.pop_front().ok_or(KubeError::NoRecord)?;
-        self.hop = Some(work.version);
-        Ok(work)
+        let next = self.plan.get(self.hops_begun).ok_or(KubeError::NoRecord)?;
+        self.hops_begun += 1;
+        self.hop = Some(next.version);
+        Ok(next)
     }
 
-    pub fn current_hop(&self) -> Result<Version, KubeError> {
+    fn current_hop(&self) -> Result<Version, KubeError> {
         self.hop.ok_or(KubeError::NoRecord)
     }
 
     /// Whether a step of the hop under way is finished, for one node or for the hop as a whole.
-    pub fn has_step(&self, node: Option<&str>, step: &str) -> Result<bool, KubeError> {
+    pub fn has_step(&self, node: Option<&str>, step: &Step) -> Result<bool, KubeError> {
         let hop = self.current_hop()?;
         Ok(match node {
             None => self.record.has_step(hop, step),
@@ -107,18 +149,18 @@ impl Upgrade {
         })
     }
 
-    pub fn note_step(
+    pub fn finish_step(
         &mut self,
         api: Api<'_>,
         node: Option<&str>,
-        step: &str,
+        step: Step,
     ) -> Result<(), KubeError> {
         let hop = self.current_hop()?;
         let steps = match node {
             None => self.record.steps.entry(hop).or_default(),
             Some(node) => &mut self.progress_of(node, hop).steps,
         };
-        steps.insert(step.to_owned());
+        steps.insert(step);
         self.record.save(api)
     }
 
@@ -127,8 +169,8 @@ impl Upgrade {
         self.record.marks.retain(|node, _| only.is_some_and(|name| name != node));
     }
 
-    /// The most watchers that were counted since the node was begun. A re-run that comes just
-    /// after the API server's return would count too few.
+    /// The highest count of endpoint watchers since the node was begun, `now` included. It is
+    /// recorded because a re-run just after the API server's restart would count too few.
     pub fn most_watchers(&mut self, api: Api<'_>, node: &str, now: u64) -> Result<u64, KubeError> {
         let Some(progress) = self.record.unfinished.get_mut(node) else { return Ok(now) };
         if progress.watchers >= now {
@@ -147,17 +189,17 @@ impl Upgrade {
         progress
     }
 
-    fn standing_of(&mut self, node: &str) -> Result<&mut Standing, KubeError> {
-        (self.nodes.iter_mut().find(|standing| standing.node == node))
+    fn state_of(&mut self, node: &str) -> Result<&mut NodeState, KubeError> {
+        (self.nodes.iter_mut().find(|state| state.node == node))
             .ok_or_else(|| KubeError::UnknownNode(node.to_owned()))
     }
 
     pub fn begin_node(&mut self, api: Api<'_>, node: &str) -> Result<(), KubeError> {
         let hop = self.current_hop()?;
-        let standing = self.standing_of(node)?;
-        standing.is_interrupted = true;
-        if standing.is_control_plane() {
-            self.record.steps.entry(hop).or_default().insert(work::CONTROL_PLANE_BEGUN.into());
+        let state = self.state_of(node)?;
+        state.is_interrupted = true;
+        if state.is_control_plane() {
+            self.record.steps.entry(hop).or_default().insert(Step::ControlPlaneBegun);
         }
         self.progress_of(node, hop);
         self.record.save(api)
@@ -167,7 +209,7 @@ impl Upgrade {
         let hop = self.current_hop()?;
         self.record.unfinished.remove(node);
         self.record.save(api)?;
-        self.standing_of(node)?.reach(hop);
+        self.state_of(node)?.reach(hop);
         Ok(())
     }
 
@@ -193,7 +235,7 @@ impl Upgrade {
 
         let is_complete = !self.nodes.iter().any(|node| node.needs(target));
         if self.is_stored && is_complete {
-            Record::delete(api)?;
+            UpgradeRecord::delete(api)?;
         } else if self.hop.is_some() {
             self.record.is_paused = !self.nodes.iter().any(|node| node.is_interrupted);
             self.record.save(api)?;

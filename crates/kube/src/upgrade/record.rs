@@ -1,4 +1,4 @@
-//! What an upgrade keeps in the cluster, so that any jump host can finish it.
+//! The ConfigMap in which an upgrade records its progress, so that any jump host can finish it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
@@ -11,6 +11,7 @@ use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Step;
 use crate::health::Baseline;
 use crate::marks::Marks;
 use crate::objects::ConfigMap;
@@ -20,11 +21,11 @@ const COLLECTION: &str = "/api/v1/namespaces/kube-system/configmaps";
 const PATH: &str = "/api/v1/namespaces/kube-system/configmaps/refit-upgrade";
 const KEY: &str = "record.json";
 const PACKED_KEY: &str = "record.json.gz";
-/// A ConfigMap holds 1 MiB, which the labels of a large cluster exceed.
+/// A larger record is compressed, because a ConfigMap holds only 1 MiB.
 const LARGEST_PLAIN: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Record {
+pub struct UpgradeRecord {
     pub target: Version,
     pub hops: Vec<Version>,
     /// The releases whose kubeadm lagging workers go through, before their first hop.
@@ -32,16 +33,20 @@ pub struct Record {
     pub catch_up: Vec<Version>,
     pub started: DateTime<Utc>,
     pub started_by: String,
-    /// The last run did all that it was asked, and left nodes that it was not given.
+    /// The last run succeeded on the nodes that it was given, and others are still to be upgraded.
+    /// The next run then takes a new health baseline.
     pub is_paused: bool,
     /// The finished steps that concern a hop as a whole.
-    pub steps: BTreeMap<Version, BTreeSet<String>>,
+    pub steps: BTreeMap<Version, BTreeSet<Step>>,
     /// Nodes that were begun and not finished.
     pub unfinished: BTreeMap<String, NodeProgress>,
+    /// What was unhealthy before the first change, and is therefore tolerated.
     pub baseline: Baseline,
-    /// Of the nodes that kubeadm or a new kubelet is at work on.
+    /// The labels and taints of the nodes being changed, to put back any that kubeadm or the new
+    /// kubelet removes.
     pub marks: BTreeMap<String, Marks>,
-    /// For each node, the kinds of file that its kubeadm is to be given.
+    /// For each node, whether its kubeadm was given patches or a configuration file. A re-run that
+    /// leaves one out is refused.
     #[serde(default)]
     pub kubeadm_inputs: BTreeMap<String, BTreeSet<String>>,
 }
@@ -49,22 +54,24 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeProgress {
     pub hop: Version,
-    pub steps: BTreeSet<String>,
-    /// How many watched the endpoints before the node's API server first went away.
+    pub steps: BTreeSet<Step>,
+    /// How many clients, such as kube-proxy, watched the endpoints before the node's API server
+    /// was first restarted.
     #[serde(default)]
     pub watchers: u64,
 }
 
 impl NodeProgress {
-    /// Whether the steps so far may have left something down: a control plane's kubeadm that did
-    /// not end, or a hook before the node that the hook after it has not answered.
+    /// Whether the interrupted run may have left something down: kubeadm did not finish on a
+    /// control plane, or the `before_node` hook ran and the `after_node` hook did not.
     pub fn may_have_damaged(&self, is_control_plane: bool) -> bool {
-        let has = |step| self.steps.contains(step);
-        (is_control_plane && !has("kubeadm")) || (has("before_node") && !has("after_node"))
+        let has = |step| self.steps.contains(&step);
+        (is_control_plane && !has(Step::Kubeadm))
+            || (has(Step::BeforeNode) && !has(Step::AfterNode))
     }
 }
 
-impl Record {
+impl UpgradeRecord {
     pub fn new(target: Version) -> Self {
         Self {
             target,
@@ -81,7 +88,7 @@ impl Record {
         }
     }
 
-    pub fn has_step(&self, hop: Version, step: &str) -> bool {
+    pub fn has_step(&self, hop: Version, step: &Step) -> bool {
         self.steps.get(&hop).is_some_and(|steps| steps.contains(step))
     }
 
@@ -141,13 +148,13 @@ mod tests {
 
     #[test]
     fn a_large_record_is_packed() {
-        let mut record = Record::new("1.33.4".parse().unwrap());
-        record.steps.entry(record.target).or_default().insert("backup".into());
+        let mut record = UpgradeRecord::new("1.33.4".parse().unwrap());
+        record.steps.entry(record.target).or_default().insert(Step::Custom("backup".into()));
         for (workloads, field) in [(1, "data"), (20_000, "binaryData")] {
             record.baseline = (0..workloads).map(|n| (format!("Deployment shop/{n}"), 1)).collect();
             let object = record.pack().unwrap();
             assert!(object.get(field).is_some());
-            assert_eq!(Record::unpack(&saved(object)).unwrap(), record);
+            assert_eq!(UpgradeRecord::unpack(&saved(object)).unwrap(), record);
         }
     }
 }

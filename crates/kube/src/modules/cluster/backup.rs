@@ -8,7 +8,7 @@ use super::session::Session;
 use crate::etcd::resources_elsewhere;
 use crate::{Api, Version, backup};
 
-/// A member that cannot give a snapshot is not waited for as an API server is.
+/// How long to retry an etcd snapshot. It is shorter than the wait for an API server that restarts.
 const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Backs up every control plane: an etcd snapshot, the PKI, the manifests and the encryption

@@ -7,7 +7,7 @@ use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::Map;
 
 use super::params::{Hosts, Nodes};
-use super::session::Shared;
+use super::session::ClusterState;
 use crate::objects::Node;
 use crate::selector::LabelSelector;
 use crate::{Api, Cluster, KubeError};
@@ -38,7 +38,7 @@ impl Module for Connect {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let cluster =
             Cluster::open(self.hosts.survey(cx)?, self.unmanaged.0, self.api_timeout, cx)?;
-        let shared = cx.run_state::<Shared>();
+        let shared = cx.run_state::<ClusterState>();
         if shared.cluster.lock().is_none() {
             announce(cx, &cluster.unmanaged_nodes);
         }
@@ -87,8 +87,8 @@ impl Module for Connect {
     }
 }
 
-/// Finds the hosts of the Nodes that are left out, for work that goes on without the API. While
-/// that is away, only a host's own name can tell. Returns them as `hosts`.
+/// Finds the hosts of the Nodes that are left out, for playbooks that must work without the API
+/// server. If that is down, they are matched by host name alone. Returns them as `hosts`.
 #[derive(Params)]
 pub struct Unmanaged {
     #[param(flatten)]

@@ -3,8 +3,8 @@ use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 use super::session::Session;
 use crate::cordon::{self, Cordon as State};
 
-/// Cordons the node and notes on it that the cordon is refit's. A node that is cordoned already
-/// stays its cordoner's.
+/// Cordons the node and notes on it that the cordon is refit's. A cordon that somebody else
+/// set is not taken over.
 #[derive(Params)]
 pub struct Cordon {
     /// Why. `refit.k8s.uncordon` can lift the cordons of one purpose only.

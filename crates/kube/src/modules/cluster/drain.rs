@@ -47,7 +47,7 @@ impl Module for DrainCheck {
         let nodes = if let [only] = names[..] { vec![api.node(only)?] } else { api.nodes()? };
         let begun = nodes.iter().filter(|node| Cordon::of(node).is_ours(None));
         let begun: BTreeSet<_> = begun.map(Node::name).filter(|it| names.contains(it)).collect();
-        // An interrupted drain leaves budgets spent, which must not keep it from being finished.
+        // An interrupted drain has used up disruption budgets. That must not stop it being finished.
         let is_resumed = session
             .upgrade()
             .is_ok_and(|upgrade| upgrade.hop.is_none() && upgrade.interrupted().next().is_some());
@@ -59,15 +59,15 @@ impl Module for DrainCheck {
             Outlook::WillPass => false,
         };
 
-        // A forecast reads every pod, so it is not repeated at each node. An upgrade's is part of
-        // its preflight.
-        let is_foreseen = session.upgrade().is_ok_and(|upgrade| upgrade.hop.is_some()) || {
-            let mut foreseen = session.shared.foreseen.lock();
-            let known = foreseen.len();
-            foreseen.extend(names.iter().map(ToString::to_string));
-            foreseen.len() == known
+        // Simulating the scheduler reads every pod, so it is done once and not again at each node.
+        // An upgrade has done it in its preflight.
+        let is_simulated = session.upgrade().is_ok_and(|upgrade| upgrade.hop.is_some()) || {
+            let mut simulated = session.shared.simulated_drains.lock();
+            let known = simulated.len();
+            simulated.extend(names.iter().map(ToString::to_string));
+            simulated.len() == known
         };
-        let mut obstacles = if is_foreseen && self.batch_sizes.is_empty() {
+        let mut obstacles = if is_simulated && self.batch_sizes.is_empty() {
             drain::predict(api, &names, &consent)?
         } else {
             let batches = drain::batches(&names, &self.batch_sizes);

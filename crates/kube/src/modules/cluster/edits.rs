@@ -37,7 +37,8 @@ impl Module for NoteEdits {
         note.keep_modes_of(&kubelet, machine)?;
         if let Some(version) = machine.kubeadm_version() {
             match site.ask(Kubeadm { program: "kubeadm", version }, &mut note) {
-                // Then all that differs from the next kubeadm's files is kept, which loses nothing.
+                // Without its answer, whatever differs from the new kubeadm's files is taken for a
+                // hand edit and kept. That may keep too much, but loses nothing.
                 Err(error @ KubeError::Command { .. }) => cx.warn(error.to_string()),
                 other => other?,
             }

@@ -23,7 +23,7 @@ fn is_external(cluster: &Cluster, host: &str) -> Result<bool, Failure> {
     Ok(machines.first().map_or(Ok(false), |machine| etcd::is_external(machine))?)
 }
 
-/// A Node is reached as the cluster was, whatever this task's `become`.
+/// A Node is reached over the connection that `refit.k8s.connect` made, whatever this task's `become`.
 fn machine(cx: &Context<'_>, session: &Session<'_>, name: &str) -> Result<Machine, Failure> {
     let host = match session.cluster.member(name) {
         Ok(member) => member.machine.host.clone(),
@@ -51,8 +51,8 @@ fn wait(
     Ok(Outcome::unchanged())
 }
 
-/// Fails unless etcd answers, and keeps its quorum without the members on this host. Fewer than
-/// three members never do, and pass. The host need not be a Node.
+/// Fails unless etcd answers, and would keep its quorum without the members on this host. With
+/// fewer than three members that is impossible, so they pass. The host need not be a Node.
 #[derive(Params)]
 pub struct EtcdQuorum {
     /// The hosts that go down at the same time.

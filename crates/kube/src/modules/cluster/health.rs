@@ -50,14 +50,14 @@ impl Module for HealthBaseline {
             // upgrade_preflight runs in check mode, and must judge as the upgrade would.
             let grace = if cx.check && !self.defer { Duration::ZERO } else { GRACE };
             match wait(cx, &session, &self.ignore, grace, Duration::ZERO) {
-                Err(KubeError::GaveUp { what, .. }) if what == WHAT && self.defer => {}
-                Err(KubeError::GaveUp { what, missing, .. }) if what == WHAT => {
-                    return session.verdict(Err(KubeError::Unhealthy(missing)));
+                Ok(Health::Poor { .. }) if self.defer => {}
+                Ok(Health::Poor { ailments, .. }) => {
+                    return session.verdict(Err(KubeError::Unhealthy(ailments)));
                 }
-                other => return session.verdict(other),
+                other => return session.verdict(other.map(drop)),
             }
         }
-        // Under a strict gate these stop the run, unless they are waived and so to be tolerated.
+        // A strict gate takes a baseline too, because the user may waive what the preflight reports.
         let ailments =
             health::examine(session.api(), &self.ignore.and(&session.cluster.unmanaged))?;
         for ailment in &ailments {
@@ -96,29 +96,51 @@ impl Module for HealthWait {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?;
-        Ok(Outcome::unchanged())
+        match wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)? {
+            Health::Good => Ok(Outcome::unchanged()),
+            Health::Poor { seconds, ailments } => {
+                Err(KubeError::GaveUp { what: WHAT.into(), seconds, missing: ailments }.into())
+            }
+        }
     }
 }
 
 const WHAT: &str = "a healthy cluster";
 
+enum Health {
+    Good,
+    /// Still unhealthy after waiting this long.
+    Poor {
+        seconds: u64,
+        ailments: Vec<String>,
+    },
+}
+
+/// An error means that the cluster could not be asked, which says nothing about its health.
 fn wait(
     cx: &Context<'_>,
     session: &Session<'_>,
     ignored: &Selection,
     timeout: Duration,
     steady: Duration,
-) -> Result<(), KubeError> {
+) -> Result<Health, KubeError> {
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     let ignored = ignored.and(&session.cluster.unmanaged);
     let mut examiner = health::Examiner::new(api, &ignored);
-    let waited = (api.wait(WHAT, timeout).steady_for(steady))
-        .until(|| Ok(examiner.look(&baseline)?.iter().map(ToString::to_string).collect()));
+    let mut api_failed = false;
+    let waited = api.wait(WHAT, timeout).steady_for(steady).until(|| {
+        let ailments = examiner.look(&baseline).inspect_err(|_| api_failed = true)?;
+        Ok(ailments.iter().map(ToString::to_string).collect())
+    });
     for rollout in examiner.stalled {
         if session.shared.stalled.lock().insert(rollout.clone()) {
             cx.warn(rollout);
         }
     }
-    waited
+    match waited {
+        Err(KubeError::GaveUp { seconds, missing, .. }) if !api_failed => {
+            Ok(Health::Poor { seconds, ailments: missing })
+        }
+        other => other.map(|()| Health::Good),
+    }
 }

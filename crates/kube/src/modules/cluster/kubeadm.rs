@@ -7,7 +7,7 @@ use super::params::KubeadmFiles;
 use super::session::Session;
 use crate::edits::{Bindings, Kubeadm, Note, Patches, Site, Stored, title_of};
 use crate::kubeadm::{self, Action, Settings};
-use crate::{Machine, Version, kubelet_server};
+use crate::{Machine, Member, Version, kubelet_server};
 
 /// How long the scheduler and the kubelets are given to reconnect after an outage of the API.
 const RECONNECTING: Duration = Duration::from_mins(4);
@@ -57,7 +57,8 @@ impl Module for KubeadmUpgrade {
             )));
         }
         kubeadm::wait_until_idle(&[machine], cx)?;
-        let action = Action::choose(session.api(), member, hop)?;
+        let stored = Stored::load(session.api())?;
+        let action = Action::choose(session.api(), member, hop, &stored.cluster)?;
         settings.is_forced =
             action == Action::Apply && session.cluster.has_unmanaged_laggard(session.api(), hop)?;
         let kubeadm = Kubeadm { program: &self.program, version: hop };
@@ -65,12 +66,23 @@ impl Module for KubeadmUpgrade {
         if action == Action::Apply && note.bindings.is_none() {
             note.bindings = Some(Bindings::read(session.api())?);
         }
-        let patches =
-            patches(cx, &session, &settings, kubeadm, self.discard_manifest_edits, &mut note)?;
-        let cluster =
-            session.api().stored_configuration("kubeadm-config", "ClusterConfiguration")?;
+        let given = given_patches(&settings, member)?;
+        let patches = if self.discard_manifest_edits {
+            note.expect_no_edits();
+            given
+        } else {
+            let site = Site { member, stored: &stored, patches: &given };
+            let carried = site.carry(kubeadm, &mut note)?;
+            session.change(|| site.keep_runtime_socket(hop))?;
+            for (target, name) in &carried.dropped {
+                cx.warn(format!("kubeadm {hop} drops {} {name}", title_of(target)));
+            }
+            carried.patches
+        };
+        // `refit.k8s.confirm_edits` checks the node against this note afterwards.
+        session.change(|| note.save(machine))?;
         let prepare = || {
-            kubelet_server::switch_ahead_of(hop, machine, &cluster)?;
+            kubelet_server::switch_ahead_of(hop, machine, &stored.cluster)?;
             settings.prepare(machine, kubeadm, action, &patches)
         };
         let Some(command) = session.change(prepare)? else { return Ok(Outcome::new(true)) };
@@ -95,16 +107,8 @@ impl Module for KubeadmUpgrade {
     }
 }
 
-/// The user's patches and those that carry the edits, which are noted for `confirm_edits`.
-fn patches(
-    cx: &Context<'_>,
-    session: &Session<'_>,
-    settings: &Settings,
-    kubeadm: Kubeadm<'_>,
-    discards_edits: bool,
-    note: &mut Note,
-) -> Result<Patches, Failure> {
-    let member = session.member()?;
+/// The user's own patches, from their folder on the node.
+fn given_patches(settings: &Settings, member: &Member) -> Result<Patches, Failure> {
     if let Some(folder) = settings.patches(member)
         && member.machine.host.stat(folder)?.is_none()
     {
@@ -112,24 +116,10 @@ fn patches(
             "the folder of kubeadm patches, {folder}, does not exist"
         )));
     }
-    let mut patches = settings.patches_on(member)?;
-    if discards_edits {
-        note.expect_no_edits();
-    } else {
-        let stored = Stored::load(session.api())?;
-        let site = Site { member, stored: &stored, patches: &patches };
-        let carried = site.carry(kubeadm, note)?;
-        session.change(|| site.keep_runtime_socket(kubeadm.version))?;
-        for (target, name) in &carried.dropped {
-            cx.warn(format!("kubeadm {} drops {} {name}", kubeadm.version, title_of(target)));
-        }
-        patches = carried.patches;
-    }
-    session.change(|| note.save(&member.machine))?;
-    Ok(patches)
+    Ok(settings.patches_on(member)?)
 }
 
-/// All of kubeadm's output is in the task's log. The failure quotes its verdict.
+/// All of kubeadm's output is in the task's log. The failure quotes only its final error.
 fn explain(ran: &Ran, machine: &Machine) -> Failure {
     if ran.exit.code == Some(kubeadm::BUSY) {
         return Failure::new(format!("another kubeadm has just started on {}", machine.name));

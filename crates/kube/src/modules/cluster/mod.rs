@@ -1,5 +1,5 @@
-//! Modules that look at a cluster and change it. All need `connect` first, and those
-//! about one node mean the task's host.
+//! Modules that look at a cluster and change it. `refit.k8s.connect` must run before the others.
+//! A module that acts on one node acts on the task's host.
 
 mod backup;
 mod checkpoint;
@@ -18,6 +18,7 @@ pub(super) mod params;
 mod plan;
 mod record;
 pub(super) mod session;
+mod upgrade_plan;
 mod watchers;
 
 pub use params::Nodes;

@@ -2,18 +2,18 @@ use std::collections::BTreeMap;
 
 use refit_event::Event;
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
-use refit_value::{Map, Value};
+use refit_value::Value;
 
-use super::record::catch_up;
 use super::session::Session;
+use super::upgrade_plan;
 use crate::modules::settings;
-use crate::upgrade::{Pace, PlanError, Request, Standing, Upgrade, Work};
+use crate::upgrade::{NodeState, Pace, PlanError, Request, Step, Upgrade};
 use crate::{KubeError, Version};
 
 /// Works out what is left of an upgrade, from the running cluster and its record, and shows it.
-/// Refuses downgrades and version skew. Returns `target`, `hops`, `hosts` with work left, the
-/// releases that each lagging worker must `catch_up` through, and `open_minors`: those whose patch
-/// can be chosen only once `on_offer` is given.
+/// Refuses downgrades and version skew. Publishes the plan as the read-only variable
+/// `upgrade_plan`, and returns its fields. If it needs `on_offer` to choose a patch release, it
+/// only returns the minor versions in question, as `open_minors`.
 #[derive(Params)]
 pub struct Plan {
     /// The target. By default the version that the control plane runs.
@@ -47,6 +47,7 @@ impl Module for Plan {
 
     fn run(mut self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
+        let first_host = self.hosts.first().cloned();
         self.hosts.retain(|host| {
             session.cluster.member(host).is_ok_and(|member| match self.scope {
                 Scope::Cluster => true,
@@ -59,6 +60,7 @@ impl Module for Plan {
             path: &self.path,
             on_offer: self.on_offer.as_deref().unwrap_or_default(),
             chosen: &self.hosts,
+            first_host,
             pace: self.max_parallel_workers,
         };
         let upgrade = match Upgrade::plan(session.api(), &session.cluster, &request) {
@@ -75,19 +77,9 @@ impl Module for Plan {
         }
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message: &describe(&upgrade) });
 
-        self.hosts
-            .retain(|host| upgrade.plan.iter().flat_map(Work::nodes).any(|node| node == host));
-        let outcome = Outcome::unchanged()
-            .with("open_minors", Vec::<Value>::new())
-            .with("target", upgrade.record.target.to_string())
-            .with(
-                "hops",
-                upgrade.plan.iter().map(|work| work.version.to_string()).collect::<Value>(),
-            )
-            .with("catch_up", upgrade.plan.iter().flat_map(catch_up).collect::<Map>())
-            .with("hosts", self.hosts);
+        let plan = upgrade_plan::publish(cx, &upgrade);
         *session.shared.upgrade.lock() = Some(upgrade);
-        Ok(outcome)
+        Ok(Outcome::unchanged().with("open_minors", Vec::<Value>::new()).with_all(plan))
     }
 }
 
@@ -96,25 +88,25 @@ fn describe(upgrade: &Upgrade) -> String {
     if upgrade.plan.is_empty() {
         return format!("Nothing to upgrade: the chosen nodes run {}.", record.target);
     }
-    let from = upgrade.nodes.iter().map(Standing::version).min();
+    let from = upgrade.nodes.iter().map(NodeState::version).min();
     let mut lines = vec![format!("Plan: {} to {}", from.unwrap_or(record.target), record.target)];
     if upgrade.is_resumed {
         let (who, when) = (&record.started_by, record.started.format("%F %R UTC"));
         lines.push(format!("  This finishes the upgrade that {who} began on {when}."));
     }
-    for work in &upgrade.plan {
-        lines.push(format!("  Hop to {}", work.version));
-        let batches: Vec<_> = work.batches.iter().map(|batch| batch.join(" + ")).collect();
+    for hop in &upgrade.plan {
+        lines.push(format!("  Hop to {}", hop.version));
+        let batches: Vec<_> = hop.batches.iter().map(|batch| batch.join(" + ")).collect();
         for (title, order, joint) in [
-            ("left unfinished", &work.interrupted, ", "),
-            ("control planes", &work.control_planes, ", then "),
+            ("left unfinished", &hop.interrupted, ", "),
+            ("control planes", &hop.control_planes, ", then "),
             ("workers", &batches, ", then "),
         ] {
             lines
                 .extend((!order.is_empty()).then(|| format!("    {title}: {}", order.join(joint))));
         }
         let mut lagging = BTreeMap::<_, Vec<&str>>::new();
-        for (host, releases) in &work.catch_up {
+        for (host, releases) in &hop.catch_up {
             lagging.entry(releases).or_default().push(host);
         }
         for (releases, hosts) in lagging {
@@ -125,8 +117,9 @@ fn describe(upgrade: &Upgrade) -> String {
                 hosts.join(", ")
             ));
         }
-        if work.nodes().next().is_none() {
-            lines.push(format!("    hooks: {}", work.steps.join(", ")));
+        if hop.nodes().next().is_none() {
+            let hooks: Vec<_> = hop.hooks_due.iter().map(Step::to_string).collect();
+            lines.push(format!("    hooks: {}", hooks.join(", ")));
         }
     }
     lines.join("\n")

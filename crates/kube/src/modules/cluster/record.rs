@@ -1,16 +1,15 @@
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
-use refit_value::map;
-use refit_value::{Map, Value};
+use refit_value::Value;
 
 use super::session::Session;
-use crate::Version;
-use crate::upgrade::Work;
+use super::upgrade_plan;
+use crate::upgrade::Step;
 
-/// Notes the progress of the planned upgrade in the cluster, where the next run finds it.
+/// Records the progress of the planned upgrade in the cluster, where the next run finds it.
 #[derive(Params)]
-pub struct Record {
+pub struct RecordProgress {
     /// `upgrade_started` writes the hops and the health baseline.
-    /// `hop_started` returns the next `hop` and the number of `hops_left` after it.
+    /// `hop_started` makes the next hop `upgrade_plan.hop`, and returns that `hop` and `hops_left`.
     /// `upgrade_finished` confirms versions and cordons, and removes the record once every node is done.
     event: Milestone,
 }
@@ -24,9 +23,9 @@ enum Milestone {
     UpgradeFinished,
 }
 
-refit_module::register!(Record);
+refit_module::register!(RecordProgress);
 
-impl Module for Record {
+impl Module for RecordProgress {
     const NAMES: &[&str] = &["refit.k8s.record"];
     const SUPPORTS_CHECK: bool = false;
 
@@ -37,10 +36,13 @@ impl Module for Record {
         match self.event {
             Milestone::UpgradeStarted => upgrade.start(api, &session.shared.baseline.lock())?,
             Milestone::HopStarted => {
-                let hop = describe(upgrade.begin_hop()?);
-                return Ok(Outcome::unchanged()
-                    .with("hop", hop)
-                    .with("hops_left", upgrade.plan.len()));
+                let hop = upgrade.begin_hop()?;
+                // Playbooks that an older `refit init` wrote look for their hooks in `steps`.
+                let steps: Value = hop.hooks_due.iter().map(Step::to_string).collect();
+                let hop = upgrade_plan::describe_hop(hop).with("steps", steps);
+                upgrade_plan::publish(cx, &upgrade);
+                let hops_left = upgrade.hops_left().len();
+                return Ok(Outcome::unchanged().with("hop", hop).with("hops_left", hops_left));
             }
             Milestone::NodeStarted => upgrade.begin_node(api, &session.member()?.node)?,
             Milestone::NodeFinished => upgrade.finish_node(api, &session.member()?.node)?,
@@ -48,23 +50,4 @@ impl Module for Record {
         }
         Ok(Outcome::new(true))
     }
-}
-
-fn describe(work: Work) -> Map {
-    map! {
-        "catch_up" => catch_up(&work),
-        "version" => work.version.to_string(),
-        "control_planes" => work.control_planes,
-        "workers" => work.batches.concat(),
-        "batch_sizes" => work.batches.iter().map(Vec::len).collect::<Value>(),
-        "first_worker" => work.first_worker,
-        "damaged" => work.damaged,
-        "steps" => work.steps,
-    }
-}
-
-/// By host.
-pub(super) fn catch_up(work: &Work) -> Map {
-    let words = |releases: &[Version]| releases.iter().map(Version::to_string).collect::<Value>();
-    work.catch_up.iter().map(|(host, releases)| (host, words(releases))).collect()
 }

@@ -16,27 +16,30 @@ use crate::upgrade::Upgrade;
 use crate::{Api, Cluster, KubeError, Member, Observer, Unobserved};
 
 #[derive(Default)]
-pub struct Shared {
+pub struct ClusterState {
     pub cluster: Mutex<Option<Arc<Cluster>>>,
     pub lease: Mutex<Option<Held>>,
+    /// Set by `refit.k8s.plan`. Playbooks read it as the variable `upgrade_plan`.
     pub upgrade: Mutex<Option<Upgrade>>,
+    /// What is unhealthy and tolerated.
     pub baseline: Mutex<Baseline>,
     pub has_cluster_diagnostics: AtomicBool,
     /// Lets one drain at a time move a pod of cluster DNS.
     pub dns_turn: Mutex<()>,
-    /// The Nodes whose drains have been played through.
-    pub foreseen: Mutex<BTreeSet<String>>,
+    /// The Nodes whose drains have been simulated, which is too costly to repeat.
+    pub simulated_drains: Mutex<BTreeSet<String>>,
     /// The stuck rollouts that the user has been told of.
     pub stalled: Mutex<BTreeSet<String>>,
 }
 
-impl Shared {
-    /// A drain that failed, or an earlier run that was killed, may have left one.
+impl ClusterState {
+    /// A drain starts an extra pod of cluster DNS before it evicts the only one. A failed drain or
+    /// a killed run may have left such a pod behind.
     fn remove_dns_stand_ins(&self, sink: &dyn Sink) {
         let (cluster, lease) = (self.cluster.lock(), self.lease.lock());
         let (Some(cluster), Some(lease)) = (&*cluster, &*lease) else { return };
         let api = cluster.api(&Unobserved).impatient();
-        // With the API away, the next run does it.
+        // If the API server is down, the next run removes them.
         let kept = lease.confirm(api).and_then(|()| dns::remove_stand_ins(api));
         for pod in kept.unwrap_or_default() {
             let message = &format!(
@@ -47,7 +50,7 @@ impl Shared {
     }
 }
 
-impl RunScoped for Shared {
+impl RunScoped for ClusterState {
     fn finish(&self, _: bool, sink: &dyn Sink) {
         self.remove_dns_stand_ins(sink);
         drop(self.lease.lock().take());
@@ -73,13 +76,13 @@ impl RunScoped for Shared {
 /// One task's view of the connected cluster.
 pub struct Session<'a> {
     cx: &'a Context<'a>,
-    pub shared: Arc<Shared>,
+    pub shared: Arc<ClusterState>,
     pub cluster: Arc<Cluster>,
 }
 
 impl<'a> Session<'a> {
     pub fn of(cx: &'a Context<'a>) -> Result<Self, Failure> {
-        let shared = cx.run_state::<Shared>();
+        let shared = cx.run_state::<ClusterState>();
         let cluster = shared.cluster.lock().clone().ok_or_else(|| {
             Failure::new("no cluster is connected; run the role kubernetes_cluster first")
         })?;
@@ -114,7 +117,7 @@ impl<'a> Session<'a> {
         self.cx.change(|| Ok(self.confirm_lease().and_then(|()| make())?))
     }
 
-    /// Check mode shows the whole plan, so there a refusal is only announced.
+    /// Fails on a refusal. Check mode only warns of it, so that the run goes on to show the whole plan.
     pub fn verdict(&self, result: Result<(), KubeError>) -> ModuleResult {
         match result {
             Err(refusal @ (KubeError::Blocked { .. } | KubeError::Unhealthy(_)))

@@ -9,7 +9,7 @@ use crate::modules::cluster::params::Hosts;
 use crate::modules::cluster::session::Session;
 use crate::modules::settings;
 use crate::objects::ConfigMap;
-use crate::upgrade::Record;
+use crate::upgrade::UpgradeRecord;
 use crate::{Api, KubeError};
 
 const CORE: &str = "/api/v1/namespaces/kube-system";
@@ -53,7 +53,8 @@ impl Module for ClusterImages {
         let configuration = configuration.ok_or_else(|| {
             Failure::new("the ConfigMap kube-system/kubeadm-config has no ClusterConfiguration")
         })?;
-        let is_prepared = Record::load(api)?.is_some_and(|record| Some(record.target) >= target);
+        let is_prepared =
+            UpgradeRecord::load(api)?.is_some_and(|record| Some(record.target) >= target);
 
         let mut workloads: Vec<Json> = api.list(&format!("{APPS}/deployments"))?;
         let has_proxy = api.get::<Json>(&format!("{APPS}/daemonsets/kube-proxy"))?.is_some();

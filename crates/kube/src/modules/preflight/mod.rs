@@ -20,9 +20,9 @@ use crate::preflight::{Finding, Minor, Span};
 #[derive(Default)]
 pub(super) struct Gathered {
     pub findings: Mutex<Vec<Finding>>,
-    /// With the hosts that have just these edits.
+    /// Each set of hand edits that the upgrade keeps, and the hosts that have it.
     kept: Mutex<BTreeMap<Kept, BTreeSet<String>>>,
-    /// Read once for all nodes.
+    /// kubeadm's ConfigMaps, read once for all nodes.
     stored: Mutex<Option<Arc<Stored>>>,
 }
 
@@ -30,7 +30,7 @@ impl RunScoped for Gathered {
     fn finish(&self, _: bool, _: &dyn Sink) {}
 }
 
-/// From the oldest control plane, if an upgrade is planned.
+/// The minor versions to check. They start at the oldest control plane's, if an upgrade is planned.
 fn span_to(session: &Session<'_>, target: Version) -> Span {
     let oldest = session.upgrade().ok().and_then(|upgrade| {
         upgrade.nodes.iter().filter_map(|node| node.components).map(|(oldest, _)| oldest).min()

@@ -100,7 +100,7 @@ fn stored(cx: &Context<'_>, session: &Session<'_>) -> Result<Arc<Stored>, KubeEr
     Ok(Arc::clone(known.insert(stored)))
 }
 
-/// As they will be once those of the jump host are copied over those of the node.
+/// The patches that the node will have once those in `source`, on the jump host, are copied to it.
 fn patches(
     cx: &Context<'_>,
     session: &Session<'_>,
@@ -116,7 +116,8 @@ fn patches(
     Ok(patches)
 }
 
-/// Notes what this run gives kubeadm, and finds what an earlier run gave it besides.
+/// Records whether this run gives kubeadm patches or a configuration file, and reports any that
+/// an earlier run of the same upgrade gave it and this one does not.
 fn forgotten_inputs(
     session: &Session<'_>,
     check: &node::NodeCheck<'_>,

@@ -17,7 +17,7 @@ use crate::modules::cluster::session::Session;
 use crate::preflight::cluster::{self, Course};
 use crate::preflight::node::Kept;
 use crate::preflight::{Judge, Minor, Report, Rules, Waivers};
-use crate::upgrade::Record;
+use crate::upgrade::UpgradeRecord;
 use crate::{KubeError, Version};
 
 /// How many warnings of one kind are shown, and how many blockers are named in the failure.
@@ -59,10 +59,10 @@ impl Module for Preflight {
         let members = self.hosts.iter().map(|host| session.cluster.member(host));
         let members = members.collect::<Result<Vec<_>, _>>()?;
         let is_repair = session.upgrade().is_ok_and(|it| it.interrupted().next().is_some());
-        let earlier = if is_repair { Record::load(session.api())? } else { None };
-        let work = session.upgrade().ok().and_then(|upgrade| upgrade.plan.front().cloned());
+        let earlier = if is_repair { UpgradeRecord::load(session.api())? } else { None };
+        let hop = session.upgrade().ok().and_then(|upgrade| upgrade.hops_left().first().cloned());
         let node_of = |host: &String| Some(session.cluster.member(host).ok()?.node.as_str());
-        let batches = work.iter().flat_map(|work| &work.batches).filter(|batch| batch.len() > 1);
+        let batches = hop.iter().flat_map(|hop| &hop.batches).filter(|batch| batch.len() > 1);
         let course = Course {
             batches: batches.map(|batch| batch.iter().filter_map(node_of).collect()).collect(),
             unmanaged: &session.cluster.unmanaged,

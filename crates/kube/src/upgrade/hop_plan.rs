@@ -4,14 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use super::{Record, Standing};
+use super::{NodeState, Step, UpgradeRecord};
 use crate::Version;
-
-pub const BEFORE_HOP: &str = "before_hop";
-pub const AFTER_CONTROL_PLANE: &str = "after_control_plane";
-pub const AFTER_HOP: &str = "after_hop";
-/// Noted when a hop's first control plane is begun.
-pub const CONTROL_PLANE_BEGUN: &str = "control_plane_begun";
 
 /// How many workers go at a time.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +36,7 @@ impl Pace {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Work {
+pub struct HopPlan {
     pub version: Version,
     pub control_planes: Vec<String>,
     pub batches: Vec<Vec<String>>,
@@ -54,29 +48,29 @@ pub struct Work {
     pub interrupted: Vec<String>,
     /// Those of them that must be repaired before the cluster can be healthy.
     pub damaged: Vec<String>,
-    /// The steps of the hop as a whole that this pass reaches and no run has finished.
-    pub steps: Vec<&'static str>,
+    /// Those of [`Step::HOP_HOOKS`] that this run gets to and no earlier run has finished.
+    pub hooks_due: Vec<Step>,
 }
 
-impl Work {
-    pub fn new(nodes: &[Standing], hop: Version, record: &Record, pace: Pace) -> Self {
-        let (mut pending, left): (Vec<_>, Vec<_>) =
+impl HopPlan {
+    pub fn new(nodes: &[NodeState], hop: Version, record: &UpgradeRecord, pace: Pace) -> Self {
+        let (mut pending, left_out): (Vec<_>, Vec<_>) =
             nodes.iter().filter(|node| node.needs(hop)).partition(|node| node.is_chosen);
         pending.sort_by_key(|node| (!node.is_cordoned, !node.is_damaged, !node.is_interrupted));
-        let (control_planes, workers): (Vec<&Standing>, Vec<_>) =
+        let (control_planes, workers): (Vec<&NodeState>, Vec<_>) =
             pending.iter().partition(|node| node.is_control_plane());
 
         let all_workers = || nodes.iter().filter(|node| !node.is_control_plane());
         let first_worker = workers.first().filter(|_| all_workers().all(|node| node.needs(hop)));
         let batches = batches(&workers, pace.of(all_workers().count()), first_worker.is_some());
 
-        let is_begun = !pending.is_empty() || record.has_step(hop, BEFORE_HOP);
-        let completes_control_plane = !left.iter().any(|node| node.is_control_plane())
-            && (!control_planes.is_empty() || record.has_step(hop, CONTROL_PLANE_BEGUN));
-        let steps = [
-            (BEFORE_HOP, is_begun),
-            (AFTER_CONTROL_PLANE, completes_control_plane),
-            (AFTER_HOP, is_begun && (left.is_empty() || hop < record.target)),
+        let is_begun = !pending.is_empty() || record.has_step(hop, &Step::BeforeHop);
+        let completes_control_plane = !left_out.iter().any(|node| node.is_control_plane())
+            && (!control_planes.is_empty() || record.has_step(hop, &Step::ControlPlaneBegun));
+        let hooks = [
+            (Step::BeforeHop, is_begun),
+            (Step::AfterControlPlane, completes_control_plane),
+            (Step::AfterHop, is_begun && (left_out.is_empty() || hop < record.target)),
         ];
         let lagging = workers.iter().filter_map(|node| {
             let between = |it: &&Version| node.kubelet.minor < it.minor && it.minor < hop.minor;
@@ -95,9 +89,9 @@ impl Work {
                 .map(|node| node.name.clone())
                 .collect(),
             first_worker: first_worker.map(|node| node.name.clone()),
-            steps: (steps.into_iter())
-                .filter_map(|(step, is_due)| {
-                    (is_due && !record.has_step(hop, step)).then_some(step)
+            hooks_due: (hooks.into_iter())
+                .filter_map(|(hook, is_reached)| {
+                    (is_reached && !record.has_step(hop, &hook)).then_some(hook)
                 })
                 .collect(),
         }
@@ -108,15 +102,16 @@ impl Work {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.nodes().next().is_none() && self.steps.is_empty()
+        self.nodes().next().is_none() && self.hooks_due.is_empty()
     }
 }
 
-/// No batch spans zones, or mixes interrupted nodes with untouched ones. Those left cordoned go
-/// together whatever the size: the cluster cannot become healthy while one of them waits.
-fn batches(workers: &[&Standing], size: usize, first_goes_alone: bool) -> Vec<Vec<String>> {
+/// No batch spans zones, or mixes interrupted nodes with untouched ones. The nodes that an earlier
+/// run left cordoned form the first batch, whatever `size` is, because the health check after a
+/// batch could not pass while one of them was still waiting.
+fn batches(workers: &[&NodeState], size: usize, first_goes_alone: bool) -> Vec<Vec<String>> {
     let (cordoned, workers) = workers.split_at(workers.partition_point(|node| node.is_cordoned));
-    let mut groups = indexmap::IndexMap::<_, Vec<&Standing>>::new();
+    let mut groups = indexmap::IndexMap::<_, Vec<&NodeState>>::new();
     for (index, worker) in workers.iter().enumerate() {
         let key = (
             first_goes_alone && cordoned.is_empty() && index == 0,
@@ -129,19 +124,19 @@ fn batches(workers: &[&Standing], size: usize, first_goes_alone: bool) -> Vec<Ve
     [cordoned].into_iter().filter(|batch| !batch.is_empty()).chain(rest).map(names).collect()
 }
 
-fn names(nodes: &[&Standing]) -> Vec<String> {
+fn names(nodes: &[&NodeState]) -> Vec<String> {
     nodes.iter().map(|node| node.name.clone()).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::standing::sketch;
+    use super::super::node_state::sketch;
     use super::*;
 
-    fn work(nodes: &str, pace: &str, finished: &[&str]) -> Work {
-        let mut record = Record::new("1.33.4".parse().unwrap());
-        record.steps.insert(record.target, finished.iter().map(ToString::to_string).collect());
-        Work::new(&sketch(nodes), record.target, &record, pace.parse().unwrap())
+    fn work(nodes: &str, pace: &str, finished: &[Step]) -> HopPlan {
+        let mut record = UpgradeRecord::new("1.33.4".parse().unwrap());
+        record.steps.insert(record.target, finished.iter().cloned().collect());
+        HopPlan::new(&sketch(nodes), record.target, &record, pace.parse().unwrap())
     }
 
     #[test]
@@ -166,15 +161,15 @@ mod tests {
 
     #[test]
     fn hop_steps_run_once_and_only_when_reached() {
-        let steps = |nodes, finished| work(nodes, "1", finished).steps;
+        let steps = |nodes, finished: &[Step]| work(nodes, "1", finished).hooks_due;
         assert_eq!(
             steps("cp1=1.32.3 w1=1.32.3", &[]),
-            [BEFORE_HOP, AFTER_CONTROL_PLANE, AFTER_HOP]
+            [Step::BeforeHop, Step::AfterControlPlane, Step::AfterHop]
         );
-        assert_eq!(steps("cp1=1.32.3 -w1=1.32.3", &[]), [BEFORE_HOP, AFTER_CONTROL_PLANE]);
-        assert_eq!(steps("cp1=1.32.3 -cp2=1.32.3", &[]), [BEFORE_HOP]);
-        let begun = &[BEFORE_HOP, CONTROL_PLANE_BEGUN];
-        assert_eq!(steps("cp1=1.33.4 w1=1.33.4", begun), [AFTER_CONTROL_PLANE, AFTER_HOP]);
+        assert_eq!(steps("cp1=1.32.3 -w1=1.32.3", &[]), [Step::BeforeHop, Step::AfterControlPlane]);
+        assert_eq!(steps("cp1=1.32.3 -cp2=1.32.3", &[]), [Step::BeforeHop]);
+        let begun = &[Step::BeforeHop, Step::ControlPlaneBegun];
+        assert_eq!(steps("cp1=1.33.4 w1=1.33.4", begun), [Step::AfterControlPlane, Step::AfterHop]);
         assert!(work("cp1=1.33.4 w1=1.33.4", "1", &[]).is_empty());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::standing::{Standing, control_plane_span};
+use super::node_state::{NodeState, control_plane_span};
 use crate::Version;
 
 const LARGEST_KUBELET_LAG: u32 = 3;
@@ -44,7 +44,7 @@ pub struct Route<'a> {
 
 impl Route<'_> {
     /// The releases that lagging workers catch up through, and the hops.
-    pub fn plan(&self, nodes: &[Standing]) -> Result<(Vec<Version>, Vec<Version>), PlanError> {
+    pub fn plan(&self, nodes: &[NodeState]) -> Result<(Vec<Version>, Vec<Version>), PlanError> {
         match (self.catch_up(nodes), self.hops(nodes)) {
             (Err(PlanError::NotOnOffer(below)), Err(PlanError::NotOnOffer(above))) => {
                 Err(PlanError::NotOnOffer([below, above].concat()))
@@ -54,8 +54,8 @@ impl Route<'_> {
     }
 
     /// A release of each minor version between the oldest chosen worker and the control plane.
-    /// Each kubeadm migrates a node's files from the version before it only.
-    fn catch_up(&self, nodes: &[Standing]) -> Result<Vec<Version>, PlanError> {
+    /// None can be skipped, because kubeadm migrates a node's files only from the previous one.
+    fn catch_up(&self, nodes: &[NodeState]) -> Result<Vec<Version>, PlanError> {
         let (_, newest) = control_plane_span(nodes).ok_or(PlanError::NoControlPlane)?;
         let workers = nodes.iter().filter(|node| node.is_chosen && !node.is_control_plane());
         let oldest = workers.map(|node| node.kubelet.minor).min().unwrap_or(newest.minor);
@@ -72,19 +72,19 @@ impl Route<'_> {
     }
 
     /// One hop for each minor version, from the one that the control plane has reached.
-    fn hops(&self, nodes: &[Standing]) -> Result<Vec<Version>, PlanError> {
+    fn hops(&self, nodes: &[NodeState]) -> Result<Vec<Version>, PlanError> {
         let target = self.target;
         let (oldest, newest) = control_plane_span(nodes).ok_or(PlanError::NoControlPlane)?;
         self.check(nodes, oldest)?;
 
-        // Recorded choices towards another target bind only as far as they were carried out.
+        // If the target or the path has changed, only the recorded hops that were begun are kept.
         let is_same_way = self.path.is_empty() && self.recorded.last() == Some(&target);
         let recorded = self.recorded.iter().filter(|hop| is_same_way || **hop <= newest);
         let mut hops: BTreeSet<_> = recorded.chain(self.path).chain([&target]).copied().collect();
         hops.retain(|hop| *hop >= newest);
 
         // kubeadm moves a node by one minor at a time, so stragglers catch up first.
-        let lags = |node: &Standing| node.is_chosen && node.version().minor < newest.minor;
+        let lags = |node: &NodeState| node.is_chosen && node.version().minor < newest.minor;
         if (oldest.minor < newest.minor || nodes.iter().any(lags))
             && hops.iter().all(|hop| hop.minor != newest.minor)
         {
@@ -114,7 +114,7 @@ impl Route<'_> {
         }
     }
 
-    fn check(&self, nodes: &[Standing], from: Version) -> Result<(), PlanError> {
+    fn check(&self, nodes: &[NodeState], from: Version) -> Result<(), PlanError> {
         let target = self.target;
         if from.major != target.major {
             return Err(PlanError::OtherMajor { from, target });
@@ -134,7 +134,7 @@ impl Route<'_> {
 }
 
 /// Refuses a hop of the chosen nodes that would break the skew policy.
-pub fn check_skew(nodes: &[Standing], hop: Version) -> Result<(), PlanError> {
+pub fn check_skew(nodes: &[NodeState], hop: Version) -> Result<(), PlanError> {
     for moved in nodes.iter().filter(|node| node.is_chosen && node.needs(hop)) {
         for other in nodes {
             if moved.is_control_plane() && other.kubelet.minor + LARGEST_KUBELET_LAG < hop.minor {
@@ -160,7 +160,7 @@ pub fn check_skew(nodes: &[Standing], hop: Version) -> Result<(), PlanError> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::standing::sketch;
+    use super::super::node_state::sketch;
     use super::*;
 
     fn versions(text: &str) -> Vec<Version> {

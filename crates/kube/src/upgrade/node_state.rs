@@ -1,15 +1,16 @@
-//! Where each node stands, as the running cluster shows it.
+//! What each node runs, and whether an earlier run left it half upgraded.
 
-use super::Record;
+use super::UpgradeRecord;
 use crate::control_plane::COMPONENTS;
 use crate::cordon::{Cordon, UPGRADE};
 use crate::objects::Pod;
 use crate::{Api, Cluster, KubeError, Version};
 
 #[derive(Clone, Debug)]
-pub struct Standing {
-    /// The user's name for the machine.
+pub struct NodeState {
+    /// The host's name in the inventory.
     pub name: String,
+    /// The name of its Node object.
     pub node: String,
     pub zone: String,
     pub kubelet: Version,
@@ -19,18 +20,18 @@ pub struct Standing {
     pub is_chosen: bool,
     /// An earlier run began on it and did not finish.
     pub is_interrupted: bool,
-    /// By that run.
+    /// That run left it cordoned.
     pub is_cordoned: bool,
-    /// That run may have left the cluster unhealthy through it.
+    /// That run may have left something down on it, so it is repaired before health is required.
     pub is_damaged: bool,
 }
 
-impl Standing {
+impl NodeState {
     pub fn of_all(
         api: Api<'_>,
         cluster: &Cluster,
         chosen: &[String],
-        record: Option<&Record>,
+        record: Option<&UpgradeRecord>,
     ) -> Result<Vec<Self>, KubeError> {
         let (nodes, pods) = (api.nodes()?, api.control_plane_pods()?);
         (cluster.members.iter())
@@ -90,7 +91,7 @@ impl Standing {
 }
 
 /// The oldest and the newest version among all control planes.
-pub fn control_plane_span(nodes: &[Standing]) -> Option<(Version, Version)> {
+pub fn control_plane_span(nodes: &[NodeState]) -> Option<(Version, Version)> {
     (nodes.iter().filter_map(|node| node.components))
         .reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)))
 }
@@ -98,12 +99,12 @@ pub fn control_plane_span(nodes: &[Standing]) -> Option<(Version, Version)> {
 /// `cp1=1.33.4 w1=1.32.3@zone`. A name that begins with `cp` is a control plane; before it, `-`
 /// means not chosen, `!` interrupted, and `!!` left cordoned too.
 #[cfg(test)]
-pub(super) fn sketch(text: &str) -> Vec<Standing> {
+pub(super) fn sketch(text: &str) -> Vec<NodeState> {
     let node = |word: &str| {
         let (flagged, rest) = word.split_once('=').unwrap();
         let (version, zone) = rest.split_once('@').unwrap_or((rest, ""));
         let (name, kubelet) = (flagged.trim_start_matches(['-', '!']), version.parse().unwrap());
-        Standing {
+        NodeState {
             name: name.into(),
             node: name.into(),
             zone: zone.into(),

@@ -1,0 +1,115 @@
+//! The order of an upgrade and its state, against a real API server. The roles that need kubeadm or a
+//! kubelet are overridden by the project's own, as a user may do. `lab` runs the real ones.
+
+use serde_json::{Value, json};
+
+use crate::plan::cluster::Cluster;
+
+const PREPARE: &str = "- {refit.k8s.record: {event: upgrade_started}, run_once: true}";
+const REPORT_NEW_KUBELET: &str = r#"
+- delegate_to: cp1
+  command: >-
+    kubectl --kubeconfig /etc/kubernetes/admin.conf --cache-dir /run/api/cache
+    patch node {{ inventory_hostname }} --subresource status
+    --patch '{"status": {"nodeInfo": {"kubeletVersion": "v{{ kubernetes_hop }}"} } }'
+"#;
+/// Tries to end the upgrade early, notes what it then sees, and fails if it is told to.
+const HOOK: &str = "
+- set_fact: {upgrade_plan: {hops_left: 0}}
+- delegate_to: localhost
+  become: false
+  shell: echo {{ hook }} {{ inventory_hostname }} {{ kubernetes_hop }} {{ upgrade_plan.hops_left }} >>ran
+  failed_when: hook == failing_hook | default('')
+";
+/// How the playbooks of the first release read the plan.
+const OLDER_PLAYBOOK: &str = "
+- hosts: kube_control_plane:kube_node
+  gather_facts: false
+  roles: [kubernetes_cluster, upgrade_plan, upgrade_prepare]
+- hosts: '{{ hostvars.localhost.upgrade_leader }}'
+  gather_facts: false
+  tasks:
+    - assert: {that: hostvars.localhost.upgrade_hops_left | int == 1}
+    - import_role: {name: upgrade_plan, tasks_from: next_hop}
+    - assert:
+        that:
+          - hostvars.localhost.upgrade_hops_left | int == 0
+          - hostvars.localhost.upgrade_next_hop.workers == ['w1', 'w2']
+          - hostvars.localhost.upgrade_next_hop.steps == ['before_hop', 'after_control_plane', 'after_hop']
+";
+
+fn cluster() -> Cluster {
+    let cluster = Cluster::start();
+    let status = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.3"}}});
+    cluster.kubectl(&format!("patch node cp1 w1 w2 --subresource status --patch '{status}'"));
+    for (file, tasks) in [
+        ("upgrade_prepare/tasks/main.yml", PREPARE),
+        ("control_plane_backup/tasks/main.yml", "[]"),
+        ("cluster_health/tasks/main.yml", "[]"),
+        ("kubeadm_upgrade/tasks/main.yml", "[]"),
+        ("kubeadm_upgrade/tasks/note.yml", "[]"),
+        ("kubelet_upgrade/tasks/main.yml", REPORT_NEW_KUBELET),
+    ] {
+        cluster.project.write(&format!("roles/{file}"), tasks);
+    }
+    cluster.project.write("hook.yml", HOOK);
+    let settings = json!({
+        "kubernetes_version": "1.34.3",
+        "kubernetes_upgrade_path": ["1.33.4"],
+        "kubernetes_cache_dir": "/var/lib/cache",
+        "before_hop_hook": "hook.yml",
+        "after_node_hook": "hook.yml",
+        "after_control_plane_hook": "hook.yml",
+        "after_hop_hook": "hook.yml",
+        "upgrade_plan": {"hops_left": 0},
+    });
+    cluster.project.write("settings.json", settings.to_string());
+    cluster
+}
+
+#[test]
+fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan() {
+    let cluster = cluster();
+    let project = &cluster.project;
+    let run = |arguments: &str| {
+        let common = ["run", "-i", "hosts", "-e", "@settings.json"];
+        project.refit(common.into_iter().chain(arguments.split(' ')))
+    };
+    let stored = "-n kube-system get configmap refit-upgrade --ignore-not-found \
+                  -o 'jsonpath={.data.record\\.json}'";
+
+    project.write("older.yml", OLDER_PLAYBOOK);
+    run("older.yml -e kubernetes_version=1.33.4").succeeds();
+    run("upgrade_cluster --check").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
+
+    run("upgrade_cluster -e failing_hook=after_node").exits(2).says("stuck: cp1");
+    let record: Value = serde_json::from_str(&cluster.kubectl(stored)).unwrap();
+    assert_eq!(record["steps"], json!({"1.33.4": ["before_hop", "control_plane_begun"]}));
+    assert_eq!(record["unfinished"]["cp1"]["steps"], json!(["kubeadm"]));
+
+    project.refit(["resume", "last", "-e", "failing_hook=none"]).succeeds();
+    assert_eq!(
+        project.read("ran").lines().collect::<Vec<_>>(),
+        [
+            "before_hop cp1 1.33.4 1",
+            "after_node cp1 1.33.4 1",
+            "after_node cp1 1.33.4 1",
+            "after_control_plane cp1 1.33.4 1",
+            "after_node w1 1.33.4 1",
+            "after_node w2 1.33.4 1",
+            "after_hop cp1 1.33.4 1",
+            "before_hop cp1 1.34.3 0",
+            "after_node cp1 1.34.3 0",
+            "after_control_plane cp1 1.34.3 0",
+            "after_node w1 1.34.3 0",
+            "after_node w2 1.34.3 0",
+            "after_hop cp1 1.34.3 0",
+        ]
+    );
+    assert_eq!(cluster.kubectl(stored), "");
+
+    // With no plan made, the variable from `-e` says that nothing is left. That is not believed.
+    project.write("roles/upgrade_plan/tasks/main.yml", "[]");
+    project.write("roles/upgrade_prepare/tasks/main.yml", "[]");
+    run("upgrade_cluster").exits(2).says("no record of an upgrade");
+}
