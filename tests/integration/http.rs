@@ -104,6 +104,20 @@ fn uri_tunnels_https_through_the_proxy_of_its_environment() {
 }
 
 #[test]
+fn a_client_key_that_is_not_the_certificates_is_refused() {
+    let server = Registry::with_tls();
+    let project = play(json!([
+        {"command": "openssl ecparam -name prime256v1 -genkey -noout -out {{ playbook_dir }}/key"},
+        {"uri": {
+            "url": format!("https://{}/v2/", server.address),
+            "client_cert": server.ca_file(),
+            "client_key": "{{ playbook_dir }}/key",
+        }},
+    ]));
+    project.play(&[]).exits(2).says("cannot use the certificate").says("KeyMismatch");
+}
+
+#[test]
 fn an_upload_that_is_refused_half_way_reports_the_status() {
     let (upstream, local) = (Registry::open(), Registry::open());
     // More than the sockets can buffer.

@@ -32,7 +32,7 @@ pub use error::{Error, Fault};
 pub use proxy::Proxies;
 pub use request::{Body, Redirects, Request, basic_authorization, take_login};
 pub use response::Response;
-pub use tls::{Trust, provider};
+pub use tls::{IdentityError, Trust, provider};
 pub use ureq::http::{HeaderMap, Method, StatusCode};
 use url::{Position, Url};
 

@@ -3,13 +3,22 @@
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
-
-use crate::Fault;
 
 #[expect(deprecated, reason = "the other provider is a large C library")]
 pub fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
+}
+
+/// Why a client certificate cannot be presented.
+#[derive(Debug)]
+pub enum IdentityError {
+    NoKey(ureq::Error),
+    /// There is no certificate, or the key is not the certificate's or is of an unsupported kind.
+    Unusable(rustls::Error),
 }
 
 /// The default trusts no server, which is enough for plain HTTP.
@@ -45,9 +54,14 @@ impl Trust {
     }
 
     /// Presents a client certificate. Both are PEM files, and may be the same one.
-    pub fn presenting(self, chain: &[u8], key: &[u8]) -> Result<Self, Fault> {
-        let key = PrivateKey::from_pem(key).map_err(Fault::InvalidRequest)?;
-        Ok(Self { identity: Some(ClientCert::new_with_certs(&certificates(chain), key)), ..self })
+    pub fn presenting(self, chain: &[u8], key: &[u8]) -> Result<Self, IdentityError> {
+        let no_key = |error| IdentityError::NoKey(ureq::Error::Pem(error));
+        let own = PrivateKey::from_pem(key).map_err(IdentityError::NoKey)?;
+        // ureq panics over a pair that rustls refuses, so rustls is asked first.
+        let ders = CertificateDer::pem_slice_iter(chain).flatten().collect();
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(no_key)?;
+        CertifiedKey::from_der(ders, key, &provider()).map_err(IdentityError::Unusable)?;
+        Ok(Self { identity: Some(ClientCert::new_with_certs(&certificates(chain), own)), ..self })
     }
 
     pub(crate) fn into_config(self) -> TlsConfig {

@@ -193,7 +193,7 @@ impl Git {
         Ok(is_wrong)
     }
 
-    /// A shallow fetch cannot be known to hold a commit that only its id names.
+    /// `depth` is not used when `version` is a commit id, since a shallow fetch may not reach it.
     fn depth(&self, target: &Target) -> Option<u32> {
         self.depth.filter(|_| !matches!(target, Target::Commit))
     }

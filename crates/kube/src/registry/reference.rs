@@ -31,7 +31,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// Other content of the same repository.
+    /// The manifest or blob with this digest in the same repository.
     pub fn at(&self, digest: &Digest) -> Self {
         Self { tag: None, digest: Some(digest.clone()), ..self.clone() }
     }

@@ -1,7 +1,7 @@
 //! The node's certificate authorities, and the task's client certificate.
 
 use refit_host::Request;
-use refit_http::Trust;
+use refit_http::{IdentityError, Trust};
 use refit_module::{Context, Failure, Params};
 
 /// Where Debian, Red Hat, SUSE and Alpine keep their certificate authorities.
@@ -36,9 +36,14 @@ impl Tls {
         let trust = Trust::only(&authorities).verifying(self.validate_certs);
         let Some(path) = &self.client_cert else { return Ok(trust) };
         let key_path = self.client_key.as_ref().unwrap_or(path);
-        trust
-            .presenting(&read(path)?, &read(key_path)?)
-            .map_err(|why| Failure::new(format!("no private key in {key_path}: {why}")))
+        trust.presenting(&read(path)?, &read(key_path)?).map_err(|error| match error {
+            IdentityError::NoKey(why) => {
+                Failure::new(format!("no private key in {key_path}: {why}"))
+            }
+            IdentityError::Unusable(why) => Failure::new(format!(
+                "cannot use the certificate {path} with the key {key_path}: {why}"
+            )),
+        })
     }
 }
 

@@ -61,7 +61,7 @@ impl Module for ImageExport {
             return summarise(cx, &images, &jobs, &survey.reports());
         }
         let survey = mirror.survey(&jobs, Arc::new(Nothing));
-        // An archive with a hole in it is of no use, so nothing is downloaded for one.
+        // An incomplete archive is of no use, so nothing is downloaded if any image cannot be found.
         let foreseen = summarise(cx, &images, &jobs, &survey.reports());
         let foreseen = foreseen.map_err(|failure| self.not_written(failure))?;
         let written = cx.change(|| {

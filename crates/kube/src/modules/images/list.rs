@@ -99,7 +99,7 @@ impl ImageList {
         {
             return Ok(staged);
         }
-        // Hardened nodes run nothing from /tmp, but must from where kubeadm is staged.
+        // A hardened node mounts /tmp with `noexec`, but its staging folder must allow programs.
         let (host, mut parents) =
             (cx.host()?, Path::new(&folder).ancestors().filter_map(Path::to_str));
         let parent =

@@ -222,7 +222,8 @@ impl ImagePlan {
     }
 }
 
-/// Hops share images. Two different images under one name would overwrite each other for ever.
+/// Merges the images that several releases share. Two different images with one destination are
+/// refused, since each run would overwrite one with the other.
 fn without_repeats(images: impl Iterator<Item = Planned>) -> Result<Vec<Planned>, Failure> {
     let mut kept: Vec<Planned> = Vec::new();
     for mut image in images {

@@ -8,14 +8,14 @@ use crate::registry::Reference;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Choice)]
 pub enum Purpose {
-    /// kubeadm runs it on control planes.
+    /// The image of a static pod, which only control planes need.
     ControlPlane,
     /// Any node may have to run it.
     Node,
-    /// A runtime is configured with it. Its upstream name is a guess, so it may not be there.
+    /// A container runtime's sandbox (pause) image. Its upstream name is a guess, and may not exist.
     Sandbox,
     Additional,
-    /// A drain may move a pod of it to any node. Not every node may be able to pull it.
+    /// A system pod uses it, and a drain may move that pod to any node. A failed pull only warns.
     System,
 }
 

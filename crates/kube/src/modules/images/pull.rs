@@ -94,7 +94,7 @@ impl ImagePull {
             Purpose::Node | Purpose::System => true,
             Purpose::ControlPlane => self.control_plane,
             Purpose::Additional => self.additional,
-            // It may be another node's.
+            // The plan has the sandbox images of all nodes, and this one may be another node's.
             Purpose::Sandbox => false,
         }
     }

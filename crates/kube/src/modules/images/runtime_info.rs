@@ -56,7 +56,7 @@ fn sandbox_of_containerd(cx: &Context<'_>, socket: &str) -> Result<Option<String
     let Ok(line) = cx.host()?.read(&format!("/proc/{id}/cmdline")) else { return Ok(None) };
     let line = String::from_utf8_lossy(&line);
     let mut words = line.split_terminator('\0');
-    // A containerd in another namespace gives the number of some other process.
+    // If containerd is in another PID namespace, the PID that it reports is some other process here.
     if !words.next().is_some_and(|program| program.ends_with("containerd")) {
         return Ok(None);
     }

@@ -38,7 +38,7 @@ pub fn summarise(
                 let state = if *state == State::Missing { "missing" } else { "copied" };
                 entry.extend(map! { "state" => state, "digest" => digest.to_string() });
             }
-            // Pre-pulling proves whether the nodes can get it anyway.
+            // Not a failure: pre-pulling will show whether the nodes can get it from elsewhere.
             Err(error @ Error::NotFound { .. }) if image.purpose == Purpose::Sandbox => {
                 cx.warn(format!("the sandbox image {} is not mirrored: {error}", job.to));
                 continue;
