@@ -12,5 +12,8 @@ mod commands;
 mod control;
 mod files;
 mod network;
-pub mod packages;
-pub mod system;
+pub mod package_manager;
+mod packages;
+mod system;
+
+pub use system::absence::is_jump_host;

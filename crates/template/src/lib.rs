@@ -36,6 +36,7 @@ pub use environment::{Consulted, Hosts, Services, Variable, Variables};
 pub use error::TemplateError;
 pub use file_variables::file_variables;
 pub use files::FileOptions;
+pub use filters::mappings::combine_append_rp;
 pub use plugins::{Form, Plugin, Uses, check, has_lookup};
 pub use python::ini;
 pub use python::json::JsonStyle;

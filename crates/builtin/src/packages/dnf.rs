@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use refit_module::{Arguments, Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
+use refit_module::{Arguments, Context, Failure, Module, ModuleResult, Outcome, Params};
 
-use super::rpm::{self, State};
-use super::when_unlocked;
+use super::rpm::{State, partition};
+use crate::package_manager::{Runner, dnf, rpm};
 
 /// Installs, upgrades and removes RPM packages, with `dnf` or else `yum`.
 #[derive(Params)]
@@ -79,18 +79,13 @@ impl Module for Dnf {
     const NAMES: &[&str] = &["ansible.builtin.dnf", "ansible.builtin.yum", "ansible.builtin.dnf5"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let program = if cx.host()?.stat("/usr/bin/dnf")?.is_some() { "dnf" } else { "yum" };
-        let dnf = self.arguments(program);
+        let (runner, dnf) =
+            (Runner::new(cx, self.lock_timeout), self.with_options(dnf::program(cx)?));
         if self.update_cache && !cx.check {
-            self.patiently(cx, || {
-                cx.run(cx.system_command(dnf.clone().words(["clean", "expire-cache"]))?)
-            })?;
-            self.patiently(cx, || {
-                cx.run(cx.system_command(dnf.clone().words(["-y", "makecache"]))?)
-            })?
-            .or_fail("Failed to update the cache")?;
+            dnf::update_cache(&runner, dnf.clone())
+                .map_err(|error| error.with_last_line("Failed to update the cache"))?;
         }
-        let (installed, others) = rpm::partition(cx, &self.installroot, &self.name)?;
+        let (installed, others) = partition(cx, &self.installroot, &self.name)?;
         let is_group = |name: &String| name.starts_with('@');
         let steps = match self.state {
             _ if self.name.is_empty() && self.autoremove => vec![("autoremove", None)],
@@ -107,9 +102,8 @@ impl Module for Dnf {
         for (verb, names) in
             steps.into_iter().filter(|(_, names)| names.as_ref().is_none_or(|it| !it.is_empty()))
         {
-            results.extend(
-                self.transact(cx, dnf.clone().words([verb]).words(names.unwrap_or_default()))?,
-            );
+            let transaction = dnf.clone().words([verb]).words(names.unwrap_or_default());
+            results.extend(self.transact(&runner, transaction)?);
         }
         let message = match (cx.changed(), cx.check) {
             (false, _) => "Nothing to do",
@@ -121,13 +115,12 @@ impl Module for Dnf {
 }
 
 impl Dnf {
-    fn arguments(&self, program: &str) -> Arguments {
+    fn with_options(&self, dnf: Arguments) -> Arguments {
         let each = |option: &str, values: &[String]| {
             values.iter().map(|it| format!("--{option}={it}")).collect::<Vec<_>>()
         };
         let set = |name: &str, is_on: bool| format!("--setopt={name}={}", u8::from(is_on));
-        Arguments::of(program)
-            .words([set("exit_on_lock", true), set("install_weak_deps", self.install_weak_deps)])
+        dnf.words([set("install_weak_deps", self.install_weak_deps)])
             .words([set("clean_requirements_on_remove", self.autoremove)])
             .words(self.best.or(self.nobest.map(|nobest| !nobest)).map(|best| set("best", best)))
             .words((!self.sslverify).then(|| set("sslverify", false)))
@@ -149,22 +142,18 @@ impl Dnf {
     }
 
     /// Plans a transaction, and carries it out if it would do anything. Gives a line for each package.
-    fn transact(&self, cx: &Context<'_>, dnf: Arguments) -> Result<Vec<String>, Failure> {
-        let plan = self.patiently(cx, || cx.probe(dnf.clone().words(["--assumeno"])))?;
-        if !plan.stdout.contains("Transaction Summary") {
-            return plan
-                .or_fail("Failed to install some of the specified packages")
-                .map(|_| Vec::new());
-        }
-        if !self.allow_downgrade && plan.stdout.lines().any(|line| line == "Downgrading:") {
+    fn transact(&self, runner: &Runner<'_>, dnf: Arguments) -> Result<Vec<String>, Failure> {
+        let cx = runner.cx;
+        let plan = dnf::simulate(runner, dnf.clone())
+            .map_err(|it| it.with_last_line("Failed to install some of the specified packages"))?;
+        let Some(plan) = plan else { return Ok(Vec::new()) };
+        if !self.allow_downgrade && dnf::downgrades(&plan) {
             cx.warn("nothing was done, because it needs a downgrade; see `allow_downgrade`");
             return Ok(Vec::new());
         }
         let results = cx.change(|| {
             let before = rpm::all_installed(cx, &self.installroot)?;
-            let command = cx.system_command(dnf.clone().words(["-y"]))?;
-            self.patiently(cx, || cx.shielded("dnf", || cx.run(command.clone())))?
-                .or_fail("the transaction failed")?;
+            dnf::transact(runner, dnf).map_err(|it| it.with_last_line("the transaction failed"))?;
             let after = rpm::all_installed(cx, &self.installroot)?;
             let installed =
                 after.difference(&before).map(|package| format!("Installed: {package}"));
@@ -173,13 +162,5 @@ impl Dnf {
                 .collect())
         })?;
         Ok(results.unwrap_or_default())
-    }
-
-    fn patiently(
-        &self,
-        cx: &Context<'_>,
-        attempt: impl Fn() -> Result<Ran, Failure>,
-    ) -> Result<Ran, Failure> {
-        when_unlocked(cx, self.lock_timeout, attempt)
     }
 }

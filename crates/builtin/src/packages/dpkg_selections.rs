@@ -2,8 +2,7 @@ use std::time::Duration;
 
 use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
-use super::apt::is_package_name;
-use super::when_unlocked;
+use crate::package_manager::{Runner, dpkg};
 
 /// Sets what dpkg is to do with a package, such as holding its version.
 #[derive(Params)]
@@ -32,20 +31,12 @@ impl Module for DpkgSelections {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let (name, after) = (&self.name, self.selection.as_str());
-        let listed = cx.probe(["dpkg", "--get-selections", "--", name])?.stdout;
-        let before =
-            listed.split_whitespace().nth(1).filter(|_| is_package_name(name)).ok_or_else(
-                || {
-                    Failure::new(format!(
-                        "Failed to find package '{name}' to perform selection '{after}'."
-                    ))
-                },
-            )?;
+        let before = dpkg::selection(cx, name)?.ok_or_else(|| {
+            Failure::new(format!("Failed to find package '{name}' to perform selection '{after}'."))
+        })?;
         if before != after {
-            let mut command = cx.system_command(["dpkg", "--set-selections"])?;
-            command.stdin = format!("{name} {after}\n").into_bytes();
-            let select = || cx.run(command.clone());
-            cx.change(|| when_unlocked(cx, self.lock_timeout, select)?.or_fail("dpkg failed"))?;
+            let select = || dpkg::select(&Runner::new(cx, self.lock_timeout), name, after);
+            cx.change(|| select().map_err(|error| error.with_last_line("dpkg failed")))?;
         }
         Ok(Outcome::new(cx.changed()).with("before", before).with("after", after))
     }

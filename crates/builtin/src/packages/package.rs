@@ -1,7 +1,7 @@
 use refit_module::{Context, Failure, Module, ModuleResult, Params};
 use refit_value::Map;
 
-use crate::system::facts;
+use crate::package_manager::system_manager;
 
 /// Installs or removes packages with the node's own manager, whose module gets all other parameters.
 #[derive(Params)]
@@ -20,7 +20,7 @@ impl Module for Package {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let manager = match (self.r#use.as_str(), cx.variable("ansible_package_use")?) {
-            ("auto", None) => facts::manager(cx, "pkg_mgr")?,
+            ("auto", None) => system_manager(cx)?,
             ("auto", Some(chosen)) => chosen.to_string(),
             (named, _) => named.into(),
         };

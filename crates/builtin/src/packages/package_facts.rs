@@ -1,7 +1,8 @@
 use indexmap::IndexMap;
 use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
-use refit_value::map;
-use refit_value::{Map, Value};
+use refit_value::{Map, Value, map};
+
+use crate::package_manager::{dpkg, rpm};
 
 /// Gathers the fact `packages`.
 #[derive(Params)]
@@ -38,7 +39,7 @@ impl Module for PackageFacts {
         let asked =
             |manager| self.manager.contains(&manager) || self.manager.contains(&Manager::Auto);
         for manager in [Manager::Apt, Manager::Rpm].into_iter().filter(|manager| asked(*manager)) {
-            for package in if manager == Manager::Apt { debs(cx) } else { rpms(cx) }? {
+            for package in if manager == Manager::Apt { dpkg::facts(cx) } else { rpm::facts(cx) }? {
                 let name = package.get("name").cloned().unwrap_or_default();
                 packages.entry(name).or_default().push(package.with("source", manager.as_str()));
             }
@@ -54,25 +55,4 @@ impl Module for PackageFacts {
         let packages: Map = packages.into_iter().collect();
         Ok(Outcome::unchanged().with("ansible_facts", map! { "packages" => packages }))
     }
-}
-
-fn record(keys: &[&str], line: &str) -> Map {
-    keys.iter().copied().zip(line.split('\t')).collect()
-}
-
-fn debs(cx: &Context<'_>) -> Result<Vec<Map>, Failure> {
-    let format = "${db:Status-Status}\t${Package}\t${Version}\t${Architecture}\t${Section}\n";
-    let listing = cx.probe_optional(["dpkg-query", "-W", "-f", format])?.unwrap_or_default();
-    let installed = listing.lines().filter_map(|line| line.strip_prefix("installed\t"));
-    Ok(installed.map(|line| record(&["name", "version", "arch", "category"], line)).collect())
-}
-
-fn rpms(cx: &Context<'_>) -> Result<Vec<Map>, Failure> {
-    let format = "%{NAME}\t%{VERSION}\t%{RELEASE}\t%{ARCH}\t%{EPOCH}\n";
-    let listing = cx.probe_optional(["rpm", "-qa", "--qf", format])?.unwrap_or_default();
-    let package = |line: &str| {
-        let epoch = line.rsplit('\t').next().and_then(|epoch| epoch.parse::<i64>().ok());
-        record(&["name", "version", "release", "arch"], line).with("epoch", epoch)
-    };
-    Ok(listing.lines().map(package).collect())
 }

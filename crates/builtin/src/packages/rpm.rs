@@ -1,8 +1,8 @@
-//! What `dnf` and `zypper` both ask of the RPM database.
-
-use std::collections::BTreeSet;
+//! What the modules `dnf` and `zypper` share.
 
 use refit_module::{Choice, Context, Failure};
+
+use crate::package_manager::rpm;
 
 #[derive(Choice, Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -26,22 +26,9 @@ pub fn partition(
         if spec.starts_with('-') {
             return Err(Failure::new(format!("{spec} is not the name of a package")));
         }
-        let finds = |how| {
-            cx.probe(["rpm", "--root", root, how, spec])
-                .map(|ran| ran.exit.success() && !ran.stdout.is_empty())
-        };
-        let provides = || {
-            cx.probe(["rpm", "--root", root, "-q", "--whatprovides", spec])
-                .map(|ran| ran.exit.success())
-        };
         let is_file = spec.contains("://") || spec.rsplit('.').next() == Some("rpm");
-        let is_there =
-            !is_file && (finds(if spec.contains('*') { "-qa" } else { "-q" })? || provides()?);
+        let is_there = !is_file && rpm::is_installed(cx, root, spec)?;
         if is_there { &mut installed } else { &mut others }.push(spec.to_owned());
     }
     Ok((installed, others))
-}
-
-pub fn all_installed(cx: &Context<'_>, root: &str) -> Result<BTreeSet<String>, Failure> {
-    Ok(cx.probe(["rpm", "--root", root, "-qa"])?.stdout.lines().map(str::to_owned).collect())
 }

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use refit_module::{Arguments, Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
+use refit_module::{Arguments, Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::rpm::{self, State};
-use super::when_unlocked;
+use crate::package_manager::{PackageError, Runner, zypper};
 
 /// Installs, upgrades and removes packages with `zypper`.
 #[derive(Params)]
@@ -61,13 +61,13 @@ impl Module for Zypper {
             shlex::split(text)
                 .ok_or_else(|| Failure::new("an extra argument has an unclosed quote"))
         };
-        let zypper = Arguments::of("zypper")
-            .words(["--non-interactive"])
+        let runner = Runner::new(cx, self.lock_timeout);
+        let zypper = zypper::program()
             .flag("--gpg-auto-import-keys", self.auto_import_keys)
             .flag("--no-gpg-checks", self.disable_gpg_check)
             .words(words(&self.extra_args_precommand)?);
         if self.update_cache && !cx.check {
-            self.call(cx, zypper.clone().words(["refresh"]), true)?;
+            zypper::update_cache(&runner, zypper.clone()).map_err(failed)?;
         }
         let (installed, others) = rpm::partition(cx, "/", &self.name)?;
         let all = [installed.clone(), others.clone()].concat();
@@ -84,11 +84,10 @@ impl Module for Zypper {
         if names.as_ref().is_none_or(|names| !names.is_empty()) {
             let zypper =
                 self.with_options(zypper.words([verb]), verb).words(words(&self.extra_args)?);
-            let finished = |zypper: Arguments| zypper.words(names.iter().flatten());
-            let plan = self.call(cx, finished(zypper.clone().words(["--dry-run"])), false)?;
-            if !plan.stdout.contains("Nothing to do.") {
-                let work = || self.call(cx, finished(zypper), true);
-                let ran = cx.change(|| cx.shielded("zypper", work))?;
+            let names = names.unwrap_or_default();
+            if let Some(plan) = zypper::simulate(&runner, zypper.clone(), &names).map_err(failed)? {
+                let ran =
+                    cx.change(|| zypper::transact(&runner, zypper.words(names)).map_err(failed))?;
                 outcome = Outcome::new(true).with_all(ran.unwrap_or(plan).values());
             }
         }
@@ -115,15 +114,8 @@ impl Zypper {
             .flag("--allow-vendor-change", self.allow_vendor_change)
             .flag("--replacefiles", self.replacefiles)
     }
+}
 
-    fn call(&self, cx: &Context<'_>, zypper: Arguments, is_work: bool) -> Result<Ran, Failure> {
-        let command = cx.system_command(zypper)?;
-        let attempt = || if is_work { cx.run(command.clone()) } else { cx.query(command.clone()) };
-        let ran = when_unlocked(cx, self.lock_timeout, attempt)?;
-        // These say that a reboot or a restart is due, or that a repository was skipped.
-        if matches!(ran.exit.rc(), 0 | 102 | 103 | 106) {
-            return Ok(ran);
-        }
-        Err(Failure::new(format!("zypper failed: {}", ran.stderr.trim())).with_all(ran.values()))
-    }
+fn failed(error: PackageError) -> Failure {
+    error.worded(|_, ran| format!("zypper failed: {}", ran.stderr.trim()))
 }

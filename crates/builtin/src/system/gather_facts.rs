@@ -33,7 +33,7 @@ impl Module for GatherFacts {
             let outcome = cx.call_module(name, &arguments)?;
             skipped.extend(outcome.skipped.then_some(name.as_str()));
             if let Some(Value::Map(found)) = outcome.values.get("ansible_facts") {
-                add(&mut facts, found);
+                refit_template::combine_append_rp(&mut facts, found);
             }
         }
         if !skipped.is_empty() && skipped.len() == modules.len() {
@@ -42,24 +42,6 @@ impl Module for GatherFacts {
         // `gathering = smart` goes by this one.
         facts.set("_ansible_facts_gathered", true);
         Ok(Outcome::unchanged().with("ansible_facts", facts))
-    }
-}
-
-/// Dicts are merged. A list keeps those of its earlier items that the later list lacks.
-fn add(facts: &mut Map, found: &Map) {
-    for (name, later) in found.iter() {
-        let merged = match (facts.get(name), later) {
-            (Some(Value::Map(earlier)), Value::Map(later)) => {
-                let mut merged = Map::clone(earlier);
-                add(&mut merged, later);
-                merged.into()
-            }
-            (Some(Value::List(earlier)), Value::List(later)) => {
-                earlier.iter().filter(|item| !later.contains(item)).chain(later.iter()).collect()
-            }
-            _ => later.clone(),
-        };
-        facts.set(name, merged);
     }
 }
 

@@ -74,16 +74,13 @@ pub struct Merge {
 
 impl Merge {
     pub fn from_options(call: &mut Call<'_>) -> Result<Self> {
-        fn not_in(old: &[Value], new: &[Value]) -> Vec<Value> {
-            old.iter().filter(|item| !new.contains(item)).cloned().collect()
-        }
         let lists: fn(&[Value], &[Value]) -> Vec<Value> =
             match call.option("list_merge").string_or("replace")?.as_str() {
                 "replace" => |_, new| new.to_vec(),
                 "keep" => |old, _| old.to_vec(),
                 "append" => |old, new| [old, new].concat(),
                 "prepend" => |old, new| [new, old].concat(),
-                "append_rp" => |old, new| [&not_in(old, new), new].concat(),
+                "append_rp" => append_rp,
                 "prepend_rp" => |old, new| [new, &not_in(old, new)].concat(),
                 other => return Err(invalid!("there is no list_merge called '{other}'")),
             };
@@ -106,6 +103,19 @@ impl Merge {
             }
         }
     }
+}
+
+fn not_in(old: &[Value], new: &[Value]) -> Vec<Value> {
+    old.iter().filter(|item| !new.contains(item)).cloned().collect()
+}
+
+fn append_rp(old: &[Value], new: &[Value]) -> Vec<Value> {
+    [&not_in(old, new), new].concat()
+}
+
+/// `combine(recursive=true, list_merge='append_rp')`, which is how gathered facts add up.
+pub fn combine_append_rp(base: &mut Map, over: &Map) {
+    Merge { recursive: true, lists: append_rp }.apply(base, over)
 }
 
 fn combine(mut call: Call<'_>) -> Result<Object> {

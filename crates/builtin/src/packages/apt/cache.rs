@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use refit_host::Timestamp;
 use refit_module::{Context, Failure, Params};
 
-use crate::packages::when_unlocked;
+use crate::package_manager::{PackageError, Runner, apt};
 
 #[derive(Params)]
 pub struct Retries {
@@ -19,30 +19,19 @@ pub struct Retries {
 
 impl Retries {
     pub fn update(&self, cx: &Context<'_>, lock_timeout: Duration) -> Result<(), Failure> {
-        let command = cx.system_command(["apt-get", "update", "-q"])?;
-        let mut failures = 0;
-        loop {
-            let ran = when_unlocked(cx, lock_timeout, || cx.run(command.clone()))?;
-            if ran.exit.success() {
-                return Ok(());
-            }
+        let (runner, mut failures) = (Runner::new(cx, lock_timeout), 0);
+        while let Err(error) = apt::update(&runner) {
             let pause = Duration::from_secs(1 << failures.min(16)).min(self.longest_pause);
             failures += 1;
-            if failures >= self.tries {
-                let message = format!("Failed to update apt cache: {}", ran.stderr.trim());
-                return Err(Failure::new(message).with_all(ran.values()));
+            if failures >= self.tries || matches!(error, PackageError::Other(_)) {
+                return Err(error.worded(|_, ran| {
+                    format!("Failed to update apt cache: {}", ran.stderr.trim())
+                }));
             }
             cx.sleep(pause)?;
         }
+        Ok(())
     }
-}
-
-pub fn updated_at(cx: &Context<'_>) -> Result<Timestamp, Failure> {
-    let host = cx.host()?;
-    let stamp = host
-        .stat("/var/lib/apt/periodic/update-success-stamp")?
-        .or(host.stat("/var/lib/apt/lists")?);
-    Ok(stamp.map_or(Timestamp { seconds: 0, nanoseconds: 0 }, |stamp| stamp.modified))
 }
 
 /// By the node's clock.

@@ -7,9 +7,9 @@ pub use self::cache::Retries;
 use self::options::Options;
 use crate::files::shared::path::join;
 use crate::network::download;
-use refit_module::{
-    Arguments, Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Ran, Scratch,
-};
+use crate::package_manager::apt;
+use crate::package_manager::dpkg::{self, KnownPackage, is_at_least};
+use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Ran, Scratch};
 use refit_template::regex::compile_glob;
 
 /// Installs, upgrades and removes Debian packages, with `apt-get`.
@@ -68,13 +68,6 @@ enum Upgrade {
     Dist,
 }
 
-/// What dpkg knows of a package.
-struct Known {
-    name: String,
-    version: String,
-    is_installed: bool,
-}
-
 refit_module::register!(Apt);
 
 impl Module for Apt {
@@ -87,15 +80,15 @@ impl Module for Apt {
             return Err(Failure::new("parameters are mutually exclusive: deb|package|upgrade"));
         }
         if self.clean {
-            cx.administer(["apt-get", "clean"])?;
+            apt::clean(cx)?;
         }
-        let before = cache::updated_at(cx)?;
+        let before = apt::updated_at(cx)?;
         let wants_update = self.update_cache == Some(true) || !self.cache_valid_time.is_zero();
         let updates = wants_update && !cache::is_fresh(cx, before, self.cache_valid_time)?;
         if updates && !cx.check {
             self.retries.update(cx, self.options.lock_timeout)?;
         }
-        let after = if updates { cache::updated_at(cx)? } else { before };
+        let after = if updates { apt::updated_at(cx)? } else { before };
         let is_updated = updates && (cx.check || after != before);
 
         let ran = self.act(cx)?;
@@ -144,14 +137,13 @@ impl Apt {
         let downloaded = deb.contains("://").then(|| download(cx, deb, true)).transpose()?;
         let path =
             host.real_path(&downloaded.as_ref().map_or(cx.path(deb)?, |file| file.path.clone()))?;
-        let about =
-            cx.probe(["dpkg-deb", "--show", &path])?.or_fail("Unable to install package")?.stdout;
-        let (name, version) = about.trim().split_once('\t').unwrap_or_default();
-        if let Some(old) = known(cx, &[name.into()])?.into_iter().find(|old| old.is_installed) {
+        let (name, version) = dpkg::describe(cx, &path)
+            .map_err(|error| error.with_last_line("Unable to install package"))?;
+        if let Some(old) = known(cx, &[name])?.into_iter().find(|old| old.is_installed) {
             if old.version == version {
                 return Ok(None);
             }
-            if !self.options.allows_downgrade() && is_at_least(cx, &old.version, version)? {
+            if !self.options.allows_downgrade() && is_at_least(cx, &old.version, &version)? {
                 return Err(Failure::new("A later version is already installed"));
             }
         }
@@ -163,32 +155,12 @@ impl Apt {
     }
 }
 
-pub fn is_package_name(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.:".contains(c))
-}
-
 fn package_of(spec: &str) -> &str {
     spec.split(['=', '>', '/']).next().unwrap_or(spec)
 }
 
-fn known(cx: &Context<'_>, specs: &[String]) -> Result<Vec<Known>, Failure> {
-    let query = Arguments::of("dpkg-query").words([
-        "-W",
-        "-f",
-        "${binary:Package} ${Version} ${db:Status-Status}\n",
-    ]);
-    // It exits with 1 when it knows only some of them.
-    let ran = cx.probe(query.operands(specs.iter().map(|spec| package_of(spec))))?;
-    let ran = if ran.exit.rc() == 1 { ran } else { ran.or_fail("dpkg-query failed")? };
-    let package = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, version, status] if status != "not-installed" => Some(Known {
-            name: name.into(),
-            version: version.into(),
-            is_installed: status != "config-files",
-        }),
-        _ => None,
-    };
-    Ok(ran.stdout.lines().filter_map(package).collect())
+fn known(cx: &Context<'_>, specs: &[String]) -> Result<Vec<KnownPackage>, Failure> {
+    dpkg::known(cx, specs.iter().map(|spec| package_of(spec)))
 }
 
 /// Those that are not installed as asked. apt would upgrade the others, which `present` must not do.
@@ -196,16 +168,14 @@ fn missing(cx: &Context<'_>, specs: &[String]) -> Result<Vec<String>, Failure> {
     let (known, mut missing) = (known(cx, specs)?, Vec::new());
     for spec in specs {
         let name = package_of(spec);
-        let is_ours = |it: &&Known| it.name == name || it.name.split(':').next() == Some(name);
+        let is_ours =
+            |it: &&KnownPackage| it.name == name || it.name.split(':').next() == Some(name);
         let installed =
             known.iter().find(is_ours).filter(|it| it.is_installed).map(|it| it.version.as_str());
         match (installed, spec.split_once(">="), spec.split_once('=')) {
             (Some(version), Some((_, least)), _) if is_at_least(cx, version, least)? => {}
             (_, Some((_, least)), _) => {
-                let policy = cx.probe(["apt-cache", "policy", "--", name])?.stdout;
-                let candidate =
-                    policy.lines().find_map(|line| line.trim().strip_prefix("Candidate: "));
-                if !is_at_least(cx, candidate.unwrap_or("0~"), least)? {
+                if !is_at_least(cx, apt::candidate(cx, name)?.as_deref().unwrap_or("0~"), least)? {
                     return Err(Failure::new(format!(
                         "no available installation candidate for {spec}"
                     )));
@@ -218,8 +188,4 @@ fn missing(cx: &Context<'_>, specs: &[String]) -> Result<Vec<String>, Failure> {
         }
     }
     Ok(missing)
-}
-
-fn is_at_least(cx: &Context<'_>, version: &str, least: &str) -> Result<bool, Failure> {
-    Ok(cx.probe(["dpkg", "--compare-versions", "--", version, "ge", least])?.exit.success())
 }

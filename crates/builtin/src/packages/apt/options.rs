@@ -1,11 +1,10 @@
-//! How `apt-get` is called.
+//! The parameters that become options of `apt-get`.
 
 use std::time::Duration;
 
-use refit_host::Command;
 use refit_module::{Arguments, Context, Failure, Params, Ran};
 
-use crate::packages::when_unlocked;
+use crate::package_manager::{Fault, PackageError, Runner, apt};
 
 #[derive(Params)]
 pub struct Options {
@@ -46,17 +45,10 @@ impl Options {
         self.allow_downgrade || self.force
     }
 
-    fn command(
-        &self,
-        cx: &Context<'_>,
-        mode: &str,
-        action: &[&str],
-        operands: &[String],
-    ) -> Result<Command, Failure> {
+    fn arguments(&self) -> Arguments {
         let dpkg =
             self.for_dpkg.iter().map(|option| format!("-oDpkg::Options::=--{}", option.trim()));
-        let arguments = Arguments::of("apt-get")
-            .words([mode, "-q"])
+        apt::program()
             .words(dpkg)
             .option("-o", self.install_recommends.map(|it| format!("APT::Install-Recommends={it}")))
             .option("-t", self.default_release.as_ref().filter(|release| !release.is_empty()))
@@ -67,11 +59,6 @@ impl Options {
             .flag("--allow-downgrades", self.allows_downgrade())
             .flag("--allow-unauthenticated", self.allow_unauthenticated || self.force)
             .flag("--allow-change-held-packages", self.allow_change_held_packages || self.force)
-            .words(action.iter().copied());
-        let mut command = cx.system_command(arguments.operands(operands))?;
-        let quiet = [("DEBIAN_FRONTEND", "noninteractive"), ("DEBIAN_PRIORITY", "critical")];
-        command.env.extend(quiet.map(|(name, value)| (name.into(), value.into())));
-        Ok(command)
     }
 
     /// Simulates an action, and carries it out if it would do anything. Gives what apt printed then.
@@ -81,32 +68,23 @@ impl Options {
         action: &[&str],
         operands: &[String],
     ) -> Result<Option<Ran>, Failure> {
-        let what = [&["apt-get"], action, &operands.iter().map(String::as_str).collect::<Vec<_>>()]
-            .concat()
-            .join(" ");
-        let plan = checked(cx.query(self.command(cx, "--simulate", action, operands)?)?, &what)?;
-        let steps = ["Inst ", "Conf ", "Remv ", "Purg ", "Del "];
-        if !plan.stdout.lines().any(|line| steps.iter().any(|step| line.starts_with(step))) {
+        let runner = Runner::new(cx, self.lock_timeout);
+        let apt = self.arguments().words(action.iter().copied()).operands(operands);
+        let words = action.iter().copied().chain(operands.iter().map(String::as_str));
+        let what = words.collect::<Vec<_>>().join(" ");
+        // All of apt's errors go into the message, because the last seldom names the cause.
+        let failed = |error: PackageError| {
+            error.worded(|fault, ran| match fault {
+                Some(Fault::NoSuchPackage(name)) => {
+                    format!("No package matching '{name}' is available")
+                }
+                _ => format!("'apt-get {what}' failed: {}", ran.stderr.trim()),
+            })
+        };
+        let Some(plan) = apt::simulate(&runner, apt.clone()).map_err(failed)? else {
             return Ok(None);
-        }
-        let command = self.command(cx, "--yes", action, operands)?;
-        let attempt = || cx.shielded("apt-get", || cx.run(command.clone()));
-        let work = || when_unlocked(cx, self.lock_timeout, attempt);
-        let ran = cx.change(|| checked(work()?, &what))?;
+        };
+        let ran = cx.change(|| apt::transact(&runner, apt).map_err(failed))?;
         Ok(Some(ran.unwrap_or(plan)))
     }
-}
-
-/// All of apt's errors go into the message, because the last seldom names the cause.
-fn checked(ran: Ran, what: &str) -> Result<Ran, Failure> {
-    if ran.exit.success() {
-        return Ok(ran);
-    }
-    let unknown =
-        ran.stderr.lines().find_map(|line| line.strip_prefix("E: Unable to locate package "));
-    let message = match unknown {
-        Some(name) => format!("No package matching '{name}' is available"),
-        None => format!("'{what}' failed: {}", ran.stderr.trim()),
-    };
-    Err(Failure::new(message).with_all(ran.values()))
 }

@@ -7,8 +7,9 @@ mod source;
 mod stage;
 mod versions;
 
-pub(super) use node::{locate, open_scratch, reported_version};
-pub(super) use source::{LeftOut, Origin, Release, binary_path, zypp_settings};
+pub(super) use node::{locate, reported_version};
+pub(super) use refit_builtin::package_manager::open_scratch;
+pub(super) use source::{Origin, Release, binary_path, blamed_entries};
 pub(super) use stage::staged_path;
 
 pub(super) const NAMES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];

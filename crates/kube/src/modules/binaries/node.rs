@@ -1,7 +1,7 @@
 //! What a node has already.
 
 use refit_host::{Attributes, Command, HostError};
-use refit_module::{Context, Failure, Scratch};
+use refit_module::{Context, Failure};
 
 use super::NAMES;
 use crate::{FURTHER_FOLDERS, Version};
@@ -81,11 +81,4 @@ fn kubelet_of_the_unit(cx: &Context<'_>) -> Result<Option<String>, Failure> {
     let shown = cx.query(Command::shell("systemctl show --property=ExecStart kubelet"))?.stdout;
     let mut paths = shown.split_whitespace().filter_map(|word| word.strip_prefix("path="));
     Ok(paths.find(|path| path.ends_with("/kubelet")).map(str::to_owned))
-}
-
-/// A temporary folder that others may enter, since apt downloads as an account of its own.
-pub fn open_scratch(cx: &Context<'_>, parent: Option<String>) -> Result<Scratch, Failure> {
-    let scratch = Scratch::new(cx, parent, true)?;
-    cx.host()?.set_attributes(&scratch.path, executable(), false)?;
-    Ok(scratch)
 }

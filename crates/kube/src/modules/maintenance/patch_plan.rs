@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use refit_builtin::system::absence::is_jump_host;
+use refit_builtin::is_jump_host;
 use refit_event::Event;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::{Map, Value};

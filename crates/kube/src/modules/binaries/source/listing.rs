@@ -1,57 +1,39 @@
-//! Reads the tables of packages that apt, dnf, zypper, dpkg and rpm print.
+//! The Kubernetes releases among packages that are on offer, downloaded or installed.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use refit_builtin::package_manager::Package;
 
 use crate::Version;
 use crate::modules::binaries::NAMES;
 
-/// The newest package revision of each name and release, such as `1.33.4-1.1`.
-#[derive(Debug, Default)]
-pub struct Listing(BTreeMap<(&'static str, Version), String>);
+pub struct Listing(pub Vec<Package>);
 
 impl Listing {
-    /// A line counts if it has one of our names and, further on, a version.
-    pub fn parse(text: &str) -> Self {
-        let mut revisions = BTreeMap::<_, String>::new();
-        for line in text.lines() {
-            let mut words = line.split([' ', '\t', '|']);
-            let name = words.find_map(|word| NAMES.into_iter().find(|name| *name == word));
-            if let (Some(name), Some((version, revision))) =
-                (name, words.find_map(|word| Some((release_of(word)?, word))))
-            {
-                let newest = revisions.entry((name, version)).or_default();
-                if numbers(revision) > numbers(newest) {
-                    revision.clone_into(newest);
-                }
-            }
-        }
-        Self(revisions)
+    /// The package's newest revision of that release, such as `1.33.4-1.1`.
+    pub fn find(&self, name: &str, version: Version) -> Option<&Package> {
+        let revisions = self.0.iter().filter(|it| it.name == name && release(it) == Some(version));
+        revisions.max_by_key(|package| numbers(&package.version))
     }
 
-    pub fn revision(&self, name: &str, version: Version) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(key, _)| **key == (name, version))
-            .map(|(_, revision)| revision.as_str())
+    pub fn has_all(&self, names: &[&str], version: Version) -> bool {
+        names.iter().all(|name| self.find(name, version).is_some())
     }
 
     pub fn newest(&self, name: &str) -> Option<Version> {
-        self.0.keys().filter(|(listed, _)| *listed == name).map(|(_, version)| *version).max()
+        self.0.iter().filter(|package| package.name == name).filter_map(release).max()
     }
 
     /// The releases of which all three packages are listed.
     pub fn complete(&self) -> Vec<Version> {
-        let of_kubeadm =
-            self.0.keys().filter(|(name, _)| *name == "kubeadm").map(|(_, version)| *version);
-        of_kubeadm
-            .filter(|version| NAMES.iter().all(|name| self.revision(name, *version).is_some()))
-            .collect()
+        let releases: BTreeSet<_> = self.0.iter().filter_map(release).collect();
+        releases.into_iter().filter(|version| self.has_all(&NAMES, *version)).collect()
     }
 }
 
 /// Pre-releases, such as `1.34.0~rc.1`, have none.
-fn release_of(revision: &str) -> Option<Version> {
-    revision.rsplit(':').next()?.split(['-', '+']).next()?.parse().ok()
+fn release(package: &Package) -> Option<Version> {
+    package.version.rsplit(':').next()?.split(['-', '+']).next()?.parse().ok()
 }
 
 fn numbers(revision: &str) -> Vec<u64> {
@@ -62,27 +44,27 @@ fn numbers(revision: &str) -> Vec<u64> {
 mod tests {
     use super::*;
 
+    fn listing(text: &str) -> Listing {
+        let package = |(name, version): (&str, &str)| Package {
+            name: name.into(),
+            version: version.into(),
+            file: None,
+        };
+        Listing(text.lines().filter_map(|line| line.split_once(' ')).map(package).collect())
+    }
+
     #[test]
-    fn reads_the_three_managers() {
+    fn takes_the_newest_revision_and_no_pre_release() {
         let version = "1.33.4".parse().unwrap();
-        let apt = "   kubeadm | 1.33.4-1.10 | https://r.example/v1.33/deb  Packages\n   kubeadm | 1.33.4-1.9 | x";
-        let dnf = "kubeadm 1.33.4-150500.1.1\n\nkubeadm 1.34.0~rc.1-1\n";
-        let zypper = "S | Name    | Type    | Version           | Arch   | Repository\n\
-                      v | kubeadm | package | 1.33.4-150500.1.1 | x86_64 | Kubernetes";
-        for (text, revision) in
-            [(apt, "1.33.4-1.10"), (dnf, "1.33.4-150500.1.1"), (zypper, "1.33.4-150500.1.1")]
-        {
-            let listing = Listing::parse(text);
-            assert_eq!(listing.revision("kubeadm", version), Some(revision));
-            assert_eq!(listing.newest("kubeadm"), Some(version));
-        }
+        let listing = listing("kubeadm 1.33.4-1.10\nkubeadm 1.33.4-1.9\nkubeadm 1.34.0~rc.1-1");
+        assert_eq!(listing.find("kubeadm", version).unwrap().version, "1.33.4-1.10");
+        assert_eq!(listing.newest("kubeadm"), Some(version));
     }
 
     #[test]
     fn a_release_needs_all_three_packages() {
-        let listing = Listing::parse(
-            "kubeadm 1.33.4-1\nkubelet 1.33.4-1\nkubectl 1.33.4-1\nkubeadm 1.33.5-1",
-        );
+        let listing =
+            listing("kubeadm 1.33.4-1\nkubelet 1.33.4-1\nkubectl 1.33.4-1\nkubeadm 1.33.5-1");
         assert_eq!(listing.complete(), ["1.33.4".parse().unwrap()]);
     }
 }

@@ -1,23 +1,16 @@
 //! Where binaries come from: plain files with checksums, or a package repository.
 
-mod cache;
 mod files;
-mod key;
-mod left_out;
 mod listing;
-mod manager;
-mod openpgp;
 mod packages;
 mod release;
 mod repository;
-mod view;
 
 use std::path::Path;
 use std::time::Duration;
 
-pub use left_out::LeftOut;
 pub use release::{Release, binary_path};
-pub use view::zypp_settings;
+pub use repository::blamed_entries;
 
 use refit_module::{Choice, Context, Failure, Params};
 use refit_value::Map;
@@ -41,7 +34,7 @@ struct Settings {
     ca_file: Option<String>,
     /// Used if there is neither.
     #[param(default = "auto")]
-    package_manager: manager::Wanted,
+    package_manager: WantedManager,
     /// The repository's URL, with `{minor}`.
     repository: Option<String>,
     /// Its key on the node, for a new entry or one whose own key no longer serves.
@@ -52,6 +45,15 @@ struct Settings {
     /// Where the node keeps what it downloaded.
     #[param(default = "/var/cache/refit/kubernetes")]
     cache_dir: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Choice)]
+enum WantedManager {
+    Auto,
+    Apt,
+    Dnf,
+    Zypper,
+    None,
 }
 
 /// Which installed versions serve in place of the one that is asked for.

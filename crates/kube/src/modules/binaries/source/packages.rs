@@ -1,111 +1,103 @@
 //! Binaries from the node's package manager.
 
-use refit_builtin::packages::when_unlocked;
-use refit_host::{Attributes, Command};
-use refit_module::{Context, Failure, Ran};
+use std::time::Duration;
 
-use super::cache::Cache;
-use super::key::{self, KeyFault};
+use refit_builtin::package_manager::{
+    Fault, ManagerKind, NewRepository, Package, PackageError, PackageManager, Repository,
+    SourceFile, View, open_scratch,
+};
+use refit_host::{Attributes, Command};
+use refit_module::{Context, Failure};
+
 use super::listing::Listing;
-use super::manager::{Manager, Reach};
-use super::repository::{self, SourceFile, Switched};
-use super::{Fit, Settings, Source, view};
+use super::{Fit, Settings, Source, WantedManager, repository};
 use crate::Version;
 use crate::modules::binaries::node::{executable, installed as in_use};
-use crate::modules::binaries::{NAMES, locate, open_scratch};
+use crate::modules::binaries::{NAMES, locate};
 
 /// They come from the same repository, and an upgrade may pull them along.
 const COMPANIONS: [&str; 2] = ["cri-tools", "kubernetes-cni"];
 
 pub struct Packages {
-    manager: Manager,
+    kind: ManagerKind,
     files: Vec<SourceFile>,
     settings: Settings,
     downloads: String,
 }
 
 impl Packages {
+    /// Nothing, if the first wanted manager that the node has knows no Kubernetes repository.
     pub fn find(
         cx: &Context<'_>,
         settings: Settings,
         downloads: String,
     ) -> Result<Option<Self>, Failure> {
-        let host = cx.host()?;
-        for &manager in settings.package_manager.candidates() {
-            if locate(cx, manager.program())?.is_empty() {
-                continue;
+        let wanted = settings.package_manager;
+        for kind in ManagerKind::ALL {
+            let is_wanted =
+                wanted == WantedManager::Auto || ManagerKind::named(wanted.as_str()) == Some(kind);
+            if is_wanted && !locate(cx, kind.program())?.is_empty() {
+                let files = kind.source_files(&*cx.host()?)?;
+                let packages = Self { kind, files, settings, downloads };
+                return Ok(packages.repository("1.0").is_ok().then_some(packages));
             }
-            let files = SourceFile::read_all(&*host, manager)?;
-            let packages = Self { manager, files, settings, downloads };
-            return Ok(packages.switched("1.0").is_ok().then_some(packages));
         }
         Ok(None)
     }
 
-    fn switched(&self, series: &str) -> Result<Switched, Failure> {
-        let url = self.settings.repository.as_ref().map(|url| url.replace("{minor}", series));
-        repository::switch(&self.files, series, url.as_deref())
-            .or_else(|| Some(self.manager.new_source(&url?, self.settings.key.as_deref())))
-            .ok_or_else(|| Failure::new("this node has no Kubernetes package repository"))
+    fn manager<'a>(&self, cx: &'a Context<'a>) -> PackageManager<'a> {
+        PackageManager::new(cx, self.kind, self.settings.lock_timeout, restart_nothing)
     }
 
-    /// The view that downloads are kept in.
+    fn view<'a>(&self, cx: &'a Context<'a>, folder: &str) -> View<'a> {
+        View::new(self.manager(cx), folder, "kubernetes")
+    }
+
+    /// The folder of the view that keeps a minor's downloads.
     fn kept(&self, series: &str) -> String {
         format!("{}/{series}", self.downloads)
     }
 
-    /// Runs a command of the manager, and waits for a bounded time while another holds the lock.
-    fn attempt(&self, cx: &Context<'_>, command: &Command) -> Result<Ran, Failure> {
-        when_unlocked(cx, self.settings.lock_timeout, || cx.run(command.clone()))
-    }
-
-    fn run(&self, cx: &Context<'_>, command: &Command, what: &str) -> Result<Ran, Failure> {
-        let ran = self.attempt(cx, command)?;
-        if ran.exit.success() {
-            return Ok(ran);
-        }
-        let failure = Failure::new(format!("{what}: {}", complaint(&ran))).with_all(ran.values());
-        Err(match KeyFault::of(&failure) {
-            Some(fault) => fault.explain(self.manager, failure),
-            None => failure,
-        })
+    /// The node's own entry, pointed at a minor, or else a new one.
+    fn repository(&self, series: &str) -> Result<Repository, Failure> {
+        let url = self.settings.repository.as_ref().map(|url| url.replace("{minor}", series));
+        let new = |url: &str| {
+            let (id, title, key) = ("refit-kubernetes", "Kubernetes", self.settings.key.as_deref());
+            self.kind.new_repository(&NewRepository { id, title, url, key, excluded: &NAMES })
+        };
+        repository::switch(&self.files, series, url.as_deref())
+            .or_else(|| url.as_deref().map(new))
+            .ok_or_else(|| Failure::new("this node has no Kubernetes package repository"))
     }
 
     /// Makes a view of one minor in `folder`, and reads what its repository offers.
-    fn refresh(&self, cx: &Context<'_>, folder: &str, series: &str) -> Result<Listing, Failure> {
-        let (host, entry) = (cx.host()?, self.switched(series)?);
-        let read = |entry: &Switched| {
-            view::write(&*host, self.manager, folder, &self.files, entry)?;
-            let what = format!("the package repository of {series} cannot be read");
-            self.run(cx, &self.manager.refresh(folder), &what)
-        };
-        if let Err(failure) = read(&entry) {
-            let key = match (self.manager, KeyFault::of(&failure), &self.settings.key) {
-                (Manager::Apt, Some(_), Some(given)) => Some(given.clone()),
-                (Manager::Apt, Some(KeyFault::Expired), None) => key::renew(cx, &entry, folder)?,
+    fn refresh(
+        &self,
+        cx: &Context<'_>,
+        folder: &str,
+        series: &str,
+    ) -> Result<Listing, PackageError> {
+        let (view, repository) = (self.view(cx, folder), self.repository(series)?);
+        if let Err(error) = view.refresh(&self.files, &repository) {
+            let key = match (error.fault(), &self.settings.key) {
+                _ if self.kind != ManagerKind::Apt => None,
+                (Some(Fault::KeyExpired | Fault::KeyUnknown), Some(given)) => Some(given.clone()),
+                (Some(Fault::KeyExpired), None) => view.renew_key(&repository)?,
                 _ => None,
             };
-            read(&entry.signed_by(&key.ok_or(failure)?))?;
+            view.refresh(&self.files, &repository.signed_by(&key.ok_or(error)?))?;
             cx.warn(format!(
                 "the key for the Kubernetes repository in {} is out of date, so refit uses {}; \
                  the node's own `apt-get update` fails until its key is replaced",
-                entry.file.path,
+                repository.file.path,
                 self.settings.key.as_deref().unwrap_or("the repository's renewal of the same key")
             ));
         }
-        if self.manager == Manager::Apt {
-            view::borrow_apt_lists(&*host, folder)?;
-        }
-        self.offered(cx, folder)
-    }
-
-    fn offered(&self, cx: &Context<'_>, folder: &str) -> Result<Listing, Failure> {
-        let command = self.manager.offered(folder, &cx.host()?.session()?.uname.machine);
-        Ok(Listing::parse(&cx.query(command)?.stdout))
+        Ok(Listing(view.offered(&NAMES)?))
     }
 
     /// The packages, if the node has them and all that they depend on. No repository is refreshed.
-    fn at_hand(
+    fn already_downloaded(
         &self,
         cx: &Context<'_>,
         names: &[&str],
@@ -113,17 +105,17 @@ impl Packages {
         fit: Fit,
     ) -> Result<Option<Vec<String>>, Failure> {
         let folder = self.kept(&version.series());
-        if !Cache::below(&*cx.host()?, &folder).has_all(names, version) {
+        if !files_below(cx, &folder)?.has_all(names, version) {
             return Ok(None);
         }
-        let Ok(packages) = self.resolve(&self.offered(cx, &folder)?, names, version) else {
+        let view = self.view(cx, &folder);
+        let Ok(specs) = self.resolve(&Listing(view.offered(&NAMES)?), names, version) else {
             return Ok(None);
         };
-        let check = self.manager.download(&folder, &packages, fit, Reach::Cache);
-        Ok((cx.check || self.attempt(cx, &check)?.exit.success()).then_some(packages))
+        Ok((cx.check || view.is_downloaded(&specs, fit == Fit::Exactly)?).then_some(specs))
     }
 
-    /// Gives the packages, once the node has them. Check mode only looks them up.
+    /// Downloads the packages unless the node has them. Check mode only looks them up.
     fn obtain(
         &self,
         cx: &Context<'_>,
@@ -131,52 +123,39 @@ impl Packages {
         version: Version,
         fit: Fit,
     ) -> Result<Vec<String>, Failure> {
-        if let Some(packages) = self.at_hand(cx, names, version, fit)? {
-            return Ok(packages);
+        if let Some(specs) = self.already_downloaded(cx, names, version, fit)? {
+            return Ok(specs);
         }
         let series = version.series();
         let scratch = cx.check.then(|| open_scratch(cx, None)).transpose()?;
         let folder = scratch.as_ref().map_or(self.kept(&series), |scratch| scratch.path.clone());
-        let packages = self.resolve(&self.refresh(cx, &folder, &series)?, names, version)?;
-        let download = self.manager.download(&folder, &packages, fit, Reach::Repositories);
+        let offered =
+            self.refresh(cx, &folder, &series).map_err(|it| self.unreadable(&series, it))?;
+        let specs = self.resolve(&offered, names, version)?;
         let what = format!("the packages of {version} cannot be downloaded");
-        cx.change(|| self.run(cx, &download, &what))?;
-        Ok(packages)
+        let download = || self.view(cx, &folder).download(&specs, fit == Fit::Exactly);
+        cx.change(|| download().map_err(|error| self.explain(&what, error)))?;
+        Ok(specs)
     }
 
+    /// The packages of a release, as the manager's commands take them.
     fn resolve(
         &self,
         offered: &Listing,
         names: &[&str],
         version: Version,
     ) -> Result<Vec<String>, Failure> {
-        let package = |name: &&str| {
-            let revision = offered.revision(name, version).ok_or_else(|| {
+        let spec = |name: &&str| {
+            offered.find(name, version).map(|package| self.kind.spec(package)).ok_or_else(|| {
                 let others: Vec<_> = offered.complete().iter().map(Version::to_string).collect();
                 let others =
                     if others.is_empty() { "no release".to_owned() } else { others.join(", ") };
                 Failure::new(format!(
                     "the package repository has no {name} {version}; it offers {others}"
                 ))
-            })?;
-            Ok(self.manager.package(name, revision))
+            })
         };
-        names.iter().map(package).collect()
-    }
-
-    /// A package that is only half installed counts as missing.
-    fn installed(&self, cx: &Context<'_>) -> Result<Listing, Failure> {
-        let listed = cx.query(self.manager.installed())?.stdout;
-        let whole: String =
-            listed.split_inclusive('\n').filter(|line| line.starts_with("installed|")).collect();
-        Ok(Listing::parse(&whole))
-    }
-
-    fn held(&self, cx: &Context<'_>) -> Result<Option<Vec<&'static str>>, Failure> {
-        let Some(command) = self.manager.holds() else { return Ok(None) };
-        let listed = cx.query(command)?.stdout;
-        let is_listed = |name: &&str| listed.split_whitespace().any(|word| word == *name);
-        Ok(Some(NAMES.into_iter().chain(COMPANIONS).filter(is_listed).collect()))
+        names.iter().map(spec).collect()
     }
 
     fn replace(
@@ -186,21 +165,16 @@ impl Packages {
         version: Version,
         fit: Fit,
     ) -> Result<(), Failure> {
-        let (folder, packages) =
-            (self.kept(&version.series()), self.obtain(cx, names, version, fit)?);
-        let what = format!("{} could not be installed", packages.join(" and "));
-        if let Some(command) = self.manager.release(names) {
-            self.run(cx, &command, &what)?;
-        }
-        let command = self.manager.install(&folder, &packages, fit);
-        let install = || self.run(cx, &command, &what).map(drop);
-        match install() {
-            Err(failure) if failure.message.contains("dpkg was interrupted") => {
-                self.run(cx, &Manager::repair(), &what)?;
-                install()
-            }
-            result => result,
-        }
+        let specs = self.obtain(cx, names, version, fit)?;
+        let view = self.view(cx, &self.kept(&version.series()));
+        let what = format!("{} could not be installed", specs.join(" and "));
+        (self.manager(cx).release(names))
+            .and_then(|()| view.install(&specs, fit == Fit::Exactly))
+            .map_err(|error| self.explain(&what, error))
+    }
+
+    fn held(&self, cx: &Context<'_>) -> Result<Option<Vec<&'static str>>, Failure> {
+        self.manager(cx).held(&[&NAMES[..], &COMPANIONS[..]].concat())
     }
 
     /// Holds what was installed, and whatever lost its hold on the way.
@@ -211,32 +185,55 @@ impl Packages {
         loose.sort_unstable();
         loose.dedup();
         if !loose.is_empty() {
-            cx.change(|| {
-                self.run(cx, &self.manager.hold(&loose), "the packages could not be held")
-            })?;
+            let failed = |error| self.explain("the packages could not be held", error);
+            cx.change(|| self.manager(cx).hold(&loose).map_err(failed))?;
         }
         Ok(())
+    }
+
+    fn unreadable(&self, series: &str, error: PackageError) -> Failure {
+        self.explain(&format!("the package repository of {series} cannot be read"), error)
+    }
+
+    /// Adds the remedy, if the repository's key is at fault.
+    fn explain(&self, what: &str, error: PackageError) -> Failure {
+        let cause = match error.fault() {
+            Some(Fault::KeyExpired) => "The repository's signing key has expired",
+            Some(Fault::KeyUnknown) => {
+                "The repository is signed with a key that the node does not trust"
+            }
+            _ => return error.with_causes(what),
+        };
+        let remedy = if self.kind == ManagerKind::Apt {
+            "put it in the file that the entry's signed-by names, or in another that \
+             kubernetes_package_key names"
+        } else {
+            "remove the old gpg-pubkey package with `rpm --erase`, and run `rpm --import`"
+        };
+        let failure = error.with_causes(what);
+        let message = format!(
+            "{}\n{cause}. Get the current key from its publisher and {remedy}; or set \
+             kubernetes_binaries_from",
+            failure.message
+        );
+        Failure { message, ..failure }
     }
 }
 
 impl Source for Packages {
     fn versions(&self, cx: &Context<'_>, series: &str) -> Result<Vec<Version>, Failure> {
-        // Object stores answer 403 for what they do not have.
-        let is_absent = |message: &str| {
-            [" 404 ", " 403 ", "File not found"].iter().any(|sign| message.contains(sign))
-        };
         match self.refresh(cx, &open_scratch(cx, None)?.path, series) {
-            Err(failure) if is_absent(&failure.message) => {
-                cx.warn(failure.message);
+            Ok(offered) => Ok(offered.complete()),
+            Err(error) if error.fault() == Some(&Fault::NotOnServer) => {
+                cx.warn(self.unreadable(series, error).message);
                 Ok(Vec::new())
             }
-            offered => Ok(offered?.complete()),
+            Err(error) => Err(self.unreadable(series, error)),
         }
     }
 
     fn downloaded(&self, cx: &Context<'_>, series: &str) -> Result<Vec<Version>, Failure> {
-        let cache = Cache::below(&*cx.host()?, &self.kept(series));
-        Ok(cache.releases("kubelet").filter(|version| cache.has_all(&NAMES, *version)).collect())
+        Ok(files_below(cx, &self.kept(series))?.complete())
     }
 
     fn fetch(
@@ -246,7 +243,7 @@ impl Source for Packages {
         version: Version,
         fit: Fit,
     ) -> Result<(), Failure> {
-        let installed = self.installed(cx)?;
+        let installed = Listing(self.manager(cx).installed(&NAMES)?);
         let (packaged, names): (Vec<&str>, Vec<&str>) =
             names.iter().partition(|name| fit.accepts(installed.newest(name), version));
         for name in packaged.into_iter().filter(|_| fit == Fit::Exactly) {
@@ -274,7 +271,7 @@ impl Source for Packages {
         version: Version,
         fit: Fit,
     ) -> Result<(), Failure> {
-        let installed = self.installed(cx)?;
+        let installed = Listing(self.manager(cx).installed(&NAMES)?);
         let mut unfit = names.to_vec();
         unfit.retain(|name| !fit.accepts(installed.newest(name), version));
         let held = self.held(cx)?;
@@ -283,7 +280,7 @@ impl Source for Packages {
         }
         let kept = NAMES.iter().filter(|name| !unfit.contains(name));
         let newest = kept.filter_map(|name| installed.newest(name)).fold(version, Ord::max);
-        let Switched { file, .. } = self.switched(&newest.series())?;
+        let Repository { file, .. } = self.repository(&newest.series())?;
         if !self.files.contains(&file) {
             cx.change(|| Ok(cx.host()?.write(&file.path, &*file.text, Attributes::default())?))?;
         }
@@ -291,24 +288,36 @@ impl Source for Packages {
     }
 
     fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure> {
-        let (host, scratch) = (cx.host()?, open_scratch(cx, None)?);
-        let (folder, what) = (
-            format!("{}/package", scratch.path),
-            format!("kubeadm {version} cannot be downloaded and unpacked"),
-        );
+        let (host, scratch, series) = (cx.host()?, open_scratch(cx, None)?, version.series());
+        let folder = format!("{}/package", scratch.path);
+        let what = format!("kubeadm {version} cannot be downloaded and unpacked");
+        let failed = |error| self.explain(&what, error);
         host.make_directory(&folder, executable())?;
-        let mut cache = Cache::below(&*host, &self.kept(&version.series()));
-        if cache.file("kubeadm", version).is_none() {
-            let offered = self.refresh(cx, &scratch.path, &version.series())?;
-            let package = self.resolve(&offered, &["kubeadm"], version)?.concat();
-            self.run(cx, &self.manager.download_alone(&scratch.path, &package, &folder), &what)?;
-            cache = Cache::below(&*host, &folder);
+        let mut files = files_below(cx, &self.kept(&series))?;
+        if files.find("kubeadm", version).is_none() {
+            let offered = self
+                .refresh(cx, &scratch.path, &series)
+                .map_err(|it| self.unreadable(&series, it))?;
+            let spec = self.resolve(&offered, &["kubeadm"], version)?.concat();
+            self.view(cx, &scratch.path).download_alone(&spec, &folder).map_err(failed)?;
+            files = files_below(cx, &folder)?;
         }
-        let file = (cache.file("kubeadm", version))
+        let file = (files.find("kubeadm", version).and_then(|package| package.file.as_deref()))
             .ok_or_else(|| Failure::new(format!("{what}: the download left no package")))?;
-        self.run(cx, &self.manager.unpack(file, &folder), &what)?;
+        self.manager(cx).unpack(file, &folder).map_err(failed)?;
         Ok(host.copy(&format!("{folder}/usr/bin/kubeadm"), path, executable())?)
     }
+}
+
+/// Keeps package scripts and needrestart from restarting a service.
+fn restart_nothing(_: &Context<'_>, _: Duration, command: &mut Command) -> Result<(), Failure> {
+    let variables = ["SYSTEMD_OFFLINE", "NEEDRESTART_SUSPEND"];
+    command.env.extend(variables.map(|name| (name.into(), "1".into())));
+    Ok(())
+}
+
+fn files_below(cx: &Context<'_>, folder: &str) -> Result<Listing, Failure> {
+    Ok(Listing(Package::downloaded(&*cx.host()?, folder, &NAMES)))
 }
 
 /// A package would leave a binary that was put elsewhere as it is, and in use.
@@ -327,19 +336,4 @@ fn refuse_unpackaged(
         "the {name} in use is {path}, which no package replaces; set kubernetes_binaries_from or \
          kubernetes_bundle"
     )))
-}
-
-/// The cause comes before a manager's last line, and some of it on standard output.
-fn complaint(ran: &Ran) -> String {
-    let is_cause = |line: &&str| {
-        line.starts_with("Err:") || line.starts_with("  4") || line.contains("Depends:")
-    };
-    let lines: Vec<_> =
-        ran.stdout.lines().filter(is_cause).chain(ran.stderr.lines()).map(str::trim).collect();
-    let last = lines.get(lines.len().saturating_sub(8)..).unwrap_or_default();
-    if last.is_empty() {
-        format!("it exited with {}", ran.exit.rc())
-    } else {
-        format!("\n {}", last.join("\n "))
-    }
 }

@@ -1,19 +1,18 @@
 //! The operating system's updates, without those of Kubernetes.
 
-mod apt;
-mod dnf;
-mod runner;
 mod spared;
-mod zypper;
 
 use std::time::Duration;
 
-use refit_builtin::system::facts;
+use refit_builtin::package_manager::{ManagerKind, PackageError, PackageManager, system_manager};
+use refit_host::Command;
 use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
-use self::runner::{Runner, whole_complaint};
 use self::spared::Spared;
-use crate::modules::binaries::LeftOut;
+use crate::Wait;
+use crate::modules::binaries::blamed_entries;
+
+const LOCK: &str = "/run/refit-patch.lock";
 
 /// Finds, downloads or installs all updates with apt, dnf or zypper. kubeadm, kubelet and kubectl
 /// stay as they are, held or not. Returns `packages` and `reboot_required`.
@@ -24,7 +23,7 @@ pub struct OsUpdates {
     state: State,
     /// By default the system's own.
     #[param(default = "auto")]
-    manager: Kind,
+    manager: WantedManager,
     /// Update the container runtime too.
     runtime: bool,
     /// More packages to leave alone, by name or with `*` and `?`.
@@ -42,51 +41,38 @@ enum State {
 }
 
 #[derive(Choice, Clone, Copy)]
-enum Kind {
+enum WantedManager {
     Auto,
     Apt,
     Dnf,
     Zypper,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
-    Simulate,
-    Download,
-    Install,
-}
-
-/// A package manager. It spares packages for one command only, so a killed run leaves no hold.
-trait Manager {
-    fn program(&self) -> &'static str;
-
-    fn refresh(&self, runner: &Runner<'_>) -> Result<(), Failure>;
-
-    /// Gives what the manager printed.
-    fn upgrade(&self, runner: &Runner<'_>, spared: &Spared, pass: Pass) -> Result<String, Failure>;
-
-    /// The packages that a simulation would touch.
-    fn packages<'a>(&self, simulation: &'a str) -> Vec<&'a str>;
-
-    fn wants_reboot(&self, runner: &Runner<'_>) -> Result<bool, Failure>;
-}
-
-impl Kind {
-    fn manager(self, cx: &Context<'_>) -> Result<&'static dyn Manager, Failure> {
-        match self {
-            Self::Apt => Ok(&apt::Apt),
-            Self::Dnf => Ok(&dnf::Dnf),
-            Self::Zypper => Ok(&zypper::Zypper),
-            Self::Auto => match facts::manager(cx, "pkg_mgr")?.as_str() {
-                "apt" => Ok(&apt::Apt),
-                "dnf" | "dnf5" => Ok(&dnf::Dnf),
-                "zypper" => Ok(&zypper::Zypper),
-                other => Err(Failure::new(format!(
-                    "the package manager is `{other}`, and only apt, dnf and zypper can patch"
-                ))),
-            },
-        }
+impl WantedManager {
+    fn kind(self, cx: &Context<'_>) -> Result<ManagerKind, Failure> {
+        let name = match self {
+            Self::Auto => system_manager(cx)?,
+            named => named.as_str().to_owned(),
+        };
+        ManagerKind::named(&name).ok_or_else(|| {
+            Failure::new(format!(
+                "the package manager is `{name}`, and only apt, dnf and zypper can patch"
+            ))
+        })
     }
+}
+
+/// Runs each command under a lock of refit's own, because an install outlives a killed run. The
+/// managers' locks do not cover all of an install, and a simulation ignores them.
+fn one_at_a_time(cx: &Context<'_>, limit: Duration, command: &mut Command) -> Result<(), Failure> {
+    Wait::new(cx, "the package lock", limit).until(|| {
+        let probe = cx.probe(["flock", "--nonblock", LOCK, "true"]);
+        let is_held = probe.is_ok_and(|ran| ran.exit.code == Some(1));
+        Ok(Vec::from_iter(is_held.then(|| format!("an earlier run's command holds {LOCK}"))))
+    })?;
+    // Without --close, a daemon that a package starts would keep the lock.
+    command.argv.splice(..0, ["flock", "--close", LOCK].map(str::to_owned));
+    Ok(())
 }
 
 refit_module::register!(OsUpdates);
@@ -95,45 +81,54 @@ impl Module for OsUpdates {
     const NAMES: &[&str] = &["refit.k8s.os_updates"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let spared = Spared::new(self.runtime, &self.exclude)?;
-        let (manager, runner) = (self.manager.manager(cx)?, Runner::new(cx, self.lock_timeout));
-        self.update(manager, &runner, &spared).or_else(|failure| {
-            let Some(left_out) = LeftOut::after(cx, manager.program(), whole_complaint(&failure))?
-            else {
-                return Err(failure);
-            };
-            let runner = runner.leaving_out(manager.program(), left_out);
-            let outcome = self.update(manager, &runner, &spared)?;
-            cx.warn(format!("the Kubernetes repository was left out: {}", failure.message));
-            Ok(outcome)
-        })
+        let (spared, kind) = (Spared::new(self.runtime, &self.exclude)?, self.manager.kind(cx)?);
+        let mut manager = PackageManager::new(cx, kind, self.lock_timeout, one_at_a_time);
+        let error = match self.update(cx, &manager, &spared) {
+            Err(error @ PackageError::Exited { .. }) => error,
+            result => return Ok(result?),
+        };
+        // Nothing is installed from the Kubernetes repository, so a broken one need not stop patching.
+        let files = kind.source_files(&*cx.host()?)?;
+        let (broken, failure) = (blamed_entries(&files, &error), Failure::from(error));
+        if broken.is_empty() {
+            return Err(failure);
+        }
+        manager.skip(&files, &broken)?;
+        let outcome = self.update(cx, &manager, &spared)?;
+        cx.warn(format!("the Kubernetes repository was left out: {}", failure.message));
+        Ok(outcome)
     }
 }
 
 impl OsUpdates {
-    fn update(&self, manager: &dyn Manager, runner: &Runner<'_>, spared: &Spared) -> ModuleResult {
-        let cx = runner.cx;
+    fn update(
+        &self,
+        cx: &Context<'_>,
+        manager: &PackageManager<'_>,
+        spared: &Spared,
+    ) -> Result<Outcome, PackageError> {
         if self.state == State::Listed {
-            manager.refresh(runner)?;
+            manager.refresh()?;
         }
-        let simulation = manager.upgrade(runner, spared, Pass::Simulate)?;
-        let mut packages = manager.packages(&simulation);
-        packages.sort_unstable();
-        packages.dedup();
+        let patterns = spared.patterns();
+        let packages = manager.plan_upgrade(&patterns)?;
         spared.confirm(&packages)?;
 
-        let make = |pass| manager.upgrade(runner, spared, pass);
-        let install = || cx.shielded("the installation of updates", || make(Pass::Install));
-        match (self.state, packages.is_empty()) {
-            (State::Downloaded, false) => drop(cx.change(|| make(Pass::Download))?),
-            (State::Installed, false) => drop(cx.change(install)?),
+        // The manager's error passes the gates as a value, so that the caller still has its cause.
+        let download = || Ok(manager.download_upgrade(&patterns));
+        let install =
+            || cx.shielded("the installation of updates", || Ok(manager.upgrade(&patterns)));
+        let result = match (self.state, packages.is_empty()) {
+            (State::Downloaded, false) => cx.change(download)?,
+            (State::Installed, false) => cx.change(install)?,
             // A simulation takes no lock, and a reboot must not cut another's install short.
-            (State::Installed, true) if !cx.check => drop(install()?),
-            _ => {}
-        }
+            (State::Installed, true) if !cx.check => Some(install()?),
+            _ => None,
+        };
+        result.transpose()?;
         Ok(Outcome::new(cx.changed())
-            .with("packages", packages)
-            .with("reboot_required", manager.wants_reboot(runner)?))
+            .with("packages", Vec::from_iter(packages))
+            .with("reboot_required", manager.wants_reboot()?))
     }
 }
 
@@ -143,7 +138,7 @@ impl OsUpdates {
 pub struct RebootRequired {
     /// By default the system's own.
     #[param(default = "auto")]
-    manager: Kind,
+    manager: WantedManager,
     /// How long to wait for another package manager.
     #[param(default = 600)]
     lock_timeout: Duration,
@@ -155,8 +150,8 @@ impl Module for RebootRequired {
     const NAMES: &[&str] = &["refit.k8s.reboot_required"];
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let runner = Runner::new(cx, self.lock_timeout);
-        let is_required = self.manager.manager(cx)?.wants_reboot(&runner)?;
-        Ok(Outcome::unchanged().with("reboot_required", is_required))
+        let kind = self.manager.kind(cx)?;
+        let manager = PackageManager::new(cx, kind, self.lock_timeout, one_at_a_time);
+        Ok(Outcome::unchanged().with("reboot_required", manager.wants_reboot()?))
     }
 }

@@ -1,5 +1,7 @@
 //! The packages that patching leaves alone.
 
+use std::collections::BTreeSet;
+
 use glob::Pattern;
 use refit_module::Failure;
 
@@ -22,14 +24,14 @@ impl Spared {
     }
 
     /// apt, dnf and zypper all read `*` and `?` alike.
-    pub fn patterns(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(Pattern::as_str)
+    pub fn patterns(&self) -> Vec<&str> {
+        self.0.iter().map(Pattern::as_str).collect()
     }
 
     /// The node's own settings could overrule ours, so the manager's plan is checked too.
-    pub fn confirm(&self, packages: &[&str]) -> Result<(), Failure> {
+    pub fn confirm(&self, packages: &BTreeSet<String>) -> Result<(), Failure> {
         let is_spared = |name: &&str| self.0.iter().any(|pattern| pattern.matches(name));
-        let touched: Vec<_> = packages.iter().copied().filter(is_spared).collect();
+        let touched: Vec<_> = packages.iter().map(String::as_str).filter(is_spared).collect();
         if touched.is_empty() {
             return Ok(());
         }
