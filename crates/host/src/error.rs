@@ -1,12 +1,13 @@
 use std::io;
 
-use super::{ErrorKind, FileError, Shortfall};
+use super::{ErrorKind, FileError, Shortfall, SshFault};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum HostError {
-    /// The login failed or was lost for good. The reason is ssh's own.
+    /// The login failed, or the connection was lost and did not come back. `reason` is what ssh
+    /// printed.
     #[error("Failed to connect to the host via ssh: {reason}")]
-    Unreachable { reason: String },
+    Unreachable { cause: SshFault, reason: String },
     #[error("cannot become {user}: {reason}")]
     Become { user: String, reason: String },
     #[error(transparent)]
@@ -25,7 +26,7 @@ pub enum HostError {
     /// The user ended the run, and with it the command.
     #[error("the command was interrupted")]
     Interrupted,
-    /// The jump host's side of a transfer failed.
+    /// Something failed on the jump host, such as reading a file to upload.
     #[error("{reason}")]
     Local { reason: String },
 }
@@ -35,12 +36,27 @@ impl HostError {
         matches!(self, Self::Unreachable { .. })
     }
 
+    /// Whether the login or `become` was refused for a reason in the user's settings, so that
+    /// waiting for the host will not help.
+    pub fn is_refusal(&self) -> bool {
+        use SshFault::{Denied, HostKey, UnknownName};
+        matches!(
+            self,
+            Self::Become { .. } | Self::Unreachable { cause: Denied | HostKey | UnknownName, .. }
+        )
+    }
+
     /// The kind of a [`HostError::File`].
     pub fn kind(&self) -> Option<ErrorKind> {
         match self {
             Self::File(error) => Some(error.kind),
             _ => None,
         }
+    }
+
+    /// A connection that failed or ended, classified by what ssh printed.
+    pub(super) fn unreachable(printed: String) -> Self {
+        Self::Unreachable { cause: SshFault::from_stderr(&printed), reason: printed }
     }
 
     pub(super) fn protocol(reason: impl Into<String>) -> Self {

@@ -45,14 +45,14 @@ pub use error::HostError;
 pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{
-    Access, Account, Algorithm, Attributes, Captured, Command, Entry, ErrorKind, Exit, Expected,
+    Access, Account, Algorithm, Attributes, Captured, Command, ListedFile, ErrorKind, Exit, Expected,
     FileContent, FileError, FileKind, Group, Inspect, Metadata, NewContent, Replacement, Reply,
     Request, Session, Shortfall, Space, Timestamp, Uname,
 };
 pub use requests::Answer;
 pub use shell::LOCK_SCRIPT;
 pub use shield::shielded;
-pub use ssh::intercept_main;
+pub use ssh::{SshFault, intercept_main};
 pub use target::{Become, BecomeMethod, Route, Secret, Ssh, Target};
 
 use refit_event::Stream;

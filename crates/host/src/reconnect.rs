@@ -1,4 +1,5 @@
-//! One account's session on a node, opened on first use, and again when it is lost, outdated or was in the way.
+//! One account's session on a node. It is opened on first use, and opened again after it was lost,
+//! after sudo's configuration changed, or after refit closed it so that the account could be edited.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -12,9 +13,10 @@ use super::lease::Lease;
 use super::login::Login;
 use super::{HostError, Route, Target, start};
 
-/// A session that ends sooner than this was probably ended by the work itself.
-const SHORT_LIFE: Duration = Duration::from_secs(2);
-const MOST_SHORT_LIVES: u32 = 8;
+/// A session that is lost this soon was probably ended by the request itself. After a number of
+/// such losses in a row the host counts as unreachable, so that reconnecting cannot loop for ever.
+const QUICK_LOSS: Duration = Duration::from_secs(2);
+const MOST_QUICK_LOSSES: u32 = 8;
 
 pub struct Reconnecting {
     pub login: Arc<Login>,
@@ -23,14 +25,15 @@ pub struct Reconnecting {
     acknowledged: Mutex<Vec<String>>,
 }
 
-/// The session that a task has begun to use. It keeps that one for as long as it lasts, because its staged files end
-/// with it, and because the task may take its own rights away.
+/// The session that a task has begun to use. The task keeps it even if it becomes outdated: the
+/// task's staged files are removed when the session ends, and a task that edits sudoers may be
+/// unable to open a new one.
 pub type Held = Mutex<Option<Arc<Lease>>>;
 
 enum State {
     Unused,
     Open(Arc<Lease>),
-    /// Those who were waiting for that try share its failure. Later callers try again.
+    /// The last login failed. Callers that were waiting for it get its error; later ones try again.
     Failed {
         error: HostError,
         when: Instant,
@@ -42,7 +45,7 @@ impl Reconnecting {
         Self { login, target, state: Mutex::new(State::Unused), acknowledged: Mutex::default() }
     }
 
-    /// Hangs up unless a task is using the session, and gives what is ending.
+    /// Closes the session unless a task is using it. Returns it, so that the caller can wait for its end.
     pub fn close_if_idle(&self) -> Option<Arc<dyn Backend>> {
         let mut state = self.state.try_lock_for(Duration::from_millis(50))?;
         let State::Open(lease) = &*state else { return None };
@@ -51,7 +54,7 @@ impl Reconnecting {
         }
         let backend = Arc::clone(&lease.backend);
         if backend.is_alive() {
-            self.hand_over(&*backend);
+            self.send_acknowledgements(&*backend);
         }
         *state = State::Unused;
         Some(backend)
@@ -87,10 +90,11 @@ impl Reconnecting {
     }
 
     fn open(&self, state: &mut State) -> Result<Arc<Lease>, HostError> {
-        // An outdated session stays until the new one is open, so that the login does.
+        // Keep an outdated session until the new one is open: it may be ssh's control master, and
+        // the new one can then share its login.
         let _outdated = match mem::replace(state, State::Unused) {
             State::Open(lease) if lease.is_alive() => {
-                self.hand_over(&*lease.backend);
+                self.send_acknowledgements(&*lease.backend);
                 Some(lease)
             }
             _ => None,
@@ -116,44 +120,44 @@ impl Reconnecting {
         if let Some(State::Open(lease)) = self.state.try_lock().as_deref()
             && lease.is_alive()
         {
-            self.hand_over(&*lease.backend);
+            self.send_acknowledgements(&*lease.backend);
         }
     }
 
-    fn hand_over(&self, backend: &dyn Backend) {
+    fn send_acknowledgements(&self, backend: &dyn Backend) {
         let mut acknowledged = self.acknowledged.lock();
         if !acknowledged.is_empty() {
             backend.acknowledge(mem::take(&mut acknowledged));
         }
     }
 
-    /// Calls `work` with a session, and with a new one each time that it is lost.
+    /// Calls `work` with the session. If the session is lost, reconnects and calls `work` again.
     pub fn persist<T>(
         self: &Arc<Self>,
         held: &Held,
         mut work: impl FnMut(&Arc<Lease>) -> Result<T, Fault>,
     ) -> Result<T, HostError> {
         let mut lease = self.current(held)?;
-        let mut short_lives = 0;
+        let mut quick_losses = 0;
         loop {
             let began = Instant::now();
-            self.hand_over(&*lease.backend);
+            self.send_acknowledgements(&*lease.backend);
             let reason = match work(&lease) {
                 Ok(done) => return Ok(done),
                 Err(Fault::Failed(error)) => return Err(error),
                 Err(Fault::Lost(reason)) => reason,
             };
-            short_lives = if began.elapsed() < SHORT_LIFE { short_lives + 1 } else { 0 };
-            if short_lives > MOST_SHORT_LIVES {
-                return Err(HostError::Unreachable { reason });
+            quick_losses = if began.elapsed() < QUICK_LOSS { quick_losses + 1 } else { 0 };
+            if quick_losses > MOST_QUICK_LOSSES {
+                return Err(HostError::unreachable(reason));
             }
             self.login.note(&format!("logging in again, because the session was lost: {reason}"));
             drop(lease);
-            lease = self.come_back(held, &reason)?;
+            lease = self.reconnect(held, &reason)?;
         }
     }
 
-    fn come_back(self: &Arc<Self>, held: &Held, why_lost: &str) -> Result<Arc<Lease>, HostError> {
+    fn reconnect(self: &Arc<Self>, held: &Held, why_lost: &str) -> Result<Arc<Lease>, HostError> {
         let patience = match &self.target.route {
             Route::Local => Duration::ZERO,
             Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),
@@ -162,12 +166,12 @@ impl Reconnecting {
         loop {
             let interrupted = self.login.shared.terminated.lock().is_some_and(|when| when >= began);
             match self.current(held) {
-                Err(HostError::Unreachable { reason })
+                Err(HostError::Unreachable { cause, reason })
                     if interrupted || began.elapsed() >= patience =>
                 {
                     let reason =
                         format!("{reason}\nThe connection was lost during the task: {why_lost}");
-                    return Err(HostError::Unreachable { reason });
+                    return Err(HostError::Unreachable { cause, reason });
                 }
                 Err(HostError::Unreachable { .. }) => thread::sleep(pause),
                 other => return other,

@@ -1,4 +1,4 @@
-//! One method a request, for when there is nothing to batch.
+//! A method for each kind of request, for callers that have nothing to batch.
 
 use std::io::Read;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use refit_event::Stream;
 
 use super::{
-    Account, Attributes, Captured, Command, Entry, FileContent, FileError, Group, Host, HostError,
+    Account, Attributes, Captured, Command, ListedFile, FileContent, FileError, Group, Host, HostError,
     Inspect, Metadata, Reply, Request, Space,
 };
 
@@ -33,7 +33,7 @@ take_reply! {
     done -> (): Reply::Done => ();
     metadata -> Option<Metadata>: Reply::Metadata(metadata) => metadata.map(|boxed| *boxed);
     bytes -> (Vec<u8>, bool): Reply::Bytes { data, complete } => (data, complete);
-    entries -> Vec<Entry>: Reply::Entries(entries) => entries;
+    entries -> Vec<ListedFile>: Reply::Entries(entries) => entries;
     files -> Vec<FileContent>: Reply::Files(files) => files;
     space -> Space: Reply::Space(space) => space;
     captured -> Captured: Reply::Captured(captured) => captured;
@@ -95,7 +95,7 @@ impl dyn Host + '_ {
         Ok(data)
     }
 
-    pub fn list(&self, path: &str, depth: u32, how: Inspect) -> Result<Vec<Entry>, HostError> {
+    pub fn list(&self, path: &str, depth: u32, how: Inspect) -> Result<Vec<ListedFile>, HostError> {
         self.one(Request::List { path: path.into(), depth, how })?.entries()
     }
 
@@ -129,8 +129,8 @@ impl dyn Host + '_ {
         self.one(Request::Stage { path: path.into(), data: data.into() })?.path()
     }
 
-    /// Staged files end with their session. So `work` that stages one starts again, a few times at most, if it fails
-    /// after a new login.
+    /// Runs `work` that stages files. The node removes staged files when a session ends, so if
+    /// `work` fails and the session was replaced meanwhile, it is run again, a few times at most.
     pub fn staging<T, E>(&self, mut work: impl FnMut() -> Result<T, E>) -> Result<T, E> {
         for _ in 0..MOST_RESTARTS {
             let before = self.session();

@@ -36,7 +36,7 @@ pub struct Installed<'a> {
 
 impl<'a> Installed<'a> {
     /// `roots` are `ansible_collections` folders.
-    pub fn of(full_name: &'a str, roots: &[PathBuf], import_path: &[PathBuf]) -> Option<Self> {
+    pub(crate) fn of(full_name: &'a str, roots: &[PathBuf], import_path: &[PathBuf]) -> Option<Self> {
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let parts: Vec<_> = full_name.split('.').collect();
         let [namespace, short, name] = parts[..] else { return None };
@@ -71,7 +71,7 @@ impl<'a> Installed<'a> {
         self.file("action").is_some()
     }
 
-    pub fn is_plugin(&self, kind: &str) -> bool {
+    pub(crate) fn is_plugin(&self, kind: &str) -> bool {
         self.file(kind)
             .is_some_and(|file| plugin_names(kind, &file).iter().any(|it| it == self.name))
     }

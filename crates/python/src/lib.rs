@@ -30,7 +30,7 @@ use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 use serde::de::DeserializeOwned;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("ansible-core is not on PATH; install it with `pipx install ansible-core`")]
     NotInstalled,
@@ -59,7 +59,7 @@ pub struct Ansible {
     process: ReentrantMutex<RefCell<Option<Process>>>,
     /// By kind, name and the number of folders that were known when it was asked.
     plugins: Mutex<HashMap<(&'static str, String, usize), bool>>,
-    action_groups: Mutex<HashMap<String, Result<Vec<String>, String>>>,
+    action_groups: Mutex<HashMap<String, Result<Vec<String>, Error>>>,
 }
 
 impl Ansible {
@@ -98,7 +98,8 @@ impl Ansible {
         self.folders.read().collections.iter().any(|root| root.join(&inside).is_file())
     }
 
-    /// What a full name means, where the files leave no doubt. It does not start the process.
+    /// Looks up a fully qualified name among the installed files, without starting the process.
+    /// Returns `None` if only Ansible can tell, as with a redirect.
     pub fn installed<'a>(&self, name: &'a str) -> Option<Installed<'a>> {
         let import_path = name.contains('.').then(|| self.import_path())??;
         Installed::of(name, &self.folders.read().collections, import_path)
@@ -131,12 +132,11 @@ impl Ansible {
     }
 
     /// The full names of the modules in a group of `module_defaults`, or why there are none.
-    pub fn action_group(&self, name: &str) -> Result<Vec<String>, String> {
+    pub fn action_group(&self, name: &str) -> Result<Vec<String>, Error> {
         if let Some(known) = self.action_groups.lock().get(name) {
             return known.clone();
         }
         let members = self.request("action_group", map! { "name" => name });
-        let members = members.map_err(|error| error.to_string());
         self.action_groups.lock().insert(name.to_owned(), members.clone());
         members
     }
@@ -194,7 +194,7 @@ impl Ansible {
                 Some(name) => answers(Question::Variable(name)),
                 None if reply.contains_key("names") => answers(Question::Names),
                 None => {
-                    // The search for a module grumbles about each place where it is not.
+                    // Looking for a module makes Ansible warn about every place that lacks it.
                     if operation != "locate" {
                         self.relay(&reply.take("printed").unwrap_or_default());
                     }

@@ -1,4 +1,5 @@
-//! The commands that this agent holds, and how long it stays for them.
+//! The commands that this agent has started. The agent keeps running until they have all ended and
+//! their results are collected or on disk.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -9,7 +10,7 @@ use std::{io, thread};
 use refit_agent::protocol::{Attach, Command, FileError, Outcome};
 
 use super::job::Job;
-use super::spool::{Record, Spool};
+use super::spool::{SpoolState, Spool};
 use super::{process, relay};
 use crate::sync::Watched;
 use crate::workers;
@@ -31,7 +32,7 @@ struct State {
 pub enum Found {
     Started,
     Here(Arc<Job>),
-    /// With the agent of this name.
+    /// Another agent on this node runs it, and has this name.
     Elsewhere(String),
     Nothing(Outcome),
 }
@@ -89,10 +90,10 @@ impl Jobs {
             return Ok(Found::Started);
         }
         Ok(match self.spool.read(&attach.id) {
-            Record::Absent => Found::Nothing(Outcome::Absent),
-            Record::Foreign(owner) => Found::Elsewhere(owner),
-            Record::Result(job) => Found::Here(Arc::new(job)),
-            Record::Ours | Record::Damaged => Found::Nothing(Outcome::Unknown),
+            SpoolState::Absent => Found::Nothing(Outcome::Absent),
+            SpoolState::Foreign(owner) => Found::Elsewhere(owner),
+            SpoolState::Finished(job) => Found::Here(Arc::new(job)),
+            SpoolState::Ours | SpoolState::Damaged => Found::Nothing(Outcome::Unknown),
         })
     }
 

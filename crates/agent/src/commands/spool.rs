@@ -1,7 +1,9 @@
-//! The record on disk of each command that is not acknowledged, named by the hash of its id.
+//! One file on disk for each command that refit has not acknowledged, named by the hash of its id.
+//! It keeps a command from being started twice, even by another agent.
 //!
-//! It starts as a symbolic link whose text is the owning agent's name: one atomic call that needs no free block. A
-//! file with the result may replace it. Arguments, environment and input are never written.
+//! The file starts as a symbolic link whose target is the name of the agent that runs the command:
+//! making a link is atomic, and works on a full disk. If nobody collects the result, a regular file
+//! that holds it replaces the link. Arguments, environment and input are never written.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -21,11 +23,15 @@ pub struct Spool {
     owner: String,
 }
 
-pub enum Record {
+/// What the spool holds for one command id.
+pub enum SpoolState {
     Absent,
+    /// This agent started the command.
     Ours,
+    /// The agent of this name started it.
     Foreign(String),
-    Result(Job),
+    /// It has ended, and its result was written to disk.
+    Finished(Job),
     Damaged,
 }
 
@@ -42,7 +48,7 @@ impl Spool {
         self.folder.join(hexadecimal(&Sha256::digest(id)[..16]))
     }
 
-    /// Whether the id was free.
+    /// Marks the command as started by this agent. Returns false if the id is taken already.
     pub fn claim(&self, id: &str) -> io::Result<bool> {
         let mark = || symlink(&self.owner, self.path(id));
         let marked = mark().or_else(|error| match error.kind() {
@@ -57,22 +63,22 @@ impl Spool {
         }
     }
 
-    pub fn read(&self, id: &str) -> Record {
+    pub fn read(&self, id: &str) -> SpoolState {
         let path = self.path(id);
         match fs::read_link(&path) {
-            Ok(owner) if owner == Path::new(&self.owner) => Record::Ours,
-            Ok(owner) => Record::Foreign(owner.to_string_lossy().into_owned()),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Record::Absent,
+            Ok(owner) if owner == Path::new(&self.owner) => SpoolState::Ours,
+            Ok(owner) => SpoolState::Foreign(owner.to_string_lossy().into_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => SpoolState::Absent,
             Err(_) => fs::read(path)
                 .ok()
                 .and_then(|bytes| Job::decode(&bytes))
-                .map_or(Record::Damaged, Record::Result),
+                .map_or(SpoolState::Damaged, SpoolState::Finished),
         }
     }
 
     /// Writes a result out, unless it was acknowledged through another agent.
     pub fn store(&self, id: &str, job: &Job) -> io::Result<()> {
-        if !matches!(self.read(id), Record::Ours) {
+        if !matches!(self.read(id), SpoolState::Ours) {
             return Ok(());
         }
         let (path, bytes) = (self.path(id), job.encode()?);
@@ -89,7 +95,7 @@ impl Spool {
         let _ = fs::remove_file(self.path(id));
     }
 
-    /// Removes old records, and old agents of other versions.
+    /// Removes spool files and the agents of other refit versions once they are a week old.
     pub fn remove_stale(&self) {
         let own = std::env::current_exe().unwrap_or_default();
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use refit_agent::protocol::{
-    Access, Algorithm, Entry, FileKind, Inspect, Metadata, Request, Space, Timestamp,
+    Access, Algorithm, ListedFile, FileKind, Inspect, Metadata, Request, Space, Timestamp,
 };
 use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
@@ -93,7 +93,7 @@ pub fn read(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     Ok(data)
 }
 
-pub fn list(root: &Path, depth: u32, how: Inspect) -> io::Result<Vec<Entry>> {
+pub fn list(root: &Path, depth: u32, how: Inspect) -> io::Result<Vec<ListedFile>> {
     let mut walk = Walk {
         root,
         how,
@@ -110,7 +110,7 @@ struct Walk<'a> {
     root: &'a Path,
     how: Inspect,
     accounts: Accounts,
-    entries: Vec<Entry>,
+    entries: Vec<ListedFile>,
     /// Followed links can lead back to a folder above.
     ancestors: Vec<(u64, u64)>,
 }
@@ -139,7 +139,7 @@ impl Walk<'_> {
         let Some(metadata) = found else { return Ok(()) };
         let (index, kind, identity) =
             (self.entries.len(), metadata.kind, (metadata.device, metadata.inode));
-        self.entries.push(Entry { path: text(relative), metadata, unreadable: false });
+        self.entries.push(ListedFile { path: text(relative), metadata, unreadable: false });
         if kind == FileKind::Directory {
             self.entries[index].unreadable = self.enter(relative, identity, depth - 1).is_err();
         }

@@ -62,7 +62,8 @@ pub struct Exit {
     pub timed_out: bool,
     pub started: SystemTime,
     pub ended: SystemTime,
-    /// It travels in the `Outcome`, so that the results which older agents left on a node still decode.
+    /// Set if some of the output is missing. On the wire and in the results that nodes keep on
+    /// disk, `Outcome::Partial` carries it.
     #[serde(skip)]
     pub shortfall: Option<Shortfall>,
 }

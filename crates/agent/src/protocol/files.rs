@@ -2,7 +2,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Account, Captured, Command, Expected, Group, NewContent, Replacement};
 
-/// One question or change about a node's files or accounts. Each names the [`Reply`] that it gets, if not `Done`.
+/// One query or change of a node's files or accounts.
+///
+/// Each variant's comment begins with the [`Reply`] that it gets. The others get `Done`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// `Metadata`, which is `None` if nothing is there.
@@ -127,7 +129,7 @@ pub enum Request {
 impl Request {
     pub const READ_LIMIT: usize = 4 << 20;
 
-    /// Whether doing it twice is as good as doing it once.
+    /// Whether it is idempotent, and so may be sent again after a lost connection.
     pub fn repeatable(&self) -> bool {
         match self {
             Self::Replace(how) => match how.content {
@@ -166,7 +168,7 @@ pub enum Reply {
         /// The file ends here.
         complete: bool,
     },
-    Entries(Vec<Entry>),
+    Entries(Vec<ListedFile>),
     Files(Vec<FileContent>),
     Space(Space),
     Captured(Captured),
@@ -180,7 +182,7 @@ pub enum Reply {
 pub struct Inspect {
     /// Describe what a link points to.
     pub follow: bool,
-    /// Of regular files that can be read.
+    /// Also compute this checksum, if it is a regular file that can be read.
     pub checksum: Option<Algorithm>,
 }
 
@@ -193,8 +195,9 @@ pub enum Algorithm {
     Sha512,
 }
 
+/// A file, folder or link that [`Request::List`] found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct ListedFile {
     /// Relative to the folder that was listed.
     pub path: String,
     pub metadata: Metadata,
@@ -277,7 +280,7 @@ impl Timestamp {
     }
 }
 
-/// What is `None` is left alone.
+/// The attributes to give a file. A field that is `None` is not changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attributes {
     pub mode: Option<u32>,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use refit_event::Diff;
-use refit_host::{Attributes, Command, Entry, FileKind, Inspect, Metadata, Request};
+use refit_host::{Attributes, Command, ListedFile, FileKind, Inspect, Metadata, Request};
 use refit_module::{Context, Failure, ModuleResult, Outcome};
 use refit_value::Value;
 use refit_value::bytes::from_text;
@@ -81,11 +81,11 @@ impl RemoteTree<'_> {
     }
 
     /// The source's entries, the top folder first, each with what is in its place.
-    fn survey(&self, cx: &Context<'_>, root: &str) -> Result<Vec<(Entry, NodeFile)>, Failure> {
+    fn survey(&self, cx: &Context<'_>, root: &str) -> Result<Vec<(ListedFile, NodeFile)>, Failure> {
         let how = Inspect { follow: self.follow, ..NodeFile::WITH_CHECKSUM };
         let mut entries = cx.host()?.list(self.src, u32::MAX, how)?;
         let metadata = self.found.clone();
-        entries.insert(0, Entry { path: String::new(), metadata, unreadable: false });
+        entries.insert(0, ListedFile { path: String::new(), metadata, unreadable: false });
         // The `.` looks through a link to a folder.
         let paths = entries.iter().map(|entry| match entry.metadata.kind {
             FileKind::Directory => join(&join(root, &entry.path), "."),
@@ -162,7 +162,7 @@ impl RemoteTree<'_> {
     }
 
     /// Gives the folders that were made the metadata of their sources.
-    fn finish(&self, cx: &Context<'_>, root: &str, made: &[Entry]) -> Result<(), Failure> {
+    fn finish(&self, cx: &Context<'_>, root: &str, made: &[ListedFile]) -> Result<(), Failure> {
         cx.change(|| {
             let (from, to) = (as_operand(self.src), as_operand(root));
             let mut command = Command::new(["sh", "-c", COPY_FOLDER_METADATA, &from, &to]);
@@ -170,7 +170,7 @@ impl RemoteTree<'_> {
             command.stdin = from_text(&names.collect::<Vec<_>>().concat());
             cx.query(command)?.or_fail("cannot copy the ACLs of the folders")?;
             let host = cx.host()?;
-            let requests = made.iter().rev().map(|Entry { path, metadata, .. }| {
+            let requests = made.iter().rev().map(|ListedFile { path, metadata, .. }| {
                 let (mode, modified) = (Some(metadata.mode), Some(metadata.modified));
                 let attributes = Attributes { mode, modified, ..Attributes::default() };
                 Request::SetAttributes { path: join(root, path), attributes, follow: false }

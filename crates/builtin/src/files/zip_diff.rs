@@ -1,6 +1,6 @@
 //! How the members of a zip archive differ from what is in their place.
 
-use refit_host::{Entry, FileKind, Metadata};
+use refit_host::{ListedFile, FileKind, Metadata};
 
 /// What `unarchive` will make of a member.
 pub struct Wanted {
@@ -10,7 +10,7 @@ pub struct Wanted {
 }
 
 /// A line of the result's `diff`, in the notation of rsync's `--itemize-changes`. Nothing, if all is as wanted.
-pub fn itemize(member: &Entry, wanted: &Wanted, old: Option<&Metadata>) -> Option<String> {
+pub fn itemize(member: &ListedFile, wanted: &Wanted, old: Option<&Metadata>) -> Option<String> {
     let new = &member.metadata;
     let (kind, slash) = match new.kind {
         FileKind::Directory => ('d', "/"),

@@ -40,9 +40,8 @@ impl Agent {
                     return Err(HostError::protocol(error.to_string()));
                 }
                 Err(error) => {
-                    return Err(HostError::Unreachable {
-                        reason: format!("{error} {}", transport.output.get_mut().last_words()),
-                    });
+                    let printed = transport.output.get_mut().last_words();
+                    return Err(HostError::unreachable(format!("{error} {printed}")));
                 }
             };
         transport.output.get_mut().settle();

@@ -3,7 +3,7 @@
 use super::files::word;
 use super::wire::{Wire, fields};
 use crate::backend::Fault;
-use crate::{Access, Algorithm, Entry, FileKind, HostError, Inspect, Metadata, Space, Timestamp};
+use crate::{Access, Algorithm, ListedFile, FileKind, HostError, Inspect, Metadata, Space, Timestamp};
 
 fn options(how: Inspect) -> String {
     let hasher = how.checksum.map_or("''", |algorithm| match algorithm {
@@ -34,7 +34,7 @@ pub fn list(
     depth: u32,
     how: Inspect,
     above: &[(u64, u64)],
-) -> Result<Vec<Entry>, Fault> {
+) -> Result<Vec<ListedFile>, Fault> {
     let mut entries = Vec::new();
     if depth == 0 {
         return Ok(entries);
@@ -58,12 +58,12 @@ pub fn list(
             Err(Fault::Failed(HostError::File(_))) => None,
             below => Some(below?),
         };
-        entries.push(Entry { path: name.clone(), metadata, unreadable: below.is_none() });
+        entries.push(ListedFile { path: name.clone(), metadata, unreadable: below.is_none() });
         entries.extend(
             below
                 .into_iter()
                 .flatten()
-                .map(|entry| Entry { path: format!("{name}/{}", entry.path), ..entry }),
+                .map(|entry| ListedFile { path: format!("{name}/{}", entry.path), ..entry }),
         );
     }
     Ok(entries)

@@ -25,13 +25,12 @@ pub fn replace(shell: &Shell, how: &Replacement) -> Result<Reply, Fault> {
             (format!("[ ! -e {path} ] || r_if_expected {path} rm -f {path}"), &[][..])
         }
     };
-    match shell.wire.call(&format!("{}\n{call}", variables(how)), input)?.about(&how.path) {
-        Ok(_) => Ok(Reply::Done),
-        Err(error) if error.message == "outdated" => Err(FileError::outdated(&how.path).into()),
-        Err(error) if error.message == "locked" => {
-            Err(FileError::new(&how.path, &io::Error::other(LOCKED)).into())
-        }
-        Err(error) => Err(error.into()),
+    let called = shell.wire.call(&format!("{}\n{call}", variables(how)), input)?;
+    // These two codes are how `replace.sh` reports the faults that have no error number.
+    match called.failure() {
+        Some("outdated") => Err(FileError::outdated(&how.path).into()),
+        Some("locked") => Err(FileError::new(&how.path, &io::Error::other(LOCKED)).into()),
+        _ => Ok(called.about(&how.path).map(|_| Reply::Done)?),
     }
 }
 

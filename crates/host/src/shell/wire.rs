@@ -16,7 +16,7 @@ use crate::{FileError, HostError};
 
 pub struct Wire {
     streams: Mutex<Option<Streams>>,
-    /// What is left of them after `hang_up`.
+    /// The output stream after `hang_up`, kept to wait for its end.
     last_output: Mutex<Option<BufReader<Output>>>,
     open: AtomicBool,
     pub marker: String,
@@ -155,7 +155,12 @@ impl Streams {
 }
 
 impl Called {
-    /// The output, or the failure as one about `path`.
+    /// The code that a script gave to `r_fail`, or else whatever a failed script printed.
+    pub fn failure(&self) -> Option<&str> {
+        (!self.succeeded).then(|| self.stderr.trim())
+    }
+
+    /// The script's output, or its failure as an error about `path`.
     pub fn about(self, path: &str) -> Result<Vec<u8>, FileError> {
         if self.succeeded { Ok(self.stdout) } else { Err(error_from_words(path, &self.stderr)) }
     }

@@ -2,6 +2,7 @@
 
 mod askpass;
 mod control;
+mod fault;
 mod pace;
 mod plain;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 pub use askpass::intercept_main;
+pub use fault::SshFault;
 use parking_lot::Mutex;
 
 use self::askpass::Askpass;
@@ -21,7 +23,7 @@ use super::process::{HAS_TERMINAL, Transport};
 use super::start::Dialogue;
 use super::{HostError, Ssh};
 
-/// Further tries after a server has dropped a login unanswered, as `MaxStartups` does.
+/// How often a login is retried after [`SshFault::Dropped`], on top of the user's `retries`.
 const TRIES_WHEN_BUSY: u32 = 6;
 
 /// What the logins of a run share.
@@ -36,7 +38,8 @@ pub struct Client {
 pub struct Master(Mutex<Option<PathBuf>>);
 
 impl Master {
-    /// Makes the next session a new login. One that is under way is new enough.
+    /// Makes the next session log in afresh instead of sharing the control master. If a login is
+    /// under way, that one is fresh already and is kept.
     pub fn forget(&self) {
         if let Some(mut socket) = self.0.try_lock() {
             *socket = None;
@@ -55,20 +58,20 @@ impl Client {
     ) -> Result<Dialogue, HostError> {
         let (mut retries, mut drops) = (0, 0);
         loop {
-            let reason = match self.try_open(ssh, master, line, marker) {
-                Err(HostError::Unreachable { reason }) => reason,
+            let (cause, reason) = match self.try_open(ssh, master, line, marker) {
+                Err(HostError::Unreachable { cause, reason }) => (cause, reason),
                 opened => return opened,
             };
             tracing::debug!(target: "refit::host::ssh", "cannot log in to {}: {reason}", ssh.host);
-            if was_dropped(&reason) && drops < TRIES_WHEN_BUSY {
+            if cause == SshFault::Dropped && drops < TRIES_WHEN_BUSY {
                 self.pace.slow_down();
                 thread::sleep(Duration::from_millis(fastrand::u64(50..100) << drops));
                 drops += 1;
-            } else if retries < ssh.retries && !reason.contains("Permission denied") {
+            } else if retries < ssh.retries && cause != SshFault::Denied {
                 thread::sleep(Duration::from_secs(((1 << retries.min(5)) - 1).min(30)));
                 retries += 1;
             } else {
-                return Err(HostError::Unreachable { reason });
+                return Err(HostError::Unreachable { cause, reason });
             }
         }
     }
@@ -109,8 +112,8 @@ impl Client {
         }
     }
 
-    /// Of two values for an option, ssh takes the first. So what refit relies on comes before the user's arguments,
-    /// and its mere defaults after them.
+    /// ssh uses the first value that it is given for an option. So the options that refit depends
+    /// on come before the user's arguments, and the defaults that a user may override come after.
     fn command(
         &self,
         ssh: &Ssh,
@@ -169,18 +172,9 @@ fn arguments(command: &Command) -> String {
 }
 
 fn cannot_run(ssh: &Ssh, error: &io::Error) -> HostError {
-    HostError::Unreachable { reason: format!("cannot run {}: {error}", ssh.executable) }
-}
-
-/// ssh gives the same exit code for every failure, so only its words tell a busy server from a refusal.
-fn was_dropped(reason: &str) -> bool {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| reason.contains(phrase));
-    says(&["_exchange_identification", "mux_client", "Connection reset by", "Connection closed by"])
-        && !says(&[
-            "open failed",
-            "Permission denied",
-            "verification failed",
-            "Could not resolve",
-            "connect to host",
-        ])
+    let cause = match error.kind() {
+        io::ErrorKind::PermissionDenied => SshFault::Denied,
+        _ => SshFault::Other,
+    };
+    HostError::Unreachable { cause, reason: format!("cannot run {}: {error}", ssh.executable) }
 }

@@ -12,7 +12,7 @@ use crate::process::{Process, spawn_apart};
 use crate::{Exit, HostError, OnOutput, Ssh};
 
 impl Client {
-    /// All that a timeout can do here is to log out.
+    /// With no agent to end the command, a timeout only closes the connection.
     pub fn run_plain(
         &self,
         ssh: &Ssh,
@@ -47,9 +47,7 @@ impl Client {
         let status =
             if timed_out { None } else { process.wait_until(Instant::now() + ssh.connect_timeout) };
         match status.and_then(|status| status.code()) {
-            Some(255) => Err(HostError::Unreachable {
-                reason: String::from_utf8_lossy(&last_words).trim().to_owned(),
-            }),
+            Some(255) => Err(HostError::unreachable(String::from_utf8_lossy(&last_words).trim().to_owned())),
             code => Ok(Exit {
                 code,
                 signal: None,

@@ -37,19 +37,19 @@ impl Dialogue {
         }
     }
 
-    /// A failure shows in the next answer, with its reason.
+    /// A failed write is ignored: the next read fails too, and can tell why from stderr.
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
         let _ = self.transport.input.write_all(bytes.as_ref());
     }
 
     pub fn failure(&mut self, error: &io::Error) -> HostError {
         match self.breakdown(error) {
-            (reason, Some(255) | None) => HostError::Unreachable { reason },
+            (reason, Some(255) | None) => HostError::unreachable(reason),
             (reason, Some(_)) => HostError::NoShell { reason },
         }
     }
 
-    /// Why the dialogue broke off, in the words of the other side if there are any, and the exit code if there is one.
+    /// Why the dialogue broke off: what the other side printed, if anything, and its exit code.
     pub fn breakdown(&mut self, error: &io::Error) -> (String, Option<i32>) {
         let ended = error.kind() == io::ErrorKind::UnexpectedEof;
         let status = ended

@@ -42,7 +42,7 @@ impl Become {
         })
     }
 
-    /// Those that the user gave.
+    /// The words of the user's `become_exe` and `become_flags`.
     fn own_words(&self) -> impl Iterator<Item = &String> {
         self.executable.iter().chain(self.flags.iter().flatten())
     }
@@ -61,7 +61,8 @@ impl Become {
     /// The order is Ansible's, which a rule in sudoers for `sudo su - app` may depend on.
     fn su(&self, marker: &str) -> String {
         let mut words = self.program("su");
-        // In `sudo su -` it is sudo that asks, and it has no terminal. A prompt of the user's is there for Ansible to see.
+        // With `become_exe: sudo su -`, sudo asks for the password and must read it from stdin. Users
+        // add a `-p` so that Ansible recognises the prompt; refit's own replaces it.
         if words[0].rsplit('/').next() == Some("sudo") {
             if matches!(&words[..], [_, flag, _, ..] if flag == "-p") {
                 words.drain(1..3);
@@ -105,7 +106,7 @@ impl Become {
         };
         let (printed, code) = dialogue.breakdown(&error);
         if code == Some(255) {
-            return Err(HostError::Unreachable { reason: printed });
+            return Err(HostError::unreachable(printed));
         }
         // A refusal by sudoers quotes the whole script.
         let printed = match printed

@@ -19,7 +19,7 @@ use super::quote::join;
 use super::shell::Shell;
 use super::{Become, HostError, Route, Target};
 
-/// For each step after the login.
+/// The timeout of each step after the login.
 const PATIENCE: Duration = Duration::from_mins(1);
 
 pub fn start(login: &Arc<Login>, target: &Target) -> Result<Arc<dyn Backend>, HostError> {
@@ -85,7 +85,7 @@ fn fall_back(
     let folder = folder.ok_or_else(|| HostError::NoShell { reason: no_folder.into() })?;
     let shell = Shell::start(dialogue, &folder, Arc::clone(login), target.escalation.clone())
         .map_err(|fault| match fault {
-            Fault::Lost(reason) => HostError::Unreachable { reason },
+            Fault::Lost(reason) => HostError::unreachable(reason),
             Fault::Failed(error) => error,
         })?;
     login.note(&format!("using the shell fallback as {}, because {reason}", shell.session().user));
