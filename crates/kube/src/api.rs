@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::kubectl::{Call, Kubectl};
+use super::kubectl::{Call, Fault, Kubectl};
 use super::objects::{Budget, ConfigMap, Node, Pod};
 use super::selector::{LabelSelector, query};
 use super::wait::{Observer, Wait};
@@ -24,7 +24,7 @@ const PAGE: usize = 500;
 pub struct Api<'a> {
     pub kubectl: &'a Kubectl,
     pub observer: &'a dyn Observer,
-    /// How long the API may be away.
+    /// How long a call is retried while no API server answers.
     pub patience: Duration,
 }
 
@@ -53,21 +53,21 @@ impl<'a> Api<'a> {
 
     fn call(self, call: &Call<'_>) -> Result<Captured, KubeError> {
         let mut answer = Err(KubeError::Stopped);
-        let mut shut_out_since = None;
+        let mut unauthorized_since = None;
         let waited = self.wait("the API server", self.patience).until(|| {
             match self.kubectl.attempt(call) {
                 Ok(given) => answer = given,
-                Err(outage) if outage.is_permanent || self.patience.is_zero() => {
+                Err(outage) if outage.fault == Fault::Misconfigured || self.patience.is_zero() => {
                     answer = Err(KubeError::Unavailable(outage.causes));
                 }
-                Err(outage) if outage.is_unauthorized => {
-                    if shut_out_since.get_or_insert_with(Instant::now).elapsed() < LOGIN_GRACE {
+                Err(outage) if outage.fault == Fault::Unauthorized => {
+                    if unauthorized_since.get_or_insert_with(Instant::now).elapsed() < LOGIN_GRACE {
                         return Ok(outage.causes);
                     }
                     answer = Err(KubeError::Unauthorized(outage.causes));
                 }
                 Err(outage) => {
-                    shut_out_since = None;
+                    unauthorized_since = None;
                     return Ok(outage.causes);
                 }
             }

@@ -5,12 +5,17 @@ use refit_host::HostError;
 
 use super::upgrade::PlanError;
 
+/// What can go wrong with a cluster or one of its machines.
+///
+/// Code that must tell causes apart matches on the variant. The strings are only for people.
 #[derive(Debug, thiserror::Error)]
 pub enum KubeError {
     #[error(transparent)]
     Host(#[from] HostError),
     #[error(transparent)]
     Plan(#[from] PlanError),
+    #[error(transparent)]
+    Etcd(#[from] EtcdError),
     #[error("the API server refused: {message}")]
     Refused { reason: Refusal, message: String },
     #[error("no control plane answers{}", bullets(.0))]
@@ -19,14 +24,16 @@ pub enum KubeError {
     Unauthorized(Vec<String>),
     #[error("cannot make sense of {what}: {reason}")]
     Unreadable { what: String, reason: String },
+    /// A program on a node ran and exited with an error.
     #[error("`{command}` failed: {output}")]
     Command { command: String, output: String },
+    /// A file on the jump host cannot be read or written.
     #[error("{}: {source}", path.display())]
     Local { path: PathBuf, source: io::Error },
     #[error("{file} cannot be used: {reason}")]
     Backup { file: String, reason: String },
-    #[error("gave up after {seconds} s of waiting for {what}{}", bullets(.missing))]
-    GaveUp { what: String, seconds: u64, missing: Vec<String> },
+    #[error(transparent)]
+    GaveUp(#[from] Timeout),
     #[error("the inventory does not match the cluster{}", bullets(.0))]
     Mismatch(Vec<String>),
     #[error("`{0}` is not a node of the cluster")]
@@ -42,10 +49,30 @@ pub enum KubeError {
     NoRecord,
     #[error("the cluster is not healthy{}\n{}", bullets(.0), HEALTH_ADVICE)]
     Unhealthy(Vec<String>),
+    /// refit refuses to go on until the user has dealt with the causes.
     #[error("{what}{}", bullets(.causes))]
     Blocked { what: String, causes: Vec<String> },
     #[error("the run was stopped")]
     Stopped,
+}
+
+/// A wait that ran out of time.
+#[derive(Debug, thiserror::Error)]
+#[error("gave up after {seconds} s of waiting for {what}{}", bullets(.missing))]
+pub struct Timeout {
+    pub what: String,
+    pub seconds: u64,
+    /// What the last check found missing.
+    pub missing: Vec<String>,
+}
+
+/// A request to etcd that failed on every route. It may succeed after an election or a restart.
+#[derive(Debug, thiserror::Error)]
+#[error("{summary}{}", bullets(.causes))]
+pub struct EtcdError {
+    pub summary: String,
+    /// Why it failed through each control plane or member that was tried.
+    pub causes: Vec<String>,
 }
 
 const LOGIN_ADVICE: &str = "If the certificate has expired, run `kubeadm certs renew admin.conf` \
@@ -60,11 +87,11 @@ pub enum Refusal {
     NotFound,
     /// The object exists already, or has changed since it was read.
     Conflict,
-    /// By an admission webhook or policy.
+    /// An admission webhook or policy denied the request.
     Denied,
-    /// An eviction, by a disruption budget.
+    /// A PodDisruptionBudget does not allow the eviction.
     Budget,
-    /// The next page of a list that was begun too long ago.
+    /// The `continue` token of a paged list has expired.
     Expired,
     Other,
 }

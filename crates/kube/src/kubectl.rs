@@ -1,4 +1,4 @@
-//! kubectl on whichever control plane works.
+//! Runs kubectl on the first control plane that gets an answer, and classifies its failures.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -32,16 +32,19 @@ pub(super) struct Call<'a> {
 /// Why no route gave an answer.
 pub(super) struct Outage {
     pub causes: Vec<String>,
-    /// kubectl or its configuration is missing everywhere, so waiting is of no use.
-    pub is_permanent: bool,
-    /// Every control plane that has credentials was told that they are no good.
-    pub is_unauthorized: bool,
+    /// `Misconfigured` or `Unauthorized` only if that rules out every control plane, and otherwise
+    /// `Passing`.
+    pub fault: Fault,
 }
 
-#[derive(Debug, PartialEq)]
-enum Fault {
+/// Why a call of kubectl failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fault {
+    /// The server or the host did not answer, or may answer differently in a moment.
     Passing,
+    /// kubectl or its kubeconfig is missing or broken, so waiting is of no use.
     Misconfigured,
+    /// The server rejected the credentials.
     Unauthorized,
     Refused(Refusal),
 }
@@ -51,8 +54,8 @@ impl Kubectl {
         Self { routes, kubeconfig, last_good: AtomicUsize::new(0) }
     }
 
-    /// Turns to another control plane, if there is one. A call that is under way on a machine
-    /// that goes down waits for it to return, which would let the Lease expire.
+    /// Prefers another control plane from now on, because this one is about to go down. A call
+    /// in progress on it would wait for the reboot, and the Lease would expire meanwhile.
     pub fn avoid(&self, name: &str) {
         let current = self.routes.get(self.last_good.load(Ordering::Relaxed));
         if current.is_some_and(|route| route.name == name)
@@ -64,8 +67,7 @@ impl Kubectl {
 
     /// Tries each route once, the last that worked first.
     pub(super) fn attempt(&self, call: &Call<'_>) -> Result<Result<Captured, KubeError>, Outage> {
-        let mut outage = Outage { causes: Vec::new(), is_permanent: true, is_unauthorized: false };
-        let mut shut_out = Vec::new();
+        let (mut causes, mut faults) = (Vec::new(), Vec::new());
         let routes = self.routes.iter().enumerate().cycle();
         let first = self.last_good.load(Ordering::Relaxed);
         for (index, route) in routes.skip(first).take(self.routes.len()) {
@@ -86,15 +88,12 @@ impl Kubectl {
                 self.last_good.store(index, Ordering::Relaxed);
                 return Ok(Err(KubeError::Refused { reason, message }));
             }
-            outage.is_permanent &= fault == Fault::Misconfigured;
-            outage.is_unauthorized |= fault == Fault::Unauthorized;
-            shut_out.extend((fault != Fault::Passing).then_some(&route.name));
+            faults.push((route.name.as_str(), fault));
             if route.server.is_none() {
-                outage.causes.push(format!("{}: {message}", route.name));
+                causes.push(format!("{}: {message}", route.name));
             }
         }
-        outage.is_unauthorized &= self.routes.iter().all(|route| shut_out.contains(&&route.name));
-        Err(outage)
+        Err(Outage { causes, fault: overall(&faults) })
     }
 
     fn run(&self, route: &Route, call: &Call<'_>) -> Result<Captured, HostError> {
@@ -107,13 +106,28 @@ impl Kubectl {
     }
 }
 
+/// Sums up the faults of all routes. Each is given with its control plane, which has up to two.
+fn overall(faults: &[(&str, Fault)]) -> Fault {
+    let is_ruled_out =
+        |host| faults.iter().any(|&(other, fault)| other == host && fault != Fault::Passing);
+    if faults.iter().all(|&(_, fault)| fault == Fault::Misconfigured) {
+        Fault::Misconfigured
+    } else if faults.iter().any(|&(_, fault)| fault == Fault::Unauthorized)
+        && faults.iter().all(|&(host, _)| is_ruled_out(host))
+    {
+        Fault::Unauthorized
+    } else {
+        Fault::Passing
+    }
+}
+
 /// Leaves out the client library's log lines, which come first and differ at each try.
 fn last_message(stderr: &[u8]) -> String {
     let stderr = text(stderr);
     stderr.lines().filter(|line| !program::is_log_line(line)).collect::<Vec<_>>().join(" ")
 }
 
-/// kubectl exits with 1 for everything, so its words are all there is to go by.
+/// kubectl exits with 1 for everything, so its message is the only evidence.
 fn classify(message: &str) -> Fault {
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     if has(&["denied the request", "denied request"]) {
@@ -163,5 +177,15 @@ mod tests {
         assert_eq!(classify(budget), Fault::Refused(Refusal::Budget));
         let absent = "Error from server (NotFound): nodes \"w9\" not found";
         assert_eq!(classify(absent), Fault::Refused(Refusal::NotFound));
+    }
+
+    #[test]
+    fn one_control_plane_that_may_come_back_is_worth_waiting_for() {
+        use Fault::{Misconfigured, Passing, Unauthorized};
+        assert_eq!(overall(&[("a", Misconfigured), ("b", Misconfigured)]), Misconfigured);
+        assert_eq!(overall(&[("a", Misconfigured), ("b", Passing)]), Passing);
+        assert_eq!(overall(&[("a", Unauthorized), ("b", Passing)]), Passing);
+        let rejected = [("a", Passing), ("a", Unauthorized), ("b", Misconfigured)];
+        assert_eq!(overall(&rejected), Unauthorized);
     }
 }

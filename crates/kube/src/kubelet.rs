@@ -1,14 +1,13 @@
 //! How a node's kubelet is really started, as systemd and the process itself tell.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use refit_host::Attributes;
 use refit_value::source::Source;
-use regex::Regex;
 
 use super::program::{command, output, text};
-use super::{KubeError, Machine};
+use super::{KubeError, Machine, flags};
 
 /// The configuration that kubeadm writes.
 pub const CONFIGURATION: &str = "/var/lib/kubelet/config.yaml";
@@ -22,15 +21,10 @@ const RETIRED_BY_KUBEADM: [&str; 4] = [
 ];
 const SITE_UNITS: &str = "/etc/systemd/system";
 
-static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:^|[\s"'=])(--[\w-]+)(?:[= ]["']?([^\s"'-][^\s"']*))?"#)
-        .expect("the pattern is valid")
-});
-
 pub struct Kubelet {
-    /// The unit, its drop-ins and its files of variables.
+    /// The unit, its drop-ins and its environment files.
     pub files: Vec<Arc<Source>>,
-    /// The words of the process, one on each line. Nothing while it is stopped.
+    /// The running process's arguments, one on each line. `None` while the kubelet is stopped.
     process: Option<Arc<Source>>,
     /// The program that the unit starts.
     program: String,
@@ -66,7 +60,8 @@ impl Kubelet {
         Ok(Self { files, process, program: program.unwrap_or_default().to_owned() })
     }
 
-    /// The process, if a script starts it, which may give it flags that are in none of the files.
+    /// The process's arguments, if the unit starts a wrapper script instead of the kubelet. Such a
+    /// script may add flags that are in none of the unit's files.
     pub fn wrapped_process(&self) -> Option<&Arc<Source>> {
         self.process.as_ref().filter(|it| it.text().lines().next() != Some(&self.program))
     }
@@ -76,7 +71,7 @@ impl Kubelet {
         self.value_of("--config").unwrap_or_else(|| CONFIGURATION.to_owned())
     }
 
-    /// The folder of further settings.
+    /// The folder of configuration drop-ins.
     pub fn drop_in_folder(&self) -> Option<String> {
         self.value_of("--config-dir")
     }
@@ -86,7 +81,7 @@ impl Kubelet {
         flags_in(sources).into_iter().rfind(|(name, _)| name == flag).map(|(_, value)| value)
     }
 
-    /// Their names. Nothing while it is stopped.
+    /// The names of the running process's flags. `None` while the kubelet is stopped.
     pub fn running_flags(&self) -> Option<BTreeSet<String>> {
         let flags = flags_in(std::slice::from_ref(self.process.as_ref()?));
         Some(flags.into_iter().map(|(name, _)| name).collect())
@@ -162,9 +157,6 @@ fn process(machine: &Machine, main: &str) -> Option<Arc<Source>> {
 
 fn flags_in(sources: &[Arc<Source>]) -> Vec<(String, String)> {
     let lines = sources.iter().flat_map(|source| source.text().lines());
-    let lines: Vec<_> = lines.filter(|line| !line.trim_start().starts_with(['#', ';'])).collect();
-    let flag = |found: regex::Captures<'_>| {
-        (found[1].to_owned(), found.get(2).map_or("", |value| value.as_str()).to_owned())
-    };
-    FLAG.captures_iter(&lines.join(" ")).map(flag).collect()
+    let text = lines.filter(|line| !flags::is_comment(line)).collect::<Vec<_>>().join(" ");
+    flags::find_all(&text).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

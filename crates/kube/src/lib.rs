@@ -27,6 +27,7 @@ pub mod drain;
 pub mod edits;
 mod error;
 pub mod etcd;
+mod flags;
 mod grpc;
 pub mod health;
 pub mod kubeadm;
@@ -54,7 +55,7 @@ pub mod watchers;
 
 pub use api::Api;
 pub use cluster::{ADMIN_KUBECONFIG, Cluster, Member, Survey};
-pub use error::{KubeError, Refusal};
+pub use error::{EtcdError, KubeError, Refusal, Timeout};
 pub use machine::Machine;
 pub use program::FURTHER_FOLDERS;
 pub use version::{Version, VersionError};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use refit_host::{ErrorKind, Host, HostError, Inspect};
+use refit_host::{ErrorKind, Host, HostError, Inspect, Request};
 
 use super::api::from_yaml;
 use super::control_plane::COMPONENTS;
@@ -14,7 +14,7 @@ pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
 const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
 pub struct Machine {
-    /// The name by which the user knows it.
+    /// Its name in the inventory.
     pub name: String,
     pub host: Arc<dyn Host>,
 }
@@ -90,7 +90,7 @@ impl Machine {
         output(&*self.host, &["systemctl", "is-active", "kubelet"]).is_ok()
     }
 
-    /// Of the file system that holds `path`, or will.
+    /// The free space of the file system that holds `path`, or will once it is made.
     pub fn free_bytes(&self, path: &str) -> Result<u64, KubeError> {
         let mut existing = path;
         while self.host.stat(existing)?.is_none() {
@@ -100,14 +100,12 @@ impl Machine {
                 .filter(|up| !up.is_empty())
                 .unwrap_or("/");
         }
-        let table = output(&*self.host, &["df", "-Pk", existing])?;
-        let free = table.lines().last().and_then(|row| row.split_whitespace().nth(3));
-        (free.and_then(|kibibytes| kibibytes.parse::<u64>().ok()))
-            .map(|kibibytes| kibibytes.saturating_mul(1024))
-            .ok_or_else(|| KubeError::unreadable("the output of df", &table))
+        let [space] = self.host.ask([Request::Space { path: existing.to_owned() }])?;
+        let space = space.space()?;
+        Ok(space.blocks_available.saturating_mul(space.fragment_size))
     }
 
-    /// Of all files under `path`.
+    /// The total size of the files under `path`.
     pub fn used_bytes(&self, path: &str) -> Result<u64, KubeError> {
         let entries = self.host.list(path, 8, Inspect::default())?;
         Ok(entries.iter().map(|entry| entry.metadata.size).sum())

@@ -205,13 +205,6 @@ impl Node {
     pub fn zone(&self) -> &str {
         self.metadata.labels.get("topology.kubernetes.io/zone").map_or("", String::as_str)
     }
-
-    /// Whether a pod without tolerations could be placed here.
-    pub fn takes_pods(&self) -> bool {
-        self.is_ready()
-            && !self.spec.unschedulable
-            && self.spec.taints.iter().all(|taint| taint.effect == "PreferNoSchedule")
-    }
 }
 
 impl Pod {

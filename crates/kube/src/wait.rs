@@ -1,15 +1,15 @@
-//! Waiting for the cluster, and saying what for.
+//! Polls until a condition holds, and reports meanwhile what is still missing.
 
 use std::time::{Duration, Instant};
 
-use super::KubeError;
+use super::{KubeError, Timeout};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 const REMINDER: Duration = Duration::from_secs(30);
 const MOST_SHOWN: usize = 8;
 
-/// Whoever follows a long operation.
+/// Receives the progress of a long operation, and can cancel it.
 pub trait Observer {
     fn say(&self, line: &str);
 
@@ -40,16 +40,25 @@ impl<'a> Wait<'a> {
         Self { observer, what: what.into(), timeout, steady: Duration::ZERO }
     }
 
-    /// Nothing may be missing for this long at a stretch. The timeout grows by as much.
+    /// Requires the condition to hold this long without a break. That time is added to the timeout.
     pub fn steady_for(self, steady: Duration) -> Self {
         Self { steady, timeout: self.timeout + steady, ..self }
     }
 
-    /// Calls `look` until it lists nothing as missing.
+    /// Calls `look` until it lists nothing as missing, and fails if time runs out first.
     pub fn until(
         self,
         mut look: impl FnMut() -> Result<Vec<String>, KubeError>,
     ) -> Result<(), KubeError> {
+        Ok(self.try_until(&mut look)??)
+    }
+
+    /// As `until`, but returns this wait's own timeout apart from the errors of `look`. Those can
+    /// be timeouts too, because each API call waits for the server.
+    pub fn try_until(
+        self,
+        look: &mut dyn FnMut() -> Result<Vec<String>, KubeError>,
+    ) -> Result<Result<(), Timeout>, KubeError> {
         let began = Instant::now();
         let mut calm_since = None;
         let mut said = (String::new(), began);
@@ -58,12 +67,12 @@ impl<'a> Wait<'a> {
             let missing = look()?;
             let line = if missing.is_empty() {
                 if calm_since.get_or_insert(looked).elapsed() >= self.steady {
-                    return Ok(());
+                    return Ok(Ok(()));
                 }
                 format!("waiting for {} to stay so for {} s", self.what, self.steady.as_secs())
             } else if began.elapsed() >= self.timeout {
                 let seconds = began.elapsed().as_secs();
-                return Err(KubeError::GaveUp { what: self.what, seconds, missing });
+                return Ok(Err(Timeout { what: self.what, seconds, missing }));
             } else {
                 calm_since = None;
                 format!("waiting for {}: {}", self.what, abridged(&missing))

@@ -10,12 +10,19 @@ use std::io::{self, Read, Write};
 pub use image::ImageConfig;
 
 use super::grpc::protobuf::{field, fields, integer};
-use super::grpc::{self, GrpcError};
+use super::grpc::{self, Code, GrpcError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CriError {
-    #[error("{message}")]
-    Refused { code: u32, message: String },
+    /// The registry, or the runtime, does not have what was asked for.
+    #[error("{0}")]
+    NotFound(String),
+    /// The registry refused the runtime's credentials.
+    #[error("{0}")]
+    Denied(String),
+    /// Any other failure that the runtime reports, such as a registry that does not answer.
+    #[error("{0}")]
+    Failed(String),
     #[error(
         "the runtime does not serve CRI v1; with containerd, take `cri` out of disabled_plugins"
     )]
@@ -28,10 +35,10 @@ pub enum CriError {
 
 impl From<GrpcError> for CriError {
     fn from(error: GrpcError) -> Self {
-        const UNIMPLEMENTED: u32 = 12;
         match error {
-            GrpcError::Refused { code: UNIMPLEMENTED, .. } => Self::NotServed,
-            GrpcError::Refused { code, message } => Self::Refused { code, message },
+            GrpcError::Refused { code: Code::Unimplemented, .. } => Self::NotServed,
+            GrpcError::Refused { code: Code::NotFound, message } => Self::NotFound(message),
+            GrpcError::Refused { message, .. } => Self::from_message(message),
             GrpcError::Protocol(fault) => Self::Protocol(fault),
             GrpcError::Io(error) => Self::Io(error),
         }
@@ -39,23 +46,24 @@ impl From<GrpcError> for CriError {
 }
 
 impl CriError {
-    /// Whether trying again is pointless. Runtimes report a refused login in words only.
+    /// Runtimes pass most of a registry's errors on without a status code, as text only.
+    fn from_message(message: String) -> Self {
+        let lowercase = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
+        if says(&["unauthorized", "forbidden", "denied", "authorization failed"]) {
+            Self::Denied(message)
+        } else if says(&["not found", "manifest unknown"]) {
+            Self::NotFound(message)
+        } else {
+            Self::Failed(message)
+        }
+    }
+
+    /// Whether trying again is pointless.
     pub fn is_final(&self) -> bool {
-        const NOT_FOUND: u32 = 5;
-        const WORDS: [&str; 6] = [
-            "not found",
-            "manifest unknown",
-            "unauthorized",
-            "forbidden",
-            "denied",
-            "authorization failed",
-        ];
         match self {
-            Self::Refused { code, message } => {
-                let message = message.to_lowercase();
-                *code == NOT_FOUND || WORDS.iter().any(|words| message.contains(words))
-            }
-            Self::NotServed | Self::Protocol(_) => true,
+            Self::NotFound(_) | Self::Denied(_) | Self::NotServed | Self::Protocol(_) => true,
+            Self::Failed(_) => false,
             Self::Io(error) => error.kind() == io::ErrorKind::TimedOut,
         }
     }

@@ -33,7 +33,7 @@ pub fn finish(api: Api<'_>, path: &str, timeout: Duration) -> Result<(), KubeErr
         Ok(missing(&workload).into_iter().collect())
     });
     match waited {
-        Err(KubeError::GaveUp { .. }) if is_daemon_set => {}
+        Err(KubeError::GaveUp(_)) if is_daemon_set => {}
         other => other?,
     }
 

@@ -15,16 +15,15 @@ use url::Url;
 
 use super::Member;
 use crate::grpc::protobuf::{field, fields, integer};
-use crate::grpc::{self, GrpcError};
+use crate::grpc::{self, Code, GrpcError};
 use crate::machine::MANIFESTS;
 use crate::objects::Pod;
 use crate::program::text;
 use crate::{KubeError, Machine, Version};
 
-/// As long as etcdctl waits.
-const QUESTION: Duration = Duration::from_secs(5);
+/// The same as etcdctl's default.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const SNAPSHOT_SILENCE: Duration = Duration::from_mins(2);
-const PERMISSION_DENIED: u32 = 7;
 
 trait Channel: Read + Write {}
 
@@ -61,10 +60,11 @@ impl<'a> Client<'a> {
         Ok(Status { id: integer(&fields(&answer, 1)?.concat(), 2)?, version })
     }
 
-    /// A read that needs a quorum, as in `etcdctl endpoint health`.
+    /// Makes a read that needs a quorum, as `etcdctl endpoint health` does. A denial counts as
+    /// healthy, since it also comes only after the quorum has answered.
     pub fn check_health(&self, url: &str) -> Result<(), GrpcError> {
         match self.ask(url, "KV/Range", &field(1, b"health")) {
-            Err(GrpcError::Refused { code: PERMISSION_DENIED, .. }) => Ok(()),
+            Err(GrpcError::Refused { code: Code::PermissionDenied, .. }) => Ok(()),
             other => other.map(drop),
         }
     }
@@ -89,7 +89,7 @@ impl<'a> Client<'a> {
         fields(&self.ask(url, "Cluster/MemberList", &[])?, 2)?.into_iter().map(member).collect()
     }
 
-    /// Each with the id of the member that raised it.
+    /// The raised alarms, each with the id of its member.
     pub fn alarms(&self, url: &str) -> Result<Vec<(u64, &'static str)>, GrpcError> {
         let alarm = |message| {
             let kind = match integer(message, 2)? {
@@ -110,7 +110,7 @@ impl<'a> Client<'a> {
     }
 
     fn ask(&self, url: &str, method: &str, request: &[u8]) -> Result<Vec<u8>, GrpcError> {
-        grpc::call(self.open(url, QUESTION)?, &format!("/etcdserverpb.{method}"), request)
+        grpc::call(self.open(url, REQUEST_TIMEOUT)?, &format!("/etcdserverpb.{method}"), request)
     }
 
     fn open(&self, url: &str, silence: Duration) -> io::Result<Box<dyn Channel>> {
@@ -118,7 +118,7 @@ impl<'a> Client<'a> {
         let url = url.ok_or(io::Error::other("it is no http or https URL"))?;
         let (name, port) = (host_of(&url), url.port_or_known_default().unwrap_or_default());
         let mut socket =
-            self.machine.host.connect(name, port, QUESTION).map_err(io::Error::other)?;
+            self.machine.host.connect(name, port, REQUEST_TIMEOUT).map_err(io::Error::other)?;
         socket.set_read_timeout(Some(silence))?;
         if url.scheme() == "http" {
             return Ok(Box::new(socket));

@@ -5,6 +5,7 @@ mod quorum;
 mod seat;
 pub mod unit;
 
+use std::error::Error;
 use std::{io, thread};
 
 use client::Client;
@@ -12,7 +13,7 @@ pub use seat::Seat;
 
 use super::backup::mode;
 use super::program::in_parallel;
-use super::{Cluster, KubeError, Machine, Version};
+use super::{Cluster, EtcdError, KubeError, Machine, Version};
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -21,7 +22,7 @@ pub struct Member {
     peer_urls: Vec<String>,
     client_urls: Vec<String>,
     is_learner: bool,
-    /// As it reports it, if it answers.
+    /// The version that the member reports, if it answers.
     pub version: Option<Version>,
     /// The URL at which it serves reads, or why there is none.
     health: Result<String, String>,
@@ -33,7 +34,7 @@ pub struct Etcd<'a> {
     pub members: Vec<Member>,
 }
 
-/// Those that can be reached, beginning with the one of that name.
+/// The control planes that can be reached over SSH, with `first` at the front.
 pub fn control_planes<'a>(cluster: &'a Cluster, first: Option<&str>) -> Vec<&'a Machine> {
     let reached = cluster.reachable().filter(|member| member.is_control_plane);
     let mut machines: Vec<_> = reached.map(|member| &member.machine).collect();
@@ -55,8 +56,8 @@ pub fn resources_elsewhere(machine: &Machine) -> Result<Vec<String>, KubeError> 
 }
 
 impl<'a> Etcd<'a> {
-    /// Through the first control plane that gets an answer.
-    pub fn ask(control_planes: &[&'a Machine]) -> Result<Self, KubeError> {
+    /// Lists the members and checks their health, through the first control plane that reaches etcd.
+    pub fn ask(control_planes: &[&'a Machine]) -> Result<Self, EtcdError> {
         let mut causes = Vec::new();
         for machine in control_planes {
             match Client::of(machine).map_err(|error| error.to_string()).and_then(Self::through) {
@@ -64,7 +65,7 @@ impl<'a> Etcd<'a> {
                 Err(cause) => causes.push(format!("from {}: {cause}", machine.name)),
             }
         }
-        Err(KubeError::Blocked { what: "etcd cannot be asked".to_owned(), causes })
+        Err(EtcdError { summary: "etcd cannot be asked".to_owned(), causes })
     }
 
     fn through(client: Client<'a>) -> Result<Self, String> {
@@ -92,9 +93,7 @@ impl<'a> Etcd<'a> {
 
     /// Such as `cp1 has raised NOSPACE`.
     pub fn alarms(&self) -> Result<Vec<String>, KubeError> {
-        let raised = self.with_any("list its alarms", |url| {
-            self.client.alarms(url).map_err(|error| error.to_string())
-        })?;
+        let raised = self.with_any("list its alarms", |url| Ok(self.client.alarms(url)?))?;
         let name = |id| {
             let member = self.members.iter().find(|member| member.id == id);
             member.map_or_else(|| format!("{id:x}"), |member| member.name.clone())
@@ -110,28 +109,25 @@ impl<'a> Etcd<'a> {
     fn stream_snapshot(&self, path: &str) -> Result<(), KubeError> {
         let host = &*self.client.machine.host;
         let staged = self.with_any("give a snapshot", |url| {
-            let (mut reader, writer) = io::pipe().map_err(|error| error.to_string())?;
+            let (mut reader, writer) = io::pipe()?;
             thread::scope(|scope| {
                 let sending = scope.spawn(move || host.stage_from(path, &mut reader));
                 let received = self.client.snapshot(url, writer);
                 // A failed upload breaks the pipe, so its error is the cause.
-                let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e));
-                let staged = staged.map_err(|error| error.to_string())?;
-                received
-                    .inspect_err(|_| drop(host.remove(&staged, false)))
-                    .map_err(|e| e.to_string())?;
+                let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
+                received.inspect_err(|_| drop(host.remove(&staged, false)))?;
                 Ok(staged)
             })
         })?;
         Ok(host.commit(&staged, path, mode(0o600))?)
     }
 
-    /// Tries each healthy member, those of the API server first.
+    /// Calls each healthy member until one succeeds. Those in `--etcd-servers` are tried first.
     fn with_any<T>(
         &self,
         purpose: &str,
-        call: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<T, KubeError> {
+        call: impl Fn(&str) -> Result<T, Box<dyn Error>>,
+    ) -> Result<T, EtcdError> {
         let mut urls: Vec<_> = self.members.iter().flat_map(|member| &member.health).collect();
         urls.sort_by_key(|url| !self.client.servers.contains(url));
         let mut causes = Vec::new();
@@ -142,18 +138,19 @@ impl<'a> Etcd<'a> {
             }
         }
         causes.extend(self.members.iter().filter_map(Member::ailment));
-        let what = format!("etcd does not {purpose} through {}", self.client.machine.name);
-        Err(KubeError::Blocked { what, causes })
+        let summary = format!("etcd does not {purpose} through {}", self.client.machine.name);
+        Err(EtcdError { summary, causes })
     }
 }
 
 impl Member {
-    /// Why it is not healthy. A learner has no vote, and serves no such read.
+    /// Why it is not healthy. A learner always fails the health read and has no vote, so it is
+    /// never counted as unhealthy.
     pub fn fault(&self) -> Option<&str> {
         self.health.as_ref().err().filter(|_| !self.is_learner).map(String::as_str)
     }
 
-    /// The same, with its name.
+    /// `fault`, as a sentence that names the member.
     pub fn ailment(&self) -> Option<String> {
         self.fault().map(|fault| format!("{} is not healthy ({fault})", self.name))
     }

@@ -29,14 +29,23 @@ const PADDED_OR_PRIORITY: u8 = 0x28;
 #[derive(Debug, thiserror::Error)]
 pub enum GrpcError {
     #[error("{message}")]
-    Refused { code: u32, message: String },
+    Refused { code: Code, message: String },
     #[error("the answer makes no sense: {0}")]
     Protocol(&'static str),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-/// A method that answers with one message.
+/// The gRPC status codes that callers tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    NotFound,
+    PermissionDenied,
+    Unimplemented,
+    Other,
+}
+
+/// Calls a method that answers with one message.
 pub fn call(socket: impl Read + Write, method: &str, request: &[u8]) -> Result<Vec<u8>, GrpcError> {
     let mut answer = None;
     stream(socket, method, request, |message| {
@@ -94,17 +103,18 @@ pub fn stream(
             _ => {}
         }
     }
-    match headers.get("grpc-status").and_then(|code| code.parse().ok()) {
-        Some(0) => Ok(()),
-        Some(code) => Err(GrpcError::Refused {
-            code,
-            message: headers.remove("grpc-message").unwrap_or_default(),
-        }),
-        None => Err(GrpcError::Protocol("a malformed status")),
-    }
+    let code = match headers.get("grpc-status").and_then(|code| code.parse::<u32>().ok()) {
+        Some(0) => return Ok(()),
+        Some(5) => Code::NotFound,
+        Some(7) => Code::PermissionDenied,
+        Some(12) => Code::Unimplemented,
+        Some(_) => Code::Other,
+        None => return Err(GrpcError::Protocol("a malformed status")),
+    };
+    Err(GrpcError::Refused { code, message: headers.remove("grpc-message").unwrap_or_default() })
 }
 
-/// Nothing until all of it has arrived.
+/// The first message in `body`, once all of it has arrived.
 fn first_message(body: &[u8]) -> Option<&[u8]> {
     let ([_, length @ ..], rest) = body.split_first_chunk::<MESSAGE_HEAD>()?;
     rest.get(..usize::try_from(u32::from_be_bytes(*length)).ok()?)

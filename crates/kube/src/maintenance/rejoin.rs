@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use refit_host::HostError;
-
 use super::{Note, boot};
 use crate::selector::Selection;
 use crate::{Api, KubeError, Machine, Observer, Survey};
@@ -20,7 +18,7 @@ pub fn await_absentees(
     observer: &dyn Observer,
     timeout: Duration,
 ) -> Result<(), KubeError> {
-    // A control plane reboots alone, so no reboot explains that nobody answers.
+    // refit never reboots all machines at once, so if none answers, a reboot is not the cause.
     if survey.machines.len() > 1 && survey.identities.iter().all(Result::is_err) {
         return Ok(());
     }
@@ -30,7 +28,7 @@ pub fn await_absentees(
             .filter_map(Note::of)
             .map(|note| note.host)
             .collect(),
-        // The notes are away with the control plane that they would name.
+        // Without the API the notes cannot be read. A control plane that reboots would explain it.
         Err(_) => (survey.machines.iter().take(survey.control_planes))
             .map(|machine| machine.name.clone())
             .collect(),
@@ -63,13 +61,5 @@ pub fn await_etcd_host(
 
 /// The fault is in the user's settings, and waiting will not cure it.
 fn is_refusal(error: &KubeError) -> bool {
-    const SIGNS: [&str; 3] =
-        ["Permission denied", "Host key verification failed", "Could not resolve hostname"];
-    match error {
-        KubeError::Host(HostError::Unreachable { reason }) => {
-            SIGNS.iter().any(|sign| reason.contains(sign))
-        }
-        KubeError::Host(HostError::Become { .. }) => true,
-        _ => false,
-    }
+    matches!(error, KubeError::Host(error) if error.is_refusal())
 }

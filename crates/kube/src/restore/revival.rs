@@ -57,8 +57,7 @@ pub fn await_external_etcd(
     }
     api.wait("etcd's members", timeout).until(|| match Etcd::ask(&control_planes) {
         Ok(etcd) => Ok(etcd.members.iter().filter_map(Member::ailment).collect()),
-        Err(KubeError::Blocked { causes, .. }) => Ok(causes),
-        Err(error) => Err(error),
+        Err(error) => Ok(error.causes),
     })
 }
 

@@ -43,10 +43,7 @@ fn wait(
     let control_planes = etcd::control_planes(&session.cluster, Some(host));
     session.api().wait(what, timeout).until(|| match Etcd::ask(&control_planes) {
         Ok(etcd) => missing(&etcd),
-        Err(KubeError::Blocked { what, causes }) => {
-            Ok(vec![format!("{what} ({})", causes.join("; "))])
-        }
-        Err(error) => Err(error),
+        Err(error) => Ok(vec![format!("{} ({})", error.summary, error.causes.join("; "))]),
     })?;
     Ok(Outcome::unchanged())
 }

@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::modules::preflight::Gathered;
 use crate::preflight::{Severity, checks};
 use crate::selector::Selection;
-use crate::{KubeError, health};
+use crate::{KubeError, Timeout, health};
 
 /// A pod that is just restarting is no reason to refuse.
 const GRACE: Duration = Duration::from_secs(15);
@@ -49,12 +49,10 @@ impl Module for HealthBaseline {
         if is_strict {
             // upgrade_preflight runs in check mode, and must judge as the upgrade would.
             let grace = if cx.check && !self.defer { Duration::ZERO } else { GRACE };
-            match wait(cx, &session, &self.ignore, grace, Duration::ZERO) {
-                Ok(Health::Poor { .. }) if self.defer => {}
-                Ok(Health::Poor { ailments, .. }) => {
-                    return session.verdict(Err(KubeError::Unhealthy(ailments)));
-                }
-                other => return session.verdict(other.map(drop)),
+            match wait(cx, &session, &self.ignore, grace, Duration::ZERO)? {
+                Ok(()) => return session.verdict(Ok(())),
+                Err(_) if self.defer => {}
+                Err(timeout) => return session.verdict(Err(KubeError::Unhealthy(timeout.missing))),
             }
         }
         // A strict gate takes a baseline too, because the user may waive what the preflight reports.
@@ -96,51 +94,28 @@ impl Module for HealthWait {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        match wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)? {
-            Health::Good => Ok(Outcome::unchanged()),
-            Health::Poor { seconds, ailments } => {
-                Err(KubeError::GaveUp { what: WHAT.into(), seconds, missing: ailments }.into())
-            }
-        }
+        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?.map_err(KubeError::from)?;
+        Ok(Outcome::unchanged())
     }
 }
 
-const WHAT: &str = "a healthy cluster";
-
-enum Health {
-    Good,
-    /// Still unhealthy after waiting this long.
-    Poor {
-        seconds: u64,
-        ailments: Vec<String>,
-    },
-}
-
-/// An error means that the cluster could not be asked, which says nothing about its health.
+/// The outer error means that the cluster could not be asked, which says nothing about its health.
 fn wait(
     cx: &Context<'_>,
     session: &Session<'_>,
     ignored: &Selection,
     timeout: Duration,
     steady: Duration,
-) -> Result<Health, KubeError> {
+) -> Result<Result<(), Timeout>, KubeError> {
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     let ignored = ignored.and(&session.cluster.unmanaged);
     let mut examiner = health::Examiner::new(api, &ignored);
-    let mut api_failed = false;
-    let waited = api.wait(WHAT, timeout).steady_for(steady).until(|| {
-        let ailments = examiner.look(&baseline).inspect_err(|_| api_failed = true)?;
-        Ok(ailments.iter().map(ToString::to_string).collect())
-    });
+    let waited = (api.wait("a healthy cluster", timeout).steady_for(steady))
+        .try_until(&mut || Ok(examiner.look(&baseline)?.iter().map(ToString::to_string).collect()));
     for rollout in examiner.stalled {
         if session.shared.stalled.lock().insert(rollout.clone()) {
             cx.warn(rollout);
         }
     }
-    match waited {
-        Err(KubeError::GaveUp { seconds, missing, .. }) if !api_failed => {
-            Ok(Health::Poor { seconds, ailments: missing })
-        }
-        other => other.map(|()| Health::Good),
-    }
+    waited
 }

@@ -34,7 +34,7 @@ impl Module for EndpointWatchers {
                     .collect())
             });
         match outcome {
-            Err(late @ KubeError::GaveUp { .. }) => cx.warn(late.to_string()),
+            Err(late @ KubeError::GaveUp(_)) => cx.warn(late.to_string()),
             other => other?,
         }
         if wanted == 0

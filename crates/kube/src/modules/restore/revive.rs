@@ -88,7 +88,7 @@ impl Module for RestoreSettle {
         let wait = api.wait("a healthy cluster", self.health_timeout).steady_for(STEADY_HEALTH);
         let ailments = || health::examine(api, &self.ignore.and(&self.unmanaged.0));
         match wait.until(|| Ok(ailments()?.iter().map(ToString::to_string).collect())) {
-            Err(late @ KubeError::GaveUp { .. }) => {
+            Err(late @ KubeError::GaveUp(_)) => {
                 cx.warn(format!("the control plane is restored, but refit {late}"));
             }
             other => other?,

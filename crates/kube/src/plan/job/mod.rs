@@ -1,14 +1,14 @@
 //! One step of a Plan on one node: run at most once, whatever becomes of refit or of the node.
 
 mod compose;
-mod record;
+mod last_job;
 mod script;
 
 use std::time::{Duration, Instant};
 
 pub use compose::{Image, Job};
-pub use record::Verdict;
-use record::{Left, Record};
+pub use last_job::Verdict;
+use last_job::{LastJob, Running};
 use script::Script;
 
 use refit_host::Command;
@@ -16,11 +16,11 @@ use refit_host::Command;
 use super::Resolved;
 use crate::maintenance::boot;
 use crate::program::text;
-use crate::{KubeError, Machine, Observer};
+use crate::{KubeError, Machine, Observer, Timeout};
 
 const ANSWER_TIME: Duration = Duration::from_mins(1);
 /// How long what a step left in the background is given to restart the node.
-const SEQUEL_TIME: Duration = Duration::from_mins(2);
+const BACKGROUND_TIME: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Copy)]
 pub struct Patience {
@@ -30,7 +30,7 @@ pub struct Patience {
     pub boot: Duration,
 }
 
-/// What a node keeps of a Plan.
+/// One Plan's files on one node: its Secrets, its container and the state of its last job.
 pub struct Site<'a> {
     pub machine: &'a Machine,
     pub resolved: &'a Resolved,
@@ -44,10 +44,10 @@ pub fn follower(id: &str) -> Command {
 impl Site<'_> {
     /// The id of the job that was started last.
     pub fn last_job(&self) -> Result<Option<String>, KubeError> {
-        Ok(self.record()?.map(|record| record.id))
+        Ok(self.look()?.map(|job| job.id))
     }
 
-    /// Fails if a Secret would hide something of the node's.
+    /// Fails if a Secret's mount path already holds something on the node.
     pub fn require_room(&self) -> Result<(), KubeError> {
         let plan = &self.resolved.plan;
         let mut script = self.script();
@@ -75,51 +75,51 @@ impl Site<'_> {
         patience: Patience,
         observer: &dyn Observer,
     ) -> Result<Verdict, KubeError> {
-        let (mut last_answer, mut last_ran, mut last_stirred) =
+        let (mut last_answer, mut last_ran, mut last_active) =
             (Instant::now(), Instant::now(), Instant::now());
-        let (began, mut said) = (Instant::now(), Left::Nothing);
+        let (began, mut said) = (Instant::now(), Running::Nothing);
         loop {
             boot::await_up(self.machine, None, observer, patience.boot)?;
-            let record = match self.record() {
-                Ok(record) => record.filter(|record| record.id == id),
+            let job = match self.look() {
+                Ok(job) => job.filter(|job| job.id == id),
                 Err(error) if last_answer.elapsed() >= patience.boot => return Err(error),
-                // It went down between the two questions.
+                // The node went down after it answered `await_up`.
                 Err(_) => {
                     observer.sleep(Duration::from_secs(1))?;
                     continue;
                 }
             };
             last_answer = Instant::now();
-            let Some(record) = record else { return Ok(Verdict::NotStarted) };
-            if record.is_final() {
-                return Ok(record.verdict());
+            let Some(job) = job else { return Ok(Verdict::NotStarted) };
+            if job.is_final() {
+                return Ok(job.verdict());
             }
-            if record.ended_in_shutdown() {
-                boot::await_up(self.machine, Some(&record.boot), observer, patience.boot)?;
+            if job.ended_in_shutdown() {
+                boot::await_up(self.machine, Some(&job.boot), observer, patience.boot)?;
                 continue;
             }
-            // The deadline is the agent's to enforce, and the agent may be gone.
+            // The agent normally enforces the deadline, but the step may have killed the agent.
             let is_overdue = self.resolved.plan.deadline.is_some_and(|it| began.elapsed() > it);
-            match record.left {
-                Left::Itself if is_overdue => {
+            match job.running {
+                Running::Step if is_overdue => {
                     let (seconds, what) = (began.elapsed().as_secs(), "the step to end".to_owned());
                     let missing = vec![format!("it still runs on {}", self.machine.name)];
-                    return Err(KubeError::GaveUp { what, seconds, missing });
+                    return Err(Timeout { what, seconds, missing }.into());
                 }
-                Left::Itself => (last_ran, last_stirred) = (last_answer, last_answer),
-                Left::Sequel if last_ran.elapsed() < SEQUEL_TIME => last_stirred = last_answer,
-                _ if last_stirred.elapsed() >= patience.settle => return Ok(record.verdict()),
+                Running::Step => (last_ran, last_active) = (last_answer, last_answer),
+                Running::Background if last_ran.elapsed() < BACKGROUND_TIME => last_active = last_answer,
+                _ if last_active.elapsed() >= patience.settle => return Ok(job.verdict()),
                 _ => {}
             }
-            if std::mem::replace(&mut said, record.left) != record.left {
-                record.left.describe().into_iter().for_each(|line| observer.say(line));
+            if std::mem::replace(&mut said, job.running) != job.running {
+                job.running.describe().into_iter().for_each(|line| observer.say(line));
             }
             observer.sleep(Duration::from_secs(1))?;
         }
     }
 
-    fn record(&self) -> Result<Option<Record>, KubeError> {
-        Record::read(&self.ask("read the Plan's record", &self.script().then(&["look"]))?)
+    fn look(&self) -> Result<Option<LastJob>, KubeError> {
+        LastJob::read(&self.ask("read the Plan's record", &self.script().then(&["look"]))?)
     }
 
     fn script(&self) -> Script {

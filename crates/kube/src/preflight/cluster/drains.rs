@@ -24,7 +24,7 @@ impl<'a> Tenants<'a> {
         Self { course, labels: BTreeMap::new(), forecast: Forecast::default() }
     }
 
-    /// Tells whether the pod is on a node that would be drained. `item` is the whole of it.
+    /// Adds a pod, whose full JSON is `item`. Returns whether its node would be drained.
     pub fn note(&mut self, pod: &Pod, item: &Value) -> Result<bool, KubeError> {
         self.forecast.add(pod.clone(), item)?;
         let is_drained = self.course.drained.contains(pod.spec.node_name.as_str());
@@ -57,11 +57,14 @@ impl<'a> Tenants<'a> {
         if !is_repair {
             drain::await_recovery(api, &mut obstacles, consent, *recovery)?;
         }
-        let mut findings: Vec<_> = obstacles.iter().map(|it| finding(it, *is_repair)).collect();
-        // One pod is evidence enough for a budget or for DNS.
-        let mut seen = BTreeSet::new();
-        findings.retain(|it| it.object.starts_with("Pod ") || seen.insert(it.id()));
-        Ok(findings)
+        // A budget or a DNS Service is reported once, however many of its pods it holds up.
+        let mut reported = BTreeSet::new();
+        let findings = obstacles.iter().filter_map(|obstacle| {
+            let finding = finding(obstacle, *is_repair);
+            let is_shared = shared_object(&obstacle.cause).is_some();
+            (!is_shared || reported.insert(finding.id())).then_some(finding)
+        });
+        Ok(findings.collect())
     }
 }
 
@@ -71,25 +74,24 @@ fn finding(obstacle: &Obstacle, is_repair: bool) -> Finding {
         Outlook::Stalls | Outlook::MayPass => Severity::blocker_if(!is_repair),
         Outlook::WillPass => Severity::Warning,
     };
-    let pod = format!("Pod {}", obstacle.pod);
-    let (check, message, object) = match &obstacle.cause {
-        Cause::TooStrict { budget, .. } => (
-            checks::IMPOSSIBLE_BUDGET,
-            "a budget never allows an eviction",
-            format!("PodDisruptionBudget {budget}"),
-        ),
-        Cause::NoRoom { budget, .. } => (
-            checks::DRAIN,
-            "a budget would wait for a pod that has nowhere to run",
-            format!("PodDisruptionBudget {budget}"),
-        ),
-        Cause::LastDns { service, .. } => {
-            (checks::DRAIN, "cluster DNS has nowhere else to run", format!("Service {service}"))
-        }
-        Cause::Stranded { .. } => {
-            (checks::DRAIN, "an evicted pod stays Pending until its node is back", pod)
-        }
-        _ => (checks::DRAIN, "a drain would be blocked", pod),
+    let (check, message) = match obstacle.cause {
+        Cause::TooStrict { .. } => (checks::IMPOSSIBLE_BUDGET, "a budget never allows an eviction"),
+        Cause::NoRoom { .. } => (checks::DRAIN, "a budget would wait for a pod that has nowhere to run"),
+        Cause::LastDns { .. } => (checks::DRAIN, "cluster DNS has nowhere else to run"),
+        Cause::Stranded { .. } => (checks::DRAIN, "an evicted pod stays Pending until its node is back"),
+        _ => (checks::DRAIN, "a drain would be blocked"),
     };
+    let object = shared_object(&obstacle.cause).unwrap_or_else(|| format!("Pod {}", obstacle.pod));
     check.finding(severity, message).about(object, obstacle.to_string())
+}
+
+/// The object at fault, if it is one that several pods share and not the pod itself.
+fn shared_object(cause: &Cause) -> Option<String> {
+    match cause {
+        Cause::TooStrict { budget, .. } | Cause::NoRoom { budget, .. } => {
+            Some(format!("PodDisruptionBudget {budget}"))
+        }
+        Cause::LastDns { service, .. } => Some(format!("Service {service}")),
+        _ => None,
+    }
 }

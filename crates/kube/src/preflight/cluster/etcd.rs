@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Course, etcd_versions, or_unchecked};
 use crate::etcd::{self, Etcd};
 use crate::preflight::{Finding, Severity, Span, checks};
-use crate::{Api, KubeError, Machine, Member};
+use crate::{Api, EtcdError, KubeError, Machine, Member};
 
 pub fn examine(api: Api<'_>, span: Span, course: &Course<'_>) -> Result<Vec<Finding>, KubeError> {
     let Some(cluster) = course.etcd else {
@@ -17,9 +17,9 @@ pub fn examine(api: Api<'_>, span: Span, course: &Course<'_>) -> Result<Vec<Find
     let control_planes: Vec<_> = cluster.reachable().filter(|it| it.is_control_plane).collect();
     let is_replaced = |member: &Member| course.control_planes.contains(&member.node.as_str());
     let etcd = match ask(api, &etcd::control_planes(cluster, None), course.recovery) {
-        Err(KubeError::Blocked { what, causes }) => {
+        Err(KubeError::Etcd(EtcdError { summary, causes })) => {
             let blocks = !course.control_planes.is_empty() && !course.is_repair;
-            let finding = checks::ETCD.finding(Severity::blocker_if(blocks), what);
+            let finding = checks::ETCD.finding(Severity::blocker_if(blocks), summary);
             let fix = "the backup and the quorum check need an answer, with the API server's \
                        --etcd-servers and certificate. For an external etcd that is not yours to \
                        ask, set `skip_external_etcd`";
@@ -69,7 +69,8 @@ pub fn examine(api: Api<'_>, span: Span, course: &Course<'_>) -> Result<Vec<Find
     Ok(findings)
 }
 
-/// An election or a slow disk is given time to pass.
+/// Asks until all members are healthy or `patience` is over, so that an election or a slow disk is
+/// not reported as a fault. Returns the last answer.
 fn ask<'a>(
     api: Api<'_>,
     control_planes: &[&'a Machine],
@@ -77,14 +78,14 @@ fn ask<'a>(
 ) -> Result<Etcd<'a>, KubeError> {
     let mut answer = Err(KubeError::Stopped);
     let waited = api.wait("etcd", patience).until(|| {
-        answer = Etcd::ask(control_planes);
+        answer = Etcd::ask(control_planes).map_err(KubeError::from);
         Ok(match &answer {
             Ok(etcd) => etcd.members.iter().filter_map(etcd::Member::ailment).collect(),
             Err(_) => vec!["it cannot be asked".to_owned()],
         })
     });
     match waited {
-        Ok(()) | Err(KubeError::GaveUp { .. }) => answer,
+        Ok(()) | Err(KubeError::GaveUp(_)) => answer,
         Err(error) => Err(error),
     }
 }

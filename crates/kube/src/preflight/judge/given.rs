@@ -1,11 +1,11 @@
 //! The flags and feature gates that a component is given, wherever they are written.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use refit_value::source::{Position, Source};
 use refit_value::yaml::Node;
-use regex::Regex;
 
+use crate::flags;
 use crate::preflight::object::{Object, Origin, Tree};
 
 pub const COMPONENTS: [&str; 6] = [
@@ -19,12 +19,6 @@ pub const COMPONENTS: [&str; 6] = [
 /// Not a component, but it has feature gates of its own.
 pub const KUBEADM: &str = "kubeadm";
 
-/// `--name`, `--name=value` or `--name value`, in a command or in a variable's value.
-static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:^|[\s"'=\[,])--([\w-]+)(?:[= ]["']?([^\s"'-][^\s"']*))?"#)
-        .expect("the pattern is valid")
-});
-
 pub struct Flag {
     pub(super) component: &'static str,
     pub(super) name: String,
@@ -33,33 +27,34 @@ pub struct Flag {
     pub(super) home: Home,
 }
 
+/// Where a flag is set, which decides whether the upgrade affects it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Home {
     /// A static pod that kubeadm writes.
     KubeadmPod,
-    /// The program's version is its owner's choice, and the upgrade leaves it as it is.
+    /// A workload whose image its owner chose. The upgrade does not change that image.
     Pinned,
     Other,
 }
 
 impl Flag {
-    /// Of a unit file, a file of variables or a patch.
+    /// The flags in a unit file, an environment file or a patch.
     pub fn all_in_file(component: &'static str, source: &Arc<Source>) -> Vec<Self> {
         (source.text().lines().zip(1..))
-            .filter(|(line, _)| !line.trim_start().starts_with(['#', ';']))
+            .filter(|(line, _)| !flags::is_comment(line))
             .flat_map(|(line, number)| Self::all_in_text(component, line, &source.at(number, 1)))
             .collect()
     }
 
     fn all_in_text(component: &'static str, text: &str, position: &Position) -> Vec<Self> {
-        let flag = |found: regex::Captures<'_>| Self {
+        let flag = |(name, value): (&str, &str)| Self {
             component,
-            name: found[1].replace('_', "-"),
-            value: found.get(2).map_or("", |value| value.as_str()).to_owned(),
+            name: name["--".len()..].replace('_', "-"),
+            value: value.to_owned(),
             position: position.clone(),
             home: Home::Other,
         };
-        FLAG.captures_iter(text).map(flag).collect()
+        flags::find_all(text).map(flag).collect()
     }
 
     pub(super) fn all_of(object: &Object<'_>) -> Vec<Self> {
@@ -106,7 +101,7 @@ fn home_of(object: &Object<'_>, component: &str) -> Home {
     }
     let is_pinned = match component {
         "kube-proxy" => false,
-        // Applications bring an etcd of their own. A patch for kubeadm's has its name, or none.
+        // An etcd is an application's own, unless it is a Pod named `etcd` or a nameless patch.
         "etcd" => !is_pod || !matches!(&*object.name(), "" | "etcd"),
         // A second scheduler, or a control plane that the cluster hosts.
         _ => object.origin != Origin::Saved && object.tree.below(&["spec", "nodeName"]).is_none(),

@@ -45,7 +45,7 @@ impl NodeCheck<'_> {
                 _ => continue,
             };
             let evidence = format!("it is valid until {}", end.format("%F %R UTC"));
-            findings.push(finding.about(self.title(), evidence).in_file(path));
+            findings.push(self.about_node(finding, evidence).in_file(path));
         }
         Ok(findings)
     }

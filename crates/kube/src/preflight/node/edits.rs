@@ -107,19 +107,19 @@ impl NodeCheck<'_> {
             let documents = self.source(&path)?.as_ref().map(Node::documents).unwrap_or_default();
             let objects = documents.iter().flatten().filter_map(Object::saved);
             let found = objects.flat_map(|object| self.judge.inspect(&object));
-            findings.extend(found.map(|finding| Finding { object: self.title(), ..finding }));
+            findings.extend(found.map(|finding| self.on_node(finding)));
         }
         Ok(findings)
     }
 
     fn unknown_edits(&self, severity: Severity, evidence: &str) -> Finding {
         let message = "kubeadm cannot say what it would write, so hand edits cannot be found";
-        checks::NOT_CHECKED.finding(severity, message).about(self.title(), evidence)
+        self.about_node(checks::NOT_CHECKED.finding(severity, message), evidence)
     }
 
     fn review_files(&self, carried: &Carried, review: &mut Review) {
         let mut report = |target: &str, finding: Finding, evidence: &str| {
-            review.findings.push(finding.about(self.title(), evidence).in_file(file_of(target)));
+            review.findings.push(self.about_node(finding, evidence).in_file(file_of(target)));
         };
         for (target, comparison) in &carried.comparisons {
             let (check, title) = (check_of(target), title_of(target));

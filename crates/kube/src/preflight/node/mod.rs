@@ -23,7 +23,8 @@ pub struct NodeCheck<'a> {
     pub site: Site<'a>,
     pub settings: &'a Settings,
     pub hops: &'a [Version],
-    /// An earlier run left the node unfinished, which is worse than what its files may show.
+    /// An earlier run left the node half upgraded. Finishing it matters more than hand edits or
+    /// disk space, so those are not reported.
     pub is_halfway: bool,
     pub discards_edits: bool,
 }
@@ -39,12 +40,10 @@ impl NodeCheck<'_> {
             findings.extend(self.free_space()?);
         }
         findings.extend(self.static_pods()?);
-        findings.extend(self.kubelet_flags(&kubelet));
+        findings.extend(self.kubelet_flags(&kubelet).into_iter().map(|it| self.on_node(it)));
         findings.extend(self.cgroups(&kubelet)?);
         findings.extend(self.certificates()?);
-        for finding in findings.iter_mut().filter(|finding| finding.object == self.title()) {
-            finding.host = Some(machine.name.clone());
-        }
+        // A patch may be a file of the jump host, so these findings name no host.
         for component in COMPONENTS {
             let patches = self.site.patches.of(component);
             let flags: Vec<_> = patches.flat_map(|it| Flag::all_in_file(component, it)).collect();
@@ -56,10 +55,17 @@ impl NodeCheck<'_> {
     /// For a setting that does not fit the node: the patches' folder, or what an earlier run had.
     pub fn wrong_inputs(&self, evidence: String) -> Finding {
         let finding = checks::KUBEADM_INPUTS.blocker("kubeadm would lack files that it needs");
-        Finding {
-            host: Some(self.site.member.machine.name.clone()),
-            ..finding.about(self.title(), evidence)
-        }
+        self.about_node(finding, evidence)
+    }
+
+    fn about_node(&self, finding: Finding, evidence: impl Into<String>) -> Finding {
+        self.on_node(Finding { evidence: evidence.into(), ..finding })
+    }
+
+    /// Makes the Node the finding's object, and says that the finding's file is on that machine.
+    fn on_node(&self, finding: Finding) -> Finding {
+        let host = Some(self.site.member.machine.name.clone());
+        Finding { object: self.title(), host, ..finding }
     }
 
     fn title(&self) -> String {

@@ -47,7 +47,7 @@ impl NodeCheck<'_> {
                 let finding =
                     checks::DUPLICATE_MANIFEST.blocker(format!("another file defines {name}"));
                 let evidence = "the kubelet may run it in place of the one that kubeadm writes";
-                findings.push(finding.about(self.title(), evidence).in_file(path));
+                findings.push(self.about_node(finding, evidence).in_file(path));
             }
         }
         Ok(findings)
@@ -63,7 +63,7 @@ impl NodeCheck<'_> {
             let finding = checks::ETCD_DATA.blocker("etcd's data is not in etcd.local.dataDir");
             let evidence =
                 format!("it is in {in_use}, and kubeadm would back up and roll back {declared}");
-            finding.about(self.title(), evidence).in_file(file_of("etcd"))
+            self.about_node(finding, evidence).in_file(file_of("etcd"))
         }))
     }
 
@@ -73,7 +73,7 @@ impl NodeCheck<'_> {
             api_server.flag("enable-admission-plugins").unwrap_or_default().split(',');
         Ok(plugins.any(|plugin| plugin == "AlwaysPullImages").then(|| {
             let finding = checks::ALWAYS_PULL.warning("every pod that moves needs its registry");
-            finding.about(self.title(), "the admission plugin AlwaysPullImages is on")
+            self.about_node(finding, "the admission plugin AlwaysPullImages is on")
         }))
     }
 }

@@ -36,7 +36,7 @@ impl NodeCheck<'_> {
             return Ok(None);
         };
         let finding = checks::CGROUP_V1.blocker(message);
-        Ok(Some(finding.about(self.title(), "/sys/fs/cgroup is of version 1")))
+        Ok(Some(self.about_node(finding, "/sys/fs/cgroup is of version 1")))
     }
 
     pub(super) fn free_space(&self) -> Result<Vec<Finding>, KubeError> {
@@ -65,7 +65,7 @@ impl NodeCheck<'_> {
             if free < needed {
                 let (free, needed) = (free >> 20, needed >> 20);
                 let evidence = format!("{folder} has {free} MiB free, and needs {needed} MiB");
-                findings.push(finding.about(self.title(), evidence));
+                findings.push(self.about_node(finding, evidence));
             }
         }
         Ok(findings)

@@ -1,13 +1,13 @@
-//! What a node has noted of its last job, and what that means.
+//! The state of the job that a Plan started last on a node, as `node.sh` keeps it there.
 
 use crate::KubeError;
 
 #[derive(Debug)]
-pub struct Record {
+pub struct LastJob {
     pub id: String,
-    /// The boot in which it started.
+    /// The node's boot id when the job started.
     pub boot: String,
-    pub left: Left,
+    pub running: Running,
     has_restarted: bool,
     exit: Option<Exit>,
 }
@@ -18,32 +18,33 @@ struct Exit {
     in_shutdown: bool,
 }
 
-/// What is still going on of a job.
+/// Which part of a job is still running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Left {
-    Itself,
-    /// A process in the background, or a timer for a shutdown.
-    Sequel,
+pub enum Running {
+    /// The step's own process.
+    Step,
+    /// Something that the step left behind: a background process, or a scheduled shutdown.
+    Background,
     Nothing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Succeeded,
-    /// It succeeded, or was cut short by the restart.
+    /// The node restarted, either after the step succeeded or while it ran.
     Restarted,
     Exited(u8),
     Killed,
     NotStarted,
 }
 
-impl Record {
-    /// From what `look` prints.
+impl LastJob {
+    /// Parses the output of `look` in `node.sh`. `None` if the node has started no job.
     pub fn read(answer: &str) -> Result<Option<Self>, KubeError> {
         let words: Vec<_> = answer.split_whitespace().collect();
-        let (now, left, id, boot, exit) = match words[..] {
+        let (now, running, id, boot, exit) = match words[..] {
             [_] => return Ok(None),
-            [now, left, id, boot, ref exit @ ..] => (now, left, id, boot, exit),
+            [now, running, id, boot, ref exit @ ..] => (now, running, id, boot, exit),
             _ => return Err(KubeError::unreadable("the Plan's record on the node", answer)),
         };
         let exit = match exit {
@@ -52,15 +53,15 @@ impl Record {
             }
             _ => None,
         };
-        let left = match left {
-            "itself" => Left::Itself,
-            "sequel" => Left::Sequel,
-            _ => Left::Nothing,
+        let running = match running {
+            "itself" => Running::Step,
+            "sequel" => Running::Background,
+            _ => Running::Nothing,
         };
-        Ok(Some(Self { id: id.into(), boot: boot.into(), left, has_restarted: now != boot, exit }))
+        Ok(Some(Self { id: id.into(), boot: boot.into(), running, has_restarted: now != boot, exit }))
     }
 
-    /// Whether nothing that may yet happen would change the verdict.
+    /// Whether the verdict can no longer change.
     pub fn is_final(&self) -> bool {
         self.has_restarted || matches!(self.verdict(), Verdict::Exited(_))
     }
@@ -80,11 +81,11 @@ impl Record {
     }
 }
 
-impl Left {
+impl Running {
     pub fn describe(self) -> Option<&'static str> {
         match self {
-            Self::Itself => Some("waiting for the step, which is still running"),
-            Self::Sequel => Some("waiting for what the step left running: it may restart the node"),
+            Self::Step => Some("waiting for the step, which is still running"),
+            Self::Background => Some("waiting for what the step left running: it may restart the node"),
             Self::Nothing => None,
         }
     }
@@ -105,7 +106,7 @@ mod tests {
             ("b\nnothing job a\n143 stopping", Verdict::Restarted),
             ("b\nnothing job a\n3 running", Verdict::Exited(3)),
         ] {
-            assert_eq!(Record::read(answer).unwrap().unwrap().verdict(), expected, "{answer}");
+            assert_eq!(LastJob::read(answer).unwrap().unwrap().verdict(), expected, "{answer}");
         }
     }
 }

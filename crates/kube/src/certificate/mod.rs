@@ -1,0 +1,86 @@
+//! The little that refit reads from X.509 certificates: a kubelet's Node name, and the expiry.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chrono::{DateTime, Utc};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use x509_cert::Certificate;
+use x509_cert::der::Decode;
+
+/// Each certificate of a PEM file, as DER. Keys and comments between them are skipped.
+pub fn all_in(pem: &str) -> Vec<Vec<u8>> {
+    CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().map(|der| der.to_vec()).collect()
+}
+
+/// The Node that a kubelet's certificate is for. Its common name is `system:node:NAME`.
+pub fn node_name(der: &[u8]) -> Option<String> {
+    let certificate = Certificate::from_der(der).ok()?;
+    let common_name = certificate.tbs_certificate().subject().common_name().ok()??;
+    common_name.value().strip_prefix("system:node:").map(str::to_owned)
+}
+
+/// When the first certificate of a PEM file expires, or the client certificate of a kubeconfig.
+pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
+    let certificates = match text.split_once("client-certificate-data:") {
+        Some((_, rest)) => {
+            let pem = BASE64_STANDARD.decode(rest.split_whitespace().next()?).ok()?;
+            all_in(str::from_utf8(&pem).ok()?)
+        }
+        None => all_in(text),
+    };
+    not_after(certificates.first()?)
+}
+
+fn not_after(der: &[u8]) -> Option<DateTime<Utc>> {
+    let certificate = Certificate::from_der(der).ok()?;
+    Some(DateTime::UNIX_EPOCH + certificate.tbs_certificate().validity().not_after.to_unix_duration())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    const SAMPLES: &str = include_str!("samples.pem");
+
+    /// The expected values are what `openssl x509 -subject -enddate` prints.
+    #[test]
+    fn reads_what_kubeadm_cfssl_and_openssl_issue() {
+        let expected = [
+            (Some("ip-10-0-0-1"), "2028-01-01 00:43:59 UTC"),
+            (None, "2036-12-29 00:43:59 UTC"),
+            (Some("worker-0"), "2028-01-01 00:39:00 UTC"),
+            (Some("w1"), "2126-12-08 00:43:59 UTC"),
+        ];
+        for pem in [SAMPLES.to_owned(), SAMPLES.replace('\n', "\r\n")] {
+            let certificates = all_in(&pem);
+            assert_eq!(certificates.len(), expected.len());
+            for (der, (node, end)) in certificates.iter().zip(expected) {
+                assert_eq!(node_name(der).as_deref(), node);
+                assert_eq!(not_after(der).unwrap().to_string(), end);
+                assert_eq!(not_after(&der[..40]), None);
+            }
+            assert_eq!(expiry(&pem).unwrap().to_string(), expected[0].1);
+        }
+    }
+
+    #[test]
+    fn reads_the_expiry_of_a_certificate_and_of_a_kubeconfig() {
+        let made = Command::new("openssl")
+            .args("req -x509 -newkey ed25519 -nodes -keyout - -subj /CN=a -days 30".split(' '))
+            .output()
+            .expect("this test needs the program openssl");
+        // The private key comes first, and then the certificate.
+        let pem = String::from_utf8(made.stdout).unwrap();
+        let kubeconfig = format!("  client-certificate-data: {}\n", BASE64_STANDARD.encode(&pem));
+        for content in [pem, kubeconfig] {
+            let left = expiry(&content).unwrap() - Utc::now();
+            assert_eq!((left + TimeDelta::hours(1)).num_days(), 30);
+        }
+        assert_eq!(expiry("client-certificate: /var/lib/kubelet/pki/client.pem"), None);
+    }
+}
