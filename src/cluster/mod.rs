@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use refit_engine::{Run, Settings};
-use refit_kube::modules::cluster::Nodes;
 use refit_kube::selector::Selection;
 use refit_kube::status::Status;
-use refit_kube::{ADMIN_KUBECONFIG, Machine, Survey};
+use refit_kube::{ADMIN_KUBECONFIG, Machine, Nodes, Survey};
 use refit_module::FromParam;
 use refit_record::Format;
 use refit_value::Value;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use refit_config::Config;
 use refit_engine::Settings;
-use refit_kube::modules::plans::Queue;
+use refit_kube::Queue;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

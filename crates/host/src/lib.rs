@@ -45,9 +45,9 @@ pub use error::HostError;
 pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{
-    Access, Account, Algorithm, Attributes, Captured, Command, ListedFile, ErrorKind, Exit, Expected,
-    FileContent, FileError, FileKind, Group, Inspect, Metadata, NewContent, Replacement, Reply,
-    Request, Session, Shortfall, Space, Timestamp, Uname,
+    Access, Account, Algorithm, Attributes, Captured, Command, ErrorKind, Exit, Expected,
+    FileContent, FileError, FileKind, Group, Inspect, ListedFile, Metadata, NewContent,
+    Replacement, Reply, Request, Session, Shortfall, Space, Timestamp, Uname,
 };
 pub use requests::Answer;
 pub use shell::LOCK_SCRIPT;

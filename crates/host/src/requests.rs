@@ -6,8 +6,8 @@ use std::sync::Arc;
 use refit_event::Stream;
 
 use super::{
-    Account, Attributes, Captured, Command, ListedFile, FileContent, FileError, Group, Host, HostError,
-    Inspect, Metadata, Reply, Request, Space,
+    Account, Attributes, Captured, Command, FileContent, FileError, Group, Host, HostError,
+    Inspect, ListedFile, Metadata, Reply, Request, Space,
 };
 
 const MOST_RESTARTS: u32 = 8;

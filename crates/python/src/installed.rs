@@ -36,7 +36,11 @@ pub struct Installed<'a> {
 
 impl<'a> Installed<'a> {
     /// `roots` are `ansible_collections` folders.
-    pub(crate) fn of(full_name: &'a str, roots: &[PathBuf], import_path: &[PathBuf]) -> Option<Self> {
+    pub(crate) fn of(
+        full_name: &'a str,
+        roots: &[PathBuf],
+        import_path: &[PathBuf],
+    ) -> Option<Self> {
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let parts: Vec<_> = full_name.split('.').collect();
         let [namespace, short, name] = parts[..] else { return None };

@@ -10,7 +10,7 @@ use std::{io, thread};
 use refit_agent::protocol::{Attach, Command, FileError, Outcome};
 
 use super::job::Job;
-use super::spool::{SpoolState, Spool};
+use super::spool::{Spool, SpoolState};
 use super::{process, relay};
 use crate::sync::Watched;
 use crate::workers;

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use refit_agent::protocol::{
-    Access, Algorithm, ListedFile, FileKind, Inspect, Metadata, Request, Space, Timestamp,
+    Access, Algorithm, FileKind, Inspect, ListedFile, Metadata, Request, Space, Timestamp,
 };
 use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};

@@ -12,8 +12,8 @@ mod session;
 pub use command::{Captured, Command, Exit, LINGER, LONGEST_LINGER, MOST_LATE_BYTES, Shortfall};
 pub use failure::{ErrorKind, FileError};
 pub use files::{
-    Access, Algorithm, Attributes, ListedFile, FileContent, FileKind, Inspect, Metadata, Reply, Request,
-    Space, Timestamp,
+    Access, Algorithm, Attributes, FileContent, FileKind, Inspect, ListedFile, Metadata, Reply,
+    Request, Space, Timestamp,
 };
 pub use login_files::LOGIN_FILES;
 pub use message::{

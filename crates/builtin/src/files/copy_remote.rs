@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use refit_event::Diff;
-use refit_host::{Attributes, Command, ListedFile, FileKind, Inspect, Metadata, Request};
+use refit_host::{Attributes, Command, FileKind, Inspect, ListedFile, Metadata, Request};
 use refit_module::{Context, Failure, ModuleResult, Outcome};
 use refit_value::Value;
 use refit_value::bytes::from_text;

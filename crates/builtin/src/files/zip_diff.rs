@@ -1,6 +1,6 @@
 //! How the members of a zip archive differ from what is in their place.
 
-use refit_host::{ListedFile, FileKind, Metadata};
+use refit_host::{FileKind, ListedFile, Metadata};
 
 /// What `unarchive` will make of a member.
 pub struct Wanted {

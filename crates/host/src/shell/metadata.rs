@@ -3,7 +3,9 @@
 use super::files::word;
 use super::wire::{Wire, fields};
 use crate::backend::Fault;
-use crate::{Access, Algorithm, ListedFile, FileKind, HostError, Inspect, Metadata, Space, Timestamp};
+use crate::{
+    Access, Algorithm, FileKind, HostError, Inspect, ListedFile, Metadata, Space, Timestamp,
+};
 
 fn options(how: Inspect) -> String {
     let hasher = how.checksum.map_or("''", |algorithm| match algorithm {

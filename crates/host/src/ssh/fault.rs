@@ -17,8 +17,12 @@ pub enum SshFault {
 
 impl SshFault {
     pub(crate) fn from_stderr(printed: &str) -> Self {
-        const DROPPED: [&str; 4] =
-            ["_exchange_identification", "mux_client", "Connection reset by", "Connection closed by"];
+        const DROPPED: [&str; 4] = [
+            "_exchange_identification",
+            "mux_client",
+            "Connection reset by",
+            "Connection closed by",
+        ];
         // When a ProxyJump fails, ssh prints the jump's own error and then reports a closed
         // connection. So any other cause takes precedence over `DROPPED`.
         const FAILED_JUMP: [&str; 4] =
@@ -49,7 +53,10 @@ mod tests {
         for (printed, fault) in [
             ("ops@cp1: Permission denied (publickey).", SshFault::Denied),
             ("Host key verification failed.", SshFault::HostKey),
-            ("ssh: Could not resolve hostname cp9: Name or service not known", SshFault::UnknownName),
+            (
+                "ssh: Could not resolve hostname cp9: Name or service not known",
+                SshFault::UnknownName,
+            ),
             ("ssh: connect to host cp1 port 22: Connection refused", SshFault::Other),
             ("channel 0: open failed: connect failed: No route to host", SshFault::Other),
         ] {

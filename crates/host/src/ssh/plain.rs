@@ -47,7 +47,9 @@ impl Client {
         let status =
             if timed_out { None } else { process.wait_until(Instant::now() + ssh.connect_timeout) };
         match status.and_then(|status| status.code()) {
-            Some(255) => Err(HostError::unreachable(String::from_utf8_lossy(&last_words).trim().to_owned())),
+            Some(255) => {
+                Err(HostError::unreachable(String::from_utf8_lossy(&last_words).trim().to_owned()))
+            }
             code => Ok(Exit {
                 code,
                 signal: None,

@@ -142,7 +142,10 @@ fn take(
     if covers_etcd {
         api.wait(format!("a snapshot of etcd on {}", machine.name), api.patience).until(|| {
             let path = format!("{partial}/{SNAPSHOT}");
-            match Etcd::ask(&[machine]).map_err(KubeError::from).and_then(|it| it.save_snapshot(&path)) {
+            match Etcd::ask(&[machine])
+                .map_err(KubeError::from)
+                .and_then(|it| it.save_snapshot(&path))
+            {
                 Err(KubeError::Etcd(error)) => Ok(error.causes),
                 other => other.map(|()| Vec::new()),
             }

@@ -34,7 +34,10 @@ pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
 
 fn not_after(der: &[u8]) -> Option<DateTime<Utc>> {
     let certificate = Certificate::from_der(der).ok()?;
-    Some(DateTime::UNIX_EPOCH + certificate.tbs_certificate().validity().not_after.to_unix_duration())
+    Some(
+        DateTime::UNIX_EPOCH
+            + certificate.tbs_certificate().validity().not_after.to_unix_duration(),
+    )
 }
 
 #[cfg(test)]

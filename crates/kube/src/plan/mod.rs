@@ -1,14 +1,15 @@
 //! system-upgrade-controller's Plans, run over SSH.
 //!
-//! Files become a [`Plan`]; its version and Secrets make it [`Resolved`]; the Nodes make that a
-//! [`Rollout`]. On each node, a step becomes a [`job`] that the node sees through by itself.
+//! [`Manifests`] reads each `Plan` from its file. `Resolved` adds the Plan's version and Secrets, and
+//! `Rollout` decides which Nodes still need it. On a node, each step runs as a `job`, which goes on
+//! even if refit or the connection dies.
 
 mod channel;
 mod environment;
 mod hash;
-pub mod job;
+pub(crate) mod job;
 mod labels;
-pub mod progress;
+pub(crate) mod progress;
 mod read;
 mod resolve;
 mod rollout;
@@ -16,8 +17,8 @@ mod spec;
 pub mod status;
 mod store;
 
-pub use environment::{Identity, Process};
+pub(crate) use environment::Identity;
 pub use read::Manifests;
-pub use resolve::Resolved;
-pub use rollout::{Rollout, Standing};
-pub use spec::{Container, Drain, Plan, Step};
+pub(crate) use resolve::Resolved;
+pub(crate) use rollout::{Rollout, Standing};
+pub(crate) use spec::{Container, Drain, Plan, Step};

@@ -3,11 +3,11 @@
 //! A [`Judge`] applies [`Rules`] to one object at a time. The objects come from a `cluster`, from
 //! the files of a `node`, or from `saved` manifests, and all that is found ends in one [`Report`].
 
-pub mod checks;
-pub mod cluster;
+pub(crate) mod checks;
+pub(crate) mod cluster;
 mod finding;
 mod judge;
-pub mod node;
+pub(crate) mod node;
 mod object;
 mod report;
 mod rules;

@@ -94,7 +94,8 @@ impl Module for HealthWait {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?.map_err(KubeError::from)?;
+        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?
+            .map_err(KubeError::from)?;
         Ok(Outcome::unchanged())
     }
 }

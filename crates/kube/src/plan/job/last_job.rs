@@ -58,7 +58,13 @@ impl LastJob {
             "sequel" => Running::Background,
             _ => Running::Nothing,
         };
-        Ok(Some(Self { id: id.into(), boot: boot.into(), running, has_restarted: now != boot, exit }))
+        Ok(Some(Self {
+            id: id.into(),
+            boot: boot.into(),
+            running,
+            has_restarted: now != boot,
+            exit,
+        }))
     }
 
     /// Whether the verdict can no longer change.
@@ -85,7 +91,9 @@ impl Running {
     pub fn describe(self) -> Option<&'static str> {
         match self {
             Self::Step => Some("waiting for the step, which is still running"),
-            Self::Background => Some("waiting for what the step left running: it may restart the node"),
+            Self::Background => {
+                Some("waiting for what the step left running: it may restart the node")
+            }
             Self::Nothing => None,
         }
     }

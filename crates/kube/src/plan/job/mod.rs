@@ -107,7 +107,9 @@ impl Site<'_> {
                     return Err(Timeout { what, seconds, missing }.into());
                 }
                 Running::Step => (last_ran, last_active) = (last_answer, last_answer),
-                Running::Background if last_ran.elapsed() < BACKGROUND_TIME => last_active = last_answer,
+                Running::Background if last_ran.elapsed() < BACKGROUND_TIME => {
+                    last_active = last_answer
+                }
                 _ if last_active.elapsed() >= patience.settle => return Ok(job.verdict()),
                 _ => {}
             }

@@ -76,9 +76,13 @@ fn finding(obstacle: &Obstacle, is_repair: bool) -> Finding {
     };
     let (check, message) = match obstacle.cause {
         Cause::TooStrict { .. } => (checks::IMPOSSIBLE_BUDGET, "a budget never allows an eviction"),
-        Cause::NoRoom { .. } => (checks::DRAIN, "a budget would wait for a pod that has nowhere to run"),
+        Cause::NoRoom { .. } => {
+            (checks::DRAIN, "a budget would wait for a pod that has nowhere to run")
+        }
         Cause::LastDns { .. } => (checks::DRAIN, "cluster DNS has nowhere else to run"),
-        Cause::Stranded { .. } => (checks::DRAIN, "an evicted pod stays Pending until its node is back"),
+        Cause::Stranded { .. } => {
+            (checks::DRAIN, "an evicted pod stays Pending until its node is back")
+        }
         _ => (checks::DRAIN, "a drain would be blocked"),
     };
     let object = shared_object(&obstacle.cause).unwrap_or_else(|| format!("Pod {}", obstacle.pod));
