@@ -5,7 +5,7 @@ mod report;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use refit_engine::{Run, Settings};
+use refit_engine::{Run, Settings, connect, evaluate};
 use refit_kube::selector::Selection;
 use refit_kube::status::Status;
 use refit_kube::{ADMIN_KUBECONFIG, Machine, Nodes, Survey};
@@ -63,8 +63,8 @@ impl StatusArgs {
 
 pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
     let machines = |expression| -> Result<Vec<_>, Diagnostic> {
-        (run.evaluate("localhost", expression)?.one_or_many().iter().map(Value::to_string))
-            .map(|name| Ok(Machine { host: run.connect(&name)?, name }))
+        (evaluate(run, "localhost", expression)?.one_or_many().iter().map(Value::to_string))
+            .map(|name| Ok(Machine { host: connect(run, &name)?, name }))
             .collect()
     };
     let control_planes = machines("groups.kube_control_plane | default([])")?;
@@ -73,8 +73,11 @@ pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
             "the inventory has no host in the group kube_control_plane",
         ));
     };
-    let kubeconfig = run
-        .evaluate(&first.name, &format!("kubernetes_kubeconfig | default('{ADMIN_KUBECONFIG}')"))?;
+    let kubeconfig = evaluate(
+        run,
+        &first.name,
+        &format!("kubernetes_kubeconfig | default('{ADMIN_KUBECONFIG}')"),
+    )?;
     Ok(Survey::take(
         control_planes,
         machines("groups.kube_node | default([])")?,
@@ -83,7 +86,7 @@ pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {
 }
 
 fn unmanaged(run: &Arc<Run>, survey: &Survey) -> Result<Selection, Diagnostic> {
-    let given = run.evaluate(&survey.machines[0].name, "unmanaged_nodes | default([])")?;
+    let given = evaluate(run, &survey.machines[0].name, "unmanaged_nodes | default([])")?;
     Nodes::from_param(&given).map(|nodes| nodes.0).ok_or_else(|| {
         Diagnostic::invalid(format!("unmanaged_nodes must be {}, not {given}", Nodes::KIND))
     })

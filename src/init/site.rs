@@ -5,7 +5,7 @@ use std::path::{self, Path};
 use std::sync::Arc;
 
 use refit_config::expand_user;
-use refit_engine::Run;
+use refit_engine::{Run, evaluate};
 use refit_kube::registry::Prefix;
 use refit_value::source::Diagnostic;
 use refit_value::{Value, map, yaml};
@@ -36,9 +36,9 @@ impl Site {
     /// After `play.yml` has run on `host`.
     pub fn read(run: &Arc<Run>, host: &str) -> Result<Self, Diagnostic> {
         Ok(Self {
-            hosts: run.evaluate(host, "init_hosts")?.to_string(),
+            hosts: evaluate(run, host, "init_hosts")?.to_string(),
             connection: connection(run, host)?,
-            images: images(&run.evaluate(host, "init_repository")?.to_string()),
+            images: images(&evaluate(run, host, "init_repository")?.to_string()),
             settings: settings(run),
         })
     }
@@ -51,7 +51,7 @@ fn connection(run: &Arc<Run>, host: &str) -> Result<String, Diagnostic> {
             .iter()
             .rev()
             .fold("none".to_owned(), |rest, name| format!("{name} | default({rest})"));
-        let value = run.evaluate(host, &fallbacks)?;
+        let value = evaluate(run, host, &fallbacks)?;
         Ok::<_, Diagnostic>(Some(value).filter(Value::is_truthy).or(setting))
     };
     let config = &run.config;

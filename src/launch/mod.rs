@@ -188,7 +188,7 @@ impl Launch {
             hint.iter().for_each(|hint| hint.print(run, Ending::INTERRUPTED));
             std::process::exit(final_code.into());
         })?;
-        let mut ending = self.run.play(playbooks, record);
+        let mut ending = refit_engine::play(&self.run, playbooks, record);
         self.pipeline.apply_fail_on_change(&mut ending);
         let Ending { recap, stats, exit_code, .. } = &ending;
         self.recorder.emit(Event::RunFinished {

@@ -1,6 +1,6 @@
 //! Opens a new run's folder or reopens a resumed run's, and says at the end how to resume.
 
-use refit_engine::{Choices, Ending, Past, Record, Replay, Run};
+use refit_engine::{Choices, Ending, Journal, Past, Run, RunRecord};
 use refit_event::{Event, Sink};
 use refit_playbook::PlaybookEntry;
 use refit_record::{Recorder, Reopened, RunFolder, state_dir};
@@ -23,10 +23,10 @@ pub fn open(
     resumption: Option<Resumption>,
     names: &[String],
     playbooks: &[Vec<PlaybookEntry>],
-) -> Result<(Record, Option<ResumeHint>), Diagnostic> {
+) -> Result<(RunRecord, Option<ResumeHint>), Diagnostic> {
     let started = Event::RunStarted { playbooks: names, check: run.settings.check };
     let restarts = resumption.is_none() && are_all_bundled(run, playbooks);
-    let (folder, replay) = if let Some(Resumption { folder, mut past, choices }) = resumption {
+    let (folder, journal) = if let Some(Resumption { folder, mut past, choices }) = resumption {
         past.last_number = past.last_number.max(folder.last_task_number());
         let (has_started, restored) = (folder.has_started(), past.finished_tasks());
         let folder = recorder.reopen_folder(folder)?;
@@ -34,13 +34,13 @@ pub fn open(
             recorder.emit(started);
         }
         recorder.emit(Event::RunResumed { restored });
-        let replay = Replay::resume(folder.journal.clone(), past, choices)?;
-        (folder, replay)
+        let journal = Journal::resume(folder.journal.clone(), past, choices)?;
+        (folder, journal)
     } else {
         let folder = recorder.open_folder()?;
         recorder.emit(started);
-        let replay = Replay::new(folder.journal.clone());
-        (folder, replay)
+        let journal = Journal::new(folder.journal.clone());
+        (folder, journal)
     };
     let hint = spec.is_some().then(|| ResumeHint { name: name_of(&folder), restarts });
     if let Some(spec) = spec {
@@ -48,7 +48,7 @@ pub fn open(
             Diagnostic::invalid(format!("cannot write the run's journal: {error}"))
         })?;
     }
-    Ok((Record { run_id: folder.id, replay }, hint))
+    Ok((RunRecord { run_id: folder.id, journal }, hint))
 }
 
 /// Bundled playbooks look at the cluster to see what is left, so they are resumed by a new run.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use refit_config::Config;
-use refit_engine::Settings;
+use refit_engine::{Settings, evaluate};
 use refit_kube::Queue;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ fn play(launch: &mut Launch, files: &[PathBuf]) -> Result<u8, Refusal> {
     let run = &launch.run;
     // Read here, so that a mistake is refused before any run begins.
     run.module_state::<Queue>().read(files, &run.files)?;
-    if !run.evaluate("localhost", "groups.kube_control_plane | default([])")?.is_truthy() {
+    if !evaluate(run, "localhost", "groups.kube_control_plane | default([])")?.is_truthy() {
         let error =
             Diagnostic::invalid("the inventory has no host in the group kube_control_plane");
         return Err(error.help("name the cluster's inventory with -i").into());

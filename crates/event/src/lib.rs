@@ -45,6 +45,8 @@ pub struct TaskInfo {
     /// The name before it was rendered. What the user wrote in clear is never masked.
     pub written_name: String,
     pub module: String,
+    /// Its module gathers facts, which are too many to print with `-v`.
+    pub gathers_facts: bool,
     /// Its result is registered under a secret's name, so what it prints is one.
     pub prints_secret: bool,
     /// Later tasks can read its result, so values that cost something to find are worth finding.

@@ -19,7 +19,7 @@ pub enum ParamKind {
     Dict,
     List(&'static ParamKind),
     Choice(&'static [&'static str]),
-    /// A type of a module's own, with the words that finish "must be ...".
+    /// A module's own type. The text completes the error message "must be ...".
     Other(&'static str),
 }
 

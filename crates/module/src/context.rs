@@ -12,13 +12,11 @@ use refit_template::Templar;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
-use super::{
-    Cause, Definition, Failure, Found, ModuleResult, Name, Purpose, RunScoped, RunState, Ticket,
-};
+use super::{Cause, Definition, Failure, Journal, ModuleResult, RunScoped, RunState};
 
-/// The engine's side of one step.
+/// What a running module can ask of the engine.
 pub trait Engine {
-    /// The task's own host, or another of the inventory with the task's `become`.
+    /// The task's own host, or another host of the inventory with the task's `become`.
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure>;
 
     /// A variable of the host that the task runs on, which under `delegate_to` is the delegate.
@@ -30,51 +28,25 @@ pub trait Engine {
     /// Another module, and the task's `module_defaults` for it.
     fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure>;
 
-    /// Whether the task's `module_defaults` have an entry under that name of one of Ansible's modules.
+    /// Whether the task's `module_defaults` have an entry for the built-in module of this short name.
     fn has_defaults_for(&self, name: &str) -> Result<bool, Failure>;
 
-    /// For the result's `warnings`.
+    /// Adds to the result's `warnings`.
     fn note_warning(&self, message: &str);
 
-    /// Notes in the journal that the step is about to change something.
-    fn note_change(&self) -> Result<(), Failure>;
-
-    /// For the step's next command. The node keeps that command until the step's result is safe.
-    fn ticket(&self, host: &Arc<dyn Host>, purpose: Purpose<'_>) -> Result<Ticket, Failure>;
-
-    /// Whether an earlier life of the run began a command for this step, and did not see its end.
-    fn resumes_command(&self) -> bool;
-
-    /// Keeps what the step found before it acted. A resumed run gets the first finding back.
-    fn remember(&self, found: String) -> Result<String, Failure>;
-
-    /// Whether the file has an edit that the step made in an earlier life of the run.
-    fn finds_edit(&self, file: &Found<'_>) -> Result<bool, Failure>;
-
-    /// Notes an edit before the node gets it. One that `accumulates` would change its own result.
-    fn begin_edit(&self, file: &Found<'_>, after: &[u8], accumulates: bool) -> Result<(), Failure>;
-
-    /// Notes that the node has made that edit, or has refused it.
-    fn end_edit(&self, was_made: bool) -> Result<(), Failure>;
-
-    /// Notes a random name before the step makes something under it.
-    fn note_name(&self, subject: &str, name: &str) -> Result<(), Failure>;
-
-    /// The latest that an earlier life of the run noted for the step.
-    fn earlier_name(&self, subject: &str) -> Option<Name>;
-
-    /// Waits, and says whether the user lets the step go on.
+    /// Waits. Returns false if a signal ended the task first.
     fn sleep(&self, duration: Duration) -> bool;
 
-    /// Notes that the step begins `what`, which must not be cut off. Fails if the user has ended
-    /// the step already.
+    /// Announces work that no signal may cut off. Fails if a signal has ended the task already.
     fn raise_shield(&self, what: &str) -> Result<(), Failure>;
 
     fn lower_shield(&self, what: &str);
 
+    /// The state that modules keep in memory. A run that uses it cannot be resumed from the middle.
     fn run_state(&self) -> &RunState;
 }
 
+/// One call of a module: one attempt at one loop item on one host.
 pub struct Context<'a> {
     pub step: &'a Step,
     pub check: bool,
@@ -91,6 +63,7 @@ pub struct Context<'a> {
     pub files: &'a Files,
     pub config: &'a Config,
     pub engine: &'a dyn Engine,
+    pub journal: &'a dyn Journal,
     pub changed: Cell<bool>,
 }
 
@@ -106,7 +79,7 @@ impl Context<'_> {
         self.engine.host(Some(name))
     }
 
-    /// The gate that every change passes: the step counts as changed, and check mode skips `make`.
+    /// Every change to a node goes through here. The task counts as changed, and check mode skips `make`.
     pub fn change<T>(
         &self,
         make: impl FnOnce() -> Result<T, Failure>,
@@ -116,13 +89,13 @@ impl Context<'_> {
             return Ok(None);
         }
         if is_first {
-            self.engine.note_change()?;
+            self.journal.note_change()?;
         }
         make().map(Some)
     }
 
-    /// For work that does harm if it stops half-way. No signal ends the commands that it runs on
-    /// this thread: refit waits for `what`, or leaves it running. Their timeouts still hold.
+    /// Runs work that would do harm if it stopped half-way. No signal ends the commands that it runs on
+    /// this thread: refit waits for them, naming `what`, or leaves them running. Timeouts still apply.
     pub fn shielded<T>(
         &self,
         what: &str,
@@ -144,7 +117,7 @@ impl Context<'_> {
         Ok(self.templar.evaluate_if_defined(expression)?)
     }
 
-    /// The time that is left of `wanted` and of the task's `timeout`, whichever is less.
+    /// The lesser of `wanted` and the time until the task's `timeout`.
     pub fn time_left(&self, wanted: Option<Duration>) -> Option<Duration> {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         left.into_iter().chain(wanted).min()
@@ -180,21 +153,21 @@ impl Context<'_> {
         self.remark(message);
     }
 
-    /// A warning that is shown, and is not among the result's `warnings`.
+    /// Shows a warning without adding it to the result's `warnings`.
     pub fn remark(&self, message: String) {
         let warning = Diagnostic::warning(message);
         let position = self.step.task.position.clone();
         self.sink().emit(Event::Diagnostic(&Diagnostic { position, ..warning }));
     }
 
-    /// Hands the work to another module, with `arguments` over its `module_defaults`.
+    /// Hands the work to another module. `arguments` override its `module_defaults`.
     pub fn call_module(&self, name: &str, arguments: &Map) -> ModuleResult {
         let (module, mut all) = self.engine.module(name)?;
         all.update(arguments);
         module.call(all, self)
     }
 
-    /// The run's one `T`, made on first use.
+    /// The `T` that all the tasks of the run share. It is created on first use.
     pub fn run_state<T: RunScoped + Default>(&self) -> Arc<T> {
         self.engine.run_state().get()
     }

@@ -1,43 +1,24 @@
+//! A module as its author writes it, and as the engine calls it.
+
+use std::fmt::Debug;
+
 use refit_value::Map;
 use refit_value::source::Diagnostic;
 
-use super::python::PythonModule;
-use super::{Context, ModuleResult, Params, Signature};
+use super::{Collection, Context, ModuleResult, Outcome, Params, Signature, Traits, Unsliceable};
 
 /// A struct of parameters that can be run. `register!` makes it known.
 pub trait Module: Params {
     /// Full names, the usual one first.
     const NAMES: &[&str];
-    /// Whether it can foresee its work. Otherwise check mode skips it.
+    /// Whether it can report what it would change without changing it. Otherwise check mode skips it.
     const SUPPORTS_CHECK: bool = true;
     /// Whether it honours [`Context::detached`].
     const CAN_DETACH: bool = false;
-    /// Parameters that it renders or evaluates itself.
-    const UNRENDERED: &[&str] = &[];
-    const EFFECT: Effect = Effect::OnHost;
+    /// What the engine has to know before it runs the module.
+    const TRAITS: Traits = Traits::DEFAULT;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult;
-}
-
-/// What a module acts on, and so what the engine does with its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// It may wait for a host or the network. Its `ansible_facts` become facts.
-    OnHost,
-    /// It only computes.
-    None,
-    /// It runs on one host for all the hosts of the task.
-    OncePerPlay,
-    /// Its arguments are rendered as variables, and its `ansible_facts` rank as `set_fact`.
-    SetsVariables,
-    /// Its `ansible_facts` rank as `include_vars`.
-    IncludesVariables,
-    /// Its `add_host` joins the inventory. It runs once for all the hosts of the task.
-    AddsHost,
-    /// The host joins its `add_group`.
-    GroupsHost,
-    /// Its `ansible_stats` join the run's statistics.
-    SetsStats,
 }
 
 /// A [`Module`] with its type erased.
@@ -46,8 +27,7 @@ pub struct Definition {
     pub names: &'static [&'static str],
     pub supports_check: bool,
     can_detach: bool,
-    pub unrendered: &'static [&'static str],
-    pub effect: Effect,
+    pub traits: Traits,
     pub signature: fn() -> Signature,
     body: Body,
 }
@@ -55,7 +35,14 @@ pub struct Definition {
 #[derive(Debug)]
 enum Body {
     Native(fn(Map, &Context<'_>) -> ModuleResult),
-    Python(&'static PythonModule),
+    External(&'static dyn External),
+}
+
+/// A module that is not compiled into refit.
+pub(crate) trait External: Debug + Sync {
+    fn check_runnable(&self) -> Result<(), Diagnostic>;
+
+    fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult;
 }
 
 impl Definition {
@@ -64,23 +51,25 @@ impl Definition {
             names: M::NAMES,
             supports_check: M::SUPPORTS_CHECK,
             can_detach: M::CAN_DETACH,
-            unrendered: M::UNRENDERED,
-            effect: M::EFFECT,
+            traits: M::TRAITS,
             signature: M::signature,
             body: Body::Native(|mut arguments, cx| M::read(&mut arguments)?.run(cx)),
         }
     }
 
     /// Such a module checks its own arguments, and decides for itself about check mode.
-    pub(super) fn of_python(names: &'static [&'static str], module: &'static PythonModule) -> Self {
+    pub(crate) fn external(
+        names: &'static [&'static str],
+        traits: Traits,
+        module: &'static dyn External,
+    ) -> Self {
         Self {
             names,
             supports_check: true,
             can_detach: false,
-            unrendered: &[],
-            effect: Effect::OnHost,
+            traits,
             signature: || Signature::new("", &[]).open(),
-            body: Body::Python(module),
+            body: Body::External(module),
         }
     }
 
@@ -92,7 +81,7 @@ impl Definition {
     pub fn check_runnable(&self) -> Result<(), Diagnostic> {
         match self.body {
             Body::Native(_) => Ok(()),
-            Body::Python(module) => module.check_runnable(),
+            Body::External(module) => module.check_runnable(),
         }
     }
 
@@ -102,6 +91,13 @@ impl Definition {
 
     pub fn short_name(&self) -> &'static str {
         self.name().rsplit('.').next().unwrap_or_default()
+    }
+
+    /// Why `--slice` refuses it, by its own declaration or that of its collection.
+    pub fn unsliceable(&self) -> Option<Unsliceable> {
+        let mut collections = inventory::iter::<Collection>();
+        let collection = collections.find(|it| self.name().starts_with(it.prefix));
+        self.traits.unsliceable.or(collection.map(|it| it.unsliceable))
     }
 
     /// Refuses `async` with `poll: 0`, unless the module honours it.
@@ -125,11 +121,11 @@ impl Definition {
         if cx.check && !self.supports_check {
             let message =
                 format!("remote module ({}) does not support check mode", self.short_name());
-            return Ok(super::Outcome::skipped(message));
+            return Ok(Outcome::skipped(message));
         }
         match self.body {
             Body::Native(run) => run(arguments, cx),
-            Body::Python(module) => module.run(&arguments, cx),
+            Body::External(module) => module.run(&arguments, cx),
         }
     }
 }

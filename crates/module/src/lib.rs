@@ -1,9 +1,30 @@
-//! What a task can do. A module is typed parameters and one function: look, compare, change, report.
+/*!
+The interface between the engine and the modules that tasks call.
+
+A module is a struct of parameters and one function. It runs on the jump host, looks at the node,
+changes what differs, and reports.
+
+- [`Module`] is the trait that a module implements. `#[derive(Params)]` turns its fields into a
+  [`Signature`], which checks a task's arguments and feeds `refit doc`. [`register!`] adds the module
+  to the catalogue as a [`Definition`].
+- [`Traits`] is what a module declares before it runs, for example that it needs no host or runs
+  only once. The engine reads these, and so knows no module by name.
+- [`Context`] is what a running module works with. It reaches the node, runs commands, and has the
+  gate for check mode, [`Context::change`]. The engine stands behind it as two traits: [`Engine`] for
+  hosts, variables and signals, and [`Journal`] for work that a resumed run must not repeat.
+- [`Outcome`] and [`Failure`] are what a module returns. Their values become the task's result. A
+  module that changes the run itself, by setting facts or adding a host, also returns an [`Effect`],
+  which the engine applies.
+- [`Modules`] finds the [`Definition`] for a name. If refit lacks the module, the definition runs
+  Ansible's Python module on the node, and turns its JSON reply into the same [`Outcome`].
+*/
 
 mod catalogue;
 mod coerce;
 mod context;
 mod definition;
+mod effect;
+mod journal;
 mod outcome;
 mod params;
 mod paths;
@@ -14,15 +35,17 @@ mod python;
 mod resolve;
 mod run_state;
 mod scratch;
-mod ticket;
 mod tools;
+mod traits;
 
-pub use catalogue::{all, find};
+pub use catalogue::{all, find, traits_of};
 pub use coerce::{FromParam, ParamKind, spellings};
 pub use context::{Context, Engine, Reporter};
-pub use definition::{Definition, Effect, Module};
+pub use definition::{Definition, Module};
+pub use effect::{Effect, EffectKind, NewHost, Stats};
 #[doc(hidden)]
 pub use inventory;
+pub use journal::{EditedFile, GeneratedName, Journal, Purpose, Ticket};
 pub use outcome::{Cause, Failure, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};
 pub use process::Ran;
@@ -30,5 +53,5 @@ pub use refit_derive::{Choice, Params};
 pub use resolve::Modules;
 pub use run_state::{RunScoped, RunState};
 pub use scratch::Scratch;
-pub use ticket::{Found, Name, Purpose, Ticket};
 pub use tools::{Arguments, one_line};
+pub use traits::{Collection, ParamRole, Traits, Unsliceable, Work};

@@ -1,12 +1,14 @@
 //! What a module reports.
 
+use std::sync::Arc;
+
 use refit_event::Diff;
 use refit_host::{ErrorKind, HostError};
 use refit_template::TemplateError;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
-use super::ParamError;
+use super::{Effect, ParamError};
 
 pub type ModuleResult = Result<Outcome, Failure>;
 
@@ -14,8 +16,10 @@ pub type ModuleResult = Result<Outcome, Failure>;
 pub struct Outcome {
     pub changed: bool,
     pub skipped: bool,
-    /// The return values. Those under `ansible_facts` become facts of the host.
+    /// The return values, as `register` will hold them.
     pub values: Map,
+    /// Set it with [`Self::with_effect`], which also shows it among the values.
+    pub effect: Option<Effect>,
     /// The part of the result that is shown without `-v`.
     pub shown: Option<Map>,
     pub diffs: Vec<Diff>,
@@ -44,6 +48,17 @@ impl Outcome {
         self
     }
 
+    /// Asks the engine to apply `effect`, and adds Ansible's keys for it to the return values.
+    pub fn with_effect(self, effect: Effect) -> Self {
+        let values = effect.result_values();
+        Self { effect: Some(effect), ..self.with_all(values) }
+    }
+
+    /// Sets facts of the host, and returns them as `ansible_facts`.
+    pub fn with_facts(self, facts: Map) -> Self {
+        self.with_effect(Effect::Facts(Arc::new(facts)))
+    }
+
     pub fn with_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
         match value {
             Some(value) => self.with(key, value),
@@ -51,7 +66,7 @@ impl Outcome {
         }
     }
 
-    /// Returns the diff of the one text that the module changes, as `diff`.
+    /// Adds the last diff to the return values, as `diff`.
     pub fn returning_diff(self) -> Self {
         let diff = self.diffs.last().map(Diff::value);
         self.with_some("diff", diff)
@@ -65,13 +80,15 @@ impl Outcome {
     }
 }
 
-/// Why a module failed, and what it has to report all the same.
+/// Why a module failed, and the values that it returns nevertheless.
 #[derive(Debug)]
 pub struct Failure {
     pub message: String,
     pub cause: Cause,
     /// Return values, such as `rc`, `stdout` or `changed`.
     pub values: Box<Map>,
+    /// A Python module may fail and still return facts. They apply if `failed_when` excuses the failure.
+    pub effect: Option<Box<Effect>>,
 }
 
 #[derive(Debug)]
@@ -83,7 +100,7 @@ pub enum Cause {
     Unreachable,
     /// The work may or may not have been done.
     Unknown,
-    /// What an edit read has changed since, so nothing was written.
+    /// The file changed after the module had read it, so the edit was not written.
     Outdated,
     /// A mistake in the user's files, which `failed_when` and `until` do not get to judge.
     Playbook(Box<Diagnostic>),
@@ -99,7 +116,7 @@ impl Failure {
     }
 
     pub fn caused_by(cause: Cause, message: impl Into<String>) -> Self {
-        Self { message: message.into(), cause, values: Box::default() }
+        Self { message: message.into(), cause, values: Box::default(), effect: None }
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {

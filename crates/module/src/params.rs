@@ -81,7 +81,7 @@ impl Signature {
         self.params.iter().find(|param| param.name == name || param.aliases.contains(&name))
     }
 
-    /// Why a task may not pass `name`, if it may not.
+    /// Fails if the module does not take the parameter `name`.
     pub fn check_name(&self, module: &str, name: &str) -> Result<(), ParamError> {
         let (module, owned) = (module.to_owned(), name.to_owned());
         if self.find(name).is_some() {

@@ -13,7 +13,7 @@ impl Context<'_> {
         self.expand(path)
     }
 
-    /// For a module that sends a file. Ansible finds that `~` before the `environment` applies.
+    /// The path for a module that transfers a file. As in Ansible, its `~` ignores the task's `environment`.
     pub fn transfer_path(&self, path: &str) -> Result<String, Failure> {
         self.path(&self.host()?.expand_home(path)?)
     }
@@ -40,7 +40,7 @@ impl Context<'_> {
         command.argv.iter().try_for_each(|word| Self::require_utf8("an argument", word))
     }
 
-    /// A node is sent paths and arguments as UTF-8, so other bytes would name something else there.
+    /// Paths and arguments travel to the node as UTF-8. Other bytes would arrive changed, and name another file.
     fn require_utf8(what: &str, text: &str) -> Result<(), Failure> {
         if !bytes::has_raw_bytes(text) {
             return Ok(());

@@ -1,4 +1,5 @@
-//! What a command printed, as a result holds it: whole, or as a value that fails whoever reads it.
+//! A command's output in its result. Incomplete output becomes a value that is an error to read, so
+//! that no playbook acts on half of it.
 
 use refit_host::Shortfall;
 use refit_template::split_lines;
@@ -8,7 +9,7 @@ use refit_value::{Map, Value};
 /// The most of one stream that a result holds. The log has all of it.
 const MOST_BYTES: usize = 32 << 20;
 
-/// Why a stream is not whole.
+/// Why a stream is incomplete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Partial {
     #[error("it is over 32 MiB, so only the log has it; send it to a file on the node")]
@@ -49,8 +50,8 @@ pub fn describe(values: &mut Map, name: &str, text: &str, partial: Option<Partia
     let (text, lines) = match partial {
         None => (text.into(), lines(text)),
         Some(why) => {
-            // A template is rendered only when it is read, so `rc` stays usable. Its error is not that of an
-            // undefined value, which `default` would hide.
+            // A template is rendered only when it is read, so `rc` stays usable. Leaving the value
+            // undefined would not do, because `default` would hide that.
             let refusal = format!("{{{{ _refit_fail('`{name}` is not whole: {why}') }}}}");
             values.set("output_truncated", true);
             let refusal = Value::written(refusal, None);

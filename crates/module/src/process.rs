@@ -11,13 +11,13 @@ use refit_value::map;
 use super::printed::{self, Partial, Printed, into_text};
 use super::{Cause, Context, Failure, Purpose};
 
-/// A command that ended by itself, well or not.
+/// A command that ran to its end, with any exit code.
 #[derive(Clone, Debug)]
 pub struct Ran {
     pub exit: Exit,
     pub stdout: String,
     pub stderr: String,
-    /// Why stdout or stderr is not whole, if it is not.
+    /// Why stdout or stderr is incomplete, if it is.
     partial: [Option<Partial>; 2],
 }
 
@@ -62,7 +62,7 @@ impl Context<'_> {
         let argv = command.argv.clone();
         let command = self.once(host, Purpose::Part(&argv), command)?;
         let ran = self.logged(&self.command_line(&argv), |output| host.run(&command, output))?;
-        // Modules read what the program itself printed, and a daemon that it starts takes nothing from that.
+        // A daemon that the program started may keep printing. The program's own output is still complete.
         let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);
         match ran.partial.into_iter().flatten().find(|why| !is_harmless(why)) {
             None => Ok(ran),
@@ -74,7 +74,18 @@ impl Context<'_> {
         }
     }
 
-    /// Runs a command that only looks. Its output is not logged, so it may hold secrets.
+    /// Prepares a command to run at most once, with the task's environment and deadline.
+    pub fn once(
+        &self,
+        host: &Arc<dyn Host>,
+        purpose: Purpose<'_>,
+        command: Command,
+    ) -> Result<Command, Failure> {
+        Self::require_utf8_arguments(&command)?;
+        Ok(self.journal.ticket(host, purpose)?.stamp(self.in_task(command)))
+    }
+
+    /// Runs a command that changes nothing. Its output is not logged, so it may hold secrets.
     pub fn query(&self, command: Command) -> Result<Ran, Failure> {
         self.query_on(&*self.host()?, command)
     }
@@ -88,7 +99,8 @@ impl Context<'_> {
         Ok(Ran { exit: captured.exit, stdout, stderr, partial: [None; 2] })
     }
 
-    /// Logs `line` and all that `run` prints. Whatever the ending, the output is in the result, unless it is not whole.
+    /// Logs `line` and all that `run` prints. The output is also in the result, even after a failure,
+    /// unless it is incomplete.
     pub fn logged(
         &self,
         line: &str,
@@ -122,7 +134,7 @@ impl Context<'_> {
         }
     }
 
-    /// The command as it is shown. Its secrets are learned first, while they are whole words.
+    /// The command as the log shows it. Secrets are looked for first, because quoting can split them up.
     pub fn command_line(&self, argv: &[String]) -> String {
         self.sink().learn_secrets(values::in_words(argv));
         match argv {
@@ -146,7 +158,7 @@ fn timed_out(exit: &Exit) -> Failure {
     )
 }
 
-/// Quoted as a whole or not at all, in the one way that the mask knows.
+/// A word is quoted as a whole or not at all, because that is the only quoting that the mask recognises.
 fn shown_word(word: &str) -> String {
     let plain = word.replace('=', "-");
     if quote(&plain) == plain { word.to_owned() } else { quote(word) }

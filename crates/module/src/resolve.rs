@@ -14,15 +14,17 @@ use refit_value::map;
 use refit_value::source::{Diagnostic, Problem, did_you_mean};
 use serde::Deserialize;
 
+use super::catalogue::python_traits;
 use super::python::{Found, PythonModule};
 use super::{Definition, all, find};
 
 /// Short names that Ansible knows: its own modules, and those that it forwards to a collection.
 const KNOWN_TO_ANSIBLE: &str = include_str!("known_to_ansible.txt");
 
+/// The native modules, and the Python modules that the user's ansible-core can find.
 pub struct Modules {
     ansible: Arc<Ansible>,
-    /// The Python modules that have been met, by their full names.
+    /// The Python modules that have been looked up, by their full names.
     python: Mutex<HashMap<String, &'static Definition>>,
 }
 
@@ -30,7 +32,7 @@ pub struct Modules {
 #[serde(rename_all = "snake_case")]
 enum Located {
     Found(Found),
-    /// Where Ansible's redirects ended.
+    /// The module was not found. This is the name that Ansible's redirects led to.
     LastTried(String),
 }
 
@@ -104,8 +106,9 @@ impl Modules {
             let short = found.name.rsplit('.').next().unwrap_or_default();
             let names = [found.name.clone(), short.to_owned(), format!("ansible.legacy.{short}")];
             let names = names.map(|name| &*name.leak()).to_vec().leak();
+            let traits = python_traits(&found.name);
             let module = Box::leak(Box::new(PythonModule::new(found, &self.ansible)));
-            Box::leak(Box::new(Definition::of_python(names, module)))
+            Box::leak(Box::new(Definition::external(names, traits, module)))
         })
     }
 }

@@ -12,7 +12,7 @@ impl Context<'_> {
         Ok(of_task.or(session.env.get(name)).cloned())
     }
 
-    /// A command that is also sought in the `sbin` folders, and that answers in English.
+    /// A command with the `sbin` folders on its `PATH` and the C locale, so that its output can be parsed.
     pub fn system_command(
         &self,
         argv: impl IntoIterator<Item = impl Into<String>>,
@@ -25,12 +25,12 @@ impl Context<'_> {
         Ok(Command { env, ..Command::new(argv) })
     }
 
-    /// Runs a [`Self::system_command`] that only looks.
+    /// Runs a [`Self::system_command`] that changes nothing.
     pub fn probe(&self, argv: impl IntoIterator<Item = impl Into<String>>) -> Result<Ran, Failure> {
         self.query(self.system_command(argv)?)
     }
 
-    /// The same, for a program that the node may lack: its output, if it ran well.
+    /// Like [`Self::probe`], for a program that the node may lack. Gives its stdout if it succeeded.
     pub fn probe_optional(
         &self,
         argv: impl IntoIterator<Item = impl Into<String>>,
@@ -75,12 +75,12 @@ impl Arguments {
         self.words(value.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]))
     }
 
-    /// The last words, which stay data even if they start with a dash.
+    /// Adds `--` and the operands, so that one that starts with a dash is not taken for an option.
     pub fn operands(self, operands: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.words(["--"]).words(operands)
     }
 
-    /// Whether there is more than the program.
+    /// Whether any argument has been added.
     pub fn has_any(&self) -> bool {
         self.0.len() > 1
     }

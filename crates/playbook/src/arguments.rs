@@ -44,7 +44,3 @@ pub fn short_name(name: &str) -> &str {
         .find_map(|prefix| name.strip_prefix(prefix))
         .unwrap_or(name)
 }
-
-pub fn gathers_facts(module: &str) -> bool {
-    matches!(module.rsplit('.').next(), Some("setup" | "gather_facts"))
-}

@@ -19,7 +19,7 @@ mod role;
 mod tags;
 mod task;
 
-pub use arguments::{Arguments, Catalogue, FREE_FORM, ModuleInfo, gathers_facts, short_name};
+pub use arguments::{Arguments, Catalogue, FREE_FORM, ModuleInfo, short_name};
 pub use bundled::Bundled;
 pub use key_value::parse as parse_key_values;
 pub use keywords::{Condition, Keyword, Keywords};

@@ -66,7 +66,7 @@ impl<'a> Gate<'a> {
             _ => return Detail::Outcome,
         };
         let Options { verbosity, ad_hoc, .. } = &self.recorder.options;
-        let gathers_facts = refit_playbook::gathers_facts(&step.task.module);
+        let gathers_facts = step.task.gathers_facts;
         if step.no_log {
             Detail::Hidden
         } else if went_wrong || ad_hoc.is_some() || (*verbosity > 0 && !gathers_facts) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use parking_lot::{Mutex, RwLock};
-use refit_engine::Journal;
+use refit_engine::JournalStore;
 use refit_event::secret::values;
 use refit_event::{Event, Sink};
 use refit_value::source::Diagnostic;

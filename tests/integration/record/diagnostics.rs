@@ -1,5 +1,7 @@
 //! `REFIT_LOG`.
 
+use serde_json::json;
+
 use super::{assert_not_kept, events, tasks};
 use crate::support::sshd::Sshd;
 
@@ -18,6 +20,34 @@ fn they_are_chosen_by_part_and_masked() {
     assert!(output.stderr.contains("SetEnv=A=********"), "{}", output.stderr);
     assert_eq!(events(&project, "trace")[0]["level"], "debug");
     assert_not_kept(&project, "sesame-42");
+}
+
+/// With two hosts, one of them works on another thread than the play, under either strategy.
+#[test]
+fn a_line_names_its_run_play_task_and_host_on_any_thread() {
+    let sshd = Sshd::start();
+    let (ops, hosts) = (sshd.host_vars("ops"), ["one", "two"]);
+    let inventory =
+        hosts.map(|host| format!("{host} {ops} ansible_ssh_extra_args=-oSetEnv=H={host}\n"));
+    for strategy in ["linear", "free"] {
+        let play = format!(
+            "- {{name: Greet, hosts: all, gather_facts: false, strategy: {strategy}, vars: {{word: hello}},\n   \
+             tasks: [{{name: 'Say {{{{ word }}}}', command: echo argument}}]}}\n"
+        );
+        let project = tasks("")
+            .file("play.yml", &play)
+            .file("hosts", &inventory.concat())
+            .env("REFIT_LOG", "refit::host=debug");
+        project.play(&[]).succeeds();
+        let traces = events(&project, "trace");
+        for host in hosts {
+            let is_login = |message: &str| message.contains(&format!("SetEnv=H={host}"));
+            let login =
+                traces.iter().find(|it| it["message"].as_str().is_some_and(is_login)).unwrap();
+            let spans = json!({"run": login["run"], "play": "Greet", "task": "Say {{ word }}", "host": host});
+            assert_eq!(login["spans"], spans, "{strategy}");
+        }
+    }
 }
 
 #[test]

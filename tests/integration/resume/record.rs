@@ -185,6 +185,20 @@ fn the_kept_run_opens_and_goes_on() {
     assert_eq!(ran(&project, "b"), "two fetched-42-sesame 0.5 2026-01-02 restart");
 }
 
+/// Its journal, of format 2, has every kind of `meta`, include and effect. A task whose stored
+/// identity no longer matched would be evaluated again, and its `when` would then leave a trace. Never
+/// write it anew.
+#[test]
+fn a_kept_journal_gives_the_same_identities_and_effects() {
+    let project = with_copy("resume/kept-actions", "")
+        .env("REFIT_JOURNAL_KEY", "the-key-of-the-kept-run-is-no-secret")
+        .env("ANSIBLE_SHOW_CUSTOM_STATS", "true")
+        .file("healthy", "");
+    let output = project.refit(["resume", "run"]);
+    output.succeeds().says(r#""rounds": 3"#);
+    assert_eq!(ran(&project, "a"), "blue blue from-file root db1 5432 a a in-role in-file");
+}
+
 #[test]
 fn the_report_leaves_out_the_week_that_a_run_waited() {
     let line = |time, rest| format!(r#"{{"version":1,"run":"r","time":"2026-01-{time}Z",{rest}}}"#);

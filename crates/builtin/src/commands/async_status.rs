@@ -64,7 +64,7 @@ impl Module for AsyncStatus {
 /// Starts a job that the task does not wait for.
 pub fn start(cx: &Context<'_>, command: Command) -> ModuleResult {
     let host = cx.host()?;
-    let ticket = cx.engine.ticket(&host, Purpose::Job)?;
+    let ticket = cx.journal.ticket(&host, Purpose::Job)?;
     let command = ticket.stamp(Command { timeout: cx.detached, ..cx.in_task(command) });
     cx.change(|| Ok(host.start(&command)?))?;
     Ok(Outcome::new(true).with_all(state(ticket.jid(), false)))

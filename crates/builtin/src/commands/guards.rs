@@ -25,7 +25,7 @@ impl Guards {
     /// The pattern that makes the command needless, with "exists" or "does not exist".
     pub fn objection(&self, cx: &Context<'_>) -> Result<Option<(String, &'static str)>, Failure> {
         // A command that is still running may have made the file itself.
-        if cx.engine.resumes_command() {
+        if cx.journal.resumes_command() {
             return Ok(None);
         }
         let guards = [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")];

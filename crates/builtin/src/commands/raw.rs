@@ -29,7 +29,7 @@ impl Module for Raw {
             None => self.line,
         };
         let host = cx.host()?;
-        let ticket = cx.engine.ticket(&host, Purpose::Task)?;
+        let ticket = cx.journal.ticket(&host, Purpose::Task)?;
         let sent = if ticket.is_assumed_done { "" } else { &line };
         let ran = cx.change(|| {
             cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))

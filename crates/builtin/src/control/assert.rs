@@ -1,4 +1,4 @@
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, ParamRole, Params, Traits};
 use refit_value::Value;
 use refit_value::map;
 
@@ -21,8 +21,8 @@ refit_module::register!(Assert);
 
 impl Module for Assert {
     const NAMES: &[&str] = &["ansible.builtin.assert"];
-    const UNRENDERED: &[&str] = &["that"];
-    const EFFECT: Effect = Effect::None;
+    const TRAITS: Traits =
+        Traits { params: &[("that", ParamRole::Conditions)], ..Traits::COMPUTING };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         // `that: "{{ checks }}"` may name a whole list of conditions.

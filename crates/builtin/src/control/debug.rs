@@ -1,4 +1,4 @@
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_value::Value;
 use refit_value::map;
 
@@ -21,7 +21,7 @@ refit_module::register!(Debug);
 
 impl Module for Debug {
     const NAMES: &[&str] = &["ansible.builtin.debug"];
-    const EFFECT: Effect = Effect::None;
+    const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if self.var.is_some() && self.msg.as_str() != Some(GREETING) {

@@ -1,4 +1,4 @@
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Params, Traits};
 use refit_value::Value;
 
 /// Fails the task with a message.
@@ -13,7 +13,7 @@ refit_module::register!(Fail);
 
 impl Module for Fail {
     const NAMES: &[&str] = &["ansible.builtin.fail"];
-    const EFFECT: Effect = Effect::None;
+    const TRAITS: Traits = Traits { only_fails: true, ..Traits::COMPUTING };
 
     fn run(self, _: &Context<'_>) -> ModuleResult {
         Err(Failure::new(self.msg.to_string()).with("msg", self.msg))

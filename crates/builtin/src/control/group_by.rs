@@ -1,5 +1,4 @@
-use refit_module::{Context, Effect, Module, ModuleResult, Outcome, Params};
-use refit_value::Value;
+use refit_module::{Context, Effect, Module, ModuleResult, Outcome, Params, Traits};
 
 /// Puts the host into a group, for the rest of the run.
 #[derive(Params)]
@@ -15,7 +14,7 @@ refit_module::register!(GroupBy);
 
 impl Module for GroupBy {
     const NAMES: &[&str] = &["ansible.builtin.group_by"];
-    const EFFECT: Effect = Effect::GroupsHost;
+    const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let group_name = |name: &String| name.replace(' ', "-");
@@ -24,8 +23,8 @@ impl Module for GroupBy {
         let is_new = std::iter::once(&self.key)
             .chain(&self.parents)
             .any(|name| name != "all" && !is_member(name));
-        Ok(Outcome::new(is_new)
-            .with("add_group", group_name(&self.key))
-            .with("parent_groups", self.parents.iter().map(group_name).collect::<Value>()))
+        let (group, parents) =
+            (group_name(&self.key), self.parents.iter().map(group_name).collect());
+        Ok(Outcome::new(is_new).with_effect(Effect::JoinGroup { group, parents }))
     }
 }

@@ -1,6 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use refit_module::{Choice, Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{
+    Choice, Context, Effect, Failure, Module, ModuleResult, Outcome, Params, Traits,
+};
 use refit_template::regex;
 use refit_value::map;
 use refit_value::{Map, Value};
@@ -41,7 +43,7 @@ refit_module::register!(IncludeVars);
 
 impl Module for IncludeVars {
     const NAMES: &[&str] = &["ansible.builtin.include_vars"];
-    const EFFECT: Effect = Effect::IncludesVariables;
+    const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let locate = |name: &str| {
@@ -66,7 +68,7 @@ impl Module for IncludeVars {
         }
         Ok(Outcome::unchanged()
             .with("ansible_included_var_files", paths)
-            .with("ansible_facts", variables))
+            .with_effect(Effect::IncludeVariables(variables.into())))
     }
 }
 

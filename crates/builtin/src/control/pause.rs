@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use chrono::Local;
 use refit_event::screen;
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 
 /// Waits for a time, or for the user to press Enter.
 #[derive(Params)]
@@ -23,7 +23,7 @@ refit_module::register!(Pause);
 
 impl Module for Pause {
     const NAMES: &[&str] = &["ansible.builtin.pause"];
-    const EFFECT: Effect = Effect::OncePerPlay;
+    const TRAITS: Traits = Traits::PROMPTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let seconds = match (self.minutes, self.seconds) {

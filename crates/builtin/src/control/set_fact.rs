@@ -1,4 +1,4 @@
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_playbook::{invalid_variable_name, is_variable_name};
 use refit_value::{Map, Value};
 
@@ -15,7 +15,8 @@ refit_module::register!(SetFact);
 
 impl Module for SetFact {
     const NAMES: &[&str] = &["ansible.builtin.set_fact"];
-    const EFFECT: Effect = Effect::SetsVariables;
+    const TRAITS: Traits =
+        Traits { takes_variables: true, sets_variables: true, ..Traits::COMPUTING };
 
     fn run(self, _: &Context<'_>) -> ModuleResult {
         if self.variables.is_empty() {
@@ -28,7 +29,7 @@ impl Module for SetFact {
         {
             return Err(invalid_variable_name(&name).into());
         }
-        let outcome = Outcome::unchanged().with("ansible_facts", self.variables);
-        Ok(if self.cacheable { outcome.with("_ansible_facts_cacheable", true) } else { outcome })
+        let (variables, cacheable) = (self.variables.into(), self.cacheable);
+        Ok(Outcome::unchanged().with_effect(Effect::SetVariables { variables, cacheable }))
     }
 }

@@ -1,7 +1,6 @@
-use refit_module::{Context, Effect, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Effect, Module, ModuleResult, Outcome, Params, Stats, Traits};
 use refit_playbook::{invalid_variable_name, is_variable_name};
 use refit_value::Map;
-use refit_value::map;
 
 /// Adds to the statistics that are shown at the end of the run.
 #[derive(Params)]
@@ -20,14 +19,14 @@ refit_module::register!(SetStats);
 
 impl Module for SetStats {
     const NAMES: &[&str] = &["ansible.builtin.set_stats"];
-    const EFFECT: Effect = Effect::SetsStats;
+    const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, _: &Context<'_>) -> ModuleResult {
         let Self { data, per_host, aggregate } = self;
         if let Some(name) = data.keys().map(ToString::to_string).find(|it| !is_variable_name(it)) {
             return Err(invalid_variable_name(&name).into());
         }
-        let stats = map! { "data" => data, "per_host" => per_host, "aggregate" => aggregate };
-        Ok(Outcome::unchanged().with("ansible_stats", stats))
+        let stats = Stats { data: data.into(), per_host, aggregate };
+        Ok(Outcome::unchanged().with_effect(Effect::SetStats(stats)))
     }
 }

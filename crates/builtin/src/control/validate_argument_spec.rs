@@ -1,4 +1,6 @@
-use refit_module::{Context, Effect, Failure, FromParam, Module, ModuleResult, Outcome, Params};
+use refit_module::{
+    Context, Failure, FromParam, Module, ModuleResult, Outcome, ParamRole, Params, Traits,
+};
 use refit_value::{Map, Value};
 
 /// Checks variables against an argument spec. It neither converts them nor applies defaults.
@@ -17,8 +19,8 @@ refit_module::register!(ValidateArgumentSpec);
 impl Module for ValidateArgumentSpec {
     const NAMES: &[&str] = &["ansible.builtin.validate_argument_spec"];
     // Descriptions often quote templates that cannot be rendered.
-    const UNRENDERED: &[&str] = &["argument_spec"];
-    const EFFECT: Effect = Effect::None;
+    const TRAITS: Traits =
+        Traits { params: &[("argument_spec", ParamRole::Unrendered)], ..Traits::COMPUTING };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let spec = match self.argument_spec {

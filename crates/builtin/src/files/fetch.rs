@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use refit_config::{AtomicFile, expand_user};
 use refit_host::{FileKind, Inspect};
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits, Work};
 
 use super::shared::path::base_name;
 use super::shared::{Content, NodeFile};
@@ -30,6 +30,7 @@ refit_module::register!(Fetch);
 
 impl Module for Fetch {
     const NAMES: &[&str] = &["ansible.builtin.fetch"];
+    const TRAITS: Traits = Traits { work: Work::OnJumpHost, ..Traits::DEFAULT };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if cx.check {

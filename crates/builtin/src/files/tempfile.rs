@@ -59,11 +59,11 @@ fn make(
     const SUBJECT: &str = "tempfile";
     let host = cx.host()?;
     let kind = if directory { FileKind::Directory } else { FileKind::File };
-    let mut earlier = cx.engine.earlier_name(SUBJECT).filter(|it| !it.is_spent).map(|it| it.name);
+    let mut earlier = cx.journal.earlier_name(SUBJECT).filter(|it| !it.is_spent).map(|it| it.name);
     loop {
         let is_earlier = earlier.is_some();
         let random = earlier.take().unwrap_or_else(|| format!("{:08x}", fastrand::u32(..)));
-        cx.engine.note_name(SUBJECT, &random)?;
+        cx.journal.note_name(SUBJECT, &random)?;
         let path = path_with(&random);
         let [made] = host.ask([Request::Create { path: path.clone(), directory }])?;
         let (made, uid) = (made.done(), host.session()?.uid);

@@ -1,4 +1,4 @@
-use refit_module::{Choice, Context, Module, ModuleResult, Params};
+use refit_module::{Choice, Context, Module, ModuleResult, ParamRole, Params, Traits};
 use refit_template::{FileOptions, Syntax, file_variables};
 use refit_value::encoding::Encoding;
 
@@ -57,6 +57,19 @@ refit_module::register!(Template);
 
 impl Module for Template {
     const NAMES: &[&str] = &["ansible.builtin.template"];
+    const TRAITS: Traits = Traits {
+        params: &[(
+            "src",
+            ParamRole::TemplateFile {
+                delimiters: &[
+                    "block_start_string",
+                    "variable_start_string",
+                    "comment_start_string",
+                ],
+            },
+        )],
+        ..Traits::DEFAULT
+    };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.templar.find_file("templates", &self.src)?;

@@ -98,7 +98,7 @@ impl Module for Uri {
             let host = cx.host()?;
             // A node that cannot be reached has sent nothing, and must leave no doubt about that.
             host.session()?;
-            if cx.engine.ticket(&host, Purpose::Request)?.is_assumed_done {
+            if cx.journal.ticket(&host, Purpose::Request)?.is_assumed_done {
                 return Ok(Outcome::unchanged().with("url", &self.url));
             }
         }

@@ -53,6 +53,6 @@ impl Module for PackageFacts {
             ));
         }
         let packages: Map = packages.into_iter().collect();
-        Ok(Outcome::unchanged().with("ansible_facts", map! { "packages" => packages }))
+        Ok(Outcome::unchanged().with_facts(map! { "packages" => packages }))
     }
 }

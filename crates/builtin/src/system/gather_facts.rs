@@ -1,5 +1,7 @@
-use refit_module::{Context, Failure, FromParam, Module, ModuleResult, Outcome, Params};
-use refit_value::{Map, Value};
+use refit_module::{
+    Context, Effect, Failure, FromParam, Module, ModuleResult, Outcome, Params, Traits,
+};
+use refit_value::Map;
 
 const SETUP: &str = "ansible.legacy.setup";
 const ONLY_FOR_SETUP: [&str; 3] = ["gather_subset", "gather_timeout", "filter"];
@@ -18,6 +20,7 @@ refit_module::register!(GatherFacts);
 
 impl Module for GatherFacts {
     const NAMES: &[&str] = &["ansible.builtin.gather_facts"];
+    const TRAITS: Traits = Traits { gathers_facts: true, ..Traits::DEFAULT };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let (mut facts, mut skipped) = (Map::new(), Vec::new());
@@ -32,7 +35,7 @@ impl Module for GatherFacts {
             }
             let outcome = cx.call_module(name, &arguments)?;
             skipped.extend(outcome.skipped.then_some(name.as_str()));
-            if let Some(Value::Map(found)) = outcome.values.get("ansible_facts") {
+            if let Some(Effect::Facts(found)) = &outcome.effect {
                 refit_template::combine_append_rp(&mut facts, found);
             }
         }
@@ -41,7 +44,7 @@ impl Module for GatherFacts {
         }
         // `gathering = smart` goes by this one.
         facts.set("_ansible_facts_gathered", true);
-        Ok(Outcome::unchanged().with("ansible_facts", facts))
+        Ok(Outcome::unchanged().with_facts(facts))
     }
 }
 

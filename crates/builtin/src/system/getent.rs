@@ -27,8 +27,7 @@ impl Module for Getent {
         let getent = Arguments::of("getent").option("-s", self.service.as_ref());
         let ran = cx.probe(getent.operands([&self.database].into_iter().chain(&self.key)))?;
         let found = |entries: Map| {
-            Outcome::unchanged()
-                .with("ansible_facts", map! { format!("getent_{}", self.database) => entries })
+            Outcome::unchanged().with_facts(map! { format!("getent_{}", self.database) => entries })
         };
         let missing = "One or more supplied key could not be found in the database.";
         match ran.exit.rc() {

@@ -60,6 +60,6 @@ impl Module for Hostname {
             "ansible_fqdn" => name,
             "ansible_domain" => domain,
         };
-        Ok(file.bare_outcome(cx).with("name", name).with("ansible_facts", facts))
+        Ok(file.bare_outcome(cx).with("name", name).with_facts(facts))
     }
 }

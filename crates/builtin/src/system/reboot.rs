@@ -58,7 +58,7 @@ impl Reboot {
     fn reboot(&self, cx: &Context<'_>) -> Result<(), Failure> {
         let now = self.boot_id(cx).map_err(|failure| failure.with("rebooted", false))?;
         // A resumed run may find that the node has rebooted meanwhile.
-        let before = cx.engine.remember(now.clone())?;
+        let before = cx.journal.remember(now.clone())?;
         if now == before {
             self.shut_down(cx).map_err(|failure| failure.with("rebooted", false))?;
         }

@@ -36,7 +36,7 @@ impl Module for ServiceFacts {
         if services.is_empty() {
             return Ok(Outcome::skipped("Failed to find any services."));
         }
-        Ok(Outcome::unchanged().with("ansible_facts", map! { "services" => services }))
+        Ok(Outcome::unchanged().with_facts(map! { "services" => services }))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use refit_host::{Command, Inspect};
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_template::ini::{self, Dialect, Ini};
 use refit_template::regex::compile_glob;
 use refit_value::{Map, Value};
@@ -30,6 +30,7 @@ refit_module::register!(Setup);
 
 impl Module for Setup {
     const NAMES: &[&str] = &["ansible.builtin.setup"];
+    const TRAITS: Traits = Traits { gathers_facts: true, ..Traits::DEFAULT };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let collectors =
@@ -76,7 +77,7 @@ impl Module for Setup {
         if let Some(path) = facts::interpreter(&node).filter(|_| discovers) {
             all.set("discovered_interpreter_python", path);
         }
-        Ok(Outcome::unchanged().with("ansible_facts", all))
+        Ok(Outcome::unchanged().with_facts(all))
     }
 }
 

@@ -1,76 +1,95 @@
-//! Notifications, and the handlers that answer them.
+//! A batch's handlers, and which hosts have notified them.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use refit_playbook::Task;
 use refit_value::Value;
 use refit_value::source::{Diagnostic, did_you_mean};
 
-use super::Flow;
-use super::batch::{Batch, Shelter};
-use super::member::{Member, Standing, standing};
+use super::member::Member;
+use crate::run::Run;
+use crate::variables::Scope;
 
-pub struct Handler {
+/// In the order of their definition. `include_role` adds to them while the play runs.
+#[derive(Default)]
+pub struct Handlers(RwLock<Vec<Handler>>);
+
+struct Handler {
     task: Arc<Task>,
-    /// Its name and its topics, each alone and after its role's name.
+    /// Its name and its `listen` topics, each alone and after its role's name.
     names: Vec<String>,
     topics: Vec<String>,
 }
 
-impl Batch<'_> {
-    pub(super) fn add_handlers(&self, tasks: &[Arc<Task>]) -> Result<(), Diagnostic> {
-        for task in tasks {
-            let scope = self.scope(task, None)?;
-            // A name that needs a host's variables is no name that anything can notify.
-            let render =
-                |value: &Value| scope.templar().render(value).ok().map(|value| value.to_string());
-            let spellings = |name: String| match &task.keywords.role {
-                Some(role) => {
-                    vec![name.clone(), task.qualified(&name), format!("{} : {name}", role.name)]
-                }
-                None => vec![name],
-            };
-            let names = task.name.iter().filter_map(render).flat_map(spellings).collect();
-            let topics = task.listen.iter().map(Value::to_string).flat_map(spellings).collect();
-            self.handlers.write().push(Handler { task: Arc::clone(task), names, topics });
+/// A handler, and the members that have notified it.
+pub struct DueHandler<'m> {
+    pub index: usize,
+    pub task: Arc<Task>,
+    pub members: Vec<&'m Member>,
+}
+
+impl Handlers {
+    /// `scope` is the handler's, without a host.
+    pub fn add(&self, task: &Arc<Task>, scope: &Scope) {
+        // A name that needs a host's variables cannot be notified.
+        let render =
+            |value: &Value| scope.templar().render(value).ok().map(|value| value.to_string());
+        let spellings = |name: String| match &task.keywords.role {
+            Some(role) => {
+                vec![name.clone(), task.qualified(&name), format!("{} : {name}", role.name)]
+            }
+            None => vec![name],
+        };
+        let names = task.name.iter().filter_map(render).flat_map(spellings).collect();
+        let topics = task.listen.iter().map(Value::to_string).flat_map(spellings).collect();
+        self.0.write().push(Handler { task: Arc::clone(task), names, topics });
+    }
+
+    pub fn notify(&self, member: &Member, name: &str, run: &Run) -> Result<(), Diagnostic> {
+        if !self.matching(name).is_empty() {
+            member.state.lock().notified.push(name.to_owned());
+            member.journal.notified(name);
+            return Ok(());
         }
+        let message = format!(
+            "The requested handler '{name}' was not found in either the main handlers list nor in the listening handlers list"
+        );
+        if run.config.error_on_missing_handler {
+            let handlers = self.0.read();
+            let known =
+                handlers.iter().flat_map(|handler| handler.names.iter().chain(&handler.topics));
+            return Err(Diagnostic::invalid(message).maybe_help(did_you_mean(name, known)));
+        }
+        run.warn(Diagnostic::warning(message));
         Ok(())
     }
 
-    pub(super) fn notify<'n>(
+    /// Takes the first handler from the index `from` on that any of the members has notified.
+    pub fn take_due<'m>(
         &self,
-        member: &Member,
-        names: impl Iterator<Item = &'n String>,
-    ) -> Result<(), Diagnostic> {
-        for name in names {
-            if !self.answering(name).is_empty() {
-                let mut state = member.state.lock();
-                state.notified.push(name.clone());
-                let position = state.position;
-                state.notified_at.insert(name.clone(), position);
-                state.blocks.iter_mut().for_each(|block| _ = block.restart.notified.remove(name));
-                continue;
+        mut members: Vec<&'m Member>,
+        from: usize,
+    ) -> Option<DueHandler<'m>> {
+        let next_due = |member: &&Member| {
+            let mut state = member.state.lock();
+            for name in std::mem::take(&mut state.notified) {
+                state.due_handlers.extend(self.matching(&name));
             }
-            let message = format!(
-                "The requested handler '{name}' was not found in either the main handlers list nor in the listening handlers list"
-            );
-            if self.run.config.error_on_missing_handler {
-                let handlers = self.handlers.read();
-                let known =
-                    handlers.iter().flat_map(|handler| handler.names.iter().chain(&handler.topics));
-                return Err(Diagnostic::invalid(message).maybe_help(did_you_mean(name, known)));
-            }
-            self.run.warn(Diagnostic::warning(message));
-        }
-        Ok(())
+            state.due_handlers.range(from..).next().copied()
+        };
+        let index = members.iter().filter_map(next_due).min()?;
+        members.retain(|member| member.state.lock().due_handlers.remove(&index));
+        Some(DueHandler { index, task: Arc::clone(&self.0.read()[index].task), members })
     }
 
-    /// The handler of that name, and all that listen to it.
+    /// The indexes of the handler with this name, and of all that listen to it.
     ///
-    /// Of namesakes, the one in the last list counts, and within a list the first.
-    fn answering(&self, name: &str) -> Vec<usize> {
-        let handlers = self.handlers.read();
+    /// If several have the same name, Ansible takes the one in the last list of handlers that was
+    /// loaded, and within a list the first.
+    fn matching(&self, name: &str) -> Vec<usize> {
+        let handlers = self.0.read();
         let numbered: Vec<_> = handlers.iter().enumerate().collect();
         let lists = numbered.chunk_by(|(_, earlier), (_, later)| {
             let (earlier, later) = (&earlier.task.position, &later.task.position);
@@ -85,44 +104,5 @@ impl Batch<'_> {
             has(&handler.topics) && handler.names.first().is_none_or(|name| seen.insert(name))
         });
         named.into_iter().chain(listening).map(|(index, _)| *index).collect()
-    }
-
-    /// Whether the member has notified the handler since a position in the journal.
-    pub(super) fn has_notified_since(&self, member: &Member, task: &Arc<Task>, since: u64) -> bool {
-        let is_it = |index: usize| Arc::ptr_eq(&self.handlers.read()[index].task, task);
-        let state = member.state.lock();
-        let mut later = state.notified_at.iter().filter(|(_, position)| **position > since);
-        later.any(|(name, _)| self.answering(name).into_iter().any(is_it))
-    }
-
-    pub(super) fn flush_handlers(&self, members: &[&Member], shelter: Shelter) -> Flow {
-        if self.force_handlers {
-            Self::despite_failure(members, || self.run_due_handlers(members, shelter))
-        } else {
-            self.run_due_handlers(members, shelter)
-        }
-    }
-
-    /// One pass, in the order of definition. A handler can notify those that come after it.
-    fn run_due_handlers(&self, members: &[&Member], shelter: Shelter) -> Flow {
-        let mut from = 0;
-        loop {
-            let active = standing(members, Standing::Active);
-            let next_due = |member: &&Member| {
-                let mut state = member.state.lock();
-                for name in std::mem::take(&mut state.notified) {
-                    state.due_handlers.extend(self.answering(&name));
-                }
-                state.due_handlers.range(from..).next().copied()
-            };
-            let Some(index) = active.iter().filter_map(next_due).min() else { return Ok(()) };
-            let due: Vec<_> = active
-                .into_iter()
-                .filter(|member| member.state.lock().due_handlers.remove(&index))
-                .collect();
-            let task = Arc::clone(&self.handlers.read()[index].task);
-            self.task(&task, &due, shelter)?;
-            from = index + 1;
-        }
     }
 }

@@ -1,91 +1,82 @@
-//! A host's place in one batch of a play.
+//! A host that takes part in a batch.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use refit_playbook::{Action, Task};
+use refit_playbook::Task;
 use refit_value::Value;
+use refit_value::source::Diagnostic;
 
-use super::open_blocks::OpenBlock;
-use crate::replay::Hindsight;
-use crate::variables::HostState;
+use crate::resume::{FailedBy, HostJournal, Journal};
+use crate::run::HostState;
 
 pub struct Member {
     pub host: Arc<HostState>,
+    pub journal: HostJournal,
     pub state: Mutex<MemberState>,
 }
 
 #[derive(Default)]
 pub struct MemberState {
-    pub standing: Standing,
-    /// What it has notified, and the handlers that those names have been matched to.
+    pub status: MemberStatus,
+    /// It has failed, and `clear_host_errors` has not run since. In an `always` it is active all the same.
+    pub has_error: bool,
+    /// The names that it has notified, and the indexes of the handlers that those have been matched to.
     pub notified: Vec<String>,
     pub due_handlers: BTreeSet<usize>,
-    /// The positions in the journal of its latest task, and of its latest notification of each name.
-    pub position: u64,
-    pub notified_at: HashMap<String, u64>,
-    pub hindsight: Hindsight,
     /// The identities of the roles in which it has run a task, and of those that it has finished.
     pub roles_begun: HashSet<Value>,
     pub roles_done: HashSet<Value>,
-    pub setback: Option<Setback>,
-    /// The blocks with a `rescue` or an `always` that it is in, from the outermost.
-    pub blocks: Vec<OpenBlock>,
-    /// Whether it has failed the body of any block since it entered the outermost.
-    pub has_unwound: bool,
-}
-
-/// A host's latest failure.
-#[derive(Clone, Copy)]
-pub struct Setback {
-    /// Which of the host's tasks it came with.
-    pub ordinal: u64,
-    /// Another host's failure took this one along.
-    pub is_innocent: bool,
-    /// The task was a `fail`, which in a `rescue` only passes the first failure on.
-    pub is_deliberate: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum MemberStatus {
     #[default]
     Active,
     /// It skips to the nearest `rescue` or `always`.
     Failed,
-    /// It skips the rest of its role.
+    /// It has run `end_role`, and skips the rest of the role.
     LeavingRole,
-    /// It is unreachable, or has met `end_host`.
+    /// It is unreachable, or has run `end_host`.
     Gone,
 }
 
+/// What the blocks around a task still have for a host that fails it. With neither, the host leaves the play.
+#[derive(Clone, Copy, Default)]
+pub struct Enclosing {
+    pub rescue: bool,
+    pub always: bool,
+}
+
 impl Member {
-    pub fn new(host: &Arc<HostState>) -> Self {
-        Self { host: Arc::clone(host), state: Mutex::default() }
+    pub fn new(host: &Arc<HostState>, journal: &Arc<Journal>) -> Self {
+        let journal = HostJournal::new(journal, &host.name);
+        Self { host: Arc::clone(host), journal, state: Mutex::default() }
     }
 
-    pub fn standing(&self) -> Standing {
-        self.state.lock().standing
+    pub fn status(&self) -> MemberStatus {
+        self.state.lock().status
     }
 
-    pub fn hindsight(&self) -> Hindsight {
-        self.state.lock().hindsight.clone()
+    pub fn set_status(&self, status: MemberStatus) {
+        self.state.lock().status = status;
     }
 
-    pub fn fail(&self, task: &Task, is_innocent: bool) {
-        let ordinal = self.host.progress.lock().tasks_begun;
-        let is_deliberate = matches!(&task.action, Action::Module(name) if name.as_str() == Some("ansible.builtin.fail"));
+    pub fn fail(&self, task: &Task, by: FailedBy, enclosing: Enclosing) -> Result<(), Diagnostic> {
         let mut state = self.state.lock();
-        state.standing = Standing::Failed;
-        state.setback = Some(Setback { ordinal, is_innocent, is_deliberate });
-    }
-
-    pub fn stand(&self, standing: Standing) {
-        self.state.lock().standing = standing;
+        (state.status, state.has_error) = (MemberStatus::Failed, true);
+        drop(state);
+        self.journal.failed(task, by, enclosing.rescue)
     }
 }
 
-/// The members that have a given standing.
-pub fn standing<'a>(members: &[&'a Member], wanted: Standing) -> Vec<&'a Member> {
-    members.iter().copied().filter(|member| member.standing() == wanted).collect()
+impl AsRef<HostJournal> for Member {
+    fn as_ref(&self) -> &HostJournal {
+        &self.journal
+    }
+}
+
+pub fn with_status<'a>(members: &[&'a Member], wanted: MemberStatus) -> Vec<&'a Member> {
+    members.iter().copied().filter(|member| member.status() == wanted).collect()
 }

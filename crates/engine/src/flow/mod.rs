@@ -1,43 +1,28 @@
-//! Walks a play's tasks with a set of hosts. Under the free strategy each host walks alone.
+//! Ansible's control flow: playbooks, plays, batches, blocks and tasks.
+//!
+//! From the outside in: `playbooks` runs each play, `plays` cuts a play's hosts into batches, `walk`
+//! goes through the play's tasks with one batch, `task` runs one of them on its hosts, and `results`
+//! acts on what came of it.
 
+mod banner;
 mod batch;
+mod context;
 mod effects;
+mod halt;
 mod handlers;
+mod hosts;
 mod include;
 mod member;
 mod meta;
-mod open_blocks;
+mod playbooks;
 mod plays;
+mod results;
 mod selection;
+mod stats;
 mod task;
 mod throttles;
-mod turns;
+mod walk;
 
-pub use effects::Addition;
-pub use plays::{hosts_of, run_entries};
+pub use playbooks::{RunRecord, play};
+pub use plays::hosts_of;
 pub use selection::tags_of;
-
-use refit_value::source::Diagnostic;
-
-/// Why the walk stops before its end.
-#[derive(Clone, Debug)]
-pub enum Halt {
-    EndBatch,
-    EndPlay,
-    /// No host of a batch is left, which ends the playbook.
-    BatchLost,
-    /// `max_fail_percentage` is exceeded, which ends the playbook.
-    TooManyFailed,
-    Interrupted,
-    /// The timetable has stopped the run.
-    Postponed,
-    Error(Diagnostic),
-}
-
-impl From<Diagnostic> for Halt {
-    fn from(error: Diagnostic) -> Self {
-        Self::Error(error)
-    }
-}
-
-type Flow = Result<(), Halt>;

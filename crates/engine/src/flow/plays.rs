@@ -1,43 +1,98 @@
-//! A playbook's plays, and each play's batches.
+//! One play: its hosts, their order, and the batches that `serial` makes of them.
 
 use std::sync::Arc;
 
 use refit_event::Event;
-use refit_playbook::{Condition, Play, PlaybookEntry};
+use refit_playbook::Play;
 use refit_value::source::Diagnostic;
 use refit_value::{Text, Value};
 
+use super::banner::{self, LateBanner};
 use super::batch::Batch;
-use super::{Flow, Halt};
-use crate::Run;
-use crate::step::Resolver;
-use crate::variables::{HostState, PlayState, Scope};
+use super::context::FlowContext;
+use super::halt::{Flow, Halt};
+use super::walk::Walk;
+use crate::resume::{HostJournal, PlayJournal};
+use crate::run::{HostState, Run};
+use crate::variables::{PlayState, Resolver, Scope};
 
-/// A `repeat_while` that needs more passes than this is taken for a mistake.
-const MAX_PASSES: usize = 1000;
+pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
+    let _span =
+        tracing::info_span!(target: "refit::engine", "play", name = %play.label()).entered();
+    let run = &context.run;
+    // Entering another folder closes the local sessions.
+    context.journal.release_commands()?;
+    run.enter_folder(&play.dir)?;
+    let (state, journal) = (PlayState::new(play), PlayJournal::begin(&context.journal, play));
+    let answers = journal.prompt_answers(&Scope::new(run, Some(&state), None, None)?)?;
+    run.secrets().learn_variables(&answers);
+    Arc::make_mut(&mut state.shared.write().vars).extend(answers);
 
-pub fn run_entries(run: &Arc<Run>, entries: &[PlaybookEntry]) -> Flow {
-    entries.iter().try_for_each(|entry| match entry {
-        PlaybookEntry::Play(play) => run_play(run, play).map_err(|halt| match halt {
-            Halt::Error(error) => Halt::Error(error.at(&play.position)),
-            other => other,
-        }),
-        PlaybookEntry::Repeat { conditions, entries } => repeat(run, conditions, entries),
-    })
+    let scope = Scope::new(run, Some(&state), None, None)?;
+    let resolver = Resolver::new(&scope, &play.keywords);
+    let name = name_of(play, &resolver);
+    state.shared.write().name.clone_from(&name);
+    let chooser = Resolver::new(&scope, &play.keywords);
+    let names = choose_hosts(run, play, &chooser)?;
+    // If `hosts` uses `random` or the like, a resumed run keeps the hosts that it gave the first time.
+    let names = journal.earlier_hosts().filter(|_| chooser.templar.was_volatile()).unwrap_or(names);
+    let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
+    state.update_host_lists(&hosts, &hosts);
+    if hosts.is_empty() {
+        banner::announce(run.sink(), &state, &[]);
+    }
+
+    let mut sizes = batch_sizes(play, &resolver, hosts.len())?;
+    let mut queue = in_order(&hosts, play, &resolver)?;
+    journal.keep_order(&mut queue, run)?;
+    let mut waiting = queue.as_slice();
+    while !waiting.is_empty() {
+        let (members, rest) =
+            waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
+        let had_begun = members
+            .iter()
+            .any(|host| HostJournal::new(&context.journal, &host.name).is_replaying());
+        if !had_begun {
+            context.check_timetable();
+            postpone_if_stopped(context, waiting)?;
+            banner::announce(run.sink(), &state, &remaining(members));
+        }
+        waiting = rest;
+        tracing::info!(target: "refit::engine::flow::plays", "play {name}: a batch of {}, {} to go", members.len(), waiting.len());
+        let banner = LateBanner(had_begun.then(|| remaining(members)).into());
+        let batch = Batch::new(context, &state, &hosts, members, &resolver, banner)?;
+        let walked = Walk::new(&batch, &resolver)?.run();
+        if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
+            postpone_if_stopped(context, waiting)?;
+        }
+        let (halt, rule) = match walked {
+            Err(Halt::EndPlay) => break,
+            Ok(()) | Err(Halt::EndBatch) => match batch.hosts.stopping_rule() {
+                Some(rule) => (Halt::BatchLost, rule),
+                None => continue,
+            },
+            Err(Halt::TooManyFailed) => (Halt::TooManyFailed, "max_fail_percentage was exceeded"),
+            Err(Halt::Interrupted) => (Halt::Interrupted, "the run was interrupted"),
+            Err(halt) => return Err(halt),
+        };
+        let not_attempted: Vec<_> = waiting.iter().map(|host| host.name.clone()).collect();
+        run.sink().emit(Event::PlayStopped { rule, not_attempted: &not_attempted });
+        return Err(halt);
+    }
+    Ok(())
 }
 
-fn repeat(run: &Arc<Run>, conditions: &[Condition], entries: &[PlaybookEntry]) -> Flow {
-    for _ in 0..MAX_PASSES {
-        let scope = Scope::new(run, None, None, Some(&run.host("localhost")))?;
-        if !Resolver::new(&scope, &refit_playbook::Keywords::default()).all_hold(conditions)? {
-            return Ok(());
-        }
-        drop(scope);
-        run_entries(run, entries)?;
-    }
-    let endless =
-        Diagnostic::invalid(format!("`repeat_while` still holds after {MAX_PASSES} passes"));
-    Err(conditions.iter().fold(endless, |error, condition| error.at(&condition.position)).into())
+/// A play without a name is named after its `hosts`. What cannot be rendered is shown as it is written.
+fn name_of(play: &Play, resolver: &Resolver<'_>) -> String {
+    let rendered = match &play.name {
+        Some(name) => resolver.read("name", Some(name)).ok().flatten(),
+        None => resolver
+            .read("hosts", Some(&play.hosts))
+            .ok()
+            .flatten()
+            .filter(|_| play.hosts.as_list().is_none()),
+    };
+    rendered.unwrap_or_else(|| play.label())
 }
 
 /// The hosts that a play would run on.
@@ -54,7 +109,7 @@ fn choose_hosts(run: &Run, play: &Play, resolver: &Resolver<'_>) -> Result<Vec<T
     })?;
     let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many).map(Value::to_string);
     let patterns: Vec<_> = patterns.collect();
-    let hosts = run.select(&patterns)?;
+    let hosts = run.inventory.select(&patterns, run.sink())?;
     match run.settings.slice {
         Some(slice) => slice.share(play, &patterns, hosts),
         None => Ok(hosts),
@@ -82,97 +137,16 @@ fn in_order(
     Ok(hosts)
 }
 
-fn run_play(run: &Arc<Run>, play: &Arc<Play>) -> Flow {
-    let replay = run.replay()?;
-    // Entering another folder ends the local sessions.
-    replay.settle()?;
-    run.enter_folder(&play.dir)?;
-    let state = PlayState::new(play);
-    let key = replay.begin_play(play);
-    let answers = replay.answers(&key, play, &Scope::new(run, Some(&state), None, None)?)?;
-    run.learn_secrets(&answers);
-    Arc::make_mut(&mut state.shared.write().vars).extend(answers);
-
-    let scope = Scope::new(run, Some(&state), None, None)?;
-    let resolver = Resolver::new(&scope, &play.keywords);
-    let by_hosts = || {
-        resolver
-            .read("hosts", Some(&play.hosts))
-            .ok()
-            .flatten()
-            .filter(|_| play.hosts.as_list().is_none())
-    };
-    let name = play
-        .name
-        .as_ref()
-        .map_or_else(by_hosts, |name| resolver.read("name", Some(name)).ok().flatten());
-    let name = name.unwrap_or_else(|| play.label());
-    state.shared.write().name.clone_from(&name);
-    let chooser = Resolver::new(&scope, &play.keywords);
-    let names = choose_hosts(run, play, &chooser)?;
-    // Hosts that were drawn by lot are not drawn again.
-    let drawn = replay.earlier_hosts(&key).filter(|_| chooser.templar.was_volatile());
-    let names = drawn.unwrap_or(names);
-    let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
-    state.count_hosts(&hosts, &hosts);
-    let announce = |hosts: &[Arc<HostState>]| {
-        let hosts = &names_of(hosts.iter().filter(|host| !host.is_lost()));
-        let (written_name, position) = (&play.label(), Some(&play.position));
-        run.sink().emit(Event::PlayStarted { name: &name, written_name, position, hosts });
-    };
-    if hosts.is_empty() {
-        announce(&[]);
-    }
-
-    let mut sizes = batch_sizes(play, &resolver, hosts.len())?;
-    let mut queue = in_order(&hosts, play, &resolver)?;
-    replay.keep_order(&key, &mut queue, |host| {
-        run.additions.lock().iter().any(|it| it.is_of(host))
-    })?;
-    let mut waiting = queue.as_slice();
-    while !waiting.is_empty() {
-        let (members, rest) =
-            waiting.split_at(sizes.next().unwrap_or(usize::MAX).min(waiting.len()));
-        let has_begun = members.iter().any(|host| replay.is_ahead(host));
-        if !has_begun {
-            run.timetable.check(run.settings.window.as_ref(), run.settings.deadline);
-            postpone_if_stopped(run, waiting)?;
-            announce(members);
-        }
-        waiting = rest;
-        tracing::info!(target: "refit::engine::flow::plays", "play {name}: a batch of {}, {} to go", members.len(), waiting.len());
-        let batch = Batch::new(run, &state, &hosts, members, &resolver)?;
-        *batch.unannounced.lock() =
-            has_begun.then(|| names_of(batch.members.iter().map(|it| &it.host)));
-        let walked = batch.run();
-        if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
-            postpone_if_stopped(run, waiting)?;
-        }
-        let (halt, rule) = match walked {
-            Err(Halt::EndPlay) => break,
-            Ok(()) | Err(Halt::EndBatch) => match batch.stopping_rule() {
-                Some(rule) => (Halt::BatchLost, rule),
-                None => continue,
-            },
-            Err(Halt::TooManyFailed) => (Halt::TooManyFailed, "max_fail_percentage was exceeded"),
-            Err(Halt::Interrupted) => (Halt::Interrupted, "the run was interrupted"),
-            Err(halt) => return Err(halt),
-        };
-        run.sink().emit(Event::PlayStopped { rule, not_attempted: &names_of(waiting.iter()) });
-        return Err(halt);
-    }
-    Ok(())
-}
-
-fn postpone_if_stopped(run: &Run, waiting: &[Arc<HostState>]) -> Flow {
-    let Some(reason) = run.timetable.stopped() else { return Ok(()) };
-    let not_attempted = &names_of(waiting.iter().filter(|host| !host.is_lost()));
-    run.sink().emit(Event::Postponed { reason: &reason.to_string(), not_attempted });
+fn postpone_if_stopped(context: &FlowContext, waiting: &[Arc<HostState>]) -> Flow {
+    let Some(reason) = context.timetable.stopped() else { return Ok(()) };
+    let (reason, not_attempted) = (&reason.to_string(), &remaining(waiting));
+    context.run.sink().emit(Event::Postponed { reason, not_attempted });
     Err(Halt::Postponed)
 }
 
-fn names_of<'a>(hosts: impl Iterator<Item = &'a Arc<HostState>>) -> Vec<Text> {
-    hosts.map(|host| host.name.clone()).collect()
+/// The names of the hosts that have not failed.
+fn remaining(hosts: &[Arc<HostState>]) -> Vec<Text> {
+    hosts.iter().filter(|host| !host.is_lost()).map(|host| host.name.clone()).collect()
 }
 
 /// The sizes that `serial` gives. The last one repeats.

@@ -1,16 +1,17 @@
-//! Which tasks run: tags, `--start-at-task` and `--step`. None of them takes a step out of a bundled
-//! playbook or role.
+//! Which tasks run: tags, `--start-at-task` and `--step`. None of them can skip a single step of a
+//! bundled playbook or role, because those are only safe as a whole.
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use refit_playbook::{Bundled, Keywords, Play, TagFilter, Task};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
-use super::batch::Batch;
 use super::member::Member;
-use crate::Run;
+use crate::run::{Run, Settings};
 use crate::variables::{PlayState, Scope, prompt};
 
 /// A task's own tags and those that it inherits.
@@ -61,27 +62,51 @@ impl Tags {
     }
 }
 
-impl Batch<'_> {
-    pub(super) fn selects(
+pub struct TaskSelector {
+    /// `--start-at-task` has not found its task yet.
+    is_seeking_start: AtomicBool,
+    /// `--step`, until the user answers "continue".
+    is_stepping: AtomicBool,
+    /// The bundled playbooks and roles that tags have left out. Each is reported once.
+    left_out: Mutex<HashSet<String>>,
+}
+
+impl TaskSelector {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            is_seeking_start: settings.start_at_task.is_some().into(),
+            is_stepping: settings.step.into(),
+            left_out: Mutex::default(),
+        }
+    }
+
+    pub fn is_seeking_start(&self) -> bool {
+        self.is_seeking_start.load(Ordering::Relaxed)
+    }
+
+    pub fn selects(
         &self,
+        run: &Arc<Run>,
+        play: &Arc<PlayState>,
         task: &Arc<Task>,
         members: &[&Member],
     ) -> Result<bool, Diagnostic> {
         if task.is_handler {
             return Ok(true);
         }
-        let (tags, filter) = (Tags::of(task, || self.scope(task, None))?, &self.run.settings.tags);
+        let (tags, filter) =
+            (Tags::of(task, || Scope::new(run, Some(play), Some(task), None))?, &run.settings.tags);
         let bundled = task.keywords.bundled.as_deref();
         if !tags.pass(filter) {
             if let Some(bundled) = bundled.filter(|_| !tags.whole_passes(filter))
-                && self.run.left_out.lock().insert(bundled.to_string())
+                && self.left_out.lock().insert(bundled.to_string())
             {
-                self.run.warn(Diagnostic::warning(format!("the tag filter leaves out {bundled}")));
+                run.warn(Diagnostic::warning(format!("the tag filter leaves out {bundled}")));
             }
             return Ok(false);
         }
-        if self.run.is_seeking_start() && !Arc::ptr_eq(task, &self.state.play.gather_task) {
-            let wanted = self.run.settings.start_at_task.as_deref().unwrap_or_default();
+        if self.is_seeking_start() && !Arc::ptr_eq(task, &play.play.gather_task) {
+            let wanted = run.settings.start_at_task.as_deref().unwrap_or_default();
             let matches = |name: &str| {
                 name == wanted || glob::Pattern::new(wanted).is_ok_and(|it| it.matches(name))
             };
@@ -96,13 +121,14 @@ impl Batch<'_> {
             if !is_start {
                 return Ok(false);
             }
-            self.run.seeking_start.store(false, Ordering::Relaxed);
+            self.is_seeking_start.store(false, Ordering::Relaxed);
         }
         // The user has agreed to the include that led to a bundled role.
-        if !self.run.stepping.load(Ordering::Relaxed) || bundled.is_some() {
+        if !self.is_stepping.load(Ordering::Relaxed) || bundled.is_some() {
             return Ok(true);
         }
-        let agreed = members.iter().find_map(|member| self.replay.met_next(&member.host, task));
+        // A resumed run does not ask again about the tasks that it has been through.
+        let agreed = members.iter().find_map(|member| member.journal.ran_next(task));
         agreed.map_or_else(|| self.user_agrees(task), Ok)
     }
 
@@ -114,7 +140,7 @@ impl Batch<'_> {
         })?;
         let answer = answer.trim().to_lowercase();
         let goes_on = ["c", "continue"].contains(&answer.as_str());
-        self.run.stepping.store(!goes_on, Ordering::Relaxed);
+        self.is_stepping.store(!goes_on, Ordering::Relaxed);
         Ok(goes_on || ["y", "yes"].contains(&answer.as_str()))
     }
 }

@@ -1,344 +1,257 @@
-//! One task on many hosts, and what its results mean for them.
+//! Runs one task on its hosts.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use refit_event::{Event, Status, Step, TaskInfo};
+use refit_event::{Event, Step, TaskInfo};
 use refit_host::parallel;
-use refit_module::Effect;
-use refit_playbook::{Action, Keyword, Strategy, Task};
-use refit_value::Value;
+use refit_module::{Traits, Work};
+use refit_playbook::{Action, Keyword, Meta, Strategy, Task};
 use refit_value::map;
 use refit_value::source::{Diagnostic, is_secret_name};
+use tracing::Span;
 
-use super::batch::{Batch, Shelter};
-use super::member::{Member, Standing, standing};
-use super::{Flow, Halt, meta, turns};
-use crate::Run;
-use crate::replay::{Digester, Identity, Recall, Sheet, Turn};
-use crate::step::{Execution, Report, Resolver, StepReport};
+use super::batch::Batch;
+use super::halt::Halt;
+use super::include::{self, Inclusion};
+use super::member::{Enclosing, Member, MemberStatus};
+use super::{meta, results};
+use crate::report::{Report, StepReport};
+use crate::resume::{FailedBy, Placement, SavedTask, StepWriter, TaskJournal, TaskWriter};
+use crate::variables::Resolver;
+use crate::{slice, step};
+
+/// What the walk has to do before the next task.
+pub enum Next<'m> {
+    Continue,
+    Include(Vec<Inclusion<'m>>),
+    FlushHandlers(Vec<&'m Member>),
+}
+
+/// The members that run the task, each with what the journal has of it.
+type Runners<'m> = Vec<(&'m Member, SavedTask)>;
+
+pub fn run<'m>(
+    batch: &Batch<'_>,
+    task: &Arc<Task>,
+    members: &[&'m Member],
+    enclosing: Enclosing,
+) -> Result<Next<'m>, Halt> {
+    let (context, run) = (batch.context, &batch.context.run);
+    let Some(first) = members.first() else { return Ok(Next::Continue) };
+    if !context.selector.selects(run, batch.play, task, members)? {
+        return Ok(Next::Continue);
+    }
+    // The audit before the run cannot follow an include whose name is a template.
+    if let Some(refusal) =
+        run.settings.slice.and_then(|_| slice::objection_to_task(task, &run.config))
+    {
+        return Err(refusal.into());
+    }
+    let _span =
+        tracing::info_span!(target: "refit::engine", "task", name = %task.label()).entered();
+
+    let traits = refit_module::traits_of(&task.action);
+    let scope = batch.scope(task, Some(first))?;
+    let resolver = Resolver::new(&scope, &task.keywords);
+    let spread = Spread::of(batch, task, &traits, &resolver).map_err(|error| task.blame(error))?;
+    let placement = Placement {
+        once: spread.once,
+        in_lockstep: batch.strategy == Strategy::Linear || batch.hosts.members.len() == 1,
+        has_rescue: enclosing.rescue,
+    };
+    let journal = TaskJournal::new(&context.journal, task, &traits, placement);
+    let runners = journal.begin(members, |member| batch.scope(task, Some(member)));
+    let runners = runners.map_err(|error| task.blame(error))?;
+
+    let hosts_left = runners.iter().filter(|(_, saved)| !saved.is_finished()).count();
+    // A name that uses the loop's item cannot be rendered here, and is shown as it is written.
+    let name = resolver.read::<String>("name", task.name.as_ref()).ok().flatten();
+    let info = Arc::new(TaskInfo {
+        number: journal.number(runners.iter().map(|(_, saved)| saved)),
+        name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
+        written_name: task.label(),
+        module: task.action_name.to_string(),
+        gathers_facts: traits.gathers_facts,
+        is_registered: task.register.is_some(),
+        prints_secret: task.register.as_deref().is_some_and(is_secret_name),
+        position: Some(task.position.clone()),
+        is_handler: task.is_handler,
+        host_count: (batch.strategy == Strategy::Linear).then_some(hosts_left),
+    });
+    // While a scope is alive, setting a variable of its host would copy all of them.
+    drop(resolver);
+    drop(scope);
+    // A task that every host had finished before the run was resumed is not shown again.
+    let is_shown = hosts_left > 0;
+    if is_shown {
+        batch.banner.show(context, batch.play)?;
+        run.sink().emit(Event::TaskStarted(&info));
+    }
+
+    let running = RunningTask { batch, task, info, journal, spread, enclosing, is_shown };
+    match task.action {
+        Action::Meta(meta) => running.meta(meta, runners),
+        Action::Module(_) | Action::Include(_) => running.module_or_include(members, runners),
+    }
+}
 
 /// How a task is spread over its hosts. The first host's variables decide.
 struct Spread {
+    /// One host runs it for all.
     once: bool,
+    /// A failure on one host fails them all.
     is_fatal: bool,
     threads: usize,
+    /// `throttle` under the free strategy. Under the linear one it only limits `threads`.
     throttle: Option<usize>,
-    only_computes: bool,
 }
 
-impl Batch<'_> {
-    pub(super) fn task(&self, task: &Arc<Task>, members: &[&Member], shelter: Shelter) -> Flow {
-        if self.run.interrupt.is_requested() {
-            return Err(Halt::Interrupted);
+impl Spread {
+    fn of(
+        batch: &Batch<'_>,
+        task: &Task,
+        traits: &Traits,
+        resolver: &Resolver<'_>,
+    ) -> Result<Self, Diagnostic> {
+        let (run, is_linear) = (&batch.context.run, batch.strategy == Strategy::Linear);
+        let once = resolver.flag(Keyword::RunOnce, false)? || traits.runs_once;
+        let is_fatal = resolver.flag(Keyword::AnyErrorsFatal, run.config.any_errors_fatal)?;
+        if (once || is_fatal) && !is_linear {
+            let warning =
+                "the free strategy ignores `run_once` and `any_errors_fatal`, as in Ansible";
+            run.warn(Diagnostic::warning(warning).at(&task.position));
         }
-        if self.run.timetable.stopped().is_some() {
-            return Err(Halt::Postponed);
-        }
-        self.halt.lock().clone().map_or(Ok(()), Err)?;
-        let Some(first) = members.first() else { return Ok(()) };
-        if !self.selects(task, members)? {
-            return Ok(());
-        }
-        self.run.admit_to_slice(task)?;
-        let scope = self.scope(task, Some(first))?;
-        let resolver = Resolver::new(&scope, &task.keywords);
-        let spread = self.spread(task, &resolver).map_err(|error| task.blame(error))?;
-        let sheet = Sheet {
-            replay: self.replay,
-            identity: Identity::of(task, spread.only_computes),
-            digester: Digester::new(
-                self.replay,
-                self.strategy == Strategy::Linear || self.members.len() == 1,
-            ),
-            has_rescue: shelter.rescue,
-        };
-        let runners = self.runners(task, &sheet, members, spread.once)?;
-        let is_news = runners.iter().any(|(_, recall)| !recall.is_finished());
-        let info = self.describe(task, &resolver, &runners);
-        drop(resolver);
-        drop(scope);
-        if is_news {
-            self.announce(&info)?;
-        }
-        if let Action::Meta(meta) = task.action {
-            return self.meta(meta, task, &info, &sheet, &runners, shelter);
-        }
+        let throttle = resolver.get::<usize>(Keyword::Throttle)?.filter(|limit| *limit > 0);
+        let may_wait = matches!(traits.work, Work::OnHost | Work::OnJumpHost)
+            || task.retry.retries.is_some()
+            || !task.retry.until.is_empty();
+        // A task that never waits gains nothing from a thread for each host, and on one thread its
+        // output stays in the order of the hosts.
+        let useful =
+            if may_wait { usize::MAX } else { batch.hosts.members.len().div_ceil(64).min(16) };
+        Ok(Self {
+            once: match task.action {
+                Action::Meta(meta) => meta::is_decided_once(meta),
+                _ => once && is_linear,
+            },
+            is_fatal: (once || is_fatal) && is_linear,
+            threads: run.hosts_at_once().min(useful).min(throttle.unwrap_or(usize::MAX)),
+            throttle: throttle.filter(|_| !is_linear),
+        })
+    }
+}
 
-        let threads = if is_news { spread.threads } else { 1 };
-        let reports = parallel::map(&runners, threads, |(member, recall)| {
-            self.execute(task, &info, &sheet, member, recall, &spread)
+struct RunningTask<'a> {
+    batch: &'a Batch<'a>,
+    task: &'a Arc<Task>,
+    info: Arc<TaskInfo>,
+    journal: TaskJournal<'a>,
+    spread: Spread,
+    enclosing: Enclosing,
+    is_shown: bool,
+}
+
+impl RunningTask<'_> {
+    fn module_or_include<'m>(
+        &self,
+        members: &[&'m Member],
+        runners: Runners<'m>,
+    ) -> Result<Next<'m>, Halt> {
+        let Self { batch, task, enclosing, .. } = *self;
+        let (threads, task_span) =
+            (if self.is_shown { self.spread.threads } else { 1 }, Span::current());
+        let reports = parallel::map(&runners, threads, |(member, saved)| {
+            let name = &member.host.name;
+            tracing::info_span!(target: "refit::engine", parent: &task_span, "host", name = %name)
+                .in_scope(|| self.run_on(member, saved))
         });
-        let (mut finished, mut has_new_trouble) = (Vec::with_capacity(reports.len()), false);
-        for ((member, recall), report) in runners.into_iter().zip(reports) {
+
+        let (mut finished, mut has_new_failure) = (Vec::with_capacity(reports.len()), false);
+        for ((member, saved), report) in runners.into_iter().zip(reports) {
             let Some(report) = report? else { continue };
-            self.replay.review(task, &sheet.identity, &recall, &report);
-            has_new_trouble |= !recall.is_finished() && report.summary.is_trouble();
-            member.state.lock().position = recall.position();
-            for sharer in if spread.once { members } else { std::slice::from_ref(&member) } {
-                let step = || Step::first(&info, &member.host.name);
-                sharer.state.lock().hindsight.add(task, &recall, step);
-            }
+            let sharers = if self.spread.once { members } else { std::slice::from_ref(&member) };
+            self.journal.got_report(member, sharers, &saved, &report);
+            has_new_failure |= !saved.is_finished() && report.summary.went_wrong();
             finished.push((member, report));
         }
         for (index, (member, report)) in finished.iter().enumerate() {
-            let sharers = spread.once.then(|| self.sharers(member, index == 0));
-            let audience = sharers.as_deref().unwrap_or(std::slice::from_ref(member));
-            self.absorb(task, member, audience, report, shelter)?;
+            let everyone = self.spread.once.then(|| self.run_once_recipients(member, index == 0));
+            let recipients = everyone.as_deref().unwrap_or(std::slice::from_ref(member));
+            results::apply(batch, task, member, recipients, report, enclosing)?;
         }
-        let includes = self.load_includes(task, &finished, shelter, is_news)?;
+        let includes = include::load(batch, task, &finished, enclosing, self.is_shown)?;
 
-        let is_trouble = |(member, _): &(&Member, Report)| member.standing() != Standing::Active;
-        if finished.iter().any(is_trouble) {
-            self.spread_failure(task, members, &spread, shelter, has_new_trouble)?;
+        let is_fatal = self.spread.is_fatal;
+        if finished.iter().any(|(member, _)| member.status() != MemberStatus::Active) {
+            batch.hosts.after_failure(task, members, enclosing, is_fatal, has_new_failure)?;
         }
-        if spread.is_fatal && shelter.rescue {
-            self.divert_as_before(task, members);
-        }
-        drop(finished);
-        includes
-            .iter()
-            .try_for_each(|include| self.items(&include.content.items, &include.members, shelter))
-    }
-
-    fn describe(
-        &self,
-        task: &Task,
-        resolver: &Resolver<'_>,
-        runners: &[(&Member, Recall)],
-    ) -> Arc<TaskInfo> {
-        // A name that uses the loop's item cannot be rendered, and is shown as written.
-        let name = resolver.read::<String>("name", task.name.as_ref()).ok().flatten();
-        // A task keeps its number from life to life, above all for a host that is not done with it.
-        let numbers = runners.iter().filter_map(|(_, it)| Some((it.is_finished(), it.number()?)));
-        let next = || self.run.tasks_started.fetch_add(1, Ordering::Relaxed) + 1;
-        Arc::new(TaskInfo {
-            number: numbers.min().map_or_else(next, |(_, number)| number),
-            name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
-            written_name: task.label(),
-            module: task.action_name.to_string(),
-            is_registered: task.register.is_some(),
-            prints_secret: task.register.as_deref().is_some_and(is_secret_name),
-            position: Some(task.position.clone()),
-            is_handler: task.is_handler,
-            host_count: (self.strategy == Strategy::Linear)
-                .then(|| runners.iter().filter(|(_, it)| !it.is_finished()).count()),
-        })
-    }
-
-    fn announce(&self, info: &Arc<TaskInfo>) -> Flow {
-        // Under the free strategy, no host may start before the play is announced.
-        let mut unannounced = self.unannounced.lock();
-        if let Some(hosts) = &*unannounced {
-            // Replaying touched no host, so this is the batch's start as far as the clock goes.
-            let Run { timetable, settings, .. } = &**self.run;
-            timetable.check(settings.window.as_ref(), settings.deadline);
-            if timetable.stopped().is_some() {
-                return Err(Halt::Postponed);
+        if is_fatal && enclosing.rescue {
+            for member in members.iter().filter(|member| member.journal.was_rescued_with_others()) {
+                member.fail(task, FailedBy::OtherHost, enclosing)?;
             }
-            let name = &self.state.shared.read().name.clone();
-            let position = Some(&self.state.play.position);
-            let written_name = &self.state.play.label();
-            self.run.sink().emit(Event::PlayStarted { name, written_name, position, hosts });
         }
-        *unannounced = None;
-        drop(unannounced);
-        self.run.sink().emit(Event::TaskStarted(info));
-        Ok(())
+        Ok(Next::Include(includes))
     }
 
-    fn spread(&self, task: &Task, resolver: &Resolver<'_>) -> Result<Spread, Diagnostic> {
-        let effect = match &task.action {
-            Action::Module(Value::Str(name)) => {
-                refit_module::find(name).map_or(Effect::OnHost, |module| module.effect)
-            }
-            Action::Module(_) => Effect::OnHost,
-            Action::Include(_) | Action::Meta(_) => Effect::None,
-        };
-        let in_lockstep = self.strategy == Strategy::Linear;
-        let once = resolver.flag(Keyword::RunOnce, false)?
-            || matches!(effect, Effect::OncePerPlay | Effect::AddsHost);
-        let is_fatal = resolver.flag(Keyword::AnyErrorsFatal, self.run.config.any_errors_fatal)?;
-        if (once || is_fatal) && !in_lockstep {
-            let warning =
-                "the free strategy ignores `run_once` and `any_errors_fatal`, as in Ansible";
-            self.run.warn(Diagnostic::warning(warning).at(&task.position));
-        }
-        let throttle = resolver.get::<usize>(Keyword::Throttle)?.filter(|limit| *limit > 0);
-        let may_wait = effect == Effect::OnHost
-            || task.retry.retries.is_some()
-            || !task.retry.until.is_empty();
-        // Work that only computes gains nothing from a thread a host, and keeps its order without.
-        let useful = if may_wait { usize::MAX } else { self.members.len().div_ceil(64).min(16) };
-        Ok(Spread {
-            once: match task.action {
-                Action::Meta(meta) => meta::is_shared(meta),
-                _ => once && in_lockstep,
-            },
-            only_computes: !matches!(effect, Effect::OnHost | Effect::OncePerPlay),
-            is_fatal: (once || is_fatal) && in_lockstep,
-            threads: self.run.hosts_at_once().min(useful).min(throttle.unwrap_or(usize::MAX)),
-            throttle: throttle.filter(|_| !in_lockstep),
-        })
-    }
-
-    /// Gives nothing for a host that an interrupt reached first.
-    fn execute(
-        &self,
-        task: &Arc<Task>,
-        info: &Arc<TaskInfo>,
-        sheet: &Sheet<'_>,
-        member: &Member,
-        recall: &Recall,
-        spread: &Spread,
-    ) -> Result<Option<Report>, Diagnostic> {
-        let step = Step::first(info, &member.host.name);
-        if let Some(report) = recall.report(&step) {
-            return Ok(Some(turns::renew_notify(task, report)));
+    /// `None` if a signal came before the host's turn.
+    fn run_on(&self, member: &Member, saved: &SavedTask) -> Result<Option<Report>, Diagnostic> {
+        let Self { batch, task, .. } = *self;
+        let step = Step::first(&self.info, &member.host.name);
+        if let Some(report) = saved.report(task, &step) {
+            return Ok(Some(report));
         }
         let run = || {
-            if self.run.interrupt.is_requested() {
+            if batch.context.run.interrupt.is_requested() {
                 return Ok(None);
             }
-            let scope = self.watched_scope(task, member)?;
-            let turn = Turn::new(sheet, recall, &scope, step, member.hindsight());
-            let report = Execution { task, info, host: &member.host, turn }.run(scope);
+            let mut scope = batch.scope(task, Some(member))?;
+            let writer = TaskWriter::new(&self.journal, &member.journal, saved, &mut scope, step);
+            let report = step::run(task, &self.info, &member.host.name, &writer, scope);
             report.map(Some).map_err(|error| task.blame(error))
         };
-        match spread.throttle {
-            Some(limit) => self.throttles.hold(task.position.to_string(), limit, run),
+        match self.spread.throttle {
+            Some(limit) => batch.throttles.hold(task.position.to_string(), limit, run),
             None => run(),
         }
     }
 
-    /// Counts a result, and acts on it. `audience` gets its variables: with `run_once`, every host.
-    fn absorb(
-        &self,
-        task: &Task,
-        member: &Member,
-        audience: &[&Member],
-        report: &Report,
-        shelter: Shelter,
-    ) -> Flow {
-        let summary = &report.summary;
-        let (status, mut changed) = (summary.status(), summary.says("changed"));
-        if matches!(status, Status::Ok | Status::Changed) {
-            for step in report.steps().iter().filter(|step| !step.says("skipped")) {
-                changed |=
-                    self.apply_effect(step, member, audience)? && task.changed_when.is_empty();
-            }
-            if changed {
-                let names = report.steps().iter().flat_map(|step| &step.notify);
-                self.notify(member, names).map_err(|error| task.blame(error))?;
-            }
-        }
-        if let Some(name) = &task.register {
-            let registered = map! { name => summary.result.clone().with("changed", changed) };
-            audience.iter().for_each(|member| member.host.set(&registered));
-        }
-        let was_reached = !matches!(status, Status::Skipped | Status::Unreachable);
-        if let Some(role) = task.keywords.role.as_ref().filter(|_| was_reached) {
-            member.state.lock().roles_begun.insert(role.identity.clone());
-        }
-
-        let mut progress = member.host.progress.lock();
-        match status {
-            Status::Skipped => progress.tally.skipped += 1,
-            // An include counts once for each file that it loads.
-            Status::Ok | Status::Changed if matches!(task.action, Action::Include(_)) => {}
-            _ if summary.ignored || matches!(status, Status::Ok | Status::Changed) => {
-                progress.tally.ok += 1;
-                progress.tally.ignored += u64::from(summary.ignored);
-                progress.tally.changed += u64::from(changed);
-            }
-            Status::Unreachable => {
-                progress.tally.unreachable += 1;
-                progress.unreachable = true;
-                drop(progress);
-                member.stand(Standing::Gone);
-            }
-            _ => {
-                drop(progress);
-                Self::fail(task, member, audience, summary, shelter);
-            }
-        }
-        Ok(())
+    /// Every host of the batch gets the result of a `run_once` task. Only in a resumed run can there
+    /// be further runners, whose results go to fewer hosts.
+    fn run_once_recipients(&self, runner: &Member, is_first: bool) -> Vec<&Member> {
+        let members = self.batch.hosts.members.iter();
+        members.filter(|it| is_first || runner.journal.shares_result_with(&it.journal)).collect()
     }
 
-    pub(super) fn fail(
-        task: &Task,
-        member: &Member,
-        audience: &[&Member],
-        report: &StepReport,
-        shelter: Shelter,
-    ) {
-        member.fail(task, false);
-        let tally = &mut member.host.progress.lock().tally;
-        if !shelter.rescue {
-            tally.failed += 1;
-            return;
+    fn meta<'m>(&self, meta: Meta, runners: Runners<'m>) -> Result<Next<'m>, Halt> {
+        let mut chosen = Vec::new();
+        for (member, saved) in runners {
+            if self.meta_applies(member, &saved)? {
+                chosen.push(member);
+            }
         }
-        tally.rescued += 1;
-        let data = |value: &Value| value.as_str().map_or_else(|| value.clone(), Value::from);
-        let name = task
-            .name
-            .as_ref()
-            .map(|_| report.step.task.name.trim_start_matches(&task.qualified("")));
-        let failed_task = map! {
-            "name" => name.unwrap_or_default(),
-            "action" => &task.action_name,
-            "args" => task.arguments.given.iter().map(|(key, value)| (data(key), data(value))).collect::<refit_value::Map>(),
-            "register" => task.register.as_ref(),
-            "tags" => task.keywords.tags.iter().collect::<Value>(),
-        };
-        let variables = map! { "ansible_failed_task" => failed_task, "ansible_failed_result" => report.result.clone() };
-        audience.iter().for_each(|member| member.host.set(&variables));
+        if chosen.is_empty() {
+            return Ok(Next::Continue);
+        }
+        meta::run(self.batch, self.task, meta, &chosen)?;
+        Ok(if meta == Meta::FlushHandlers { Next::FlushHandlers(chosen) } else { Next::Continue })
     }
 
-    /// Applies `any_errors_fatal` and `max_fail_percentage` after a task that some host failed.
-    fn spread_failure(
-        &self,
-        task: &Task,
-        members: &[&Member],
-        spread: &Spread,
-        shelter: Shelter,
-        is_new: bool,
-    ) -> Flow {
-        let everyone: Vec<_> = self.members.iter().collect();
-        let fail_all = |members: &[&Member], shelter| {
-            // What a host finished in an earlier life, a new failure cannot take back.
-            let is_spared = |member: &&Member| is_new && self.replay.is_ahead(&member.host);
-            let active = standing(members, Standing::Active).into_iter();
-            active
-                .filter(|member| !is_spared(member))
-                .try_for_each(|member| self.drag(member, task, shelter))
-        };
-        if spread.is_fatal {
-            self.met_fatal_error.store(true, Ordering::Relaxed);
-            // Hosts that are elsewhere in the play cannot join this task's rescue.
-            fail_all(if shelter.rescue { members } else { &everyone }, shelter)?;
+    /// Evaluates a `meta` task's `when`. The answer is all that the journal keeps of such a task.
+    fn meta_applies(&self, member: &Member, saved: &SavedTask) -> Result<bool, Diagnostic> {
+        let Self { batch, task, .. } = *self;
+        let step = Step::first(&self.info, &member.host.name);
+        if let Some(report) = saved.report(task, &step) {
+            return Ok(!report.summary.says("skipped"));
         }
-        if !shelter.rescue {
-            // They may still have an `always` to run, but the others no longer count on them.
-            let failed = standing(&everyone, Standing::Failed);
-            self.state
-                .shared
-                .write()
-                .ended
-                .extend(failed.iter().map(|member| member.host.name.clone()));
+        let mut scope = batch.scope(task, Some(member))?;
+        let writer =
+            TaskWriter::new(&self.journal, &member.journal, saved, &mut scope, step.clone());
+        let holds = Resolver::new(&scope, &task.keywords).all_hold(&task.keywords.when)?;
+        let holds = writer.confirm_when(&scope, holds).map_err(|error| task.blame(error))?;
+        let report = StepReport::new(step, map! { "skipped" => !holds });
+        if !holds {
+            scope.run.sink().emit(Event::HostFinished(report.finished(std::time::Duration::ZERO)));
         }
-        self.settle(members, shelter);
-        self.count_hosts();
-
-        let failed = everyone.iter().filter(|member| member.host.progress.lock().failed).count();
-        #[expect(clippy::cast_precision_loss, reason = "host counts are small")]
-        let share = 100.0 * failed as f64 / self.hosts.len() as f64;
-        if self.strategy == Strategy::Linear
-            && self.max_fail_percentage.is_some_and(|most| share > most)
-        {
-            fail_all(&everyone, Shelter::default())?;
-            return Err(Halt::TooManyFailed);
-        }
-        Ok(())
+        StepWriter::begin(&writer, 0).finish_task(&report).map(|()| holds)
     }
 }

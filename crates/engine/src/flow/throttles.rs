@@ -2,9 +2,10 @@ use std::collections::HashMap;
 
 use parking_lot::{Condvar, Mutex};
 
-/// Holds `throttle` among hosts that reach a task at different times.
+/// Enforces `throttle` under the free strategy, where hosts reach a task at different times.
 #[derive(Default)]
 pub struct Throttles {
+    /// How many hosts are at work on each task, by the task's position.
     running: Mutex<HashMap<String, usize>>,
     freed: Condvar,
 }

@@ -1,15 +1,15 @@
-//! Gathers, before anything runs, the reasons not to slice a playbook.
+//! Finds the reasons why a playbook cannot be sliced, before anything runs.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use refit_config::Config;
 use refit_playbook::{Keyword, Play, Task};
 use refit_value::source::{Diagnostic, Position};
 use regex::Regex;
 
 use super::objections::{self, refusal};
-use crate::Run;
 
 /// `hostvars[host].name` and `map('extract', hostvars, 'name')`, in their spellings.
 static READ: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,10 +19,10 @@ static READ: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 static PLAY_HOSTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"\b({})\b", super::PLAY_HOSTS.join("|"))).expect("a valid pattern")
+    Regex::new(&format!(r"\b({})\b", objections::PLAY_HOSTS.join("|"))).expect("a valid pattern")
 });
 
-/// Facts that plays commonly read of their peers. Any other is refused when it is read.
+/// Facts that plays commonly read of other hosts. Reading any other fact fails at run time.
 const FACTS: [&str; 8] = [
     "ansible_facts",
     "ansible_all_ipv4_addresses",
@@ -36,7 +36,7 @@ const FACTS: [&str; 8] = [
 
 #[derive(Default)]
 pub struct Audit {
-    /// By message, since a keyword of a play is in each of its tasks.
+    /// By message, because every task inherits a play's keywords and would repeat the refusal.
     refusals: IndexMap<String, Diagnostic>,
     /// The variables that are read of other hosts, and where.
     read: IndexMap<String, Option<Position>>,
@@ -50,16 +50,16 @@ impl Audit {
         self.refuse(objections::to_play(play));
     }
 
-    pub fn task(&mut self, task: &Task, run: &Run) {
-        self.refuse(objections::to_task(task, &run.config));
+    pub fn task(&mut self, task: &Task, config: &Config) {
+        self.refuse(objections::to_task(task, config));
         self.delegates_facts |= task.keywords.get(Keyword::DelegateFacts).next().is_some();
         self.learned.extend(task.register.iter().map(ToString::to_string));
-        if task.action_name.ends_with("set_fact") {
+        if refit_module::traits_of(&task.action).sets_variables {
             self.learned.extend(task.arguments.given.named().map(|(name, _)| name.to_owned()));
         }
     }
 
-    /// `position` finds the place of a word of the template.
+    /// `position` finds where a word of the template is in its file.
     pub fn template(&mut self, text: &str, position: impl Fn(&str) -> Option<Position>) {
         for read in READ.captures_iter(text) {
             if read.get(1).is_none_or(|host| host.as_str().trim() != "inventory_hostname") {
@@ -74,8 +74,8 @@ impl Audit {
         }
     }
 
-    pub fn finish(mut self, run: &Run) -> Vec<Diagnostic> {
-        let is_cached = !run.config.fact_caching.ends_with("memory");
+    pub fn finish(mut self, config: &Config) -> Vec<Diagnostic> {
+        let is_cached = !config.fact_caching.ends_with("memory");
         for (name, position) in std::mem::take(&mut self.read) {
             let is_fact = FACTS.contains(&name.as_str()) && !is_cached;
             if (is_fact || self.learned.contains(&name)) && !self.delegates_facts {

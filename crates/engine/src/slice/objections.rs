@@ -1,10 +1,15 @@
-//! What means something else when each slice does it alone.
+//! The plays and tasks that `--slice` refuses, because they would mean something else if each slice
+//! ran them on its own.
 
 use refit_config::Config;
-use refit_module::Effect;
+use refit_module::{Definition, Unsliceable};
 use refit_playbook::{Action, Keyword, Meta, Play, Task};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
+
+/// The variables that would lack the hosts of the other slices.
+pub const PLAY_HOSTS: [&str; 4] =
+    ["ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts"];
 
 pub fn refusal(what: &str, why: &str) -> Diagnostic {
     Diagnostic::unsupported(format!("--slice cannot run {what}: {why}"))
@@ -23,7 +28,7 @@ pub fn to_play(play: &Play) -> Option<Diagnostic> {
     Some(refused.at(&play.position))
 }
 
-/// A pattern that is still a template is judged once it is rendered.
+/// A pattern that is still a template passes here, and is checked again once it is rendered.
 pub fn to_hosts<'a>(patterns: impl Iterator<Item = &'a str>) -> Option<Diagnostic> {
     let parts = patterns.filter(|pattern| !pattern.contains("{{")).flat_map(|it| it.split(','));
     let mut names = parts.flat_map(|part| part.split(':').chain([part])).map(str::trim);
@@ -33,7 +38,7 @@ pub fn to_hosts<'a>(patterns: impl Iterator<Item = &'a str>) -> Option<Diagnosti
 }
 
 pub fn to_task(task: &Task, config: &Config) -> Option<Diagnostic> {
-    // A template may come out either way, so it counts as set.
+    // A template may render as true, so it counts as set.
     let setting = |keyword| {
         let value = task.keywords.get(keyword).next()?;
         Some(value.to_bool() != Some(false) && value.to_int() != Some(0))
@@ -43,20 +48,19 @@ pub fn to_task(task: &Task, config: &Config) -> Option<Diagnostic> {
         _ => None,
     };
     let ends_play = matches!(task.action, Action::Meta(Meta::EndPlay | Meta::EndBatch));
-    let (what, why) = if module.is_some_and(|it| it.name().starts_with("refit.k8s.")) {
-        ("the cluster playbooks", "they act on a cluster as a whole")
-    } else if module.is_some_and(|it| it.effect == Effect::AddsHost) {
-        ("`add_host`", "the other slices would not learn of the host")
-    } else if setting(Keyword::RunOnce) == Some(true) {
-        ("`run_once`", "the task would run once in every slice")
-    } else if setting(Keyword::Throttle) == Some(true) {
-        ("`throttle`", "each slice would have the whole limit")
-    } else if setting(Keyword::AnyErrorsFatal).unwrap_or(config.any_errors_fatal) {
-        ("`any_errors_fatal`", "a slice does not see the failures of the others")
-    } else if ends_play && !task.keywords.when.is_empty() {
-        ("a conditional `end_play` or `end_batch`", "each slice would decide by another host")
-    } else {
-        return None;
-    };
+    let (what, why) =
+        if let Some(Unsliceable { what, why }) = module.and_then(Definition::unsliceable) {
+            (what, why)
+        } else if setting(Keyword::RunOnce) == Some(true) {
+            ("`run_once`", "the task would run once in every slice")
+        } else if setting(Keyword::Throttle) == Some(true) {
+            ("`throttle`", "each slice would have the whole limit")
+        } else if setting(Keyword::AnyErrorsFatal).unwrap_or(config.any_errors_fatal) {
+            ("`any_errors_fatal`", "a slice does not see the failures of the others")
+        } else if ends_play && !task.keywords.when.is_empty() {
+            ("a conditional `end_play` or `end_batch`", "each slice would decide by another host")
+        } else {
+            return None;
+        };
     Some(task.blame(refusal(what, why)))
 }

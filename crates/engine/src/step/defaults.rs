@@ -8,7 +8,7 @@ use refit_value::{Map, Value};
 
 use crate::variables::Scope;
 
-/// The entry for the module, over those for the groups that it is in. They are not rendered yet.
+/// The module's defaults, not rendered yet. Its own entry overrides those of its action groups.
 pub fn for_module(module: &Definition, scope: &Scope) -> Result<Map, TemplateError> {
     let templar = scope.templar();
     let is_ours = |name: &str| {
@@ -45,6 +45,7 @@ pub fn has_entry(module: &str, scope: &Scope) -> Result<bool, TemplateError> {
     Ok(false)
 }
 
+/// A dict as it is written, or the dict that a template gives.
 fn unfold(value: &Value, templar: &Templar<'_>) -> Result<Map, TemplateError> {
     let value = if value.as_map().is_some() { value.clone() } else { templar.render(value)? };
     Ok(value.as_map().cloned().unwrap_or_default())

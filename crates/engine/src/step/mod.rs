@@ -1,63 +1,56 @@
-//! One task on one host: its loop, its conditions, its retries and its module.
+//! Runs one task on one host.
+//!
+//! `looping` goes through the task's loop. `item` runs one item, or the task itself if it has no
+//! loop: `when`, the attempts of `until`, `changed_when` and `failed_when`. `call` renders the
+//! arguments and calls the module, which reaches the engine through `services`.
 
 mod arguments;
-mod attempt;
 mod call;
 mod defaults;
-mod keywords;
-mod repeat;
-mod report;
+mod item;
+mod looping;
+mod services;
 pub mod target;
 mod unhonoured;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use keywords::Resolver;
-pub use report::{IncludeRequest, Report, StepReport};
-
-use refit_event::{Event, Item, Status, Step, TaskInfo};
-use refit_playbook::{Action, Task};
+use refit_event::{Event, TaskInfo};
+use refit_playbook::Task;
+use refit_value::Text;
 use refit_value::source::Diagnostic;
 
-use super::replay::Turn;
-use super::variables::{HostState, Scope};
+use self::item::Execution;
+use crate::report::Report;
+use crate::resume::{StepWriter, TaskWriter};
+use crate::variables::Scope;
 
-pub struct Execution<'a> {
-    pub task: &'a Task,
-    pub info: &'a Arc<TaskInfo>,
-    pub host: &'a HostState,
-    pub turn: Turn<'a>,
-}
-
-impl Execution<'_> {
-    /// Fails only if the whole run must stop. A result is shown before it is journalled, so that a
-    /// kill between the two leaves it in the events twice, rather than not at all.
-    pub fn run(&self, mut scope: Scope) -> Result<Report, Diagnostic> {
-        let began = Instant::now();
-        let show = |scope: &Scope, report: &StepReport| {
-            if self.is_news(report) {
-                scope.run.sink().emit(Event::HostFinished(report.finished(began.elapsed())));
-            }
-        };
-        if let Some(repeat) = &self.task.repeat {
-            let report = self.run_loop(repeat, &mut scope);
-            show(&scope, &report.summary);
-            return self.turn.finish_loop(&report).map(|()| report);
+/// A failed task is an `Ok` report. An error means that the whole run has to stop.
+///
+/// The result is emitted before it is journalled. If refit is killed between the two, the events
+/// have the result twice after a resume, which is better than not at all.
+pub fn run(
+    task: &Task,
+    info: &Arc<TaskInfo>,
+    host: &Text,
+    journal: &TaskWriter<'_>,
+    mut scope: Scope,
+) -> Result<Report, Diagnostic> {
+    let (began, execution) = (Instant::now(), Execution { task, info, host, journal });
+    let show = |scope: &Scope, report: &Report| {
+        if execution.is_shown(&report.summary) {
+            scope.run.sink().emit(Event::HostFinished(report.summary.finished(began.elapsed())));
         }
-        self.turn.keep_items(None);
-        let leg = self.turn.leg(0);
-        let summary = self.run_item(&mut scope, None, &leg);
-        show(&scope, &summary);
-        self.turn.finish_single(&leg, &summary).map(|()| Report { summary, items: None })
+    };
+    if let Some(repeat) = &task.repeat {
+        let report = looping::run(&execution, repeat, &mut scope);
+        show(&scope, &report);
+        return journal.finish_loop(&report).map(|()| report);
     }
-
-    /// An include that succeeds is announced when it is loaded.
-    fn is_news(&self, report: &StepReport) -> bool {
-        !matches!((&self.task.action, report.status()), (Action::Include(_), Status::Ok))
-    }
-
-    fn step(&self, item: Option<Item>) -> Step {
-        Step { item, ..Step::first(self.info, &self.host.name) }
-    }
+    journal.note_items(None);
+    let writer = StepWriter::begin(journal, 0);
+    let report = Report { summary: execution.run_item(&mut scope, None, &writer), items: None };
+    show(&scope, &report);
+    writer.finish_task(&report.summary).map(|()| report)
 }

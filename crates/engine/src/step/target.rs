@@ -7,10 +7,10 @@ use refit_module::FromParam;
 use refit_playbook::{Keyword, Keywords};
 use refit_value::source::Diagnostic;
 
-use super::{Resolver, unhonoured};
-use crate::variables::Scope;
+use super::unhonoured;
+use crate::variables::{Resolver, Scope};
 
-/// The way to the scope's own host, or to `other`.
+/// How to connect to the scope's own host, or to `other`.
 pub fn of(scope: &Scope, other: Option<&str>) -> Result<Target, Diagnostic> {
     let delegated = other.map(|name| scope.for_host(name)).transpose()?;
     let none = Keywords::default();
@@ -124,7 +124,7 @@ impl Options<'_> {
         })
     }
 
-    /// That connection's own variables outrank those that it shares with ssh.
+    /// The `ansible_paramiko_*` variables outrank those that paramiko shares with ssh.
     fn paramiko(&self) -> Result<Ssh, Diagnostic> {
         let mut ssh = self.ssh()?;
         if let Some(command) = self.variable::<String>(&["ansible_paramiko_proxy_command"])?

@@ -12,10 +12,9 @@ use refit_module::RunScoped;
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
-use super::Resolver;
-use crate::variables::Scope;
+use crate::variables::{Resolver, Scope};
 
-/// Names, the values that describe what refit does in any case, and what to know or do instead.
+/// The variables, the values that match what refit does anyway, and the help for the warning.
 type Row = (&'static [&'static str], &'static [&'static str], &'static str);
 
 const UNHONOURED: &[Row] = &[
@@ -85,16 +84,16 @@ const UNHONOURED: &[Row] = &[
     (&["ansible_local_become_strip_preamble"], &["yes"], "what become prints is in no result"),
 ];
 
-/// Those that the run has warned of.
+/// The variables that the run has warned about, so that it warns only once.
 #[derive(Default)]
-struct Named(Mutex<HashSet<&'static str>>);
+struct Warned(Mutex<HashSet<&'static str>>);
 
-impl RunScoped for Named {
+impl RunScoped for Warned {
     fn finish(&self, _: bool, _: &dyn Sink) {}
 }
 
 pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
-    // A value is rendered only where it matters, since some are keys.
+    // A value is rendered only if it has to be compared, because some of them are private keys.
     let text = |value: &Value| resolver.read::<String>("", Some(value)).ok().flatten();
     for (names, ours, help) in UNHONOURED {
         for name in *names {
@@ -104,7 +103,7 @@ pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
             if is_unset || (!ours.is_empty() && text(&value).is_some_and(is_ours)) {
                 continue;
             }
-            if host.run.module_state.get::<Named>().0.lock().insert(name) {
+            if host.run.module_state::<Warned>().0.lock().insert(name) {
                 let message = format!("refit does not honour the variable `{name}`");
                 host.run.warn(Diagnostic::warning(message).help(*help));
             }

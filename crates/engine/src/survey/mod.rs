@@ -1,5 +1,6 @@
 //! Reads all that a play can reach without running it: the work behind `refit check`.
 
+mod findings;
 mod includes;
 mod templates;
 
@@ -9,23 +10,28 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use refit_module::{Definition, ParamError};
-use refit_playbook::{Action, Item, Keyword, Loaded, Play, PlaybookEntry, Role, Task};
+use refit_playbook::{Action, Include, Item, Keyword, Loaded, Play, PlaybookEntry, Role, Task};
 use refit_value::Value;
 use refit_value::source::{Diagnostic, Position, Problem};
 
-use super::Run;
-use super::slice::Audit;
-use super::step::target;
+use self::findings::Findings;
+use self::templates::TemplateCheck;
+use crate::run::Run;
+use crate::slice::Audit;
+use crate::step::target;
 
+/// Walks plays, roles and includes, and collects what is wrong with them.
 pub struct Survey<'a> {
     run: &'a Run,
-    /// Only what is sure to be reached and that refit lacks, as `refit run` asks before it starts.
+    /// Look only for features that refit lacks and that a run is sure to reach. `refit run` does this
+    /// before it starts.
     refusals_only: bool,
-    findings: IndexMap<String, Diagnostic>,
+    findings: Findings,
     /// Whether each task, by its position, runs natively.
     tasks: HashMap<String, bool>,
-    /// The includes, roles and template files that have been read.
+    /// The includes and roles that have been read.
     visited: HashSet<Value>,
+    template_files: HashSet<PathBuf>,
     roles: IndexSet<PathBuf>,
     /// The includes whose target only a run can tell, by their position.
     unfollowed: IndexMap<String, Position>,
@@ -46,9 +52,10 @@ impl<'a> Survey<'a> {
         Self {
             run,
             refusals_only: false,
-            findings: IndexMap::new(),
+            findings: Findings::default(),
             tasks: HashMap::new(),
             visited: HashSet::new(),
+            template_files: HashSet::new(),
             roles: IndexSet::new(),
             unfollowed: IndexMap::new(),
             audit: None,
@@ -61,20 +68,21 @@ impl<'a> Survey<'a> {
         survey.plays(entries);
         survey
             .findings
-            .into_values()
+            .into_vec()
+            .into_iter()
             .filter(|finding| finding.problem == Problem::Unsupported)
             .chain(Self::reasons_not_to_slice(run, entries))
             .collect()
     }
 
-    /// Looks at all that may be reached, so that every slice comes to the same answer.
+    /// This ignores `when`, so that every slice comes to the same answer.
     fn reasons_not_to_slice(run: &'a Run, entries: &[PlaybookEntry]) -> Vec<Diagnostic> {
         if run.settings.slice.is_none() {
             return Vec::new();
         }
         let mut survey = Self { audit: Some(Audit::default()), ..Self::new(run) };
         survey.plays(entries);
-        survey.audit.map(|audit| audit.finish(run)).unwrap_or_default()
+        survey.audit.map(|audit| audit.finish(&run.config)).unwrap_or_default()
     }
 
     pub fn playbook(&mut self, loaded: Loaded<Vec<PlaybookEntry>>) {
@@ -86,14 +94,15 @@ impl<'a> Survey<'a> {
     pub fn finish(self) -> Surveyed {
         let native_tasks = self.tasks.values().filter(|is_native| **is_native).count();
         let python_tasks = self.tasks.len() - native_tasks;
-        let (findings, roles) = (self.findings.into_values().collect(), Vec::from_iter(self.roles));
+        let (findings, roles) = (self.findings.into_vec(), Vec::from_iter(self.roles));
         let unfollowed = self.unfollowed.into_values().collect();
         Surveyed { findings, native_tasks, python_tasks, roles, unfollowed }
     }
 
-    fn report(&mut self, finding: Diagnostic) {
-        let place = finding.position.as_ref().map(Position::to_string).unwrap_or_default();
-        self.findings.entry(format!("{place} {}", finding.message)).or_insert(finding);
+    /// `None` when the survey looks only for refusals.
+    fn templates(&mut self) -> Option<TemplateCheck<'_>> {
+        let Self { run, findings, audit, template_files: files, refusals_only, .. } = self;
+        (!*refusals_only).then_some(TemplateCheck { run, findings, audit: audit.as_mut(), files })
     }
 
     fn accept<T>(&mut self, loaded: Loaded<T>) -> T {
@@ -101,7 +110,7 @@ impl<'a> Survey<'a> {
             if let (Problem::MissingModule, Some(position)) = (finding.problem, &finding.position) {
                 self.tasks.insert(position.to_string(), false);
             }
-            self.report(finding);
+            self.findings.add(finding);
         }
         loaded.value
     }
@@ -109,8 +118,10 @@ impl<'a> Survey<'a> {
     fn plays(&mut self, entries: &[PlaybookEntry]) {
         for play in PlaybookEntry::plays(entries) {
             self.audit.iter_mut().for_each(|audit| audit.play(play));
-            self.variables(&play.vars);
-            self.value(&play.hosts);
+            if let Some(mut templates) = self.templates() {
+                templates.variables(&play.vars);
+                templates.value(&play.hosts);
+            }
             play.sections.iter().for_each(|section| self.items(play, section));
             play.handlers.iter().for_each(|handler| self.task(play, handler));
         }
@@ -135,11 +146,13 @@ impl<'a> Survey<'a> {
 
     fn role(&mut self, role: &Role) {
         self.roles.insert(role.path.clone());
-        if self.visited.insert(role.identity.clone()) {
-            self.variables(&role.exported_defaults);
-            self.variables(&role.exported_vars);
-            self.variables(&role.params);
-            self.template_folder(&role.path.join("templates"));
+        if self.visited.insert(role.identity.clone())
+            && let Some(mut templates) = self.templates()
+        {
+            templates.variables(&role.exported_defaults);
+            templates.variables(&role.exported_vars);
+            templates.variables(&role.params);
+            templates.template_folder(&role.path.join("templates"));
         }
     }
 
@@ -148,10 +161,12 @@ impl<'a> Survey<'a> {
             Action::Module(Value::Str(name)) => self.run.modules.definition(name).ok(),
             _ => None,
         };
-        self.audit.iter_mut().for_each(|audit| audit.task(task, self.run));
+        self.audit.iter_mut().for_each(|audit| audit.task(task, &self.run.config));
         let is_native = module.is_none_or(Definition::is_native);
         if self.tasks.insert(task.position.to_string(), is_native).is_none() {
-            self.task_templates(task, play);
+            if let Some(mut templates) = self.templates() {
+                templates.task(task, play);
+            }
             self.keywords(task);
             if let Some(module) = module {
                 self.runnable(task, module);
@@ -163,13 +178,36 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A task that may be skipped fails only if it is reached.
+    fn include(&mut self, play: &Play, task: &Task, include: &Include) {
+        if self.refusals_only && !task.keywords.when.is_empty() {
+            return;
+        }
+        let Some(given) = includes::known_arguments(self.run, play, task) else {
+            self.unfollowed.insert(task.position.to_string(), task.position.clone());
+            return;
+        };
+        let role = task.keywords.role.as_ref().map(|role| role.path.as_path());
+        let key = [Value::from(given.clone()), task.position.path().parent().into(), role.into()];
+        if !self.visited.insert(key.into_iter().collect()) {
+            return;
+        }
+        match includes::load(&self.run.library(), play, (task, include), &given) {
+            Err(error) => self.findings.add(task.blame(error)),
+            Ok(loaded) => {
+                let included = self.accept(loaded);
+                self.items(play, &included.items);
+                included.handlers.iter().for_each(|handler| self.task(play, handler));
+            }
+        }
+    }
+
+    /// A run is not refused for a task that may be skipped. That task fails if it is reached.
     fn runnable(&mut self, task: &Task, module: &Definition) {
         if let Err(mut error) = module.check_runnable() {
             if self.refusals_only && task.keywords.when.is_empty() && !task.is_handler {
                 error.problem = Problem::Unsupported;
             }
-            self.report(task.blame(error));
+            self.findings.add(task.blame(error));
         }
     }
 
@@ -181,7 +219,7 @@ impl<'a> Survey<'a> {
         let method = literal(Keyword::BecomeMethod)
             .map(|name| target::become_method(&name.to_string()).map(drop));
         for error in connection.into_iter().chain(method).filter_map(Result::err) {
-            self.report(task.blame(error));
+            self.findings.add(task.blame(error));
         }
     }
 
@@ -196,7 +234,7 @@ impl<'a> Survey<'a> {
             } else {
                 Problem::Invalid
             };
-            self.report(task.blame(Diagnostic::new(problem, error.to_string())));
+            self.findings.add(task.blame(Diagnostic::new(problem, error.to_string())));
         }
         let is_zero = |value: &Option<Value>| value.as_ref().and_then(Value::to_int) == Some(0);
         if task.async_limit.is_some() && !is_zero(&task.async_limit) && is_zero(&task.poll) {
@@ -204,7 +242,7 @@ impl<'a> Survey<'a> {
                 .check_detach()
                 .err()
                 .into_iter()
-                .for_each(|error| self.report(task.blame(error)));
+                .for_each(|error| self.findings.add(task.blame(error)));
         }
     }
 }

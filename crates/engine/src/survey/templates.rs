@@ -1,19 +1,28 @@
-//! Compiles each template that a survey meets.
+//! Compiles the templates that a survey finds, and checks that their filters, tests and lookups exist.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use refit_module::ParamRole;
 use refit_playbook::{Condition, Play, Task};
 use refit_template::{Form, Plugin, Uses};
 use refit_value::source::{Diagnostic, Position, Problem};
 use refit_value::{Map, Value};
 
-use super::Survey;
+use super::findings::Findings;
+use crate::run::Run;
+use crate::slice::Audit;
 
-impl Survey<'_> {
-    pub(super) fn task_templates(&mut self, task: &Task, play: &Play) {
-        if self.refusals_only {
-            return;
-        }
+pub struct TemplateCheck<'a> {
+    pub run: &'a Run,
+    pub findings: &'a mut Findings,
+    pub audit: Option<&'a mut Audit>,
+    /// The template files that have been compiled.
+    pub files: &'a mut HashSet<PathBuf>,
+}
+
+impl TemplateCheck<'_> {
+    pub fn task(&mut self, task: &Task, play: &Play) {
         let keywords = &task.keywords;
         let repeat = task.repeat.as_ref();
         let settings = keywords.settings.iter().map(|(_, value)| value);
@@ -48,29 +57,30 @@ impl Survey<'_> {
             self.unknown(Plugin::Lookup, lookup, Some(&task.position));
         }
 
-        let module = task.action_name.rsplit('.').next().unwrap_or_default();
+        let traits = refit_module::traits_of(&task.action);
         for (name, value) in task.arguments.given.named() {
-            match (module, name, value) {
-                ("assert", "that", _) => value.one_or_many().iter().for_each(|value| {
+            match (traits.role_of(name), value) {
+                (Some(ParamRole::Conditions), _) => value.one_or_many().iter().for_each(|value| {
                     self.condition(&Condition {
                         value: value.clone(),
                         position: task.position.clone(),
                     });
                 }),
-                ("validate_argument_spec", "argument_spec", _) => {}
-                ("template", "src", Value::Str(name)) => self.template_file(name, task, play),
+                (Some(ParamRole::Unrendered), _) => {}
+                (Some(ParamRole::TemplateFile { delimiters }), Value::Str(name)) => {
+                    self.template_file(name, delimiters, task, play)
+                }
                 _ => self.value(value),
             }
         }
     }
 
-    pub(super) fn variables(&mut self, variables: &Map) {
+    pub fn variables(&mut self, variables: &Map) {
         variables.iter().flat_map(<[&Value; 2]>::from).for_each(|value| self.value(value));
     }
 
-    pub(super) fn value(&mut self, value: &Value) {
+    pub fn value(&mut self, value: &Value) {
         match value {
-            _ if self.refusals_only => {}
             Value::Template(written) => {
                 self.compile(&written.text, Form::Text, written.position.as_ref())
             }
@@ -86,28 +96,27 @@ impl Survey<'_> {
         }
     }
 
-    fn template_file(&mut self, name: &str, task: &Task, play: &Play) {
+    fn template_file(&mut self, name: &str, delimiters: &[&str], task: &Task, play: &Play) {
         let folders = task.search_path(&play.dir);
         let mut paths = folders
             .iter()
             .flat_map(|folder| [folder.join("templates").join(name), folder.join(name)]);
         let Some(path) = paths.find(|path| path.is_file()) else {
-            // An earlier task may make it.
-            return self.report(
+            // Only a warning, because an earlier task may create it.
+            return self.findings.add(
                 task.blame(Diagnostic::warning(format!("the template '{name}' was not found"))),
             );
         };
         let has_own_syntax =
-            task.arguments.given.named().any(|(name, _)| name.ends_with("_start_string"));
+            task.arguments.given.named().any(|(name, _)| delimiters.contains(&name));
         if !has_own_syntax {
             self.template(&path);
         }
     }
 
     /// Compiles every Jinja file of a role, since a task may choose one by a variable.
-    pub(super) fn template_folder(&mut self, folder: &Path) {
-        let entries =
-            folder.read_dir().into_iter().flatten().flatten().filter(|_| !self.refusals_only);
+    pub fn template_folder(&mut self, folder: &Path) {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
         let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
         paths.sort();
         for path in paths {
@@ -120,11 +129,11 @@ impl Survey<'_> {
     }
 
     fn template(&mut self, path: &Path) {
-        if !self.visited.insert(path.into()) {
+        if !self.files.insert(path.into()) {
             return;
         }
         match self.run.files.source(path) {
-            Err(error) => self.report(Diagnostic { problem: Problem::Warning, ..error }),
+            Err(error) => self.findings.add(Diagnostic { problem: Problem::Warning, ..error }),
             Ok(source) => match refit_template::check(source.text(), Form::File) {
                 Ok(uses) => self.uses(source.text(), &uses, |name| {
                     let line = source.text().lines().position(|line| line.contains(name));
@@ -134,7 +143,8 @@ impl Survey<'_> {
                     let error = error.diagnostic();
                     let (line, column) =
                         error.position.as_ref().map_or((1, 1), |at| (at.line, at.column));
-                    self.report(Diagnostic { position: Some(source.at(line, column)), ..error });
+                    self.findings
+                        .add(Diagnostic { position: Some(source.at(line, column)), ..error });
                 }
             },
         }
@@ -145,7 +155,7 @@ impl Survey<'_> {
             Ok(uses) => self.uses(text, &uses, |_| position.cloned()),
             Err(error) => {
                 let error = error.at(position).diagnostic();
-                self.report(Diagnostic { position: position.cloned(), ..error })
+                self.findings.add(Diagnostic { position: position.cloned(), ..error })
             }
         }
     }
@@ -164,7 +174,7 @@ impl Survey<'_> {
     /// A plugin that refit does not have is a finding, unless ansible-core has it.
     fn unknown(&mut self, kind: Plugin, name: &str, position: Option<&Position>) {
         if let Err(error) = kind.find_in_python(name, self.run.modules.ansible()) {
-            self.report(Diagnostic { position: position.cloned(), ..error.diagnostic() });
+            self.findings.add(Diagnostic { position: position.cloned(), ..error.diagnostic() });
         }
     }
 }

@@ -1,14 +1,14 @@
-//! What a task sees: layers of variables that are shared, never copied.
+//! The variables that a task sees. A [`Scope`] is a list of shared layers, so nothing is copied for a task.
 
-mod fact_cache;
-mod host;
+mod keywords;
 mod magic;
+mod other_slice;
 mod play;
 pub mod prompt;
+mod reads;
 mod scope;
-mod secrets;
 
-pub use fact_cache::FactCache;
-pub use host::{HostState, add_facts};
+pub use keywords::Resolver;
 pub use play::PlayState;
+pub use reads::{Dependency, KIND, MODES, OF_ANY_HOST, PATTERN};
 pub use scope::Scope;

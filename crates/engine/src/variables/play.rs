@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use refit_playbook::{Play, Role, VarsFile};
+use refit_template::Templar;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value};
 
-use super::{HostState, Scope};
+use crate::run::{HostState, Run};
 
 pub struct PlayState {
     pub play: Arc<Play>,
@@ -19,21 +20,22 @@ pub struct PlayState {
     missing_files: Mutex<HashSet<Vec<String>>>,
 }
 
-/// What changes as the play goes on.
+/// The part that changes while the play runs.
 #[derive(Default)]
 pub struct Shared {
     pub name: String,
     /// `vars`, and the answers to `vars_prompt`.
     pub vars: Arc<Map>,
-    /// What the public roles show to the whole play.
+    /// The defaults and variables of public roles, which every task of the play sees.
     pub role_defaults: Arc<Map>,
     pub role_vars: Arc<Map>,
     pub role_names: Vec<String>,
     pub dependency_names: Vec<String>,
-    /// The hosts that have met `end_host`, or failed beyond rescue.
+    /// The hosts that have run `end_host`, or have failed with no `rescue` to come.
     pub ended: HashSet<Text>,
+    /// `ansible_play_hosts_all`.
     pub hosts_all: Value,
-    /// The hosts of the play, and of its current batch, that have not been lost.
+    /// `ansible_play_hosts` and `ansible_play_batch`, which list only the hosts that are still in the play.
     pub hosts: Value,
     pub batch: Value,
 }
@@ -68,7 +70,8 @@ impl PlayState {
         }
     }
 
-    pub fn count_hosts(&self, all: &[Arc<HostState>], batch: &[Arc<HostState>]) {
+    /// Updates `ansible_play_hosts` and its like.
+    pub fn update_host_lists(&self, all: &[Arc<HostState>], batch: &[Arc<HostState>]) {
         let mut shared = self.shared.write();
         let remains =
             |host: &&Arc<HostState>| !host.is_lost() && !shared.ended.contains(&host.name);
@@ -83,11 +86,13 @@ impl PlayState {
     pub(super) fn vars_file(
         &self,
         entry: &VarsFile,
-        scope: &Scope,
+        run: &Run,
+        templar: &Templar<'_>,
+        has_host: bool,
     ) -> Result<Option<Arc<Map>>, Diagnostic> {
         let mut tried = Vec::new();
         for name in entry.names.one_or_many() {
-            let name = scope.templar().render_if_defined(name);
+            let name = templar.render_if_defined(name);
             let Some(name) = name.map_err(|error| error.diagnostic())? else { return Ok(None) };
             let name = name.to_string();
             let paths = [self.play.dir.join("vars").join(&name), self.play.dir.join(&name)];
@@ -97,16 +102,16 @@ impl PlayState {
             }
             if let Some(path) = paths.into_iter().find(|path| path.exists()) {
                 let variables =
-                    scope.run.files.variables(&path).map_err(|error| error.via(&entry.position))?;
-                scope.run.learn_secrets(&variables);
+                    run.files.variables(&path).map_err(|error| error.via(&entry.position))?;
+                run.secrets().learn_variables(&variables);
                 return Ok(Some(Arc::clone(known.entry(path).or_insert(Arc::new(variables)))));
             }
             tried.push(name);
         }
-        // Without a host, a name that the facts choose may well be wrong.
-        if scope.host.is_some() && self.missing_files.lock().insert(tried.clone()) {
+        // Without a host, a name that depends on facts may be wrong, so a missing file is no news.
+        if has_host && self.missing_files.lock().insert(tried.clone()) {
             let message = format!("the vars file {} was not found", tried.join(" or "));
-            scope.run.warn(Diagnostic::warning(message).at(&entry.position));
+            run.warn(Diagnostic::warning(message).at(&entry.position));
         }
         Ok(None)
     }

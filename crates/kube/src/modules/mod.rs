@@ -8,3 +8,13 @@ pub mod plans;
 pub mod preflight;
 pub mod restore;
 mod settings;
+
+use refit_module::{Collection, Unsliceable};
+
+refit_module::inventory::submit!(Collection {
+    prefix: "refit.k8s.",
+    unsliceable: Unsliceable {
+        what: "the cluster playbooks",
+        why: "they act on a cluster as a whole"
+    },
+});

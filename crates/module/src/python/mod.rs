@@ -1,4 +1,4 @@
-//! A module that refit lacks: ansible-core packs it on the jump host, and the node runs it.
+//! Runs a module that refit lacks: ansible-core packs it on the jump host, and the node runs it.
 
 mod reply;
 
@@ -15,6 +15,7 @@ use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Map, Value};
 use serde::Deserialize;
 
+use super::definition::External;
 use super::{Context, Failure, ModuleResult, Outcome, Purpose, Scratch};
 
 /// A module that Ansible can find.
@@ -31,7 +32,7 @@ pub struct PythonModule {
     inspected: OnceLock<Inspected>,
 }
 
-/// What the module's source shows.
+/// What ansible-core could tell from the module's source code.
 #[derive(Deserialize)]
 struct Inspected {
     secrets: Vec<String>,
@@ -55,8 +56,10 @@ impl PythonModule {
     pub fn new(found: Found, ansible: &Arc<Ansible>) -> Self {
         Self { found, ansible: Arc::clone(ansible), inspected: OnceLock::new() }
     }
+}
 
-    pub fn check_runnable(&self) -> Result<(), Diagnostic> {
+impl External for PythonModule {
+    fn check_runnable(&self) -> Result<(), Diagnostic> {
         let Found { name, path, is_action: true, .. } = &self.found else { return Ok(()) };
         let message = format!(
             "`{name}` ({}) needs a Python action plugin, which refit cannot run",
@@ -65,12 +68,12 @@ impl PythonModule {
         Err(Diagnostic::new(Problem::MissingModule, message))
     }
 
-    pub fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult {
+    fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult {
         self.check_runnable()?;
         let arguments = Value::from(arguments.clone());
         let (command, _files) = stage(self.pack(&arguments, cx)?, cx)?;
         let host = cx.host()?;
-        let ticket = cx.engine.ticket(&host, Purpose::Task)?;
+        let ticket = cx.journal.ticket(&host, Purpose::Task)?;
         if ticket.is_assumed_done {
             return Ok(Outcome::new(true));
         }
@@ -82,7 +85,7 @@ impl PythonModule {
                 Stream::Stdout => stdout.extend_from_slice(bytes),
                 Stream::Stderr => log(stream, bytes),
             });
-            // The result is not logged as text: it may hold secrets that only it reveals.
+            // The JSON is not logged, because it may hold secrets that are not known until it is parsed.
             let (found, rest) = reply::split(&String::from_utf8_lossy(&stdout));
             if let Some(echo) =
                 found.as_ref().and_then(|it| it.get("invocation")?.get("module_args"))
@@ -97,7 +100,9 @@ impl PythonModule {
         })?;
         reply::conclude(result, ran, cx)
     }
+}
 
+impl PythonModule {
     fn pack(&self, arguments: &Value, cx: &Context<'_>) -> Result<Packed, Failure> {
         let Found { name, path, .. } = &self.found;
         let failure =
@@ -125,8 +130,9 @@ impl PythonModule {
 }
 
 impl Inspected {
-    /// Gives a parameter the text that its list or dict was made from, where the module wants text.
-    /// If the source does not say, a dict goes as text, which Ansible converts where it must.
+    /// Rendered text that looks like a list or dict has become one. This turns it back into the
+    /// original text where the module declares a string. A top-level dict of unknown type is sent as
+    /// text too, because Ansible converts that to a dict where it needs one.
     fn with_texts(&self, value: &Value, is_top: bool) -> Value {
         let entry = |(key, item): (&Value, &Value)| {
             let is_in = |names: &[String]| names.iter().any(|name| key.as_str() == Some(name));
@@ -151,7 +157,7 @@ impl fmt::Debug for PythonModule {
     }
 }
 
-/// The command, and the private folder that holds its files if it needs any.
+/// Builds the command. A module that reads its arguments from a file also gets a private folder.
 fn stage(packed: Packed, cx: &Context<'_>) -> Result<(Command, Option<Scratch>), Failure> {
     let program = BASE64_STANDARD.decode(packed.program);
     let program = program.map_err(|error| Failure::new(error.to_string()))?;

@@ -1,9 +1,9 @@
-//! What a module printed becomes the task's result.
+//! Turns what a Python module printed into the same typed result that a native module returns.
 
 use refit_event::Diff;
 use refit_value::{Map, Value};
 
-use crate::{Context, Failure, ModuleResult, Outcome, Ran, printed};
+use crate::{Context, Effect, EffectKind, Failure, ModuleResult, Outcome, Ran, printed};
 
 /// What a module echoes in place of a `no_log` parameter.
 const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
@@ -63,16 +63,18 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
     let exception = values.get("exception").map(words);
     values.extend(exception.as_ref().map(|text| ("exception".into(), text.into())));
 
+    let effect = Effect::from_result(EffectKind::Facts, &values);
     let has_bad_rc = values.get("rc").is_some_and(|rc| rc.to_int() != Some(0));
     if values.take("failed").map_or(has_bad_rc, |failed| failed.is_truthy()) {
         let reason = exception.map(|text| format!(": {text}")).unwrap_or_default();
-        return Err(Failure::new(format!("the module failed{reason}")).with_all(values));
+        let failure = Failure::new(format!("the module failed{reason}")).with_all(values);
+        return Err(Failure { effect: effect.map(Box::new), ..failure });
     }
     let diffs = values.get("diff").map_or(&[][..], Value::one_or_many).iter().map(diff);
     let diffs = diffs.filter(|diff| diff.before != diff.after).collect();
     let [changed, skipped] =
         ["changed", "skipped"].map(|key| values.take(key).is_some_and(|flag| flag.is_truthy()));
-    Ok(Outcome { changed, skipped, values, shown: None, diffs })
+    Ok(Outcome { changed, skipped, values, effect, shown: None, diffs })
 }
 
 /// A warning or an exception is text in 2.18, and an event in 2.19.

@@ -1,4 +1,4 @@
-//! The engine's [`Journal`] as an encrypted, append-only file.
+//! The engine's [`JournalStore`] as an encrypted, append-only file.
 //!
 //! The file starts with a format line, a salt, and an empty frame that shows whether a key is the
 //! right one. Each further frame holds one `JournalRecord`, and how many bytes of the file had been
@@ -22,7 +22,7 @@ pub(crate) use key::KEY_VARIABLE;
 pub use key::Key;
 use key::SHORTEST_KEY;
 use parking_lot::Mutex;
-use refit_engine::{Journal, Note};
+use refit_engine::{JournalStore, Note};
 use ring::aead::LessSafeKey;
 use serde::{Deserialize, Serialize};
 
@@ -184,7 +184,7 @@ impl JournalFile {
     }
 }
 
-impl Journal for JournalFile {
+impl JournalStore for JournalFile {
     fn append(&self, notes: Vec<Note>) -> io::Result<()> {
         let plain = self.encode(&JournalRecord::Notes(notes))?;
         let found = self.secrets.get().map(|secrets| secrets.masker().find(&plain));

@@ -12,7 +12,7 @@ impl NodeFile {
         }
         let time = chrono::Local::now().format("%Y-%m-%d@%H:%M:%S");
         let backup = format!("{}.{}.{time}~", self.named, fastrand::u32(1000..1_000_000_000));
-        cx.engine.note_name(&self.path, &backup)?;
+        cx.journal.note_name(&self.path, &backup)?;
         // An old version of a program must not keep running with its owner's rights.
         let old = cx.host()?.stat(&self.path)?.filter(|old| old.mode & 0o6000 != 0);
         let mode = old.map(|old| old.mode & !0o6000);
@@ -31,7 +31,7 @@ impl NodeFile {
 
     /// For a write that was refused. That of an earlier life may be the reason, and needs its backup.
     pub(super) fn discard_backup(&self, cx: &Context<'_>, backup: &str) -> Result<(), Failure> {
-        if cx.engine.earlier_name(&self.path).is_some_and(|earlier| earlier.name == backup) {
+        if cx.journal.earlier_name(&self.path).is_some_and(|earlier| earlier.name == backup) {
             return Ok(());
         }
         Ok(cx.host()?.remove(backup, false)?)
@@ -39,12 +39,12 @@ impl NodeFile {
 
     /// The backup that the task made in an earlier life of the run, if it is still there.
     pub(super) fn earlier_backup(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
-        let Some(earlier) = cx.engine.earlier_name(&self.path) else { return Ok(None) };
+        let Some(earlier) = cx.journal.earlier_name(&self.path) else { return Ok(None) };
         Ok(cx.host()?.lstat(&earlier.name)?.map(|_| earlier.name))
     }
 
     fn reusable_backup(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
-        let Some(earlier) = cx.engine.earlier_name(&self.path) else { return Ok(None) };
+        let Some(earlier) = cx.journal.earlier_name(&self.path) else { return Ok(None) };
         let backup = Self::inspect(cx, &earlier.name, Self::WITH_CHECKSUM)?;
         let is_right = match &self.expected {
             Expected::Sha1(current) => backup.checksum() == Some(current),

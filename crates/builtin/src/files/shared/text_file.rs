@@ -3,7 +3,7 @@
 use refit_host::{
     Attributes, ErrorKind, Expected, FileKind, Inspect, Metadata, NewContent, Replacement, Request,
 };
-use refit_module::{Cause, Context, Failure, Found};
+use refit_module::{Cause, Context, EditedFile, Failure};
 use refit_value::encoding::Encoding;
 use refit_value::{Map, Value};
 
@@ -163,7 +163,7 @@ impl TextFile {
     }
 
     fn has_own_edit(&self, cx: &Context<'_>) -> Result<bool, Failure> {
-        cx.engine.finds_edit(&self.found(cx)?)
+        cx.journal.finds_edit(&self.found(cx)?)
     }
 
     fn write(
@@ -174,24 +174,24 @@ impl TextFile {
         how: &Writing,
     ) -> Result<Option<String>, Failure> {
         if !cx.check {
-            cx.engine.begin_edit(&self.found(cx)?, text.as_bytes(), self.accumulates)?;
+            cx.journal.begin_edit(&self.found(cx)?, text.as_bytes(), self.accumulates)?;
         }
         let written = self.file.write(cx, &Content::Bytes(bytes), how);
         match &written {
-            Ok(_) => cx.engine.end_edit(true)?,
-            Err(Failure { cause: Cause::Outdated, .. }) => cx.engine.end_edit(false)?,
+            Ok(_) => cx.journal.end_edit(true)?,
+            Err(Failure { cause: Cause::Outdated, .. }) => cx.journal.end_edit(false)?,
             // Any other failure may have come after the write.
             Err(_) => {}
         }
         written
     }
 
-    fn found(&self, cx: &Context<'_>) -> Result<Found<'_>, Failure> {
+    fn found(&self, cx: &Context<'_>) -> Result<EditedFile<'_>, Failure> {
         let session = cx.host()?.session()?;
         // Containers share a boot id, and may share a name.
         let device = self.file.metadata.as_ref().map_or(0, |file| file.device);
         let machine = format!("{} {} {device}", session.boot_id, session.uname.node);
-        Ok(Found { path: &self.file.path, machine, content: self.text.as_bytes() })
+        Ok(EditedFile { path: &self.file.path, machine, content: self.text.as_bytes() })
     }
 
     pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {

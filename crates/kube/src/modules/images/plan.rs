@@ -1,4 +1,4 @@
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_value::{Map, Value};
 
 use super::cluster_names::ClusterNames;
@@ -94,7 +94,7 @@ refit_module::register!(ImagePlan);
 
 impl Module for ImagePlan {
     const NAMES: &[&str] = &["refit.k8s.image_plan"];
-    const EFFECT: Effect = Effect::None;
+    const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let layout = Layout::new(

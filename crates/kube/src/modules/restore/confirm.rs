@@ -1,6 +1,6 @@
 use std::io::{self, IsTerminal};
 
-use refit_module::{Context, Effect, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 
 const WORD: &str = "restore";
 
@@ -15,7 +15,7 @@ refit_module::register!(RestoreConfirm);
 
 impl Module for RestoreConfirm {
     const NAMES: &[&str] = &["refit.k8s.restore_confirm"];
-    const EFFECT: Effect = Effect::OncePerPlay;
+    const TRAITS: Traits = Traits::PROMPTING;
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {

@@ -1,0 +1,35 @@
+//! The `PLAY` line that starts a batch.
+
+use parking_lot::Mutex;
+use refit_event::{Event, Sink};
+use refit_value::Text;
+
+use super::context::FlowContext;
+use super::halt::{Flow, Halt};
+use crate::variables::PlayState;
+
+pub fn announce(sink: &dyn Sink, play: &PlayState, hosts: &[Text]) {
+    let name = &play.shared.read().name.clone();
+    let (written_name, position) = (&play.play.label(), Some(&play.play.position));
+    sink.emit(Event::PlayStarted { name, written_name, position, hosts });
+}
+
+/// A batch that had begun before the run was resumed is announced only when it reaches a task that
+/// is left to do. Until then this holds its hosts.
+pub struct LateBanner(pub Mutex<Option<Vec<Text>>>);
+
+impl LateBanner {
+    pub fn show(&self, context: &FlowContext, play: &PlayState) -> Flow {
+        // Under the free strategy, the lock keeps the other hosts waiting until the line is out.
+        let mut pending = self.0.lock();
+        let Some(hosts) = &*pending else { return Ok(()) };
+        // No host has been touched yet, so for the window and the deadline the batch starts now.
+        context.check_timetable();
+        if context.timetable.stopped().is_some() {
+            return Err(Halt::Postponed);
+        }
+        announce(context.run.sink(), play, hosts);
+        *pending = None;
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+use refit_value::source::Diagnostic;
+
+pub type Flow = Result<(), Halt>;
+
+/// Why the walk through a play stops before its end.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    EndBatch,
+    EndPlay,
+    /// Every host of a batch has failed, which ends the playbook.
+    BatchLost,
+    /// `max_fail_percentage` is exceeded, which ends the playbook.
+    TooManyFailed,
+    Interrupted,
+    /// The maintenance window has closed, or the deadline has passed.
+    Postponed,
+    Error(Diagnostic),
+}
+
+impl From<Diagnostic> for Halt {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(error)
+    }
+}

@@ -1,0 +1,172 @@
+//! The result of a task on one host. `step` makes it, the journal saves it, and `flow` acts on it.
+
+use std::time::Duration;
+
+use refit_event::{Diff, Finished, Status, Step};
+use refit_module::{Cause, Effect, Failure, ModuleResult};
+use refit_playbook::RoleRequest;
+use refit_value::map;
+use refit_value::source::Diagnostic;
+use refit_value::{Map, Value};
+
+pub struct Report {
+    /// The result of the whole task.
+    pub summary: StepReport,
+    /// Present after a loop.
+    pub items: Option<Vec<StepReport>>,
+}
+
+impl Report {
+    /// The loop's items, or the task itself if it has no loop.
+    pub fn steps(&self) -> &[StepReport] {
+        self.items.as_deref().unwrap_or(std::slice::from_ref(&self.summary))
+    }
+}
+
+/// The result of one loop item, or of a whole task.
+pub struct StepReport {
+    pub step: Step,
+    /// What `register` holds.
+    pub result: Map,
+    /// The part of the result that is printed without `-v`.
+    pub shown: Option<Map>,
+    pub diffs: Vec<Diff>,
+    /// Set when the playbook is at fault.
+    pub diagnostic: Option<Diagnostic>,
+    /// Whether `ignore_errors` or `ignore_unreachable` covers the result.
+    pub ignored: bool,
+    /// What the module wants changed in the run.
+    pub effect: Option<Effect>,
+    /// `delegate_facts`.
+    pub facts_go_to_delegate: bool,
+    pub notify: Vec<String>,
+    pub include: Option<IncludeRequest>,
+    /// The loop's variables, as this item saw them.
+    pub loop_variables: Map,
+    /// `break_when` holds.
+    pub ends_loop: bool,
+    /// The connection was lost, so a command may still be running on the node.
+    pub is_in_doubt: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum IncludeRequest {
+    Tasks(String),
+    Role(Box<RoleRequest>),
+}
+
+impl StepReport {
+    pub fn new(step: Step, result: Map) -> Self {
+        Self {
+            step,
+            result,
+            shown: None,
+            diffs: Vec::new(),
+            diagnostic: None,
+            ignored: false,
+            effect: None,
+            facts_go_to_delegate: false,
+            notify: Vec::new(),
+            include: None,
+            loop_variables: Map::new(),
+            ends_loop: false,
+            is_in_doubt: false,
+        }
+    }
+
+    pub fn from_module(step: Step, result: ModuleResult) -> Self {
+        match result {
+            Ok(outcome) => {
+                let mut result = map! { "changed" => outcome.changed };
+                result.extend(outcome.values);
+                result.extend(outcome.skipped.then(|| ("skipped".into(), true.into())));
+                result.set("failed", false);
+                Self {
+                    shown: outcome.shown,
+                    diffs: outcome.diffs,
+                    effect: outcome.effect,
+                    ..Self::new(step, result)
+                }
+            }
+            Err(failure) => Self::from_failure(step, failure),
+        }
+    }
+
+    pub fn from_failure(step: Step, failure: Failure) -> Self {
+        let mut result = map! { "changed" => false, "msg" => failure.message };
+        result.extend(*failure.values);
+        let is_in_doubt = matches!(failure.cause, Cause::Unreachable | Cause::Unknown);
+        let mut diagnostic = None;
+        match failure.cause {
+            Cause::Unreachable => {
+                return Self { is_in_doubt, ..Self::new(step, result.with("unreachable", true)) };
+            }
+            Cause::TimedOut => result.set("timedout", map! { "period" => Value::Null }),
+            Cause::Interrupted => result.set("interrupted", true),
+            Cause::Playbook(fault) => diagnostic = Some(*fault),
+            Cause::Failed | Cause::Outdated | Cause::Unknown => {}
+        }
+        let effect = failure.effect.map(|effect| *effect);
+        Self { diagnostic, effect, is_in_doubt, ..Self::new(step, result.with("failed", true)) }
+    }
+
+    /// Whether a key of the result, such as `changed`, is true.
+    pub fn says(&self, flag: &str) -> bool {
+        self.result.get(flag).is_some_and(Value::is_truthy)
+    }
+
+    pub fn status(&self) -> Status {
+        match () {
+            () if self.says("unreachable") => Status::Unreachable,
+            () if self.says("failed") && self.says("timedout") => Status::TimedOut,
+            () if self.says("failed") && !self.is_excused() => Status::Failed,
+            () if self.says("skipped") => Status::Skipped,
+            () if self.says("changed") => Status::Changed,
+            () => Status::Ok,
+        }
+    }
+
+    /// As in Ansible, a task whose `failed_when` is false does not fail even if its `until` ran out.
+    fn is_excused(&self) -> bool {
+        const VERDICT: &str = "failed_when_result";
+        let is_false = |verdict: Option<&Value>| matches!(verdict, Some(Value::Bool(false)));
+        let items = self.result.get("results").and_then(Value::as_list).unwrap_or_default();
+        let mut failed =
+            items.iter().filter(|it| it.get("failed").is_some_and(Value::is_truthy)).peekable();
+        is_false(self.result.get(VERDICT))
+            || (failed.peek().is_some() && failed.all(|item| is_false(item.get(VERDICT))))
+    }
+
+    /// Fails the step, even if its `failed_when` was false.
+    pub fn force_failure(&mut self) {
+        self.result.set("failed", true);
+        if !self.says("failed_when_result") {
+            self.result.take("failed_when_result");
+        }
+    }
+
+    /// Whether it failed, or its host was unreachable.
+    pub fn went_wrong(&self) -> bool {
+        self.status().went_wrong()
+    }
+
+    /// Whether `changed_when`, `failed_when` and `until` apply to this result.
+    pub fn is_subject_to_conditions(&self) -> bool {
+        self.diagnostic.is_none()
+            && !matches!(self.status(), Status::Unreachable | Status::TimedOut)
+    }
+
+    /// The result as an event.
+    pub fn finished(&self, elapsed: Duration) -> Finished<'_> {
+        Finished {
+            step: &self.step,
+            status: self.status(),
+            result: &self.result,
+            ignored: self.ignored,
+            shown: self.shown.as_ref(),
+            diffs: &self.diffs,
+            diagnostic: self.diagnostic.as_ref(),
+            elapsed,
+        }
+    }
+}

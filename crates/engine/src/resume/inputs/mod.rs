@@ -1,0 +1,8 @@
+//! Digests of what tasks read. A resumed run computes them again, to see what has changed.
+
+mod dependencies;
+mod digests;
+mod sources;
+
+pub use dependencies::has_lookup_answers;
+pub use digests::{DigestCache, InputDigests};

@@ -1,0 +1,141 @@
+//! The inventory as it changes during a run.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use refit_config::Config;
+use refit_config::vault::Files;
+use refit_event::{Event, Sink};
+use refit_inventory::Inventory;
+use refit_module::NewHost;
+use refit_value::source::Diagnostic;
+use refit_value::{Map, Text};
+
+pub struct LiveInventory {
+    current: RwLock<Inventory>,
+    /// What tasks have added. It is added again after `meta: refresh_inventory`.
+    additions: Mutex<Vec<Addition>>,
+    /// The folder of the play that is running.
+    playbook_dir: RwLock<PathBuf>,
+    /// `--limit`, and the hosts that it matches now.
+    limit: Option<String>,
+    allowed: RwLock<Option<HashSet<Text>>>,
+}
+
+/// What a task adds to the inventory.
+pub enum Addition {
+    Host(Arc<NewHost>),
+    Membership { host: Text, group: String, parents: Vec<String> },
+}
+
+impl Addition {
+    fn host(&self) -> &str {
+        match self {
+            Self::Host(host) => &host.name,
+            Self::Membership { host, .. } => host.as_str(),
+        }
+    }
+
+    /// Returns whether anything changed.
+    fn apply(&self, inventory: &mut Inventory) -> bool {
+        match self {
+            Self::Host(host) => inventory.add_host(&host.name, &host.groups, &host.variables),
+            Self::Membership { host, group, parents } => {
+                inventory.add_to_group(host, group, parents)
+            }
+        }
+    }
+}
+
+impl LiveInventory {
+    pub fn new(inventory: Inventory, limit: Option<String>) -> Self {
+        Self {
+            current: RwLock::new(inventory),
+            additions: Mutex::default(),
+            playbook_dir: RwLock::default(),
+            limit,
+            allowed: RwLock::default(),
+        }
+    }
+
+    pub fn read(&self) -> RwLockReadGuard<'_, Inventory> {
+        self.current.read()
+    }
+
+    pub fn playbook_dir(&self) -> PathBuf {
+        self.playbook_dir.read().clone()
+    }
+
+    /// Adds the folder's `group_vars` and `host_vars`. Returns false if it is the folder already.
+    pub fn set_playbook_dir(&self, dir: &Path, files: &Files) -> Result<bool, Diagnostic> {
+        if *self.playbook_dir.read() == dir {
+            return Ok(false);
+        }
+        dir.clone_into(&mut self.playbook_dir.write());
+        self.current.write().add_playbook_dir(dir, files).map(|()| true)
+    }
+
+    /// Returns whether the inventory changed.
+    pub fn add(&self, addition: Addition) -> Result<bool, Diagnostic> {
+        let changed = addition.apply(&mut self.current.write());
+        self.additions.lock().push(addition);
+        self.apply_limit().map(|()| changed)
+    }
+
+    pub fn has_additions(&self) -> bool {
+        !self.additions.lock().is_empty()
+    }
+
+    /// Whether a task has added the host, or has put it into a group.
+    pub fn has_addition_for(&self, host: &str) -> bool {
+        self.additions.lock().iter().any(|addition| addition.host() == host)
+    }
+
+    /// Reads the sources again, and repeats what tasks have added.
+    pub fn reload(&self, files: &Files, config: &Config) -> Result<(), Diagnostic> {
+        let sources = self.read().sources().to_vec();
+        let mut inventory = Inventory::load(&sources, files, config, &**files.sink())?;
+        inventory.add_playbook_dir(&self.playbook_dir.read(), files)?;
+        for addition in self.additions.lock().iter() {
+            // A group membership does not bring back a host that has left the sources.
+            if matches!(addition, Addition::Host(_)) || inventory.contains(addition.host()) {
+                addition.apply(&mut inventory);
+            }
+        }
+        *self.current.write() = inventory;
+        Ok(())
+    }
+
+    /// Matches `--limit` against the inventory. This has to follow every change to the inventory.
+    pub fn apply_limit(&self) -> Result<(), Diagnostic> {
+        let allowed = self.limit.as_deref().map(|limit| self.read().limit(limit));
+        *self.allowed.write() = allowed.transpose()?;
+        Ok(())
+    }
+
+    /// The hosts that the patterns name and `--limit` allows.
+    pub fn select(&self, patterns: &[String], sink: &dyn Sink) -> Result<Vec<Text>, Diagnostic> {
+        let mut selection = self.read().select_any(patterns)?;
+        for pattern in &selection.unmatched {
+            let message = format!("Could not match supplied host pattern, ignoring: {pattern}");
+            sink.emit(Event::Diagnostic(&Diagnostic::warning(message)));
+        }
+        if let Some(allowed) = &*self.allowed.read() {
+            selection.hosts.retain(|host| allowed.contains(host));
+        }
+        Ok(selection.hosts)
+    }
+
+    pub fn variables(&self, host: &str) -> Result<Arc<Map>, Diagnostic> {
+        let inventory = self.read();
+        if let Some(variables) = inventory.try_variables(host)? {
+            return Ok(variables);
+        }
+        // A task can be delegated to a host that is not listed. It has the variables of `all`.
+        let mut inventory = inventory.clone();
+        inventory.add_host(host, &["all"], &Map::new());
+        Ok(inventory.try_variables(host)?.unwrap_or_default())
+    }
+}

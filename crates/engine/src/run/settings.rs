@@ -1,0 +1,33 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use refit_config::schedule::{Deadline, Window};
+use refit_playbook::TagFilter;
+use refit_value::Map;
+
+use crate::slice::Slice;
+
+/// What the command line says about a run, beyond the settings of `ansible.cfg` that it overrides.
+#[derive(Default)]
+pub struct Settings {
+    pub extra_vars: Arc<Map>,
+    pub tags: TagFilter,
+    pub limit: Option<String>,
+    pub slice: Option<Slice>,
+    pub window: Option<Window>,
+    pub deadline: Option<Deadline>,
+    pub check: bool,
+    pub start_at_task: Option<String>,
+    /// Ask before each task.
+    pub step: bool,
+    pub flush_cache: bool,
+    pub connection_password: Option<String>,
+    /// The folder that holds the bundled `playbooks/` and `roles/`.
+    pub bundled: PathBuf,
+}
+
+impl Settings {
+    pub fn is_bundled(&self, path: &Path) -> bool {
+        path.starts_with(&self.bundled)
+    }
+}

@@ -1,0 +1,122 @@
+//! What the engine does for a module while it runs.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Duration;
+
+use refit_event::Step;
+use refit_host::{Host, Route};
+use refit_module::{Definition, Engine, Failure, RunState};
+use refit_value::{Map, Value};
+
+use super::arguments::rendered_defaults;
+use super::{defaults, target};
+use crate::resume::CallJournal;
+use crate::variables::Scope;
+
+pub struct Services<'a> {
+    scope: &'a Scope,
+    step: &'a Step,
+    arguments: &'a Map,
+    journal: &'a CallJournal<'a>,
+    /// The task's own host, once the module has asked for it.
+    host: RefCell<Option<Arc<dyn Host>>>,
+    /// A signal has cut the module's latest wait short.
+    pub was_interrupted: Cell<bool>,
+    pub warnings: RefCell<Vec<String>>,
+}
+
+impl<'a> Services<'a> {
+    pub fn new(
+        scope: &'a Scope,
+        step: &'a Step,
+        arguments: &'a Map,
+        journal: &'a CallJournal<'a>,
+    ) -> Self {
+        Self {
+            scope,
+            step,
+            arguments,
+            journal,
+            host: RefCell::default(),
+            was_interrupted: Cell::new(false),
+            warnings: RefCell::default(),
+        }
+    }
+
+    fn on_host(&self, what: &str) -> String {
+        format!("{what} on {}", self.step.delegate.as_ref().unwrap_or(&self.step.host))
+    }
+}
+
+impl Engine for Services<'_> {
+    fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure> {
+        let connect = |name| {
+            let target = target::of(self.scope, name)?;
+            if target.route == Route::Local {
+                self.journal.uses_jump_host();
+            }
+            Ok::<_, Failure>(self.scope.run.connections.host(&target))
+        };
+        if name.is_some() {
+            return connect(name);
+        }
+        if let (Some(reads), None) = (&self.scope.reads, &self.step.delegate) {
+            // If the address changes before a resume, the saved result is about another machine.
+            ["ansible_host", "ansible_port"].into_iter().for_each(|name| reads.variable(name));
+        }
+        let known = self.host.borrow().clone();
+        let host = known.map_or_else(|| connect(self.step.delegate.as_deref()), Ok)?;
+        self.host.replace(Some(Arc::clone(&host)));
+        Ok(host)
+    }
+
+    fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure> {
+        let delegate = self.step.delegate.as_deref().map(|name| self.scope.for_host(name));
+        let delegate = delegate.transpose()?;
+        let scope = delegate.as_ref().unwrap_or(self.scope);
+        Ok(scope.defined(name).map(|value| scope.templar().render(&value)).transpose()?)
+    }
+
+    fn arguments(&self) -> &Map {
+        self.arguments
+    }
+
+    fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure> {
+        let module = self.scope.run.modules.definition(name)?;
+        let defaults = rendered_defaults(module, self.scope, &self.scope.templar())?;
+        self.scope.run.secrets().learn_variables(&defaults);
+        Ok((module, defaults))
+    }
+
+    fn has_defaults_for(&self, name: &str) -> Result<bool, Failure> {
+        Ok(defaults::has_entry(name, self.scope)?)
+    }
+
+    fn note_warning(&self, message: &str) {
+        self.warnings.borrow_mut().push(message.to_owned());
+    }
+
+    fn sleep(&self, duration: Duration) -> bool {
+        let goes_on = self.scope.run.abort.signal.sleep(duration);
+        self.was_interrupted.set(!goes_on);
+        goes_on
+    }
+
+    fn raise_shield(&self, what: &str) -> Result<(), Failure> {
+        let is_in_time = self.scope.run.abort.raise_shield(self.on_host(what));
+        if is_in_time { Ok(()) } else { Err(Failure::interrupted()) }
+    }
+
+    fn lower_shield(&self, what: &str) {
+        self.scope.run.abort.lower_shield(&self.on_host(what));
+    }
+
+    fn run_state(&self) -> &RunState {
+        let state = &self.scope.run.module_state;
+        if state.mark_used() {
+            self.journal.holds_state();
+        }
+        &state.states
+    }
+}

@@ -1,0 +1,1 @@
+- set_fact: {of_file: in-file}

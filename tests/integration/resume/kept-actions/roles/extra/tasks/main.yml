@@ -1,0 +1,2 @@
+- set_fact: {of_role: in-role}
+- {meta: end_role, when: traced}

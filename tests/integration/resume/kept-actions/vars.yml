@@ -1,0 +1,1 @@
+origin: from-file
