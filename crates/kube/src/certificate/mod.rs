@@ -5,8 +5,11 @@ use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, Utc};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use x509_cert::Certificate;
-use x509_cert::der::Decode;
+use x509_cert::certificate::{CertificateInner, Raw};
+use x509_cert::der::{self, Decode};
+
+/// `Raw` leaves out RFC 5280's limit on serial numbers, which Kubernetes does not enforce either.
+type Certificate = CertificateInner<Raw>;
 
 /// Each certificate of a PEM file, as DER. Keys and comments between them are skipped.
 pub fn all_in(pem: &str) -> Vec<Vec<u8>> {
@@ -20,8 +23,8 @@ pub fn node_name(der: &[u8]) -> Option<String> {
     common_name.value().strip_prefix("system:node:").map(str::to_owned)
 }
 
-/// When the first certificate of a PEM file expires, or the client certificate of a kubeconfig.
-pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
+/// The first certificate of a PEM file, or the client certificate of a kubeconfig.
+pub fn first_in(text: &str) -> Option<Vec<u8>> {
     let certificates = match text.split_once("client-certificate-data:") {
         Some((_, rest)) => {
             let pem = BASE64_STANDARD.decode(rest.split_whitespace().next()?).ok()?;
@@ -29,15 +32,17 @@ pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
         }
         None => all_in(text),
     };
-    not_after(certificates.first()?)
+    certificates.into_iter().next()
 }
 
-fn not_after(der: &[u8]) -> Option<DateTime<Utc>> {
-    let certificate = Certificate::from_der(der).ok()?;
-    Some(
-        DateTime::UNIX_EPOCH
-            + certificate.tbs_certificate().validity().not_after.to_unix_duration(),
-    )
+/// When the certificate that [`first_in`] finds expires.
+pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
+    not_after(&first_in(text)?).ok()
+}
+
+pub fn not_after(der: &[u8]) -> der::Result<DateTime<Utc>> {
+    let not_after = Certificate::from_der(der)?.tbs_certificate().validity().not_after;
+    Ok(DateTime::UNIX_EPOCH + not_after.to_unix_duration())
 }
 
 #[cfg(test)]
@@ -65,7 +70,7 @@ mod tests {
             for (der, (node, end)) in certificates.iter().zip(expected) {
                 assert_eq!(node_name(der).as_deref(), node);
                 assert_eq!(not_after(der).unwrap().to_string(), end);
-                assert_eq!(not_after(&der[..40]), None);
+                assert!(not_after(&der[..40]).is_err());
             }
             assert_eq!(expiry(&pem).unwrap().to_string(), expected[0].1);
         }
@@ -75,6 +80,7 @@ mod tests {
     fn reads_the_expiry_of_a_certificate_and_of_a_kubeconfig() {
         let made = Command::new("openssl")
             .args("req -x509 -newkey ed25519 -nodes -keyout - -subj /CN=a -days 30".split(' '))
+            .args(["-set_serial", &format!("0x{}", "7f".repeat(24))])
             .output()
             .expect("this test needs the program openssl");
         // The private key comes first, and then the certificate.

@@ -4,7 +4,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::NodeCheck;
 use crate::KubeError;
-use crate::certificate::expiry;
+use crate::certificate::{first_in, not_after};
 use crate::preflight::{Finding, checks};
 
 const NOTICE: TimeDelta = TimeDelta::days(30);
@@ -31,9 +31,15 @@ impl NodeCheck<'_> {
         let paths = own.map(|name| format!("/etc/kubernetes/{name}"));
         let mut findings = Vec::new();
         for path in paths.chain(OF_ALL_NODES.map(String::from)) {
-            let Some(end) = self.site.member.machine.read(&path)?.as_deref().and_then(expiry)
-            else {
-                continue;
+            let text = self.site.member.machine.read(&path)?;
+            let end = match text.as_deref().and_then(first_in).map(|der| not_after(&der)) {
+                None => continue,
+                Some(Ok(end)) => end,
+                Some(Err(error)) => {
+                    let finding = checks::CERTIFICATE.warning("a certificate cannot be read");
+                    findings.push(self.about_node(finding, error.to_string()).in_file(path));
+                    continue;
+                }
             };
             let finding = match end - Utc::now() {
                 left if left <= TimeDelta::zero() => {
