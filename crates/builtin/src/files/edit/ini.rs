@@ -6,8 +6,8 @@ use crate::files::shared::{end_line, split_lines};
 
 pub struct Ini {
     lines: Vec<String>,
-    /// What the last change was.
-    pub message: &'static str,
+    /// What the last edit did, in Ansible's words.
+    change: Option<&'static str>,
 }
 
 /// The wanted state of one option.
@@ -65,7 +65,15 @@ impl Ini {
             Some(last) => end_line(last),
             None => lines.push("\n".into()),
         }
-        Self { lines, message: "OK" }
+        Self { lines, change: None }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.change.is_some()
+    }
+
+    pub fn message(&self) -> &'static str {
+        self.change.unwrap_or("OK")
     }
 
     pub fn text(&self) -> String {
@@ -113,19 +121,19 @@ impl Ini {
                 self.lines.extend(values.iter().map(|v| format!("{option}{separator}{v}\n")));
             }
         }
-        self.message = "only section added";
+        self.change = Some("only section added");
         if let Some(setting) = setting {
             if setting.values.is_empty() {
                 self.lines.push(setting.line(None));
             }
             self.lines.extend(setting.values.iter().map(|value| setting.line(Some(value))));
-            self.message = "section and option added";
+            self.change = Some("section and option added");
         }
     }
 
     pub fn remove_section(&mut self, section: Range<usize>) {
         if self.lines.drain(section).count() > 0 {
-            self.message = "section removed";
+            self.change = Some("section removed");
         }
     }
 
@@ -135,7 +143,7 @@ impl Ini {
                 .is_some_and(|value| setting.exclusive || setting.values.contains(&value))
         };
         if self.lines.extract_if(section, goes).count() > 0 {
-            self.message = "option changed";
+            self.change = Some("option changed");
         }
     }
 
@@ -164,7 +172,7 @@ impl Ini {
             for &at in others.iter().rev() {
                 self.lines.remove(at);
                 section.end -= 1;
-                self.message = "option changed";
+                self.change = Some("option changed");
             }
         }
         if !missing.is_empty() {
@@ -173,7 +181,7 @@ impl Ini {
             };
             let at = section.clone().rfind(has_content).map_or(section.start, |last| last + 1);
             self.lines.splice(at..at, missing.into_iter().map(|value| setting.line(value)));
-            self.message = "option added";
+            self.change = Some("option added");
         }
     }
 
@@ -182,7 +190,7 @@ impl Ini {
         let only_spaces_differ = active_value(line, setting.option) == Some(value.unwrap_or(""));
         if *line != wanted && !(setting.ignore_spaces && only_spaces_differ) {
             *line = wanted;
-            self.message = "option changed";
+            self.change = Some("option changed");
         }
     }
 }

@@ -75,17 +75,17 @@ impl IniFile {
         }
         let mut ini = Ini::parse(&file.text);
         self.edit(&mut ini, values.clone());
-        let text = if ini.message == "OK" { file.text.clone() } else { ini.text() };
+        let text = if ini.is_changed() { ini.text() } else { file.text.clone() };
         let diff = file.content_diff(cx, &file.original.replace("\r\n", "\n"), &ini.text());
         if !file.file.exists() && text.is_empty() {
-            let outcome = Outcome::unchanged().with("msg", ini.message).with("path", path);
+            let outcome = Outcome::unchanged().with("msg", ini.message()).with("path", path);
             return Ok(outcome.with("diff", diff));
         }
         let writing = Writing { backup: self.backup, ..self.permissions.clone().into() };
         file.try_twice(&text, || {
             let mut again = Ini::parse(&text);
             self.edit(&mut again, values);
-            Ok(again.message != "OK")
+            Ok(again.is_changed())
         });
         // Ansible names an empty backup where there was nothing to keep.
         let no_backup = (self.backup && !cx.check && !file.file.exists()).then(String::new);
@@ -96,7 +96,7 @@ impl IniFile {
         }
         let saved = file.save(cx, &text, &writing)?;
         file.file.link = link.or(file.file.link);
-        let outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message);
+        let outcome = file.file.outcome(cx, "path").with("path", path).with("msg", ini.message());
         Ok(outcome.with("diff", diff).with_some("backup_file", saved.backup.or(no_backup)))
     }
 
