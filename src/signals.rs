@@ -10,8 +10,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// The first signal starts nothing new, the second ends the running commands that are not shielded,
-/// and the third calls `leave`. A hangup acts as a first one, but counts for none: a TERM often
-/// follows it.
+/// and the third calls `leave`. SIGHUP acts as a first signal, but is not counted as one: a TERM
+/// often follows it, and must not end the running commands.
 pub fn watch(
     run: Arc<Run>,
     sink: Arc<dyn Sink>,

@@ -43,14 +43,15 @@ impl Lock {
     }
 }
 
-/// Every account must choose the same folder, so its mode decides, not what this one may do.
+/// All accounts must choose the same folder. So `/run/lock` is used only if everyone can write to
+/// it, not whenever this account can.
 fn folder() -> PathBuf {
     let is_shared = fs::metadata("/run/lock").is_ok_and(|it| it.mode() & 0o002 != 0);
     let chosen = env::var_os("REFIT_LOCK_DIR").filter(|folder| !folder.is_empty());
     chosen.map_or_else(|| if is_shared { "/run/lock" } else { "/tmp" }.into(), PathBuf::from)
 }
 
-/// Anyone can write to the folder, so the file must not be a way to another file.
+/// Anyone can write to the folder, so a symbolic or hard link to another file is refused.
 fn open(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     options.write(true).custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());

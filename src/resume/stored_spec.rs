@@ -21,7 +21,8 @@ pub fn read(request: StoredRequest) -> Result<RunSpec, Diagnostic> {
     }
 }
 
-/// Release 0.1.0 stored the command line instead. A resume stores the result as a specification.
+/// Earlier versions of refit stored the command line instead. It is parsed once, since the resumed
+/// run stores the result as its specification.
 fn migrate(line: CommandLine) -> Result<RunSpec, Diagnostic> {
     let CommandLine { arguments, directory, environment, .. } = line;
     let cli = Cli::try_parse_from(iter::once("refit".into()).chain(arguments));

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use super::Keywords;
 
-/// One use of a bundled playbook or role, which all that it includes belongs to.
+/// One use of a bundled playbook or role. All its tasks share it, included ones too.
 #[derive(Debug)]
 pub struct Bundled {
     name: String,
     pub is_playbook: bool,
-    /// Whether a file of the user's asks for it, and not the command line.
+    /// Whether one of the user's files imports it, rather than the command line naming it.
     pub is_imported: bool,
-    /// How many of a task's tags stand outside, and so apply to the whole.
+    /// How many of a task's tags were set outside it, as on its `import_playbook`. Those come first
+    /// in the list, and select or skip it as a whole.
     pub outer_tags: usize,
 }
 

@@ -69,7 +69,7 @@ pub struct Condition {
     pub position: Position,
 }
 
-/// What holds at one place in a play. Lists run from the outermost setting to the innermost.
+/// The keywords in effect at one place in a play. Lists run from the outermost setting to the innermost.
 #[derive(Clone, Debug, Default)]
 pub struct Keywords {
     pub settings: Vec<(Keyword, Value)>,

@@ -6,7 +6,7 @@ use refit_value::{Map, Value};
 /// One use of a role.
 #[derive(Debug)]
 pub struct Role {
-    /// As it was asked for, less its collection.
+    /// The name as the playbook wrote it, without the collection.
     pub name: String,
     pub collection: Option<String>,
     pub path: PathBuf,
@@ -21,10 +21,11 @@ pub struct Role {
     /// `defaults/` and `vars/`, over those of the role's dependencies.
     pub exported_defaults: Map,
     pub exported_vars: Map,
-    /// What the role's own tasks see: the above over the parent's, and the entry's `vars`.
+    /// What the role's own tasks see: the two maps above merged over the parent role's, and the
+    /// `vars` that were given with the role.
     pub defaults: Arc<Map>,
     pub vars: Arc<Map>,
-    /// The parameters of the entry, over the parent's.
+    /// The parameters that were given with the role, merged over the parent role's.
     pub params: Arc<Map>,
     /// The full names of all its dependencies.
     pub dependencies: Vec<String>,
@@ -38,7 +39,7 @@ impl Role {
         }
     }
 
-    /// The roles whose tasks included or imported the way here, the nearest first.
+    /// The roles that led here by `include_role` or `import_role`, not as dependencies. Nearest first.
     pub fn includers(&self) -> impl Iterator<Item = &Self> {
         self.lineage().filter(|role| !role.is_dependency).filter_map(|role| role.parent.as_deref())
     }

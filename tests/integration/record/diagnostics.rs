@@ -60,3 +60,15 @@ fn a_command_without_a_run_has_them_too_and_a_faulty_filter_is_refused() {
         .says("info refit::inventory: 1 hosts");
     tasks("").env("REFIT_LOG", "refit=loud").refit(list).exits(1).says("REFIT_LOG: ");
 }
+
+#[test]
+fn a_line_names_its_play_task_and_host_whatever_the_filter() {
+    let sshd = Sshd::start();
+    let project = tasks("\n- {name: Greet, ping: {}}")
+        .file("hosts", &format!("node {}\n", sshd.host_vars("ops")))
+        .env("REFIT_LOG", "refit::host=debug");
+    project.play(&[]).succeeds().says(" > task Greet > host node] debug refit::host::ssh: ssh ");
+    let trace = events(&project, "trace").remove(0);
+    let spans = json!({"run": trace["run"], "play": "all", "task": "Greet", "host": "node"});
+    assert_eq!(trace["spans"], spans);
+}

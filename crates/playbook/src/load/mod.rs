@@ -25,7 +25,7 @@ pub use role::RoleRequest;
 
 use super::{Catalogue, Include, Item, Keywords, Play, PlaybookEntry, Role, Task};
 
-/// Everything that playbooks are loaded with.
+/// What loading a playbook needs: the settings, the files and the known modules.
 #[derive(Clone, Copy)]
 pub struct Library<'a> {
     pub files: &'a Files,

@@ -81,7 +81,7 @@ impl RoleRequest {
     }
 }
 
-/// A role with its dependencies read, before any task is.
+/// A role whose files and dependencies are read, but whose tasks are not loaded yet.
 struct RoleTree {
     request: RoleRequest,
     files: RoleFiles,

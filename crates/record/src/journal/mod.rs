@@ -75,7 +75,7 @@ pub enum StoredRequest {
     CommandLine(CommandLine),
 }
 
-/// What release 0.1.0 stored in place of a specification. It is read, and never written.
+/// What earlier versions of refit stored in place of a specification. It is read, and never written.
 #[derive(Serialize, Deserialize)]
 pub struct CommandLine {
     /// Without the program's name.

@@ -31,7 +31,8 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Returns those that are new. By then, all that was masked without them is written.
+    /// Adds secrets, and returns those that are new. It waits for writers that are using the old
+    /// mask, so a scrub that follows finds all that they wrote.
     pub fn learn(&self, mut secrets: Vec<String>) -> Result<Vec<String>, BuildError> {
         secrets.retain(|secret| !looks::is_trivial(secret));
         if secrets.is_empty() {
@@ -130,7 +131,8 @@ impl Masker {
         };
         let mut found = self.find_with_shapes(name.as_bytes());
         found.retain(|found| !name.get(found.clone()).is_some_and(|it| written.contains(it)));
-        // The events have it so, and are masked again for each secret that is learned later.
+        // The events hold the masked name, and are masked again when a secret is learned. So that
+        // name needs its template too.
         spliced(name, &found, mask).inspect(|masked| self.note_name(masked, &written))
     }
 
