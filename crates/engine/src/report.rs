@@ -126,7 +126,8 @@ impl StepReport {
         }
     }
 
-    /// As in Ansible, a task whose `failed_when` is false does not fail even if its `until` ran out.
+    /// As in Ansible, a task whose `failed_when` is false does not fail even if its `until` ran
+    /// out.
     fn is_excused(&self) -> bool {
         const VERDICT: &str = "failed_when_result";
         let is_false = |verdict: Option<&Value>| matches!(verdict, Some(Value::Bool(false)));

@@ -54,8 +54,8 @@ pub(crate) fn python_traits(name: &str) -> Traits {
     Traits { gathers_facts: namesake.is_some_and(|it| it.traits.gathers_facts), ..Traits::DEFAULT }
 }
 
-/// Ansible's modules can also be called by their short names. refit's own cannot, so that they never
-/// hide one of the user's.
+/// Ansible's modules can also be called by their short names. refit's own cannot, so that they
+/// never hide one of the user's.
 fn spellings(full_name: &str) -> Vec<String> {
     match full_name.rsplit_once('.') {
         Some((collection, short)) if !collection.starts_with("refit.") => vec![

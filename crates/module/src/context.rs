@@ -28,7 +28,8 @@ pub trait Engine {
     /// Another module, and the task's `module_defaults` for it.
     fn module(&self, name: &str) -> Result<(&'static Definition, Map), Failure>;
 
-    /// Whether the task's `module_defaults` have an entry for the built-in module of this short name.
+    /// Whether the task's `module_defaults` have an entry for the built-in module of this short
+    /// name.
     fn has_defaults_for(&self, name: &str) -> Result<bool, Failure>;
 
     /// Adds to the result's `warnings`.
@@ -79,7 +80,8 @@ impl Context<'_> {
         self.engine.host(Some(name))
     }
 
-    /// Every change to a node goes through here. The task counts as changed, and check mode skips `make`.
+    /// Every change to a node goes through here. The task counts as changed, and check mode skips
+    /// `make`.
     pub fn change<T>(
         &self,
         make: impl FnOnce() -> Result<T, Failure>,
@@ -94,8 +96,9 @@ impl Context<'_> {
         make().map(Some)
     }
 
-    /// Runs work that would do harm if it stopped half-way. No signal ends the commands that it runs on
-    /// this thread: refit waits for them, naming `what`, or leaves them running. Timeouts still apply.
+    /// Runs work that would do harm if it stopped half-way. No signal ends the commands that it
+    /// runs on this thread: refit waits for them, naming `what`, or leaves them running. Timeouts
+    /// still apply.
     pub fn shielded<T>(
         &self,
         what: &str,

@@ -11,7 +11,8 @@ use super::{Collection, Context, ModuleResult, Outcome, Params, Signature, Trait
 pub trait Module: Params {
     /// Full names, the usual one first.
     const NAMES: &[&str];
-    /// Whether it can report what it would change without changing it. Otherwise check mode skips it.
+    /// Whether it can report what it would change without changing it. Otherwise check mode skips
+    /// it.
     const SUPPORTS_CHECK: bool = true;
     /// Whether it honours [`Context::detached`].
     const CAN_DETACH: bool = false;

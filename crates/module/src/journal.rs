@@ -52,7 +52,8 @@ pub trait Journal {
 /// The part that a command plays in its task. A resumed run recognises the command by this.
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// The task's only command. It is the same command even if its arguments now render differently.
+    /// The task's only command. It is the same command even if its arguments now render
+    /// differently.
     Task,
     /// The task's only command, left running by `poll: 0`. The node keeps it until the playbook
     /// cleans it up.

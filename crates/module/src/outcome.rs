@@ -87,7 +87,8 @@ pub struct Failure {
     pub cause: Cause,
     /// Return values, such as `rc`, `stdout` or `changed`.
     pub values: Box<Map>,
-    /// A Python module may fail and still return facts. They apply if `failed_when` excuses the failure.
+    /// A Python module may fail and still return facts. They apply if `failed_when` excuses the
+    /// failure.
     pub effect: Option<Box<Effect>>,
 }
 

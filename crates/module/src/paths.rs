@@ -13,7 +13,8 @@ impl Context<'_> {
         self.expand(path)
     }
 
-    /// The path for a module that transfers a file. As in Ansible, its `~` ignores the task's `environment`.
+    /// The path for a module that transfers a file. As in Ansible, its `~` ignores the task's
+    /// `environment`.
     pub fn transfer_path(&self, path: &str) -> Result<String, Failure> {
         self.path(&self.host()?.expand_home(path)?)
     }
@@ -40,7 +41,8 @@ impl Context<'_> {
         command.argv.iter().try_for_each(|word| Self::require_utf8("an argument", word))
     }
 
-    /// Paths and arguments travel to the node as UTF-8. Other bytes would arrive changed, and name another file.
+    /// Paths and arguments travel to the node as UTF-8. Other bytes would arrive changed, and name
+    /// another file.
     fn require_utf8(what: &str, text: &str) -> Result<(), Failure> {
         if !bytes::has_raw_bytes(text) {
             return Ok(());

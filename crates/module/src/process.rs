@@ -62,7 +62,8 @@ impl Context<'_> {
         let argv = command.argv.clone();
         let command = self.once(host, Purpose::Part(&argv), command)?;
         let ran = self.logged(&self.command_line(&argv), |output| host.run(&command, output))?;
-        // A daemon that the program started may keep printing. The program's own output is still complete.
+        // A daemon that the program started may keep printing. The program's own output is still
+        // complete.
         let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);
         match ran.partial.into_iter().flatten().find(|why| !is_harmless(why)) {
             None => Ok(ran),
@@ -99,8 +100,8 @@ impl Context<'_> {
         Ok(Ran { exit: captured.exit, stdout, stderr, partial: [None; 2] })
     }
 
-    /// Logs `line` and all that `run` prints. The output is also in the result, even after a failure,
-    /// unless it is incomplete.
+    /// Logs `line` and all that `run` prints. The output is also in the result, even after a
+    /// failure, unless it is incomplete.
     pub fn logged(
         &self,
         line: &str,
@@ -134,7 +135,8 @@ impl Context<'_> {
         }
     }
 
-    /// The command as the log shows it. Secrets are looked for first, because quoting can split them up.
+    /// The command as the log shows it. Secrets are looked for first, because quoting can split
+    /// them up.
     pub fn command_line(&self, argv: &[String]) -> String {
         self.sink().learn_secrets(values::in_words(argv));
         match argv {
@@ -158,7 +160,8 @@ fn timed_out(exit: &Exit) -> Failure {
     )
 }
 
-/// A word is quoted as a whole or not at all, because that is the only quoting that the mask recognises.
+/// A word is quoted as a whole or not at all, because that is the only quoting that the mask
+/// recognises.
 fn shown_word(word: &str) -> String {
     let plain = word.replace('=', "-");
     if quote(&plain) == plain { word.to_owned() } else { quote(word) }

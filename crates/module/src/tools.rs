@@ -12,7 +12,8 @@ impl Context<'_> {
         Ok(of_task.or(session.env.get(name)).cloned())
     }
 
-    /// A command with the `sbin` folders on its `PATH` and the C locale, so that its output can be parsed.
+    /// A command with the `sbin` folders on its `PATH` and the C locale, so that its output can be
+    /// parsed.
     pub fn system_command(
         &self,
         argv: impl IntoIterator<Item = impl Into<String>>,
@@ -30,7 +31,8 @@ impl Context<'_> {
         self.query(self.system_command(argv)?)
     }
 
-    /// Like [`Self::probe`], for a program that the node may lack. Gives its stdout if it succeeded.
+    /// Like [`Self::probe`], for a program that the node may lack. Gives its stdout if it
+    /// succeeded.
     pub fn probe_optional(
         &self,
         argv: impl IntoIterator<Item = impl Into<String>>,

@@ -5,8 +5,8 @@ pub struct Traits {
     pub work: Work,
     /// It runs on one host for all the hosts of the task, as if the task had `run_once`.
     pub runs_once: bool,
-    /// Its purpose is to gather facts. The task's `environment` may then use facts that do not exist
-    /// yet, and `-v` does not print the result.
+    /// Its purpose is to gather facts. The task's `environment` may then use facts that do not
+    /// exist yet, and `-v` does not print the result.
     pub gathers_facts: bool,
     /// Failing is all that it does. At the end of a `rescue` it passes the block's failure on, so a
     /// resumed run retries the task that failed in the block.
@@ -40,8 +40,8 @@ pub enum ParamRole {
     Conditions,
     /// The module gets it unrendered, and `refit check` does not take it for templates.
     Unrendered,
-    /// The name of a template file. `refit check` compiles the file, unless the task sets one of the
-    /// parameters that change Jinja's delimiters.
+    /// The name of a template file. `refit check` compiles the file, unless the task sets one of
+    /// the parameters that change Jinja's delimiters.
     TemplateFile { delimiters: &'static [&'static str] },
 }
 

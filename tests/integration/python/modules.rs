@@ -63,6 +63,24 @@ fn a_library_module_runs_over_ssh_with_become_check_mode_and_diff() {
 }
 
 #[test]
+fn the_facts_of_a_failed_module_are_set_only_if_the_failure_is_excused() {
+    let module = r#"
+        #!/bin/sh
+        # WANT_JSON
+        echo '{"failed": true, "msg": "no luck", "ansible_facts": {"rack": 7}}'
+    "#;
+    let project = local(
+        "
+        - {unlucky: {}, ignore_errors: true}
+        - assert: {that: rack is undefined}
+        - {unlucky: {}, failed_when: rack != 7}
+        - assert: {that: ansible_facts.rack == 7}
+        ",
+    );
+    project.file("library/unlucky", module).play(&[]).succeeds().says("ignored=1");
+}
+
+#[test]
 fn modules_of_community_general_and_of_ansible_run_over_ssh() {
     let sshd = Sshd::start();
     sshd.exec("printf 'name,port\\nweb,80\\n' >/etc/ports.csv");

@@ -11,7 +11,8 @@ use super::member::Member;
 use crate::report::StepReport;
 use crate::run::{Addition, HostState, Run};
 
-/// `runner` ran the step, and `recipients` get its variables. Returns whether the inventory changed.
+/// `runner` ran the step, and `recipients` get its variables. Returns whether the inventory
+/// changed.
 pub fn apply(
     context: &FlowContext,
     report: &StepReport,

@@ -58,7 +58,8 @@ impl<'a> BatchHosts<'a> {
         }
     }
 
-    /// Applies `any_errors_fatal` and `max_fail_percentage` after some of `members` have failed `task`.
+    /// Applies `any_errors_fatal` and `max_fail_percentage` after some of `members` have failed
+    /// `task`.
     ///
     /// `is_new` says that the failure did not come from the journal. A new failure cannot take back
     /// what other hosts had finished before the run was resumed, so those hosts are spared.

@@ -103,7 +103,8 @@ fn add_to_play(
 
 type Askers<'m, 'r> = Vec<(&'m Member, &'r StepReport)>;
 
-/// Groups the hosts that ask for the same thing. Each host still runs its includes in its own order.
+/// Groups the hosts that ask for the same thing. Each host still runs its includes in its own
+/// order.
 fn group<'m, 'r>(
     finished: &'r [(&'m Member, Report)],
 ) -> Vec<(&'r IncludeRequest, Askers<'m, 'r>)> {
@@ -114,8 +115,8 @@ fn group<'m, 'r>(
         let mut earliest = 0;
         for step in report.steps() {
             let Some(request) = &step.include else { continue };
-            // A host may join a group only if that comes after the last one that it joined. Otherwise
-            // the same request gets a second group, with the next `copy` number.
+            // A host may join a group only if that comes after the last one that it joined.
+            // Otherwise the same request gets a second group, with the next `copy` number.
             let is_free = |copy: &usize| {
                 let key = (Value::from(step.result.clone()), *copy);
                 groups.get_index_of(&key).is_none_or(|index| index >= earliest)

@@ -20,9 +20,11 @@ pub struct Member {
 #[derive(Default)]
 pub struct MemberState {
     pub status: MemberStatus,
-    /// It has failed, and `clear_host_errors` has not run since. In an `always` it is active all the same.
+    /// It has failed, and `clear_host_errors` has not run since. In an `always` it is active all
+    /// the same.
     pub has_error: bool,
-    /// The names that it has notified, and the indexes of the handlers that those have been matched to.
+    /// The names that it has notified, and the indexes of the handlers that those have been matched
+    /// to.
     pub notified: Vec<String>,
     pub due_handlers: BTreeSet<usize>,
     /// The identities of the roles in which it has run a task, and of those that it has finished.
@@ -42,7 +44,8 @@ pub enum MemberStatus {
     Gone,
 }
 
-/// What the blocks around a task still have for a host that fails it. With neither, the host leaves the play.
+/// What the blocks around a task still have for a host that fails it. With neither, the host leaves
+/// the play.
 #[derive(Clone, Copy, Default)]
 pub struct Enclosing {
     pub rescue: bool,

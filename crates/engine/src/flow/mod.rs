@@ -1,8 +1,8 @@
 //! Ansible's control flow: playbooks, plays, batches, blocks and tasks.
 //!
-//! From the outside in: `playbooks` runs each play, `plays` cuts a play's hosts into batches, `walk`
-//! goes through the play's tasks with one batch, `task` runs one of them on its hosts, and `results`
-//! acts on what came of it.
+//! From the outside in: `playbooks` runs each play, `plays` cuts a play's hosts into batches,
+//! `walk` goes through the play's tasks with one batch, `task` runs one of them on its hosts, and
+//! `results` acts on what came of it.
 
 mod banner;
 mod batch;

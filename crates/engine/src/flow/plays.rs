@@ -34,7 +34,8 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     state.shared.write().name.clone_from(&name);
     let chooser = Resolver::new(&scope, &play.keywords);
     let names = choose_hosts(run, play, &chooser)?;
-    // If `hosts` uses `random` or the like, a resumed run keeps the hosts that it gave the first time.
+    // If `hosts` uses `random` or the like, a resumed run keeps the hosts that it gave the first
+    // time.
     let names = journal.earlier_hosts().filter(|_| chooser.templar.was_volatile()).unwrap_or(names);
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
     state.update_host_lists(&hosts, &hosts);
@@ -82,7 +83,8 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     Ok(())
 }
 
-/// A play without a name is named after its `hosts`. What cannot be rendered is shown as it is written.
+/// A play without a name is named after its `hosts`. What cannot be rendered is shown as it is
+/// written.
 fn name_of(play: &Play, resolver: &Resolver<'_>) -> String {
     let rendered = match &play.name {
         Some(name) => resolver.read("name", Some(name)).ok().flatten(),

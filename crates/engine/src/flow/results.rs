@@ -14,7 +14,8 @@ use crate::resume::FailedBy;
 /// Applies the module's effects, notifies handlers, registers the result, counts it for the recap,
 /// and fails the host if the task failed.
 ///
-/// `member` ran the task, and `recipients` get its variables: with `run_once`, every host of the batch.
+/// `member` ran the task, and `recipients` get its variables: with `run_once`, every host of the
+/// batch.
 pub fn apply(
     batch: &Batch<'_>,
     task: &Task,

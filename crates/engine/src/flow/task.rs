@@ -215,8 +215,8 @@ impl RunningTask<'_> {
         }
     }
 
-    /// Every host of the batch gets the result of a `run_once` task. Only in a resumed run can there
-    /// be further runners, whose results go to fewer hosts.
+    /// Every host of the batch gets the result of a `run_once` task. Only in a resumed run can
+    /// there be further runners, whose results go to fewer hosts.
     fn run_once_recipients(&self, runner: &Member, is_first: bool) -> Vec<&Member> {
         let members = self.batch.hosts.members.iter();
         members.filter(|it| is_first || runner.journal.shares_result_with(&it.journal)).collect()

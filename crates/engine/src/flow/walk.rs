@@ -52,7 +52,8 @@ impl<'a> Walk<'a> {
         self.halt.into_inner().map_or(Ok(()), Err)
     }
 
-    /// Gathers facts, and runs `pre_tasks`, the roles with `tasks`, and `post_tasks`, each followed by handlers.
+    /// Gathers facts, and runs `pre_tasks`, the roles with `tasks`, and `post_tasks`, each followed
+    /// by handlers.
     fn play(&self, members: &[&Member]) -> Flow {
         let (play, top) = (&self.batch.play.play, Enclosing::default());
         let gatherers: Vec<_> =
@@ -75,7 +76,8 @@ impl<'a> Walk<'a> {
             _ if self.gather_facts == Some(false) => false,
             Gathering::Implicit => true,
             Gathering::Explicit => self.gather_facts == Some(true),
-            // On resume the fact cache may have what this very task gathered, so the journal decides.
+            // On resume the fact cache may have what this very task gathered, so the journal
+            // decides.
             Gathering::Smart => (member.journal.ran_next(&self.batch.play.play.gather_task))
                 .unwrap_or_else(|| !member.host.has_gathered_facts()),
         }
@@ -173,7 +175,8 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// One pass over the handlers, in the order of their definition. A handler can notify those after it.
+    /// One pass over the handlers, in the order of their definition. A handler can notify those
+    /// after it.
     fn flush_handlers(&self, members: &[&Member], enclosing: Enclosing) -> Flow {
         let flush = || {
             let mut from = 0;

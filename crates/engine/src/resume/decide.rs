@@ -45,8 +45,8 @@ impl SavedTask {
 
     /// The report of a finished task.
     ///
-    /// Its `notify` is taken from the playbook as it is now, unless that is a template. The user can
-    /// therefore correct a name that matched no handler, and resume.
+    /// Its `notify` is taken from the playbook as it is now, unless that is a template. The user
+    /// can therefore correct a name that matched no handler, and resume.
     pub fn report(&self, task: &Task, step: &Step) -> Option<Report> {
         let mut report = self.history.report(step)?;
         let written = task.keywords.get(Keyword::Notify).next().cloned().unwrap_or_default();
@@ -110,7 +110,8 @@ pub fn decide(
     let other_hosts = digests.changed_other_hosts(&history.inputs, &scope).filter(|_| !awaits_fix);
 
     // A task that only computes is evaluated again, with two exceptions. An include or `meta` could
-    // lead the host to other tasks than it has run. And a source may have been rewritten by the run.
+    // lead the host to other tasks than it has run. And a source may have been rewritten by the
+    // run.
     let again = SavedTask::new(history.number);
     let task = scope.task.as_deref();
     let steers = task.is_some_and(|task| !matches!(task.action, Action::Module(_)));

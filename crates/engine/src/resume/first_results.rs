@@ -1,8 +1,8 @@
 //! The results that a block's tasks had before the block was started again.
 //!
-//! The second time, a task such as `stat` sees the block's own half-done work, and a `when` may take
-//! that as a reason to skip the rest. So each `when` is also evaluated with the first results. If the
-//! two answers differ, the user has to choose.
+//! The second time, a task such as `stat` sees the block's own half-done work, and a `when` may
+//! take that as a reason to skip the rest. So each `when` is also evaluated with the first results.
+//! If the two answers differ, the user has to choose.
 
 use refit_event::Step;
 use refit_module::Effect;

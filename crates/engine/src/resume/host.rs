@@ -93,8 +93,9 @@ impl HostJournal {
         self.history(|history| history.is_beyond(self.ordinal())).unwrap_or(false)
     }
 
-    /// Whether `task` is what the host ran next before the run was resumed. `None` if it did not get
-    /// that far. Decisions that cannot be repeated, such as the answers to `--step`, follow this.
+    /// Whether `task` is what the host ran next before the run was resumed. `None` if it did not
+    /// get that far. Decisions that cannot be repeated, such as the answers to `--step`, follow
+    /// this.
     pub fn ran_next(&self, task: &Task) -> Option<bool> {
         let next = self.ordinal() + 1;
         self.history(|history| Some(history.tasks.get(&next)?.identity.label == task.label()))?
@@ -165,8 +166,8 @@ impl HostJournal {
         self.note(self.ordinal(), TaskNote::Rescued)
     }
 
-    /// A `rescue` that fails on purpose only passes the block's failure on. The task to retry is then
-    /// the one that failed in the body. `has_rescue` is about the blocks around this one.
+    /// A `rescue` that fails on purpose only passes the block's failure on. The task to retry is
+    /// then the one that failed in the body. `has_rescue` is about the blocks around this one.
     pub fn rescue_failed(&self, has_rescue: bool) -> Result<(), Diagnostic> {
         let mut state = self.state.lock();
         if !state.last_failure.is_some_and(|failure| failure.is_deliberate) {
@@ -205,8 +206,9 @@ impl HostJournal {
         self.ordinal.load(Ordering::Relaxed)
     }
 
-    /// Moves on to the next task. If that is the first of a `rescue` or an `always` after a failure,
-    /// this notes it. Returns false if the block has to start again, which takes another resume.
+    /// Moves on to the next task. If that is the first of a `rescue` or an `always` after a
+    /// failure, this notes it. Returns false if the block has to start again, which takes another
+    /// resume.
     pub(super) fn begin_task(&self) -> Result<bool, Diagnostic> {
         let ordinal = self.ordinal.fetch_add(1, Ordering::Relaxed) + 1;
         let mut can_go_on = true;

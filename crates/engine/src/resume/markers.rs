@@ -1,7 +1,7 @@
 //! Proof that a node still has every command that it was given.
 //!
-//! Before its first real command, a node gets an empty one, the marker. If a resumed run cannot find
-//! a command but finds the marker, the command never started and is safe to start now.
+//! Before its first real command, a node gets an empty one, the marker. If a resumed run cannot
+//! find a command but finds the marker, the command never started and is safe to start now.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};

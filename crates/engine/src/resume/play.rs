@@ -48,8 +48,8 @@ impl<'a> PlayJournal<'a> {
         Some(past.play_hosts.get(&self.key)?.iter().map(|name| name.as_str().into()).collect())
     }
 
-    /// Sorts the hosts into their earlier order, so that `serial` makes the same batches, and records
-    /// that order. Fails if the play has lost hosts, or has gained any that no task added.
+    /// Sorts the hosts into their earlier order, so that `serial` makes the same batches, and
+    /// records that order. Fails if the play has lost hosts, or has gained any that no task added.
     pub fn keep_order(&self, queue: &mut [Arc<HostState>], run: &Run) -> Result<(), Diagnostic> {
         let earlier = self.journal.past.lock().play_hosts.remove(&self.key);
         if let Some(earlier) = &earlier {

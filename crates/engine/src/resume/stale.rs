@@ -18,7 +18,8 @@ type Tasks = IndexMap<String, (String, IndexSet<Text>)>;
 
 #[derive(Default)]
 pub struct StaleWork {
-    /// The hosts that had failed and have done work since, and the latest invocation in which one did.
+    /// The hosts that had failed and have done work since, and the latest invocation in which one
+    /// did.
     resumed_hosts: IndexSet<Text>,
     resumed_in: usize,
     /// The tasks that come after that work in the playbook, but ran before it.

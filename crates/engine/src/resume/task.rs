@@ -88,7 +88,8 @@ impl<'a> TaskJournal<'a> {
         first.map_or_else(|| self.journal.counters.next_task(), |(_, number)| number)
     }
 
-    /// Call this with every report, new or saved, before acting on it. `sharers` get the result too.
+    /// Call this with every report, new or saved, before acting on it. `sharers` get the result
+    /// too.
     pub fn got_report<H: AsRef<HostJournal>>(
         &self,
         runner: &H,
@@ -138,7 +139,8 @@ impl<'a> TaskJournal<'a> {
         let mut runners = Vec::new();
         for (index, group) in groups.iter().enumerate() {
             let is_last = index + 1 == groups.len();
-            // The first host may have failed before this task and be back now, so it is the last choice.
+            // The first host may have failed before this task and be back now, so it is the last
+            // choice.
             let find = |test: fn(&HostJournal) -> bool| group.iter().find(|it| test(it.as_ref()));
             let runner = find(has_begun)
                 .or_else(|| {

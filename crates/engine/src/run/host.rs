@@ -83,7 +83,8 @@ impl HostState {
     }
 }
 
-/// Adds each fact twice: to `ansible_facts` without its `ansible_` prefix, and as a variable with it.
+/// Adds each fact twice: to `ansible_facts` without its `ansible_` prefix, and as a variable with
+/// it.
 pub fn add_facts(variables: &mut Map, new: &Map, config: &Config) {
     let mut facts =
         variables.get("ansible_facts").and_then(Value::as_map).cloned().unwrap_or_default();
@@ -97,7 +98,8 @@ pub fn add_facts(variables: &mut Map, new: &Map, config: &Config) {
     variables.set("ansible_facts", facts);
 }
 
-/// Facts come from the node. They must not be able to change how refit connects to it, or what it runs.
+/// Facts come from the node. They must not be able to change how refit connects to it, or what it
+/// runs.
 fn steers_connection(name: &str) -> bool {
     const NAMES: [&str; 8] = [
         "host",

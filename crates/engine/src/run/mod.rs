@@ -104,7 +104,8 @@ impl Run {
         self.secrets().learn_playbook(entries);
     }
 
-    /// The `T` that modules get from `Context::run_state`, so that a command can fill it beforehand.
+    /// The `T` that modules get from `Context::run_state`, so that a command can fill it
+    /// beforehand.
     pub fn module_state<T: RunScoped + Default>(&self) -> Arc<T> {
         self.module_state.states.get()
     }

@@ -1,4 +1,5 @@
-//! Tells the masker about variables that are named or shaped like secrets, as soon as they are loaded.
+//! Tells the masker about variables that are named or shaped like secrets, as soon as they are
+//! loaded.
 
 use refit_event::Sink;
 use refit_event::secret::values;

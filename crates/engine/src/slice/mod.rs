@@ -1,4 +1,5 @@
-//! `--slice K/N`: several machines divide one run between them, and each takes a share of the hosts.
+//! `--slice K/N`: several machines divide one run between them, and each takes a share of the
+//! hosts.
 
 mod audit;
 mod objections;
@@ -23,8 +24,8 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// Only the host's name decides. Two slices therefore never take the same host, even if they read
-    /// a dynamic inventory at different times.
+    /// Only the host's name decides. Two slices therefore never take the same host, even if they
+    /// read a dynamic inventory at different times.
     pub fn holds(self, host: &str) -> bool {
         let hash = Sha256::digest(host);
         u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) % self.of + 1 == self.number

@@ -9,7 +9,8 @@ use refit_value::{Map, Value};
 use super::defaults;
 use crate::variables::{Dependency, Scope};
 
-/// The task's own arguments override those of `args: "{{ ... }}"`, which override `module_defaults`.
+/// The task's own arguments override those of `args: "{{ ... }}"`, which override
+/// `module_defaults`.
 pub fn render(
     task: &Task,
     module: &Definition,
@@ -91,7 +92,8 @@ fn render_into(
             let key = templar.render(key)?;
             match value {
                 Some(value) => arguments.set(key, value),
-                // `omit` gives the module's own default, even if `module_defaults` has the parameter.
+                // `omit` gives the module's own default, even if `module_defaults` has the
+                // parameter.
                 None => _ = arguments.shift_remove(&key),
             }
         }

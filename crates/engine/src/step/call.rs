@@ -16,7 +16,8 @@ use crate::report::StepReport;
 use crate::resume::{CallJournal, StepWriter, new_id};
 use crate::variables::{Resolver, Scope};
 
-/// A module with its arguments and keywords. They are rendered once for all the attempts of `until`.
+/// A module with its arguments and keywords. They are rendered once for all the attempts of
+/// `until`.
 pub struct Call {
     module: &'static Definition,
     arguments: Map,
@@ -133,7 +134,8 @@ impl Call {
                     .result
                     .update(&map! { "msg" => message, "timedout" => map! { "period" => seconds } });
             } else {
-                // Unlike a `timeout`, this is an ordinary failure, to which `failed_when` and `until` apply.
+                // Unlike a `timeout`, this is an ordinary failure, to which `failed_when` and
+                // `until` apply.
                 report.result.take("timedout");
                 report.result.set(
                     "msg",

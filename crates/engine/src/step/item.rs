@@ -1,5 +1,5 @@
-//! One loop item, or a task without a loop: `when`, then attempts until `until` holds, each followed
-//! by `changed_when` and `failed_when`.
+//! One loop item, or a task without a loop: `when`, then attempts until `until` holds, each
+//! followed by `changed_when` and `failed_when`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -88,9 +88,9 @@ impl Execution<'_> {
         Ok(StepReport { facts_go_to_delegate, notify, ..report })
     }
 
-    /// For a step whose `when` is false. In a block that was started again, that may be only because
-    /// of the block's own half-done work. It does not matter for a step whose work is still in
-    /// place, or for a module that only computes.
+    /// For a step whose `when` is false. In a block that was started again, that may be only
+    /// because of the block's own half-done work. It does not matter for a step whose work is still
+    /// in place, or for a module that only computes.
     fn runs_after_all(&self, scope: &Scope, writer: &StepWriter<'_>) -> Result<bool, Diagnostic> {
         let does_work =
             matches!(self.task.action, Action::Include(_)) || !self.journal.only_computes();

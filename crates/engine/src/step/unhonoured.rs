@@ -1,7 +1,7 @@
 //! Variables of Ansible's connection and shell plugins that refit does not follow.
 //!
-//! `ansible_pipelining` and `ansible_su_prompt_l10n` are not listed, because refit already does what they ask for: it
-//! copies no module to the node, and answers su whatever its prompt.
+//! `ansible_pipelining` and `ansible_su_prompt_l10n` are not listed, because refit already does
+//! what they ask for: it copies no module to the node, and answers su whatever its prompt.
 
 use std::collections::HashSet;
 

@@ -23,8 +23,8 @@ use crate::step::target;
 /// Walks plays, roles and includes, and collects what is wrong with them.
 pub struct Survey<'a> {
     run: &'a Run,
-    /// Look only for features that refit lacks and that a run is sure to reach. `refit run` does this
-    /// before it starts.
+    /// Look only for features that refit lacks and that a run is sure to reach. `refit run` does
+    /// this before it starts.
     refusals_only: bool,
     findings: Findings,
     /// Whether each task, by its position, runs natively.

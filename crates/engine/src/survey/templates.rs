@@ -1,4 +1,5 @@
-//! Compiles the templates that a survey finds, and checks that their filters, tests and lookups exist.
+//! Compiles the templates that a survey finds, and checks that their filters, tests and lookups
+//! exist.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

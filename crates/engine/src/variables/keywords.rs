@@ -42,7 +42,8 @@ impl<'a> Resolver<'a> {
         T::from_param(&value).map(Some).ok_or_else(refusal)
     }
 
-    /// The keyword's value on the task, or else on the nearest block, role or play. `omit` is passed over.
+    /// The keyword's value on the task, or else on the nearest block, role or play. `omit` is
+    /// passed over.
     pub fn get<T: FromParam>(&self, keyword: Keyword) -> Result<Option<T>, Diagnostic> {
         self.keywords
             .get(keyword)

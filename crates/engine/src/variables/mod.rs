@@ -1,4 +1,5 @@
-//! The variables that a task sees. A [`Scope`] is a list of shared layers, so nothing is copied for a task.
+//! The variables that a task sees. A [`Scope`] is a list of shared layers, so nothing is copied for
+//! a task.
 
 mod keywords;
 mod magic;

@@ -33,7 +33,8 @@ impl<V: Variables> Variables for OtherSliceHost<V> {
     }
 }
 
-/// A value that is an error to read. An undefined variable would not do, because `default` hides that.
+/// A value that is an error to read. An undefined variable would not do, because `default` hides
+/// that.
 pub fn unreadable(what: &str) -> Value {
     let message = Value::from(format!("--slice cannot read {what}"));
     Value::written(format!("{{{{ undef() | mandatory({}) }}}}", message.repr()), None)

@@ -35,7 +35,8 @@ pub struct Shared {
     pub ended: HashSet<Text>,
     /// `ansible_play_hosts_all`.
     pub hosts_all: Value,
-    /// `ansible_play_hosts` and `ansible_play_batch`, which list only the hosts that are still in the play.
+    /// `ansible_play_hosts` and `ansible_play_batch`, which list only the hosts that are still in
+    /// the play.
     pub hosts: Value,
     pub batch: Value,
 }

@@ -1,4 +1,5 @@
-//! Collects what a running task reads, so that a resumed run can tell whether any of it has changed.
+//! Collects what a running task reads, so that a resumed run can tell whether any of it has
+//! changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

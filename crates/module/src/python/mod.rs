@@ -85,7 +85,8 @@ impl External for PythonModule {
                 Stream::Stdout => stdout.extend_from_slice(bytes),
                 Stream::Stderr => log(stream, bytes),
             });
-            // The JSON is not logged, because it may hold secrets that are not known until it is parsed.
+            // The JSON is not logged, because it may hold secrets that are not known until it is
+            // parsed.
             let (found, rest) = reply::split(&String::from_utf8_lossy(&stdout));
             if let Some(echo) =
                 found.as_ref().and_then(|it| it.get("invocation")?.get("module_args"))
@@ -131,8 +132,8 @@ impl PythonModule {
 
 impl Inspected {
     /// Rendered text that looks like a list or dict has become one. This turns it back into the
-    /// original text where the module declares a string. A top-level dict of unknown type is sent as
-    /// text too, because Ansible converts that to a dict where it needs one.
+    /// original text where the module declares a string. A top-level dict of unknown type is sent
+    /// as text too, because Ansible converts that to a dict where it needs one.
     fn with_texts(&self, value: &Value, is_top: bool) -> Value {
         let entry = |(key, item): (&Value, &Value)| {
             let is_in = |names: &[String]| names.iter().any(|name| key.as_str() == Some(name));

@@ -1,4 +1,5 @@
-//! Identifies a task by how it is written, so that a resumed run can tell whether it was edited or moved.
+//! Identifies a task by how it is written, so that a resumed run can tell whether it was edited or
+//! moved.
 
 use refit_playbook::{Action, Condition, IncludeKind, Keyword, Meta, Task};
 use refit_value::Value;
@@ -6,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::digest;
 
-/// The keywords that affect what a task does to a host. Editing any other does not outdate its result.
+/// The keywords that affect what a task does to a host. Editing any other does not outdate its
+/// result.
 const DECISIVE: [Keyword; 8] = [
     Keyword::Become,
     Keyword::BecomeUser,
@@ -30,13 +32,15 @@ pub struct Identity {
 /// Each is the [`digest`] of the listed values, in this order and not rendered.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Digests {
-    /// The [`action_name`], the dict of arguments, and the list of templates that give more arguments.
+    /// The [`action_name`], the dict of arguments, and the list of templates that give more
+    /// arguments.
     arguments: u64,
     /// The loop's source, its lookup or null, and its variable. Zero without a loop.
     repeat: u64,
     /// The lists `when`, `changed_when`, `failed_when` and `until`.
     conditions: u64,
-    /// The list of the [`DECISIVE`] keywords, with null for one that is not set, and the list of `environment`s.
+    /// The list of the [`DECISIVE`] keywords, with null for one that is not set, and the list of
+    /// `environment`s.
     keywords: u64,
 }
 
@@ -81,8 +85,8 @@ impl Identity {
     }
 }
 
-/// The names by which a digest has the actions that are not modules. Journals hold those digests, so
-/// these must not change when a variant is renamed.
+/// The names by which a digest has the actions that are not modules. Journals hold those digests,
+/// so these must not change when a variant is renamed.
 fn action_name(action: &Action) -> Value {
     match action {
         Action::Module(name) => name.clone(),

@@ -1,7 +1,7 @@
 //! What the journal stores. Every type here is part of its format, version 2.
 //!
-//! Fields are stored by their order and variants by their index, so either may be renamed, and a new
-//! variant goes last. Any other change needs a new version of the format.
+//! Fields are stored by their order and variants by their index, so either may be renamed, and a
+//! new variant goes last. Any other change needs a new version of the format.
 
 mod digest;
 mod exact;

@@ -80,14 +80,16 @@ pub enum TaskNote {
         inputs: Inputs,
         ending: TaskEnd,
     },
-    /// The task failed, and no `rescue` follows. A resume retries it, and forgets what came after it.
+    /// The task failed, and no `rescue` follows. A resume retries it, and forgets what came after
+    /// it.
     Failed,
     /// Another host's failure ended this host after the task. A resume forgets what came after it.
     FailedWithOthers,
     /// Another host's failure sent this host to a `rescue`. A resume sends it there again, even if
     /// the other host now succeeds.
     RescuedWithOthers,
-    /// The task had finished, was run again, and failed. A resume retries it, and keeps what came after it.
+    /// The task had finished, was run again, and failed. A resume retries it, and keeps what came
+    /// after it.
     FailedWhenRedone,
     /// `clear_host_errors` has brought the host back.
     Cleared,
@@ -121,8 +123,8 @@ pub enum TaskEnd {
 
 #[derive(Serialize, Deserialize)]
 pub enum StepNote {
-    /// It is about to change its host. It then counts as changed, even if a resumed run finds nothing
-    /// left to do.
+    /// It is about to change its host. It then counts as changed, even if a resumed run finds
+    /// nothing left to do.
     Changing,
     Command(StartedCommand),
     /// The user has said with `--assume` that the command with this id did not run.
@@ -209,7 +211,8 @@ impl Inputs {
     }
 }
 
-/// A source that the run itself changed after a task had read it, with its digests before and after.
+/// A source that the run itself changed after a task had read it, with its digests before and
+/// after.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Rewrite {
     pub name: String,

@@ -1,5 +1,5 @@
-//! The edits of all hosts, by file. Several hosts may share a file, so whether one host's edit is in
-//! the file also depends on what the others found there later.
+//! The edits of all hosts, by file. Several hosts may share a file, so whether one host's edit is
+//! in the file also depends on what the others found there later.
 
 use std::collections::HashMap;
 
@@ -62,7 +62,8 @@ impl EditLog {
 fn state_of(edit: &Edit, content: u64, later: &[Edit]) -> EditState {
     let was_seen = |wanted| content == wanted || later.iter().any(|it| it.before == wanted);
     if !edit.is_made && later.first().is_none_or(|next| next.before != edit.after) {
-        // The node never confirmed it. Of the edits that start from one content, a node takes only one.
+        // The node never confirmed it. Of the edits that start from one content, a node takes only
+        // one.
         let mut rivals = later.iter().filter(|it| it.before == edit.before);
         if rivals.any(|it| it.is_made || (it.after != edit.after && was_seen(it.after))) {
             return EditState::Absent;
@@ -74,8 +75,8 @@ fn state_of(edit: &Edit, content: u64, later: &[Edit]) -> EditState {
     if !edit.is_retried {
         return EditState::InPlace;
     }
-    // It was made, but a `rescue` or the user may have undone it. It is still there if the run's own
-    // later edits lead from it to the file as it is now.
+    // It was made, but a `rescue` or the user may have undone it. It is still there if the run's
+    // own later edits lead from it to the file as it is now.
     let mut latest = edit.after;
     for next in later {
         if next.before == latest && latest != content && (next.is_made || was_seen(next.after)) {

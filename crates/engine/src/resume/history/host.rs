@@ -14,7 +14,8 @@ pub struct HostHistory {
     /// The tasks to run again, by their number in the events, each with its old ordinal. They are
     /// kept apart because the user's fix may put other tasks before them.
     pub retries: BTreeMap<u64, (u64, TaskHistory)>,
-    /// Finished tasks that the host went back over. If one was `run_once`, other hosts need its result.
+    /// Finished tasks that the host went back over. If one was `run_once`, other hosts need its
+    /// result.
     pub forgotten: BTreeMap<u64, TaskHistory>,
     /// The tasks that have [`TaskNote::RescuedWithOthers`].
     pub rescued_with_others: BTreeSet<u64>,
@@ -22,7 +23,8 @@ pub struct HostHistory {
     pub shared: BTreeMap<u64, (String, u64)>,
     /// The blocks that start again, by their first task.
     pub restarts: BTreeMap<u64, Restart>,
-    /// The blocks whose `rescue` or `always` has begun, by their first task, each with the task that failed.
+    /// The blocks whose `rescue` or `always` has begun, by their first task, each with the task
+    /// that failed.
     failed_blocks: BTreeMap<u64, u64>,
     /// The failure that ended the host.
     failure: Option<FatalFailure>,
@@ -49,7 +51,8 @@ pub struct Rescue {
 pub struct Restart {
     /// The invocation that decided so.
     pub invocation: usize,
-    /// What the block had notified. Where its changes are still in place, its tasks will not notify again.
+    /// What the block had notified. Where its changes are still in place, its tasks will not notify
+    /// again.
     pub notified: BTreeSet<String>,
 }
 
@@ -88,7 +91,8 @@ impl HostHistory {
         self.unexplained.is_some_and(|failure| failure.ordinal == ordinal)
     }
 
-    /// Finds the task to retry by its identity. One that was edited is found by its place and label.
+    /// Finds the task to retry by its identity. One that was edited is found by its place and
+    /// label.
     pub fn take_retry(&mut self, ordinal: u64, identity: &Identity) -> Option<TaskHistory> {
         let is_it = |(old, task): &(u64, TaskHistory)| {
             task.identity.is_same_task(identity)
@@ -98,7 +102,8 @@ impl HostHistory {
         self.retries.remove(&number).map(|(_, task)| task)
     }
 
-    /// A block that started again may skip some of its tasks. A later task must not be taken for one of them.
+    /// A block that started again may skip some of its tasks. A later task must not be taken for
+    /// one of them.
     pub fn drop_retries_of_block(&mut self, start: u64) {
         self.retries.retain(|_, (_, task)| task.restarted_block != Some(start));
     }
@@ -186,8 +191,8 @@ impl HostHistory {
         (!was_cut_off).then_some(FailedBlock { start, cause })
     }
 
-    /// Takes a failed host back to the task that failed. In a block that is the first failure, unless
-    /// the user has said that `nothing_was_undone`.
+    /// Takes a failed host back to the task that failed. In a block that is the first failure,
+    /// unless the user has said that `nothing_was_undone`.
     pub fn rewind(&mut self, nothing_was_undone: bool) {
         self.rescues.values_mut().for_each(|rescue| rescue.is_accepted |= nothing_was_undone);
         let cause = self.failed_block().filter(|_| !nothing_was_undone).map(|block| block.cause);

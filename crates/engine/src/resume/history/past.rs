@@ -21,7 +21,8 @@ pub struct Past {
     pub(crate) answers: HashMap<String, Value>,
     pub(crate) play_hosts: HashMap<String, Vec<String>>,
     pub(crate) rewrites: HashSet<Rewrite>,
-    /// The invocations that changed the jump host, and were killed before they could list their rewrites.
+    /// The invocations that changed the jump host, and were killed before they could list their
+    /// rewrites.
     pub(crate) killed_during_local_work: HashSet<usize>,
     /// How often the run has been resumed.
     pub(crate) invocation: usize,
@@ -56,7 +57,8 @@ impl Past {
         self.hosts.contains_key(name)
     }
 
-    /// Leaves out the edits of forgotten tasks, such as those of a `rescue` whose block starts again.
+    /// Leaves out the edits of forgotten tasks, such as those of a `rescue` whose block starts
+    /// again.
     pub(crate) fn edits(&self) -> Vec<Edit> {
         let tasks = self.hosts.values().flat_map(|host| {
             host.tasks.values().chain(host.retries.values().map(|(_, task)| task))
@@ -65,7 +67,8 @@ impl Past {
         steps.flat_map(|step| step.edits.iter().copied()).collect()
     }
 
-    /// Copies a `run_once` task's result from whichever host has it to `heir`. Returns whether any has.
+    /// Copies a `run_once` task's result from whichever host has it to `heir`. Returns whether any
+    /// has.
     pub(crate) fn inherit(&mut self, heir: &str, ordinal: u64, identity: &Identity) -> bool {
         let forgotten = self.hosts.values().filter_map(|host| host.forgotten.get(&ordinal));
         let kept = self.hosts.values().filter_map(|host| host.tasks.get(&ordinal));
@@ -112,8 +115,8 @@ impl Past {
         }
     }
 
-    /// While a command of an `always` may still be running, no host goes back. The resume first lets
-    /// the hosts finish failing, and the next one goes back.
+    /// While a command of an `always` may still be running, no host goes back. The resume first
+    /// lets the hosts finish failing, and the next one goes back.
     fn is_cleaning_up(&self) -> bool {
         self.hosts.values().any(HostHistory::is_cleaning_up)
     }

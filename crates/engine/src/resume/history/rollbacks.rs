@@ -50,8 +50,9 @@ impl Rollbacks<'_> {
         hosts.filter_map(|(host, history)| Some((host.as_str(), block(host, history)?))).collect()
     }
 
-    /// Without `--blocks`, a block starts again if its `rescue` or `always` changed anything. It also
-    /// does if the failed task only computes, because on the same saved results that would fail again.
+    /// Without `--blocks`, a block starts again if its `rescue` or `always` changed anything. It
+    /// also does if the failed task only computes, because on the same saved results that would
+    /// fail again.
     fn block_to_restart(&self, host: &str, history: &HostHistory) -> Option<FailedBlock> {
         history.failed_block().filter(|block| {
             let cause = history.tasks.get(&block.cause);
@@ -118,8 +119,8 @@ impl Rollbacks<'_> {
         Err(Diagnostic::invalid(message).help(help))
     }
 
-    /// Checks each `rescue` that succeeded before a later failure. Its block never starts again, so a
-    /// rollback in it would not be made good.
+    /// Checks each `rescue` that succeeded before a later failure. Its block never starts again, so
+    /// a rollback in it would not be made good.
     fn check_rescues(
         &self,
         restarts: &HashMap<&str, FailedBlock>,
@@ -151,7 +152,8 @@ impl Rollbacks<'_> {
         })
     }
 
-    /// The tasks of a block's `rescue` and `always` that may have undone more than the block will redo.
+    /// The tasks of a block's `rescue` and `always` that may have undone more than the block will
+    /// redo.
     fn undoing_beyond_block<'a>(
         &'a self,
         host: &'a str,
@@ -170,7 +172,8 @@ impl Rollbacks<'_> {
                 edited.extend(step.file(host).filter(|_| step.may_have_changed()));
             }
         }
-        // An edit restores only its own part of a file. That is enough only if no kept work is in that file.
+        // An edit restores only its own part of a file. That is enough only if no kept work is in
+        // that file.
         let is_redone = move |host: &'a str, step: &'a StepHistory| {
             step.file(host).is_some_and(|file| {
                 replaced.contains(&file)

@@ -34,15 +34,16 @@ pub struct StepHistory {
 }
 
 impl StepHistory {
-    /// A command always counts, because `changed_when: false` does not prove that it changed nothing.
+    /// A command always counts, because `changed_when: false` does not prove that it changed
+    /// nothing.
     pub fn may_have_changed(&self) -> bool {
         self.has_changed
             || self.ran_command
             || self.report.as_ref().is_some_and(|report| report.says("changed"))
     }
 
-    /// If the step is about one file: the host that has the file, and the digest of its path. `host` is
-    /// the one that ran the step.
+    /// If the step is about one file: the host that has the file, and the digest of its path.
+    /// `host` is the one that ran the step.
     pub fn file<'a>(&'a self, host: &'a str) -> Option<(&'a str, u64)> {
         let report = self.report.as_ref().filter(|_| !self.ran_command)?;
         let named = report.text("dest").or_else(|| report.text("path"));
@@ -65,8 +66,8 @@ impl StepHistory {
         self.report.as_ref()?.text(key)
     }
 
-    /// Forgets its result, but not what it did to its host. The step may now find nothing left to do,
-    /// and still has to count as changed.
+    /// Forgets its result, but not what it did to its host. The step may now find nothing left to
+    /// do, and still has to count as changed.
     pub fn start_again(&mut self) {
         let has_changed = self.report.as_ref().map_or(self.has_changed, |it| it.says("changed"));
         let Self { commands, mut edits, names, .. } = std::mem::take(self);

@@ -31,7 +31,8 @@ pub struct TaskHistory {
     pub restarted_block: Option<u64>,
     /// Where it began among the notes of all hosts.
     pub position: u64,
-    /// If its block has started again: the latest invocation that did so, and the task as it first finished.
+    /// If its block has started again: the latest invocation that did so, and the task as it first
+    /// finished.
     pub first_run: Option<(usize, Arc<TaskHistory>)>,
 }
 
@@ -65,8 +66,8 @@ impl TaskHistory {
         self.awaits_command() || reports.any(|it| it.says("unreachable") || it.says("interrupted"))
     }
 
-    /// Whether running it again would repeat a command. `except_failed` leaves out the commands that
-    /// failed, which the user expects a resume to repeat.
+    /// Whether running it again would repeat a command. `except_failed` leaves out the commands
+    /// that failed, which the user expects a resume to repeat.
     pub fn ran_command(&self, except_failed: bool) -> bool {
         self.steps.values().any(|step| step.ran_command && !(except_failed && step.went_wrong))
     }
@@ -80,7 +81,8 @@ impl TaskHistory {
         self.changes().next().is_some()
     }
 
-    /// The steps whose work a rollback could undo: they brought a host into some state, or found it so.
+    /// The steps whose work a rollback could undo: they brought a host into some state, or found it
+    /// so.
     pub fn work(&self) -> impl Iterator<Item = &StepHistory> {
         let is_work = |step: &StepHistory| {
             step.may_have_changed() || ["dest", "state"].iter().any(|key| step.text(key).is_some())
@@ -124,7 +126,8 @@ impl TaskHistory {
         }
     }
 
-    /// The user's fix may add, remove or move loop items, so each step is matched to its item by value.
+    /// The user's fix may add, remove or move loop items, so each step is matched to its item by
+    /// value.
     pub fn set_items(&mut self, items: Option<Value>) {
         self.is_reopened = false;
         let old = std::mem::replace(&mut self.items, items);

@@ -1,4 +1,5 @@
-//! Digests of what a task read besides its own variables and files: other hosts, and its surroundings.
+//! Digests of what a task read besides its own variables and files: other hosts, and its
+//! surroundings.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +11,8 @@ use crate::variables::{Dependency, Scope};
 /// The journal stores a dependency among the variables, as this prefix and JSON. No variable's name
 /// starts with it.
 const PREFIX: char = '\0';
-/// If a task reads a variable of more hosts than this, a group stands for them. Otherwise the journal
-/// would grow with the square of the hosts.
+/// If a task reads a variable of more hosts than this, a group stands for them. Otherwise the
+/// journal would grow with the square of the hosts.
 const HOSTS_LISTED: usize = 8;
 
 pub fn is_name(name: &str) -> bool {
@@ -52,7 +53,8 @@ pub fn of_hosts(name: &str, hosts: &BTreeSet<String>, scope: &Scope) -> Vec<Depe
     few.into_iter().map(single).chain(group).collect()
 }
 
-/// Whether it is about other hosts. It can then change without an edit, because a failed host is back.
+/// Whether it is about other hosts. It can then change without an edit, because a failed host is
+/// back.
 pub fn is_about_hosts(dependency: &Dependency) -> bool {
     !matches!(
         dependency,

@@ -1,6 +1,7 @@
 //! Digests what a task has read, and compares that with the journal.
 //!
-//! Variables are digested as they are written, so that no template has to be rendered a second time.
+//! Variables are digested as they are written, so that no template has to be rendered a second
+//! time.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -41,7 +42,8 @@ pub struct InputDigests<'a> {
     dependencies: Mutex<HashMap<Dependency, u64>>,
     /// No host moves on while another is still at the task.
     in_lockstep: bool,
-    /// The sources that some host had read for the task, and that the run has since removed or rewritten.
+    /// The sources that some host had read for the task, and that the run has since removed or
+    /// rewritten.
     outdated: Mutex<BTreeSet<String>>,
 }
 
@@ -108,7 +110,8 @@ impl<'a> InputDigests<'a> {
             dependency,
             self.dependency(dependency, scope),
         ) {
-            // The run may be resumed from another shell, which lacks what only finished tasks needed.
+            // The run may be resumed from another shell, which lacks what only finished tasks
+            // needed.
             (Dependency::Environment(_), Some(0)) | (_, None) => false,
             (_, Some(now)) => now != *then,
         };

@@ -45,12 +45,14 @@ struct State {
 }
 
 impl Sources {
-    /// `None` for a source that is gone. That is no edit: it may have been a temporary file of the run.
+    /// `None` for a source that is gone. That is no edit: it may have been a temporary file of the
+    /// run.
     pub fn digest(&self, name: &str) -> Option<u64> {
         self.state(name).map(|state| state.digest)
     }
 
-    /// For a large file, starts hashing it and returns its size, which serves as its digest meanwhile.
+    /// For a large file, starts hashing it and returns its size, which serves as its digest
+    /// meanwhile.
     pub fn provisional(&self, name: &str) -> Option<u64> {
         let metadata = large_file(name)?;
         let (hashing, path) = (self.hashing(&metadata), PathBuf::from(name));

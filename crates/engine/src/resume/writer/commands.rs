@@ -1,8 +1,9 @@
 //! Runs each command once, however often the run is resumed.
 //!
-//! A command's id is in the journal before the node gets the command, and the node keeps the command
-//! under that id until the journal has the result. A resumed run therefore finds it on the node,
-//! unless it never started or the node has lost it. The node's marker tells those two cases apart.
+//! A command's id is in the journal before the node gets the command, and the node keeps the
+//! command under that id until the journal has the result. A resumed run therefore finds it on the
+//! node, unless it never started or the node has lost it. The node's marker tells those two cases
+//! apart.
 
 use std::time::Duration;
 

@@ -20,7 +20,8 @@ pub fn is_in_place(
 ) -> Result<bool, Diagnostic> {
     let path = digest_bytes(file.path.as_bytes());
     let mut earlier = writer.earlier.borrow().edits.clone();
-    // When a task is retried, an idempotent edit is simply made again: the user may have changed it.
+    // When a task is retried, an idempotent edit is simply made again: the user may have changed
+    // it.
     earlier.retain(|edit| edit.path == path && (edit.accumulates || !edit.is_retried));
     if earlier.is_empty() {
         return Ok(false);

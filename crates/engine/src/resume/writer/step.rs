@@ -50,8 +50,8 @@ impl<'a> StepWriter<'a> {
         self.earlier.borrow().commands.first()?.delegate.clone()
     }
 
-    /// Whether the step had got past its `when`. That is not evaluated again, because the step's own
-    /// work may have changed the answer.
+    /// Whether the step had got past its `when`. That is not evaluated again, because the step's
+    /// own work may have changed the answer.
     pub fn is_under_way(&self) -> bool {
         self.earlier.borrow().is_under_way
     }

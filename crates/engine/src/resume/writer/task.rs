@@ -105,7 +105,8 @@ impl<'a> TaskWriter<'a> {
         self.is_cut_short.set(true);
     }
 
-    /// Fails if the run has to stop: the journal cannot be written, or the user has to decide something.
+    /// Fails if the run has to stop: the journal cannot be written, or the user has to decide
+    /// something.
     pub fn check(&self) -> Result<(), Diagnostic> {
         self.error.borrow().clone().map_or(Ok(()), Err)
     }
@@ -113,7 +114,8 @@ impl<'a> TaskWriter<'a> {
     /// Ends a task that has a loop.
     pub fn finish_loop(&self, Report { summary, items }: &Report) -> Result<(), Diagnostic> {
         if !self.is_cut_short.get() {
-            // The items' results are stored with their steps. The key keeps its place in the result.
+            // The items' results are stored with their steps. The key keeps its place in the
+            // result.
             let mut result = summary.result.clone();
             result.extend(items.as_ref().map(|_| ("results".into(), Value::Null)));
             let ending = TaskEnd::Loop {
