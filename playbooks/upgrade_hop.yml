@@ -13,8 +13,6 @@
     timeout: 0
     vars:
       kubernetes_hop: "{{ upgrade_plan.hop.version }}"
-      # For copies of the role upgrade_node that an older `refit init` wrote.
-      upgrade_hop: "{{ upgrade_plan.hop }}"
   tasks:
     - name: Begin the next hop
       refit.k8s.record:

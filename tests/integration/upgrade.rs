@@ -21,22 +21,6 @@ const HOOK: &str = "
   shell: echo {{ hook }} {{ inventory_hostname }} {{ kubernetes_hop }} {{ upgrade_plan.hops_left }} >>ran
   failed_when: hook == failing_hook | default('')
 ";
-/// How the playbooks of the first release read the plan.
-const OLDER_PLAYBOOK: &str = "
-- hosts: kube_control_plane:kube_node
-  gather_facts: false
-  roles: [kubernetes_cluster, upgrade_plan, upgrade_prepare]
-- hosts: '{{ hostvars.localhost.upgrade_leader }}'
-  gather_facts: false
-  tasks:
-    - assert: {that: hostvars.localhost.upgrade_hops_left | int == 1}
-    - import_role: {name: upgrade_plan, tasks_from: next_hop}
-    - assert:
-        that:
-          - hostvars.localhost.upgrade_hops_left | int == 0
-          - hostvars.localhost.upgrade_next_hop.workers == ['w1', 'w2']
-          - hostvars.localhost.upgrade_next_hop.steps == ['before_hop', 'after_control_plane', 'after_hop']
-";
 
 fn cluster() -> Cluster {
     let cluster = Cluster::start();
@@ -78,8 +62,6 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     let stored = "-n kube-system get configmap refit-upgrade --ignore-not-found \
                   -o 'jsonpath={.data.record\\.json}'";
 
-    project.write("older.yml", OLDER_PLAYBOOK);
-    run("older.yml -e kubernetes_version=1.33.4").succeeds();
     run("upgrade_cluster --check").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
 
     run("upgrade_cluster -e failing_hook=after_node").exits(2).says("stuck: cp1");

@@ -37,14 +37,7 @@ impl Keywords {
 /// `playbooks/upgrade_cluster.yml` too, but no `playbooks/stages`.
 fn is_shipped(path: &Path, shipped: &Path) -> bool {
     path.ancestors().skip(2).take(2).any(|root| {
-        // An older copy has files in `stages` that are no longer shipped.
-        let is_ours = |inside: &Path| {
-            shipped.join(inside).exists()
-                || ["prepare", "hop", "finish"]
-                    .iter()
-                    .any(|stage| inside == Path::new(&format!("playbooks/stages/{stage}.yml")))
-        };
-        path.strip_prefix(root).is_ok_and(is_ours)
+        path.strip_prefix(root).is_ok_and(|inside| shipped.join(inside).exists())
             && ["playbooks/stages", "playbooks/upgrade_cluster.yml"]
                 .iter()
                 .all(|sign| root.join(sign).exists())

@@ -16,5 +16,3 @@ argument_specs:
       max_parallel_workers:
         type: raw
         description: How many workers go at a time, as a number or a percentage of all workers.
-  next_hop:
-    short_description: Set upgrade_next_hop and upgrade_hops_left on localhost, for playbooks that an older `refit init` wrote

@@ -31,12 +31,3 @@
         <<: *request
         on_offer: "{{ kubernetes_versions_on_offer }}"
       run_once: true
-
-# Nothing bundled reads these facts.
-- name: Set the facts for playbooks that an older `refit init` wrote
-  ansible.builtin.set_fact:
-    upgrade_leader: "{{ upgrade_plan.first_host }}"
-    upgrade_hops_left: "{{ 0 if ansible_check_mode else upgrade_plan.hops_left }}"
-  delegate_to: localhost
-  delegate_facts: true
-  run_once: true

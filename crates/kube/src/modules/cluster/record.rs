@@ -9,7 +9,7 @@ use crate::upgrade::Step;
 #[derive(Params)]
 pub struct RecordProgress {
     /// `upgrade_started` writes the hops and the health baseline.
-    /// `hop_started` makes the next hop `upgrade_plan.hop`, and returns that `hop` and `hops_left`.
+    /// `hop_started` makes the next hop `upgrade_plan.hop`, and returns `hops_left` and that `hop`, whose `steps` are the hooks that are due.
     /// `upgrade_finished` confirms versions and cordons, and removes the record once every node is done.
     event: Milestone,
 }
@@ -37,7 +37,6 @@ impl Module for RecordProgress {
             Milestone::UpgradeStarted => upgrade.start(api, &session.shared.baseline.lock())?,
             Milestone::HopStarted => {
                 let hop = upgrade.begin_hop()?;
-                // Playbooks that an older `refit init` wrote look for their hooks in `steps`.
                 let steps: Value = hop.hooks_due.iter().map(Step::to_string).collect();
                 let hop = upgrade_plan::describe_hop(hop).with("steps", steps);
                 upgrade_plan::publish(cx, &upgrade);
