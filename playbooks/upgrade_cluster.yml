@@ -39,11 +39,10 @@
 - name: Upgrade, one hop at a time
   ansible.builtin.import_playbook: upgrade_hop.yml
   repeat_while:
-    - not ansible_check_mode
     # A playbook that imports this one may skip all of it, with tags, `when` or --limit. In any other
     # case a missing plan is an error, in upgrade_prepare and again in the last play.
-    - upgrade_plan is defined
-    - upgrade_plan.hops_left > 0
+    - upgrade_plan.is_hop_due is defined
+    - upgrade_plan.is_hop_due
 
 # 3. Succeed only if the cluster itself shows that the upgrade is complete.
 - name: Finish the upgrade

@@ -83,6 +83,32 @@ fn uri_and_the_lookup_keep_a_login_from_another_host() {
 }
 
 #[test]
+fn the_lookup_follows_a_redirect_or_fails() {
+    let server = Relay::start("", |request| match request.target.as_str() {
+        "/accent" => Action::Answer(302, "Location: /oké".into(), b"moved".to_vec()),
+        "/nowhere" => Action::Answer(302, String::new(), b"moved".to_vec()),
+        _ => Action::Answer(200, String::new(), b"arrived".to_vec()),
+    });
+    let fetch = |path: &str| {
+        let lookup = format!("{{{{ lookup('url', 'http://{}/{path}') }}}}", server.address);
+        play(json!([{"debug": {"msg": lookup}}])).play(&[])
+    };
+    fetch("accent").succeeds().says("arrived");
+    fetch("nowhere").exits(2).says("http status: 302");
+}
+
+#[test]
+fn an_empty_proxy_variable_does_not_hide_its_other_spelling() {
+    let server = Relay::start("", |_| Action::Answer(200, String::new(), b"direct".to_vec()));
+    let proxy = Relay::start("", |_| Action::Answer(200, String::new(), b"proxied".to_vec()));
+    let lookup = format!("{{{{ lookup('url', 'http://{}/') }}}}", server.address);
+    let project = play(json!([{"debug": {"msg": lookup}}]))
+        .env("HTTP_PROXY", "")
+        .env("http_proxy", format!("http://{}", proxy.address));
+    project.play(&[]).succeeds().says("proxied");
+}
+
+#[test]
 fn uri_tunnels_https_through_the_proxy_of_its_environment() {
     let server = Registry::with_tls();
     let proxy = Relay::start(&server.address, |request| {

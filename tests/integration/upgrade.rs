@@ -21,6 +21,14 @@ const HOOK: &str = "
   shell: echo {{ hook }} {{ inventory_hostname }} {{ kubernetes_hop }} {{ upgrade_plan.hops_left }} >>ran
   failed_when: hook == failing_hook | default('')
 ";
+/// Skips the upgrade twice: while `upgrade_plan` is the user's own variable, and after planning one.
+const SKIPPING: &str = "
+- {import_playbook: upgrade_cluster, when: false}
+- hosts: kube_control_plane:kube_node
+  gather_facts: false
+  roles: [kubernetes_cluster, upgrade_plan]
+- {import_playbook: upgrade_cluster, when: false}
+";
 
 fn cluster() -> Cluster {
     let cluster = Cluster::start();
@@ -62,6 +70,8 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     let stored = "-n kube-system get configmap refit-upgrade --ignore-not-found \
                   -o 'jsonpath={.data.record\\.json}'";
 
+    project.write("skipping.yml", SKIPPING);
+    run("skipping.yml -e upgrade_plan=gold").succeeds().never_says("Begin the hop");
     run("upgrade_cluster --check").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
 
     run("upgrade_cluster -e failing_hook=after_node").exits(2).says("stuck: cp1");

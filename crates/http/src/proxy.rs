@@ -33,8 +33,8 @@ impl Proxies {
     /// The jump host's `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`, in either case.
     pub fn from_environment() -> Self {
         let variable = |name: &str| {
-            let value = env::var(name).or_else(|_| env::var(name.to_lowercase()));
-            value.ok().filter(|value| !value.is_empty())
+            let values = [env::var(name), env::var(name.to_lowercase())];
+            values.into_iter().flatten().find(|value| !value.is_empty())
         };
         let proxy = |name| variable(name).or_else(|| variable("ALL_PROXY")).unwrap_or_default();
         Self {

@@ -37,7 +37,8 @@ impl Response {
     }
 
     pub fn header_values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
+        // Not `to_str`, which refuses the UTF-8 that servers put into a `Location`.
+        self.headers.get_all(name).iter().filter_map(|value| str::from_utf8(value.as_bytes()).ok())
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

@@ -47,6 +47,11 @@ pub fn unpack(archive: &Path, folder: &Path) -> io::Result<()> {
             _ => return Err(io::Error::other(format!("{} is not a plain file", name.display()))),
         }
     }
+    // Unlike gzip, a plain tar that was cut between two members reads without an error. A whole one
+    // ends with two empty blocks, and `entries` has read only the first.
+    if !is_gzip && archive.into_inner().read_exact(&mut [0; 512]).is_err() {
+        return Err(io::Error::other("it is cut short"));
+    }
     Ok(())
 }
 

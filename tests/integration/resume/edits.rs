@@ -1,4 +1,4 @@
-//! The playbook, its variables or the inventory change between two lives of a run.
+//! The playbook, its variables or the inventory change before a run is resumed.
 
 use super::{edit, failed, project, ran, resume};
 use crate::support::Project;

@@ -1,4 +1,4 @@
-//! What a finished task read on the jump host changes between two lives of a run.
+//! What a finished task read on the jump host changes before a run is resumed.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

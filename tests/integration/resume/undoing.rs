@@ -170,7 +170,7 @@ fn a_check_that_passes_when_its_block_starts_again_needs_no_flag() {
 }
 
 #[test]
-fn a_run_once_handler_runs_again_for_each_life_that_notifies_it() {
+fn a_run_once_handler_runs_again_for_each_resume_that_notifies_it() {
     let hosts = "a ansible_connection=local\nb ansible_connection=local\n\
                  c ansible_connection=local\nd ansible_connection=local\n";
     let play = "
@@ -188,4 +188,24 @@ fn a_run_once_handler_runs_again_for_each_life_that_notifies_it() {
     fs::remove_file(project.path("c.broken")).unwrap();
     resume(&project, &[]).succeeds();
     assert_eq!(ran(&project, "lb"), "bd abd abcd");
+}
+
+#[test]
+fn a_late_notification_reaches_the_handler_that_it_names_and_no_other() {
+    let play = "
+        - hosts: all
+          vars: {service: web}
+          roles: [x, y]
+          tasks:
+            - {command: 'true', notify: 'x : restart', when: inventory_hostname == 'b'}
+            - {shell: 'SOUND', notify: ['y : restart', 'reload {{ service }}']}
+            - set_fact: {service: db}
+          handlers: [{name: 'reload {{ service }}', shell: echo reload >>lb.ran, run_once: true}]
+    ";
+    let handler = "[{name: restart, shell: 'echo {{ role_name }} >>lb.ran', run_once: true}]";
+    let project = project(play).file("roles/x/handlers/main.yml", handler);
+    let project = failed(project.file("roles/y/handlers/main.yml", handler));
+    assert_eq!(ran(&project, "lb"), "x y reload");
+    resume(&project, &[]).succeeds();
+    assert_eq!(ran(&project, "lb"), "x y reload y reload");
 }

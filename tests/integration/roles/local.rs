@@ -119,6 +119,20 @@ fn an_archive_cannot_write_outside_its_folder() {
 }
 
 #[test]
+fn a_plain_tar_that_is_cut_between_members_is_refused() {
+    let packed = archive(&[("web/tasks/main.yml", "[]"), ("web/defaults/main.yml", "{}")]);
+    let mut whole = Vec::new();
+    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut whole).unwrap();
+    let project = project("- {src: web.tar, name: web}");
+    project.write("web.tar", &whole[..1024]);
+    install(&project, &[]).exits(1).says("cut short");
+    assert!(!project.path("roles/web").exists());
+    project.write("web.tar", &whole);
+    install(&project, &[]).succeeds();
+    assert_eq!(project.read("roles/web/defaults/main.yml"), "{}");
+}
+
+#[test]
 fn a_failed_install_leaves_the_old_one_whole() {
     let project = project("- {src: ./source, name: web}").file("source/tasks/main.yml", "first");
     install(&project, &[]).succeeds();

@@ -66,6 +66,18 @@ impl Handlers {
         Ok(())
     }
 
+    /// The names and topics that notify this handler. A namesake may have taken some of its own.
+    pub fn names_of(&self, task: &Arc<Task>) -> Vec<String> {
+        let handlers = self.0.read();
+        let Some(index) = handlers.iter().position(|it| Arc::ptr_eq(&it.task, task)) else {
+            return Vec::new();
+        };
+        let mut names = [&handlers[index].names[..], &handlers[index].topics].concat();
+        drop(handlers);
+        names.retain(|name| self.matching(name).contains(&index));
+        names
+    }
+
     /// Takes the first handler from the index `from` on that any of the members has notified.
     pub fn take_due<'m>(
         &self,

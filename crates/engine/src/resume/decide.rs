@@ -66,6 +66,7 @@ pub fn decide(
     journal: &Journal,
     identity: &Identity,
     digests: &InputDigests<'_>,
+    notified_as: &[String],
     host: &HostJournal,
     scope: impl FnOnce() -> Result<Scope, Diagnostic>,
 ) -> Result<SavedTask, Diagnostic> {
@@ -121,8 +122,7 @@ pub fn decide(
     if only_computes && is_outdated {
         return Ok(again);
     }
-    let handler = task.filter(|task| task.is_handler && is_finished);
-    if handler.is_some_and(|it| host.has_notified_since(it, history.finished_in, true, &scope)) {
+    if is_finished && host.has_notified_since(notified_as, history.finished_in, true) {
         return Ok(again);
     }
 

@@ -7,14 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use refit_playbook::Task;
+use refit_value::Text;
 use refit_value::source::Diagnostic;
-use refit_value::{Text, Value};
 
 use super::first_results::FirstResults;
 use super::format::{Note, TaskNote};
 use super::history::{HostHistory, Restart};
 use super::journal::Journal;
-use crate::variables::Scope;
 
 pub struct HostJournal {
     journal: Arc<Journal>,
@@ -242,30 +241,14 @@ impl HostJournal {
         self.state.lock().blocks.iter().map(|block| block.restart.invocation).max().unwrap_or(0)
     }
 
-    /// Whether the host has notified `handler` in an invocation after `since`.
+    /// Whether the host has notified any of `names` in an invocation after `since`.
     ///
     /// With `by_work`, tasks that only compute do not count. A resume evaluates those again without
     /// asking, which must not repeat a handler that the host has already run.
-    pub(super) fn has_notified_since(
-        &self,
-        handler: &Task,
-        since: usize,
-        by_work: bool,
-        scope: &Scope,
-    ) -> bool {
+    pub(super) fn has_notified_since(&self, names: &[String], since: usize, by_work: bool) -> bool {
         let state = self.state.lock();
         let notified = if by_work { &state.notified_by_work } else { &state.notified };
-        let later = notified.iter().filter(|(_, invocation)| **invocation > since);
-        let names: Vec<_> = later.map(|(name, _)| name.clone()).collect();
-        drop(state);
-        if names.is_empty() {
-            return false;
-        }
-        let name = handler.name.as_ref().and_then(|name| scope.templar().render(name).ok());
-        name.iter().chain(&handler.listen).map(Value::to_string).any(|own| {
-            let in_role = format!(" : {own}");
-            names.iter().any(|name| *name == own || name.ends_with(&in_role))
-        })
+        names.iter().filter_map(|name| notified.get(name)).any(|invocation| *invocation > since)
     }
 
     /// `None` if the host did nothing before the run was resumed.

@@ -21,6 +21,8 @@ pub struct TaskJournal<'a> {
     pub(super) digests: InputDigests<'a>,
     pub(super) placement: Placement,
     gathers_facts: bool,
+    /// For a handler, the names and topics that notify it.
+    notified_as: Vec<String>,
 }
 
 /// Where a task is in its play.
@@ -40,6 +42,7 @@ impl<'a> TaskJournal<'a> {
         task: &'a Task,
         traits: &Traits,
         placement: Placement,
+        notified_as: Vec<String>,
     ) -> Self {
         Self {
             journal,
@@ -48,6 +51,7 @@ impl<'a> TaskJournal<'a> {
             digests: InputDigests::new(&journal.digests, placement.in_lockstep),
             placement,
             gathers_facts: traits.gathers_facts,
+            notified_as,
         }
     }
 
@@ -71,10 +75,16 @@ impl<'a> TaskJournal<'a> {
             );
             return Err(Diagnostic::invalid(message).help("resume once more"));
         }
-        let chosen = self.placement.once.then(|| self.choose_runners(hosts, &scope)).transpose()?;
+        let chosen = self.placement.once.then(|| self.choose_runners(hosts)).transpose()?;
         let look_up = |host: &&'h H| {
-            let saved =
-                decide(self.journal, &self.identity, &self.digests, host.as_ref(), || scope(host));
+            let saved = decide(
+                self.journal,
+                &self.identity,
+                &self.digests,
+                &self.notified_as,
+                host.as_ref(),
+                || scope(host),
+            );
             Ok((*host, saved?))
         };
         chosen.as_deref().unwrap_or(hosts).iter().map(look_up).collect()
@@ -130,7 +140,6 @@ impl<'a> TaskJournal<'a> {
     fn choose_runners<'h, H: AsRef<HostJournal>>(
         &self,
         hosts: &[&'h H],
-        scope: &impl Fn(&H) -> Result<Scope, Diagnostic>,
     ) -> Result<Vec<&'h H>, Diagnostic> {
         let restarted_in = |host: &H| host.as_ref().restarted_in();
         let mut hosts = hosts.to_vec();
@@ -151,7 +160,7 @@ impl<'a> TaskJournal<'a> {
             runners.extend(runner.copied());
         }
         if self.task.is_handler {
-            self.add_late_notifier(&hosts, &mut runners, scope)?;
+            self.add_late_notifier(&hosts, &mut runners);
         }
         // The check for rollbacks has to know which tasks others ran for a host inside a block.
         for host in hosts.iter().copied().map(H::as_ref).filter(|host| host.is_in_block()) {
@@ -171,8 +180,7 @@ impl<'a> TaskJournal<'a> {
         &self,
         hosts: &[&'h H],
         runners: &mut Vec<&'h H>,
-        scope: &impl Fn(&H) -> Result<Scope, Diagnostic>,
-    ) -> Result<(), Diagnostic> {
+    ) {
         let add = |runners: &mut Vec<&'h H>, host: &'h H| {
             if !runners.iter().any(|runner| runner.as_ref().name == host.as_ref().name) {
                 runners.push(host);
@@ -185,14 +193,13 @@ impl<'a> TaskJournal<'a> {
         };
         // `None` if a runner starts the handler now, after every notification.
         let began: Option<Vec<_>> = runners.iter().map(began_in).collect();
-        let Some(since) = began.and_then(|all| all.into_iter().max()) else { return Ok(()) };
-        for host in hosts.iter().filter(|host| !host.as_ref().is_replaying()) {
-            if host.as_ref().has_notified_since(self.task, since, false, &scope(host)?) {
-                add(runners, host);
-                break;
-            }
+        let Some(since) = began.and_then(|all| all.into_iter().max()) else { return };
+        let is_late = |host: &HostJournal| {
+            !host.is_replaying() && host.has_notified_since(&self.notified_as, since, false)
+        };
+        if let Some(host) = hosts.iter().find(|host| is_late(host.as_ref())) {
+            add(runners, host);
         }
-        Ok(())
     }
 
     /// Gives `heir` the result of a `run_once` task whose runner has left the play or has gone back

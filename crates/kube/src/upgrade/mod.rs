@@ -104,6 +104,11 @@ impl Upgrade {
         &self.plan[self.hops_begun..]
     }
 
+    /// Whether [`Self::start`] has written the record and a hop is left, so that one may begin.
+    pub fn is_hop_due(&self) -> bool {
+        self.hop.is_some() && !self.hops_left().is_empty()
+    }
+
     pub fn last_hop_begun(&self) -> Option<&HopPlan> {
         self.plan[..self.hops_begun].last()
     }

@@ -54,7 +54,8 @@ fn get(
         response = client.send(&mut request).map_err(fault)?;
     }
     match response.status.as_u16() {
-        status @ 400.. => Err(format!("http status: {status}").into()),
+        // A redirect that was not followed is a failure too, as in Ansible.
+        status @ 300.. => Err(format!("http status: {status}").into()),
         _ => Ok(response.decompressed().read_all(MAX_BODY_BYTES)?),
     }
 }

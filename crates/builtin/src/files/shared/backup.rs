@@ -29,7 +29,8 @@ impl NodeFile {
         }
     }
 
-    /// For a write that was refused. That of an earlier life may be the reason, and needs its backup.
+    /// Removes the backup after a refused write, unless it was made before the run was resumed. The
+    /// write of that time may have landed, and then its backup is needed.
     pub(super) fn discard_backup(&self, cx: &Context<'_>, backup: &str) -> Result<(), Failure> {
         if cx.journal.earlier_name(&self.path).is_some_and(|earlier| earlier.name == backup) {
             return Ok(());
@@ -37,7 +38,7 @@ impl NodeFile {
         Ok(cx.host()?.remove(backup, false)?)
     }
 
-    /// The backup that the task made in an earlier life of the run, if it is still there.
+    /// The backup that the task made before the run was resumed, if it is still there.
     pub(super) fn earlier_backup(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
         let Some(earlier) = cx.journal.earlier_name(&self.path) else { return Ok(None) };
         Ok(cx.host()?.lstat(&earlier.name)?.map(|_| earlier.name))

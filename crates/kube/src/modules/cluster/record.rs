@@ -34,7 +34,10 @@ impl Module for RecordProgress {
         session.confirm_lease()?;
         let (api, mut upgrade) = (session.api(), session.upgrade()?);
         match self.event {
-            Milestone::UpgradeStarted => upgrade.start(api, &session.shared.baseline.lock())?,
+            Milestone::UpgradeStarted => {
+                upgrade.start(api, &session.shared.baseline.lock())?;
+                upgrade_plan::publish(cx, &upgrade);
+            }
             Milestone::HopStarted => {
                 let hop = upgrade.begin_hop()?;
                 let steps: Value = hop.hooks_due.iter().map(Step::to_string).collect();

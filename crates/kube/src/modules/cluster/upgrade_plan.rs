@@ -15,6 +15,7 @@ pub fn publish(cx: &Context<'_>, upgrade: &Upgrade) -> Map {
         "target" => upgrade.record.target.to_string(),
         "hops" => upgrade.plan.iter().map(|hop| hop.version.to_string()).collect::<Value>(),
         "hops_left" => upgrade.hops_left().len(),
+        "is_hop_due" => upgrade.is_hop_due(),
         "hosts" => upgrade.hosts.clone(),
         "first_host" => upgrade.first_host.clone(),
         "catch_up" => upgrade.plan.iter().flat_map(catch_up).collect::<Map>(),
