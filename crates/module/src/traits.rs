@@ -1,5 +1,7 @@
 //! What a module declares about itself, so that the engine does not have to know it by name.
 
+use refit_value::Map;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Traits {
     pub work: Work,
@@ -15,6 +17,8 @@ pub struct Traits {
     pub takes_variables: bool,
     /// Each of its arguments becomes a variable of the task's host.
     pub sets_variables: bool,
+    /// Whether, with these arguments, it gives files the modes of its sources on the jump host.
+    pub copies_modes: fn(&Map) -> bool,
     /// The parameters that are more than a value to render.
     pub params: &'static [(&'static str, ParamRole)],
     pub unsliceable: Option<Unsliceable>,
@@ -69,6 +73,7 @@ impl Traits {
         only_fails: false,
         takes_variables: false,
         sets_variables: false,
+        copies_modes: |_| false,
         params: &[],
         unsliceable: None,
     };

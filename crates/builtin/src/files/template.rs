@@ -3,7 +3,7 @@ use refit_template::{FileOptions, Syntax, file_variables};
 use refit_value::encoding::Encoding;
 
 use super::copy::{Destination, Source, local_mode};
-use super::shared::{Content, encode};
+use super::shared::{Content, Mode, encode};
 
 /// Renders a Jinja template into a file on the node.
 #[derive(Params)]
@@ -68,6 +68,7 @@ impl Module for Template {
                 ],
             },
         )],
+        copies_modes: Mode::is_preserved,
         ..Traits::DEFAULT
     };
 

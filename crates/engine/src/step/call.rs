@@ -82,7 +82,7 @@ impl Call {
         }
         let report = self.invoke(scope, step, &journal);
         // The task copies the modes of its sources, so a resume has to compare those too.
-        if self.arguments.get("mode").and_then(Value::as_str) == Some("preserve") {
+        if (self.module.traits.copies_modes)(&self.arguments) {
             scope.reads.iter().for_each(|reads| reads.modes());
         }
         journal.end();

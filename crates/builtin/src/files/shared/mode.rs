@@ -1,7 +1,7 @@
 //! Permission bits, written in octal or as `chmod` clauses.
 
 use refit_module::{FromParam, ParamKind};
-use refit_value::Value;
+use refit_value::{Map, Value};
 
 const ALL_BITS: u32 = 0o7777;
 
@@ -23,6 +23,11 @@ pub struct Step {
 }
 
 impl Mode {
+    /// Whether a task's arguments have `mode: preserve`.
+    pub fn is_preserved(arguments: &Map) -> bool {
+        matches!(arguments.get("mode").and_then(Self::from_param), Some(Self::Preserve))
+    }
+
     /// The bits for a file that now has `current`.
     pub fn apply(&self, current: u32, is_directory: bool, umask: u32) -> u32 {
         match self {

@@ -1,7 +1,7 @@
 //! A step's report as the journal stores it: enough for the flow to act on it again.
 
 use refit_event::{Item, Step};
-use refit_module::{Effect, EffectKind};
+use refit_module::{Effect, EffectKind, ReportedFile};
 use refit_playbook::RoleRequest;
 use refit_value::{Map, Value};
 use serde::{Deserialize, Serialize};
@@ -99,8 +99,8 @@ impl SavedReport {
         self.result.0.get(flag).is_some_and(Value::is_truthy)
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.result.0.get(key)?.as_str()
+    pub fn file(&self) -> ReportedFile<'_> {
+        ReportedFile::of(&self.result.0)
     }
 
     pub fn delegate(&self) -> Option<&str> {

@@ -168,7 +168,7 @@ impl Rollbacks<'_> {
         let (mut replaced, mut edited) = (HashSet::new(), HashSet::new());
         for (host, task) in body.into_values() {
             for step in task.steps.values() {
-                replaced.extend(step.file(host).filter(|_| step.sets_content()));
+                replaced.extend(step.file(host).filter(|_| step.reported_file().is_written_whole));
                 edited.extend(step.file(host).filter(|_| step.may_have_changed()));
             }
         }
@@ -179,7 +179,7 @@ impl Rollbacks<'_> {
                 replaced.contains(&file)
                     || (edited.contains(&file)
                         && !kept_work.files.contains(&file)
-                        && !step.removes())
+                        && !step.reported_file().is_removed)
             })
         };
         let undoes_more = move |(host, task): &RanOn<'a>| {

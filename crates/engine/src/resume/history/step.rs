@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use refit_module::GeneratedName;
+use refit_module::{GeneratedName, ReportedFile};
 
 use crate::resume::format::{
     Edit, SavedReport, SourceDigests, StartedCommand, StepNote, digest_bytes,
@@ -46,24 +46,13 @@ impl StepHistory {
     /// `host` is the one that ran the step.
     pub fn file<'a>(&'a self, host: &'a str) -> Option<(&'a str, u64)> {
         let report = self.report.as_ref().filter(|_| !self.ran_command)?;
-        let named = report.text("dest").or_else(|| report.text("path"));
-        let named = named.map(|path| digest_bytes(path.as_bytes()));
+        let named = report.file().path.map(|path| digest_bytes(path.as_bytes()));
         let path = named.or_else(|| self.edits.first().map(|edit| edit.path))?;
         Some((report.delegate().unwrap_or(host), path))
     }
 
-    /// Whether it writes the whole of its file, rather than editing a part.
-    pub fn sets_content(&self) -> bool {
-        self.text("checksum").is_some()
-    }
-
-    pub fn removes(&self) -> bool {
-        self.text("state") == Some("absent")
-    }
-
-    /// A text in its result.
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.report.as_ref()?.text(key)
+    pub fn reported_file(&self) -> ReportedFile<'_> {
+        self.report.as_ref().map(SavedReport::file).unwrap_or_default()
     }
 
     /// Forgets its result, but not what it did to its host. The step may now find nothing left to

@@ -84,9 +84,8 @@ impl TaskHistory {
     /// The steps whose work a rollback could undo: they brought a host into some state, or found it
     /// so.
     pub fn work(&self) -> impl Iterator<Item = &StepHistory> {
-        let is_work = |step: &StepHistory| {
-            step.may_have_changed() || ["dest", "state"].iter().any(|key| step.text(key).is_some())
-        };
+        let is_work =
+            |step: &StepHistory| step.may_have_changed() || step.reported_file().is_managed;
         let steps = self.steps.values().filter(|_| !self.identity.only_computes);
         steps.filter(move |step| !step.went_wrong && is_work(step))
     }
