@@ -66,7 +66,8 @@ impl Handlers {
         Ok(())
     }
 
-    /// The names and topics that notify this handler. A namesake may have taken some of its own.
+    /// The names and topics that notify this handler. Its own name is left out if that resolves to
+    /// another handler of the same name.
     pub fn names_of(&self, task: &Arc<Task>) -> Vec<String> {
         let handlers = self.0.read();
         let Some(index) = handlers.iter().position(|it| Arc::ptr_eq(&it.task, task)) else {

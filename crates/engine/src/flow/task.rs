@@ -79,7 +79,7 @@ pub fn run<'m>(
         is_handler: task.is_handler,
         host_count: (batch.strategy == Strategy::Linear).then_some(hosts_left),
     });
-    // While a scope is alive, setting a variable of its host would copy all of them.
+    // The scope shares the host's map of variables, so setting one would clone that map.
     drop(resolver);
     drop(scope);
     // A task that every host had finished before the run was resumed is not shown again.
@@ -216,8 +216,8 @@ impl RunningTask<'_> {
         }
     }
 
-    /// Every host of the batch gets the result of a `run_once` task. Only in a resumed run can
-    /// there be further runners, whose results go to fewer hosts.
+    /// Every host of the batch gets the result of a `run_once` task. After a resume has started a
+    /// block again, another host may run the task too. Only the restarted hosts get that result.
     fn run_once_recipients(&self, runner: &Member, is_first: bool) -> Vec<&Member> {
         let members = self.batch.hosts.members.iter();
         members.filter(|it| is_first || runner.journal.shares_result_with(&it.journal)).collect()

@@ -51,7 +51,10 @@ impl Store {
         source: &Source,
     ) -> Result<Option<Self>, KubeError> {
         let Source { kind, name, .. } = source;
-        let collection = format!("{kind:?}s").to_lowercase();
+        let collection = match kind {
+            StoreKind::Secret => "secrets",
+            StoreKind::ConfigMap => "configmaps",
+        };
         let path = format!("/api/v1/namespaces/{namespace}/{collection}/{name}");
         let Some(Stored { r#type, immutable, data }) = api.get(&path)? else { return Ok(None) };
         let decode = |(key, text): (String, String)| match kind {

@@ -62,8 +62,8 @@ impl EditLog {
 fn state_of(edit: &Edit, content: u64, later: &[Edit]) -> EditState {
     let was_seen = |wanted| content == wanted || later.iter().any(|it| it.before == wanted);
     if !edit.is_made && later.first().is_none_or(|next| next.before != edit.after) {
-        // The node never confirmed it. Of the edits that start from one content, a node takes only
-        // one.
+        // The node never confirmed it. If several edits expect the same original file, only one of
+        // them can have succeeded.
         let mut rivals = later.iter().filter(|it| it.before == edit.before);
         if rivals.any(|it| it.is_made || (it.after != edit.after && was_seen(it.after))) {
             return EditState::Absent;

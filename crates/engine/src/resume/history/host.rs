@@ -31,7 +31,8 @@ pub struct HostHistory {
     /// Release 0991795 wrote no notes about blocks. This is a failure in such a journal that other
     /// tasks followed, which may have been a `rescue` or an `always`.
     unexplained: Option<FatalFailure>,
-    /// They turned out to be one, when they were already among the forgotten tasks.
+    /// The tasks after `unexplained` proved to be a `rescue` or an `always`, but only after the
+    /// host had been moved back and they had been discarded.
     pub is_explained_late: bool,
     /// Each `rescue` that succeeded, by the task whose failure led there.
     pub rescues: BTreeMap<u64, Rescue>,

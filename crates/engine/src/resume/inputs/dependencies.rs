@@ -129,7 +129,7 @@ pub fn digest_of(dependency: &Dependency, scope: &Scope, of_value: impl Fn(Value
     }
 }
 
-/// The entries are not rendered, so each counts that may be for the module.
+/// `module_defaults` is not rendered here, so every entry that might apply to the module counts.
 fn written_defaults(module: &str, scope: &Scope) -> u64 {
     let may_apply = |name: &str| {
         name.starts_with("group/")
