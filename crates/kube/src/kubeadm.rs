@@ -200,7 +200,7 @@ impl Settings {
     ) -> Result<Command, KubeError> {
         let (words, configuration) = self.call(action, kubeadm.version, !patches.is_empty());
         if let Some(configuration) = configuration {
-            let private = Attributes { mode: Some(0o600), ..Attributes::default() };
+            let private = Attributes::with_mode(0o600);
             machine.host.write(CONFIGURATION, configuration.to_string(), private)?;
         }
         patches.write(machine, PATCHES)?;

@@ -290,6 +290,13 @@ pub struct Attributes {
     pub modified: Option<Timestamp>,
 }
 
+impl Attributes {
+    /// Sets the mode and nothing else.
+    pub fn with_mode(mode: u32) -> Self {
+        Self { mode: Some(mode), ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileContent {
     pub path: String,

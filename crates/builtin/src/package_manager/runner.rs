@@ -95,13 +95,9 @@ pub fn command(line: &str, more: impl IntoIterator<Item = impl AsRef<str>>) -> C
     Command::new(line.split(' ').map(str::to_owned).chain(more))
 }
 
-pub fn with_mode(mode: u32) -> Attributes {
-    Attributes { mode: Some(mode), ..Attributes::default() }
-}
-
 /// A temporary folder that others may enter, since apt downloads as an account of its own.
 pub fn open_scratch(cx: &Context<'_>, parent: Option<String>) -> Result<Scratch, Failure> {
     let scratch = Scratch::new(cx, parent, true)?;
-    cx.host()?.set_attributes(&scratch.path, with_mode(0o755), false)?;
+    cx.host()?.set_attributes(&scratch.path, Attributes::with_mode(0o755), false)?;
     Ok(scratch)
 }

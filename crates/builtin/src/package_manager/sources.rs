@@ -164,5 +164,5 @@ pub fn write_all<'a>(
 
 /// A source may hold a password.
 pub fn private() -> Attributes {
-    Attributes { mode: Some(0o600), ..Attributes::default() }
+    Attributes::with_mode(0o600)
 }

@@ -3,14 +3,14 @@
 //! Packages can be looked up, downloaded and installed through it, whatever the node's own entry
 //! for that repository says. No other repository is refreshed, so a broken one does no harm.
 
-use refit_host::Command;
+use refit_host::{Attributes, Command};
 use refit_module::Failure;
 
 use super::driver::{ALL_SOURCES, ViewDriver};
 use super::error::{PackageError, succeeded};
 use super::manager::PackageManager;
 use super::package::Package;
-use super::runner::{command, with_mode};
+use super::runner::command;
 use super::sources::{self, Repository, SourceFile};
 use super::{apt, dpkg};
 
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
             }
         }
         for folder in [name, ALL_SOURCES, "lists/partial", "cache/archives/partial"] {
-            host.make_directory(&format!("{view}/{folder}"), with_mode(0o755))?;
+            host.make_directory(&format!("{view}/{folder}"), Attributes::with_mode(0o755))?;
         }
         let Repository { entry, file } = chosen.with_entry((self.driver.entry)(&chosen.entry.text));
         let path = format!("{view}/{name}/{name}.{}", file.extension());

@@ -56,10 +56,6 @@ pub struct Backup<'a> {
     pub covers_etcd: bool,
 }
 
-pub(super) fn mode(mode: u32) -> Attributes {
-    Attributes { mode: Some(mode), ..Attributes::default() }
-}
-
 impl Backup<'_> {
     /// Makes the copies that do not exist yet, and tells whether there were any.
     pub fn ensure(&self, api: Api<'_>, member: &Member) -> Result<(Contents, bool), KubeError> {
@@ -135,7 +131,7 @@ fn take(
     let (machine, host) = (&member.machine, &*member.machine.host);
     let partial = format!("{folder}.partial");
     host.remove(&partial, true)?;
-    host.make_directory(&partial, mode(0o700))?;
+    host.make_directory(&partial, Attributes::with_mode(0o700))?;
 
     let mut made = vec![FILES];
     archive(machine, &format!("{partial}/{FILES}"))?;
@@ -156,7 +152,7 @@ fn take(
     let mut files = BTreeMap::new();
     for name in made {
         let path = format!("{partial}/{name}");
-        host.set_attributes(&path, mode(0o600), false)?;
+        host.set_attributes(&path, Attributes::with_mode(0o600), false)?;
         let found =
             host.inspect(&path, Inspect { follow: false, checksum: Some(Algorithm::Sha256) })?;
         files.insert(name.to_owned(), found.and_then(|file| file.checksum).unwrap_or_default());
@@ -170,7 +166,7 @@ fn take(
         files,
     };
     let text = format!("{:#}\n", serde_json::json!(contents));
-    host.write(&format!("{partial}/{CONTENTS}"), text, mode(0o600))?;
+    host.write(&format!("{partial}/{CONTENTS}"), text, Attributes::with_mode(0o600))?;
     host.rename(&partial, folder)?;
     Ok(contents)
 }

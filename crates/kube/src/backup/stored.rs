@@ -6,11 +6,11 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, thread};
 
-use refit_host::{Algorithm, Inspect};
+use refit_host::{Algorithm, Attributes, Inspect};
 use serde::{Deserialize, Serialize};
 
 use super::copy::{Decrypting, Hashing};
-use super::{CONTENTS, Contents, NODE_FOLDER, SNAPSHOT, mode, on_node};
+use super::{CONTENTS, Contents, NODE_FOLDER, SNAPSHOT, on_node};
 use crate::{KubeError, Machine};
 
 const PIECE: usize = 1 << 20;
@@ -110,7 +110,7 @@ impl Shelves<'_> {
         path: &str,
     ) -> Result<(), KubeError> {
         if copy.machine.as_ref() == Some(&to.name) {
-            to.host.copy(&format!("{}/{file}", copy.folder), path, mode(0o600))?;
+            to.host.copy(&format!("{}/{file}", copy.folder), path, Attributes::with_mode(0o600))?;
         } else {
             let local = |source| KubeError::Local { path: file.into(), source };
             to.host.staging(|| {
@@ -122,7 +122,7 @@ impl Shelves<'_> {
                     let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
                     read.map(|_| staged)
                 })?;
-                Ok::<_, KubeError>(to.host.commit(&staged, path, mode(0o600))?)
+                Ok::<_, KubeError>(to.host.commit(&staged, path, Attributes::with_mode(0o600))?)
             })?;
         }
         let how = Inspect { follow: false, checksum: Some(Algorithm::Sha256) };

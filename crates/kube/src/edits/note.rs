@@ -58,7 +58,7 @@ impl Note {
     pub fn put_back_modes(&self, machine: &Machine) -> Result<(), KubeError> {
         for (path, mode) in &self.modes {
             if machine.host.stat(path)?.is_some_and(|file| file.mode & 0o777 != *mode) {
-                let attributes = Attributes { mode: Some(*mode), ..Attributes::default() };
+                let attributes = Attributes::with_mode(*mode);
                 machine.host.set_attributes(path, attributes, true)?;
             }
         }
@@ -67,7 +67,7 @@ impl Note {
 
     pub fn save(&self, machine: &Machine) -> Result<(), KubeError> {
         let text = serde_json::to_vec(self).map_err(|error| KubeError::unreadable(NOTE, error))?;
-        let private = Attributes { mode: Some(0o600), ..Attributes::default() };
+        let private = Attributes::with_mode(0o600);
         output(&*machine.host, &["mkdir", "-p", FOLDER])?;
         Ok(machine.host.write(NOTE, text, private)?)
     }

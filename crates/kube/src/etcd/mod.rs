@@ -11,7 +11,8 @@ use std::{io, thread};
 use client::Client;
 pub use seat::Seat;
 
-use super::backup::mode;
+use refit_host::Attributes;
+
 use super::program::in_parallel;
 use super::{Cluster, EtcdError, KubeError, Machine, Version};
 
@@ -119,7 +120,7 @@ impl<'a> Etcd<'a> {
                 Ok(staged)
             })
         })?;
-        Ok(host.commit(&staged, path, mode(0o600))?)
+        Ok(host.commit(&staged, path, Attributes::with_mode(0o600))?)
     }
 
     /// Calls each healthy member until one succeeds. Those in `--etcd-servers` are tried first.

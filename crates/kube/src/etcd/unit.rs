@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use refit_host::Attributes;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::api::from_yaml;
-use crate::backup::mode;
 use crate::program::{output, text};
 use crate::{KubeError, Machine};
 
@@ -169,8 +169,8 @@ pub fn hold(machine: &Machine, unit: &str) -> Result<(), KubeError> {
     let (host, (folder, file)) = (&*machine.host, drop_ins(unit));
     let content =
         format!("# refit is restoring this member's data.\n[Unit]\nConditionPathExists=!{file}\n");
-    host.make_directory(&folder, mode(0o755))?;
-    host.write(&file, content, mode(0o644))?;
+    host.make_directory(&folder, Attributes::with_mode(0o755))?;
+    host.write(&file, content, Attributes::with_mode(0o644))?;
     output(host, &["systemctl", "daemon-reload"])?;
     output(host, &["systemctl", "stop", "--", unit]).map(drop)
 }

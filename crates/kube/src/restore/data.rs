@@ -4,7 +4,6 @@ use refit_host::Attributes;
 use serde::{Deserialize, Serialize};
 
 use super::Attempt;
-use crate::backup::mode;
 use crate::program::output;
 use crate::{KubeError, Machine};
 
@@ -66,7 +65,7 @@ impl DataFolder {
         // etcd may run as an account of its own, and be confined to files with the folder's label.
         let owner = account.map(|name| host.account(name)).transpose()?.flatten();
         let (uid, gid) = owner.map(|owner| (owner.uid, owner.gid)).unzip();
-        host.make_directory(&self.path, Attributes { uid, gid, ..mode(0o700) })?;
+        host.make_directory(&self.path, Attributes { uid, gid, ..Attributes::with_mode(0o700) })?;
         let reference = format!("--reference={}", self.path);
         output(host, &["chown", "-R", &reference, &new])?;
         if self.has_label(machine)? {

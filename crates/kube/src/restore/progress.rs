@@ -1,9 +1,9 @@
 //! What each machine remembers of a restore.
 
+use refit_host::Attributes;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Binaries, EtcdMember};
-use crate::backup::mode;
 use crate::{KubeError, Machine};
 
 const FOLDER: &str = "/var/lib/refit";
@@ -42,8 +42,12 @@ impl Progress {
     }
 
     pub fn save(&self, machine: &Machine) -> Result<(), KubeError> {
-        machine.host.make_directory(FOLDER, mode(0o755))?;
-        Ok(machine.host.write(PATH, format!("{:#}\n", serde_json::json!(self)), mode(0o600))?)
+        machine.host.make_directory(FOLDER, Attributes::with_mode(0o755))?;
+        Ok(machine.host.write(
+            PATH,
+            format!("{:#}\n", serde_json::json!(self)),
+            Attributes::with_mode(0o600),
+        )?)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The steps of a restore on one machine. Each does what is left of it, and can be repeated.
 
-use refit_host::Command;
+use refit_host::{Attributes, Command};
 
 use super::data::DataFolder;
 use super::progress::{Progress, Stage};
 use super::{Part, Tool};
-use crate::backup::{self, FILES, SNAPSHOT, Shelves, mode};
+use crate::backup::{self, FILES, SNAPSHOT, Shelves};
 use crate::control_plane::COMPONENTS;
 use crate::etcd::unit;
 use crate::machine::MANIFESTS;
@@ -55,7 +55,7 @@ impl Work<'_> {
         let (machine, attempt) = (self.machine, &self.part.attempt);
         let folder = beside.staging(attempt);
         beside.remove_stagings(machine)?;
-        machine.host.make_directory(&folder, mode(0o700))?;
+        machine.host.make_directory(&folder, Attributes::with_mode(0o700))?;
         let deliver =
             |copy, file| shelves.deliver(copy, file, machine, &format!("{folder}/{file}"));
         if let Some(own) = &self.part.control_plane {
@@ -103,7 +103,7 @@ impl Work<'_> {
     fn keep_files(&self, roots: &[String], aside: &str) -> Result<(), KubeError> {
         let host = &*self.machine.host;
         let (archive, mut present) = (format!("{aside}/{FILES}"), Vec::new());
-        host.make_directory(aside, mode(0o700))?;
+        host.make_directory(aside, Attributes::with_mode(0o700))?;
         for root in roots {
             present.extend(host.lstat(root)?.map(|_| root.clone()));
         }
@@ -112,7 +112,7 @@ impl Work<'_> {
         }
         let partial = format!("{archive}.partial");
         backup::pack(self.machine, &present, &partial)?;
-        host.set_attributes(&partial, mode(0o600), false)?;
+        host.set_attributes(&partial, Attributes::with_mode(0o600), false)?;
         Ok(host.rename(&partial, &archive)?)
     }
 

@@ -169,11 +169,7 @@ fn stage(packed: Packed, cx: &Context<'_>) -> Result<(Command, Option<Scratch>),
     let folder = Scratch::new(cx, None, true)?;
     for (name, content) in [("module", program), ("arguments", arguments.into_bytes())] {
         let path = format!("{}/{name}", folder.path);
-        cx.host()?.write(
-            &path,
-            content,
-            Attributes { mode: Some(0o700), ..Attributes::default() },
-        )?;
+        cx.host()?.write(&path, content, Attributes::with_mode(0o700))?;
         command.argv.push(path);
     }
     Ok((command, Some(folder)))

@@ -1,10 +1,9 @@
 //! Renews the expired signing key of a repository.
 
-use refit_host::{Command, Host, HostError};
+use refit_host::{Attributes, Command, Host, HostError};
 use refit_module::{Context, Failure};
 
 use super::openpgp;
-use crate::package_manager::runner::with_mode;
 use crate::package_manager::sources::SourceEntry;
 
 /// Where apt looks for the keys of an entry that names none.
@@ -29,7 +28,7 @@ pub fn renew(
         return Ok(None);
     }
     let path = format!("{folder}/renewed.gpg");
-    host.write(&path, renewed, with_mode(0o644))?;
+    host.write(&path, renewed, Attributes::with_mode(0o644))?;
     Ok(Some(path))
 }
 

@@ -7,7 +7,7 @@ use super::NAMES;
 use crate::{FURTHER_FOLDERS, Version};
 
 pub fn executable() -> Attributes {
-    Attributes { mode: Some(0o755), ..Attributes::default() }
+    Attributes::with_mode(0o755)
 }
 
 /// Every program of this name, in the order of PATH.
