@@ -59,7 +59,7 @@ pub fn run<'m>(
         in_lockstep: batch.strategy == Strategy::Linear || batch.hosts.members.len() == 1,
         has_rescue: enclosing.rescue,
     };
-    let notified_as = if task.is_handler { batch.handlers.names_of(task) } else { Vec::new() };
+    let notified_as = || batch.handlers.names_of(task);
     let journal = TaskJournal::new(&context.journal, task, &traits, placement, notified_as);
     let runners = journal.begin(members, |member| batch.scope(task, Some(member)));
     let runners = runners.map_err(|error| task.blame(error))?;

@@ -21,7 +21,7 @@ pub struct TaskJournal<'a> {
     pub(super) digests: InputDigests<'a>,
     pub(super) placement: Placement,
     gathers_facts: bool,
-    /// For a handler, the names and topics that notify it.
+    /// For a handler in a resumed run, the names and topics that notify it.
     notified_as: Vec<String>,
 }
 
@@ -42,8 +42,9 @@ impl<'a> TaskJournal<'a> {
         task: &'a Task,
         traits: &Traits,
         placement: Placement,
-        notified_as: Vec<String>,
+        notified_as: impl FnOnce() -> Vec<String>,
     ) -> Self {
+        let may_be_notified_late = task.is_handler && journal.invocation > 0;
         Self {
             journal,
             task,
@@ -51,7 +52,7 @@ impl<'a> TaskJournal<'a> {
             digests: InputDigests::new(&journal.digests, placement.in_lockstep),
             placement,
             gathers_facts: traits.gathers_facts,
-            notified_as,
+            notified_as: if may_be_notified_late { notified_as() } else { Vec::new() },
         }
     }
 
