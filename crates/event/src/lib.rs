@@ -10,6 +10,7 @@
 //! [`secret`] recognises secrets by their names and shapes. Whoever finds one tells
 //! [`Sink::learn_secrets`].
 
+pub mod conclusion;
 mod result;
 pub mod screen;
 pub mod secret;
@@ -17,6 +18,7 @@ pub mod secret;
 use std::sync::Arc;
 use std::time::Duration;
 
+use conclusion::Conclusion;
 pub use result::{Diff, Status, Tally};
 use serde::{Deserialize, Serialize};
 
@@ -186,6 +188,8 @@ pub enum Event<'a> {
         host: Option<&'a str>,
         message: &'a str,
     },
+    /// The plan, or why the run stopped. The console shows it last.
+    Conclusion(&'a Conclusion),
     /// `recap` is absent when an error ended the run. `stats` holds what `set_stats` gave.
     RunFinished {
         recap: Option<&'a [(Text, Tally)]>,

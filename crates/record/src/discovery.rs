@@ -18,6 +18,10 @@ pub fn secrets_in(event: &Event<'_>, shows_result: bool) -> Vec<String> {
         | Event::Progress { message: text, .. }
         | Event::Note { message: text, .. } => in_text(text.as_bytes()),
         Event::Attachment { bytes, .. } => in_text(bytes),
+        Event::Conclusion(conclusion) => {
+            let mut copy = (*conclusion).clone();
+            copy.texts_mut().into_iter().flat_map(|text| in_text(text.as_bytes())).collect()
+        }
         Event::Diagnostic(diagnostic) => in_text(diagnostic.message.as_bytes()),
         Event::Retrying { step, result, .. } if !step.no_log => in_result(result),
         Event::ItemFinished(finished) | Event::HostFinished(finished) if !finished.step.no_log => {

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use refit_engine::Slice;
+use refit_event::conclusion::Conclusion;
 use refit_event::{Status, Stream, Tally};
 use refit_value::Map;
 use serde::{Deserialize, Serialize};
@@ -116,6 +117,7 @@ pub enum RecordedEvent {
         host: Option<String>,
         message: String,
     },
+    Conclusion(Conclusion),
     /// Only with `REFIT_LOG`.
     Trace(Trace),
     /// Only on the console.
@@ -286,6 +288,7 @@ impl RecordedEvent {
             Self::Included { what: _, hosts: _, item } => texts.extend(item),
             Self::Warning(finding) | Self::Error(finding) => texts.extend(finding.texts()),
             Self::Note { message, .. } => texts.push(message),
+            Self::Conclusion(conclusion) => texts.extend(conclusion.texts_mut()),
             Self::Trace(Trace { level: _, target: _, message, spans }) => {
                 texts.push(message);
                 let rendered = spans.iter_mut().filter(|(kind, _)| *kind != "host");

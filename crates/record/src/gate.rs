@@ -156,6 +156,9 @@ impl<'a> Gate<'a> {
                 let host = host.map(str::to_owned);
                 self.publish(RecordedEvent::Note { verbosity, host, message: message.to_owned() });
             }
+            Event::Conclusion(conclusion) => {
+                self.publish(RecordedEvent::Conclusion(conclusion.clone()));
+            }
             Event::RunFinished { recap, stats, exit_code } => {
                 if let Some(recap) = recap {
                     let hosts = recap
