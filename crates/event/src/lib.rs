@@ -10,6 +10,7 @@
 //! [`secret`] recognises secrets by their names and shapes. Whoever finds one tells
 //! [`Sink::learn_secrets`].
 
+pub mod board;
 pub mod conclusion;
 mod result;
 pub mod screen;
@@ -55,6 +56,8 @@ pub struct TaskInfo {
     pub is_registered: bool,
     pub position: Option<Position>,
     pub is_handler: bool,
+    /// It is written in a playbook or role that refit ships, and not in a hook or a user's role.
+    pub is_bundled: bool,
     /// How many hosts have it to do. The free strategy cannot tell.
     pub host_count: Option<usize>,
 }
@@ -127,6 +130,8 @@ pub enum Event<'a> {
         written_name: &'a str,
         position: Option<&'a Position>,
         hosts: &'a [Text],
+        /// The bundled playbook on whose [`board`] the play is shown.
+        board: Option<&'a str>,
     },
     TaskStarted(&'a Arc<TaskInfo>),
     /// A module begins its work. Not sent for a step that is skipped.
@@ -145,10 +150,22 @@ pub enum Event<'a> {
         stream: Stream,
         bytes: &'a [u8],
     },
-    /// What a long module is doing or waiting for. Shown without `-v`, and logged.
+    /// A remark or a question of a long module. Shown without `-v`, and logged.
     Progress {
         step: &'a Step,
         message: &'a str,
+    },
+    /// What a step is doing or waiting for now. It holds until the next one, the next command or
+    /// the step's end. A board shows it in place, and other views as they show progress.
+    Status {
+        step: &'a Step,
+        message: Option<&'a str>,
+    },
+    Board(&'a board::Update),
+    /// A host has stopped answering, for the reason in `lost`, or answers again.
+    Connection {
+        host: &'a str,
+        lost: Option<&'a str>,
     },
     /// A file for the run folder, such as the diagnostics of a failure. It is masked like a log.
     Attachment {

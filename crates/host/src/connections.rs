@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use refit_event::Sink;
 
 use super::backend::Backend;
 use super::login::{self, Login, Shared};
@@ -61,12 +62,25 @@ impl Connections {
 
     /// For one task. Cheap: on first use the host logs in, or replaces a session that a new sudo would set up otherwise.
     pub fn host(&self, target: &Target) -> Arc<dyn Host> {
+        Arc::new(self.node(target))
+    }
+
+    /// As [`Self::host`], and tells `sink` whenever the connection to `name` is lost or back.
+    pub fn watched_host(&self, target: &Target, name: &str, sink: &Arc<dyn Sink>) -> Arc<dyn Host> {
+        let node = self.node(target);
+        if target.route != Route::Local {
+            node.link.login.contact.report_as(name, sink);
+        }
+        Arc::new(node)
+    }
+
+    fn node(&self, target: &Target) -> Node {
         let mut links = self.links.lock();
         let link = self.link(&mut links, target);
         let displaced = if links.len() > self.most_sessions { self.displace(&links) } else { None };
         drop(links);
         login::log_out(&displaced.unwrap_or_default());
-        Arc::new(Node { link, held: Arc::default(), deadline: None })
+        Node { link, held: Arc::default(), deadline: None }
     }
 
     /// Ends the commands that are running, as their timeout would, unless they are shielded.

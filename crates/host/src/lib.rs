@@ -17,6 +17,7 @@ mod agent;
 mod backend;
 mod capacity;
 mod connections;
+mod contact;
 mod error;
 mod expand;
 mod lease;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::backend::Backend;
+use super::contact::Contact;
 use super::machine::Machine;
 use super::process::Transport;
 use super::ssh::{Client, Master};
@@ -33,6 +34,7 @@ pub struct Shared {
 pub struct Login {
     pub route: Route,
     pub shared: Arc<Shared>,
+    pub contact: Arc<Contact>,
     master: Master,
     sessions: Mutex<Vec<Weak<dyn Backend>>>,
     /// Sessions that have hung up. Dropping one ends its ssh, which may be the master of the others.
@@ -45,6 +47,7 @@ impl Login {
         Self {
             route,
             shared,
+            contact: Arc::default(),
             master: Master::default(),
             sessions: Mutex::default(),
             leaving: Mutex::default(),

@@ -6,13 +6,15 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::contact::{Contact, WORRYING_SILENCE};
 
 const PRINTED_LIMIT: usize = 8 << 10;
 
@@ -40,6 +42,8 @@ pub struct Output {
     pub deadline: Option<Instant>,
     /// So does a read that waits for longer than this.
     pub longest_silence: Option<Duration>,
+    /// Is told of a much shorter silence, and of its end.
+    pub contact: Option<Arc<Contact>>,
     /// A read fails with `PermissionDenied` once stderr has shown this twice.
     pub prompt: Option<String>,
 }
@@ -68,6 +72,7 @@ impl Transport {
             printed: Vec::new(),
             deadline: None,
             longest_silence: None,
+            contact: None,
             prompt: None,
         };
         Ok(Self { input, output: BufReader::new(output), process: Process::new(child) })
@@ -152,6 +157,7 @@ impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let quiet_until = self.longest_silence.and_then(|limit| Instant::now().checked_add(limit));
         let deadline = self.deadline.or(quiet_until);
+        let mut worry_at = self.contact.as_ref().map(|_| Instant::now() + WORRYING_SILENCE);
         loop {
             if self
                 .prompt
@@ -164,6 +170,8 @@ impl Read for Output {
             if left == Some(Duration::ZERO) {
                 return Err(io::ErrorKind::TimedOut.into());
             }
+            let calm = worry_at.map(|when| when.saturating_duration_since(Instant::now()));
+            let left = left.into_iter().chain(calm).min();
             let streams = [
                 self.stdout.as_fd(),
                 self.stderr.as_ref().map_or(self.stdout.as_fd(), AsFd::as_fd),
@@ -178,7 +186,16 @@ impl Read for Output {
                 self.read_stderr();
             }
             if stdout {
-                return self.stdout.read(buffer);
+                let count = self.stdout.read(buffer)?;
+                if let (Some(contact), None, 1..) = (&self.contact, worry_at, count) {
+                    contact.note_answer();
+                }
+                return Ok(count);
+            }
+            // Only after one more look, because refit itself may have been stopped meanwhile.
+            if let (Some(contact), Some(Duration::ZERO)) = (&self.contact, calm) {
+                worry_at = None;
+                contact.note_silence();
             }
         }
     }

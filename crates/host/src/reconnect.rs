@@ -104,6 +104,9 @@ impl Reconnecting {
         }
         let lease = |backend| Lease::new(backend, &self.login, self.target.escalation.as_ref());
         let started = start::start(&self.login, &self.target).map(lease).map(Arc::new);
+        if started.is_ok() {
+            self.login.contact.note_answer();
+        }
         *state = match &started {
             Ok(lease) => State::Open(Arc::clone(lease)),
             Err(error) => State::Failed { error: error.clone(), when: Instant::now() },
@@ -147,6 +150,7 @@ impl Reconnecting {
                 Err(Fault::Failed(error)) => return Err(error),
                 Err(Fault::Lost(reason)) => reason,
             };
+            self.login.contact.note_loss(&reason);
             quick_losses = if began.elapsed() < QUICK_LOSS { quick_losses + 1 } else { 0 };
             if quick_losses > MOST_QUICK_LOSSES {
                 return Err(HostError::unreachable(reason));
@@ -154,6 +158,8 @@ impl Reconnecting {
             self.login.note(&format!("logging in again, because the session was lost: {reason}"));
             drop(lease);
             lease = self.reconnect(held, &reason)?;
+            // Another task may have opened the new session before this one saw the loss.
+            self.login.contact.note_answer();
         }
     }
 

@@ -11,7 +11,13 @@ const MOST_SHOWN: usize = 8;
 
 /// Receives the progress of a long operation, and can cancel it.
 pub trait Observer {
+    /// A remark, which is worth a line of its own.
     fn say(&self, line: &str);
+
+    /// What is being waited for now, or that nothing is any more.
+    fn status(&self, line: Option<&str>) {
+        line.into_iter().for_each(|line| self.say(line));
+    }
 
     /// Fails if the operation is no longer wanted.
     fn sleep(&self, duration: Duration) -> Result<(), KubeError>;
@@ -67,6 +73,9 @@ impl<'a> Wait<'a> {
             let missing = look()?;
             let line = if missing.is_empty() {
                 if calm_since.get_or_insert(looked).elapsed() >= self.steady {
+                    if !said.0.is_empty() {
+                        self.observer.status(None);
+                    }
                     return Ok(Ok(()));
                 }
                 format!("waiting for {} to stay so for {} s", self.what, self.steady.as_secs())
@@ -78,7 +87,7 @@ impl<'a> Wait<'a> {
                 format!("waiting for {}: {}", self.what, abridged(&missing))
             };
             if line != said.0 || said.1.elapsed() >= REMINDER {
-                self.observer.say(&line);
+                self.observer.status(Some(&line));
                 said = (line, Instant::now());
             }
             // A large cluster is slow to list, and is asked less often.

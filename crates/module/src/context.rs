@@ -145,9 +145,19 @@ impl Context<'_> {
         Reporter { step: self.step.clone(), sink: Arc::clone(self.sink()) }
     }
 
-    /// Says what a long module is doing or waiting for.
+    /// Makes a remark or asks a question, which gets a line of its own in every view.
     pub fn progress(&self, message: &str) {
         self.sink().emit(Event::Progress { step: self.step, message });
+    }
+
+    /// Says what the module is doing or waiting for now. On a board it replaces the last status.
+    pub fn status(&self, message: &str) {
+        self.sink().emit(Event::Status { step: self.step, message: Some(message) });
+    }
+
+    /// Withdraws the status, when the module goes on to something that it does not announce.
+    pub fn clear_status(&self) {
+        self.sink().emit(Event::Status { step: self.step, message: None });
     }
 
     pub fn warn(&self, message: impl Into<String>) {
@@ -182,7 +192,7 @@ impl Context<'_> {
     }
 }
 
-/// Reports a step's progress from other threads.
+/// Reports a step's status from other threads.
 #[derive(Clone)]
 pub struct Reporter {
     step: Step,
@@ -190,7 +200,7 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn progress(&self, message: &str) {
-        self.sink.emit(Event::Progress { step: &self.step, message });
+    pub fn status(&self, message: &str) {
+        self.sink.emit(Event::Status { step: &self.step, message: Some(message) });
     }
 }

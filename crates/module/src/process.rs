@@ -59,9 +59,24 @@ impl Context<'_> {
     }
 
     pub fn run_on(&self, host: &Arc<dyn Host>, command: Command) -> Result<Ran, Failure> {
+        self.run_watched(host, command, &mut |_, _| {})
+    }
+
+    /// As [`Self::run_on`], and `watch` gets the output as it arrives.
+    pub fn run_watched(
+        &self,
+        host: &Arc<dyn Host>,
+        command: Command,
+        watch: OnOutput<'_>,
+    ) -> Result<Ran, Failure> {
         let argv = command.argv.clone();
         let command = self.once(host, Purpose::Part(&argv), command)?;
-        let ran = self.logged(&self.command_line(&argv), |output| host.run(&command, output))?;
+        let ran = self.logged(&self.command_line(&argv), |output| {
+            host.run(&command, &mut |stream, bytes| {
+                output(stream, bytes);
+                watch(stream, bytes);
+            })
+        })?;
         // A daemon that the program started may keep printing. The program's own output is still
         // complete.
         let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);

@@ -13,6 +13,8 @@ pub struct Traits {
     /// Failing is all that it does. At the end of a `rescue` it passes the block's failure on, so a
     /// resumed run retries the task that failed in the block.
     pub only_fails: bool,
+    /// A bundled playbook that uses it is shown as a board, with a row for each host.
+    pub opens_board: bool,
     /// Its arguments are rendered like variables: text that looks like a list or dict becomes one.
     pub takes_variables: bool,
     /// Each of its arguments becomes a variable of the task's host.
@@ -71,6 +73,7 @@ impl Traits {
         runs_once: false,
         gathers_facts: false,
         only_fails: false,
+        opens_board: false,
         takes_variables: false,
         sets_variables: false,
         copies_modes: |_| false,
@@ -82,6 +85,9 @@ impl Traits {
 
     /// A module that asks the user once for all hosts.
     pub const PROMPTING: Self = Self { work: Work::Waiting, runs_once: true, ..Self::DEFAULT };
+
+    /// A module with which a long procedure over many hosts begins.
+    pub const OPENING_BOARD: Self = Self { opens_board: true, ..Self::DEFAULT };
 
     pub fn only_computes(&self) -> bool {
         self.work == Work::Computing

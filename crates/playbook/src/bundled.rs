@@ -4,12 +4,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Keywords;
+use super::{Keywords, Task};
 
 /// One use of a bundled playbook or role. All its tasks share it, included ones too.
 #[derive(Debug)]
 pub struct Bundled {
-    name: String,
+    pub name: String,
     pub is_playbook: bool,
     /// Whether one of the user's files imports it, rather than the command line naming it.
     pub is_imported: bool,
@@ -33,10 +33,17 @@ impl Keywords {
     }
 }
 
+impl Task {
+    /// Whether it is written in a file that refit ships. A hook is not, although it runs inside one.
+    pub fn is_bundled(&self, shipped: &Path) -> bool {
+        self.keywords.bundled.is_some() && is_shipped(self.position.path(), shipped)
+    }
+}
+
 /// A copy that `refit init` wrote counts, edited or not. A name alone does not: Kubespray has a
 /// `playbooks/upgrade_cluster.yml` too, but no `playbooks/stages`.
 fn is_shipped(path: &Path, shipped: &Path) -> bool {
-    path.ancestors().skip(2).take(2).any(|root| {
+    path.ancestors().skip(2).take(3).any(|root| {
         path.strip_prefix(root).is_ok_and(|inside| shipped.join(inside).exists())
             && ["playbooks/stages", "playbooks/upgrade_cluster.yml"]
                 .iter()

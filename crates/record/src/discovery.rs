@@ -16,6 +16,8 @@ pub fn secrets_in(event: &Event<'_>, shows_result: bool) -> Vec<String> {
     match event {
         Event::Command { line: text, .. }
         | Event::Progress { message: text, .. }
+        | Event::Status { message: Some(text), .. }
+        | Event::Connection { lost: Some(text), .. }
         | Event::Note { message: text, .. } => in_text(text.as_bytes()),
         Event::Attachment { bytes, .. } => in_text(bytes),
         Event::Conclusion(conclusion) => {

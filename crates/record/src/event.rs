@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 use refit_engine::Slice;
+use refit_event::board::Update;
 use refit_event::conclusion::Conclusion;
 use refit_event::{Status, Stream, Tally};
 use refit_value::Map;
@@ -39,6 +40,8 @@ pub enum RecordedEvent {
     PlayStarted {
         play: String,
         hosts: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        board: Option<String>,
         #[serde(flatten)]
         origin: Origin,
     },
@@ -48,6 +51,8 @@ pub enum RecordedEvent {
         task_number: u64,
         module: String,
         handler: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        bundled: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         host_count: Option<usize>,
         #[serde(flatten)]
@@ -80,6 +85,21 @@ pub enum RecordedEvent {
         #[serde(flatten)]
         at: Place,
         message: String,
+        /// It is a status, which the next one replaces.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        transient: bool,
+    },
+    /// The step's last status no longer holds.
+    ProgressCleared {
+        #[serde(flatten)]
+        at: Place,
+    },
+    Board(Update),
+    Connection {
+        host: String,
+        /// Why, unless the host answers again.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lost: Option<String>,
     },
     Attachment {
         #[serde(flatten)]
@@ -267,10 +287,11 @@ impl RecordedEvent {
             Self::TaskStarted { play, task, .. } => names.extend([play, task]),
             Self::StepStarted { at, timeout_ms: _ }
             | Self::LogOpened { at, log: _ }
+            | Self::ProgressCleared { at }
             | Self::Attachment { at, name: _, path: _ } => place = Some(at),
             Self::Command { at, command: text }
             | Self::Output { at, stream: _, text }
-            | Self::Progress { at, message: text } => {
+            | Self::Progress { at, message: text, transient: _ } => {
                 place = Some(at);
                 texts.push(text);
             }
@@ -288,6 +309,8 @@ impl RecordedEvent {
             Self::Included { what: _, hosts: _, item } => texts.extend(item),
             Self::Warning(finding) | Self::Error(finding) => texts.extend(finding.texts()),
             Self::Note { message, .. } => texts.push(message),
+            Self::Board(update) => texts.extend(&mut update.title),
+            Self::Connection { host: _, lost } => texts.extend(lost),
             Self::Conclusion(conclusion) => texts.extend(conclusion.texts_mut()),
             Self::Trace(Trace { level: _, target: _, message, spans }) => {
                 texts.push(message);

@@ -4,8 +4,9 @@ use std::io::Write;
 
 use chrono::Utc;
 use parking_lot::RwLockReadGuard;
-use refit_event::{Event, Finished, Step, TaskInfo};
+use refit_event::{Event, Finished, Step, Tally, TaskInfo};
 use refit_value::source::Problem;
+use refit_value::{Map, Text};
 
 use super::activity::{Activity, last_lines};
 use super::discovery;
@@ -35,6 +36,7 @@ impl<'a> Gate<'a> {
             Event::Command { step, .. }
             | Event::Output { step, .. }
             | Event::Progress { step, .. }
+            | Event::Status { step, .. }
             | Event::Attachment { step, .. }
                 if step.no_log =>
             {
@@ -89,11 +91,12 @@ impl<'a> Gate<'a> {
                     restored,
                 });
             }
-            Event::PlayStarted { name, written_name, position, hosts } => {
+            Event::PlayStarted { name, written_name, position, hosts, board } => {
                 self.masker.note_name(name, written_name);
                 name.clone_into(&mut self.recorder.play.write());
                 let (play, hosts) = (name.to_owned(), strings(hosts));
-                self.publish(RecordedEvent::PlayStarted { play, hosts, origin: origin(position) });
+                let (board, origin) = (board.map(str::to_owned), origin(position));
+                self.publish(RecordedEvent::PlayStarted { play, hosts, board, origin });
             }
             Event::TaskStarted(task) => self.start_task(task),
             Event::StepStarted { step, timeout } => {
@@ -111,12 +114,15 @@ impl<'a> Gate<'a> {
             Event::Output { step, stream, .. } => {
                 self.with(step, |activity| activity.release(self, stream));
             }
-            Event::Progress { step, message } => {
-                self.with(step, |activity| activity.progress(self, message));
-                self.publish(RecordedEvent::Progress {
-                    at: self.place(step),
-                    message: message.to_owned(),
-                });
+            Event::Progress { step, message } => self.progress(step, message, false),
+            Event::Status { step, message: Some(message) } => self.progress(step, message, true),
+            Event::Status { step, message: None } => {
+                self.publish(RecordedEvent::ProgressCleared { at: self.place(step) });
+            }
+            Event::Board(update) => self.publish(RecordedEvent::Board(update.clone())),
+            Event::Connection { host, lost } => {
+                let (host, lost) = (host.to_owned(), lost.map(str::to_owned));
+                self.publish(RecordedEvent::Connection { host, lost });
             }
             Event::Attachment { step, name, bytes } => self.attach(step, name, bytes),
             Event::Retrying { step, retries_left, result } => {
@@ -160,15 +166,7 @@ impl<'a> Gate<'a> {
                 self.publish(RecordedEvent::Conclusion(conclusion.clone()));
             }
             Event::RunFinished { recap, stats, exit_code } => {
-                if let Some(recap) = recap {
-                    let hosts = recap
-                        .iter()
-                        .map(|(host, tally)| HostTally { host: host.to_string(), tally: *tally });
-                    self.publish(RecordedEvent::Recap {
-                        hosts: hosts.collect(),
-                        stats: stats.clone(),
-                    });
-                }
+                recap.into_iter().for_each(|recap| self.recap(recap, stats));
                 let exit_code = exit_code.max(self.faults().verdict().is_err().into());
                 self.publish(RecordedEvent::RunFinished { exit_code });
             }
@@ -233,9 +231,22 @@ impl<'a> Gate<'a> {
             task_number: task.number,
             module: task.module.clone(),
             handler: task.is_handler,
+            bundled: task.is_bundled,
             host_count: task.host_count,
             origin: origin(task.position.as_ref()),
         });
+    }
+
+    fn progress(&self, step: &Step, message: &str, transient: bool) {
+        self.with(step, |activity| activity.progress(self, message));
+        let (at, message) = (self.place(step), message.to_owned());
+        self.publish(RecordedEvent::Progress { at, message, transient });
+    }
+
+    fn recap(&self, recap: &[(Text, Tally)], stats: &Map) {
+        let hosts =
+            recap.iter().map(|(host, tally)| HostTally { host: host.to_string(), tally: *tally });
+        self.publish(RecordedEvent::Recap { hosts: hosts.collect(), stats: stats.clone() });
     }
 
     fn finish_item(&self, finished: &Finished<'_>, detail: Detail) {

@@ -1,17 +1,19 @@
 //! The `PLAY` line that starts a batch.
 
 use parking_lot::Mutex;
-use refit_event::{Event, Sink};
+use refit_event::Event;
 use refit_value::Text;
 
 use super::context::FlowContext;
 use super::halt::{Flow, Halt};
 use crate::variables::PlayState;
 
-pub fn announce(sink: &dyn Sink, play: &PlayState, hosts: &[Text]) {
+pub fn announce(context: &FlowContext, play: &PlayState, hosts: &[Text]) {
     let name = &play.shared.read().name.clone();
     let (written_name, position) = (&play.play.label(), Some(&play.play.position));
-    sink.emit(Event::PlayStarted { name, written_name, position, hosts });
+    let playbook = context.board.playbook();
+    let board = playbook.as_ref().map(|playbook| playbook.name.as_str());
+    context.run.sink().emit(Event::PlayStarted { name, written_name, position, hosts, board });
 }
 
 /// A batch that had begun before the run was resumed is announced only when it reaches a task that
@@ -28,7 +30,7 @@ impl LateBanner {
         if context.timetable.stopped().is_some() {
             return Err(Halt::Postponed);
         }
-        announce(context.run.sink(), play, hosts);
+        announce(context, play, hosts);
         *pending = None;
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use refit_config::schedule::Timetable;
 
+use super::board::Board;
 use super::selection::TaskSelector;
 use super::stats::RunStats;
 use crate::resume::Journal;
@@ -14,6 +15,7 @@ pub struct FlowContext {
     pub journal: Arc<Journal>,
     pub selector: TaskSelector,
     pub stats: RunStats,
+    pub board: Board,
     /// Modules share it, and may stop the run through it too.
     pub timetable: Arc<Timetable>,
 }
@@ -25,6 +27,7 @@ impl FlowContext {
             journal: Arc::new(journal),
             selector: TaskSelector::new(&run.settings),
             stats: RunStats::default(),
+            board: Board::default(),
             timetable: run.module_state(),
         }
     }

@@ -6,6 +6,7 @@
 
 mod banner;
 mod batch;
+mod board;
 mod context;
 mod effects;
 mod halt;

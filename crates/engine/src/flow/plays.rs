@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use refit_event::Event;
+use refit_event::board::Turn;
 use refit_playbook::Play;
 use refit_value::source::Diagnostic;
 use refit_value::{Text, Value};
 
 use super::banner::{self, LateBanner};
 use super::batch::Batch;
+use super::board::announce_turn;
 use super::context::FlowContext;
 use super::halt::{Flow, Halt};
 use super::walk::Walk;
@@ -23,6 +25,7 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     // Entering another folder closes the local sessions.
     context.journal.release_commands()?;
     run.enter_folder(&play.dir)?;
+    context.board.enter(play);
     let (state, journal) = (PlayState::new(play), PlayJournal::begin(&context.journal, play));
     let answers = journal.prompt_answers(&Scope::new(run, Some(&state), None, None)?)?;
     run.secrets().learn_variables(&answers);
@@ -40,12 +43,13 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
     state.update_host_lists(&hosts, &hosts);
     if hosts.is_empty() {
-        banner::announce(run.sink(), &state, &[]);
+        banner::announce(context, &state, &[]);
     }
 
     let mut sizes = batch_sizes(play, &resolver, hosts.len())?;
     let mut queue = in_order(&hosts, play, &resolver)?;
     journal.keep_order(&mut queue, run)?;
+    announce_turn(context, play, &queue, Turn::Queued);
     let mut waiting = queue.as_slice();
     while !waiting.is_empty() {
         let (members, rest) =
@@ -56,13 +60,17 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
         if !had_begun {
             context.check_timetable();
             postpone_if_stopped(context, waiting)?;
-            banner::announce(run.sink(), &state, &remaining(members));
+            banner::announce(context, &state, &remaining(members));
         }
+        announce_turn(context, play, members, Turn::Begun);
         waiting = rest;
         tracing::info!(target: "refit::engine::flow::plays", "play {name}: a batch of {}, {} to go", members.len(), waiting.len());
         let banner = LateBanner(had_begun.then(|| remaining(members)).into());
         let batch = Batch::new(context, &state, &hosts, members, &resolver, banner)?;
         let walked = Walk::new(&batch, &resolver)?.run();
+        if walked.is_ok() {
+            announce_turn(context, play, members, Turn::Done);
+        }
         if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
             postpone_if_stopped(context, waiting)?;
         }

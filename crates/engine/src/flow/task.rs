@@ -77,6 +77,7 @@ pub fn run<'m>(
         prints_secret: task.register.as_deref().is_some_and(is_secret_name),
         position: Some(task.position.clone()),
         is_handler: task.is_handler,
+        is_bundled: task.is_bundled(&run.settings.bundled),
         host_count: (batch.strategy == Strategy::Linear).then_some(hosts_left),
     });
     // The scope shares the host's map of variables, so setting one would clone that map.

@@ -51,12 +51,13 @@ impl<'a> Services<'a> {
 
 impl Engine for Services<'_> {
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure> {
-        let connect = |name| {
+        let connect = |name: Option<&str>| {
             let target = target::of(self.scope, name)?;
             if target.route == Route::Local {
                 self.journal.uses_jump_host();
             }
-            Ok::<_, Failure>(self.scope.run.connections.host(&target))
+            let (run, name) = (&self.scope.run, name.unwrap_or(self.step.host.as_str()));
+            Ok::<_, Failure>(run.connections.watched_host(&target, name, run.files.sink()))
         };
         if name.is_some() {
             return connect(name);

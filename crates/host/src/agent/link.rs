@@ -88,11 +88,12 @@ impl Link {
             self.process.end();
         } else if self.is_alive() {
             let words = output.get_mut().last_words();
-            self.fail(Fault::Lost(if words.is_empty() {
-                "the session ended".into()
-            } else {
-                words
-            }));
+            let reason = if words.is_empty() { "the session ended".into() } else { words };
+            // No task may be using the session, and so none would report this.
+            if let Some(contact) = output.get_ref().contact.as_ref().filter(|_| self.is_alive()) {
+                contact.note_loss(&reason);
+            }
+            self.fail(Fault::Lost(reason));
         }
     }
 

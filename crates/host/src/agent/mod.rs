@@ -14,6 +14,7 @@ use refit_agent::protocol::{self, Address, Attach, FromAgent, Outcome, ToAgent};
 use self::link::Link;
 use self::tunnel::Tunnel;
 use super::backend::{Backend, Fault, Follower};
+use super::contact::Contact;
 use super::process::Transport;
 use super::{Answer, HostError, Request, Session, Socket};
 use refit_event::Stream;
@@ -31,7 +32,11 @@ pub struct Agent {
 
 impl Agent {
     /// `patience` is how long the agent may miss its heartbeat.
-    pub fn greet(mut transport: Transport, patience: Duration) -> Result<Self, HostError> {
+    pub fn greet(
+        mut transport: Transport,
+        patience: Duration,
+        contact: &Arc<Contact>,
+    ) -> Result<Self, HostError> {
         let session =
             match frame::read(&mut transport.output, FROM_AGENT_LIMIT).map(|frame| frame.message) {
                 Ok(FromAgent::Hello(session)) => session.into(),
@@ -46,6 +51,7 @@ impl Agent {
             };
         transport.output.get_mut().settle();
         transport.output.get_mut().longest_silence = Some(patience.max(protocol::HEARTBEAT * 3));
+        transport.output.get_mut().contact = Some(Arc::clone(contact));
         Ok(Self { link: Link::start(transport)?, session })
     }
 }

@@ -43,7 +43,7 @@ pub fn start(login: &Arc<Login>, target: &Target) -> Result<Arc<dyn Backend>, Ho
             "expected an agent of protocol {VERSION}, and got {answer:?}"
         )));
     }
-    let agent = Agent::greet(dialogue.transport, patience_with(&target.route))?;
+    let agent = Agent::greet(dialogue.transport, patience_with(&target.route), &login.contact)?;
     login.note(&format!("using the agent ({how}) as {}", agent.session().user));
     Ok(Arc::new(agent))
 }

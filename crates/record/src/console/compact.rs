@@ -73,7 +73,7 @@ impl CompactView {
                 self.about(page, at, tone::WARNING, text)
             }
             RecordedEvent::Output { at, text, .. }
-            | RecordedEvent::Progress { at, message: text } => {
+            | RecordedEvent::Progress { at, message: text, .. } => {
                 self.about(page, at, tone::PLAIN, text);
             }
             RecordedEvent::Attachment { at, name, path } => {

@@ -120,7 +120,7 @@ impl TextView {
                     &format!("{text}\n"),
                 );
             }
-            RecordedEvent::Progress { at, message } => {
+            RecordedEvent::Progress { at, message, .. } => {
                 self.about(&mut page, at, tone::PLAIN, &format!("{} ", host_label(at)), message);
             }
             RecordedEvent::Attachment { at, name, path } => {

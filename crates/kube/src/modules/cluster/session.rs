@@ -136,6 +136,10 @@ impl Observer for Context<'_> {
         self.progress(line);
     }
 
+    fn status(&self, line: Option<&str>) {
+        line.map_or_else(|| self.clear_status(), |line| Context::status(self, line));
+    }
+
     fn sleep(&self, duration: Duration) -> Result<(), KubeError> {
         Context::sleep(self, duration).map_err(|_| KubeError::Stopped)
     }

@@ -154,7 +154,7 @@ impl Watcher {
 
 impl Observer for Watcher {
     fn progress(&self, message: &str) {
-        self.reporter.progress(message);
+        self.reporter.status(message);
     }
 
     fn secret(&self, secret: &str) {
