@@ -22,6 +22,8 @@ impl Ending {
     pub const PAST_DEADLINE: u8 = 13;
     /// The run succeeded, but a report file or a notification about it failed.
     pub const UNTOLD: u8 = 14;
+    /// A gate waits for a person's approval.
+    pub const HELD: u8 = 15;
     pub const INTERRUPTED: u8 = 99;
 
     /// The end of a run that never started.
@@ -29,9 +31,12 @@ impl Ending {
         Self { recap: None, lost: Vec::new(), stats: Map::new(), exit_code }
     }
 
-    /// Whether a signal, the maintenance window or the deadline stopped the run with work left.
+    /// Whether a signal, the maintenance window, the deadline or a gate stopped the run with work left.
     pub fn is_cut_short(exit_code: u8) -> bool {
-        matches!(exit_code, Self::INTERRUPTED | Self::OUTSIDE_WINDOW | Self::PAST_DEADLINE)
+        matches!(
+            exit_code,
+            Self::INTERRUPTED | Self::OUTSIDE_WINDOW | Self::PAST_DEADLINE | Self::HELD
+        )
     }
 
     /// Whether the run has nothing left to do.

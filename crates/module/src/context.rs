@@ -38,6 +38,10 @@ pub trait Engine {
     /// Waits. Returns false if a signal ended the task first.
     fn sleep(&self, duration: Duration) -> bool;
 
+    /// Whether a first signal has come. It lets running tasks finish, so one that only waits for
+    /// the user should end by itself.
+    fn is_interrupted(&self) -> bool;
+
     /// Announces work that no signal may cut off. Fails if a signal has ended the task already.
     fn raise_shield(&self, what: &str) -> Result<(), Failure>;
 

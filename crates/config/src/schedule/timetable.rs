@@ -25,6 +25,8 @@ impl Deadline {
 pub enum Postponement {
     Window(Window),
     Deadline(Duration),
+    /// A module waits for a person's approval. The text says for which, and how to give it.
+    Gate(String),
 }
 
 /// The limits that the engine and the modules of a run share.
@@ -65,6 +67,7 @@ impl fmt::Display for Postponement {
             Self::Deadline(after) => {
                 write!(f, "the deadline of {} has passed", humantime::format_duration(*after))
             }
+            Self::Gate(reason) => f.write_str(reason),
         }
     }
 }

@@ -12,7 +12,7 @@ pub enum Halt {
     /// `max_fail_percentage` is exceeded, which ends the playbook.
     TooManyFailed,
     Interrupted,
-    /// The maintenance window has closed, or the deadline has passed.
+    /// The maintenance window has closed, the deadline has passed, or a gate holds.
     Postponed,
     Error(Diagnostic),
 }

@@ -91,6 +91,7 @@ fn ending(context: &FlowContext, halt: Option<Halt>) -> Ending {
         _ => match context.timetable.stopped() {
             Some(Postponement::Window(_)) => Ending::OUTSIDE_WINDOW,
             Some(Postponement::Deadline(_)) => Ending::PAST_DEADLINE,
+            Some(Postponement::Gate(_)) => Ending::HELD,
             None => 0,
         },
     };

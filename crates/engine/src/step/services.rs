@@ -104,6 +104,10 @@ impl Engine for Services<'_> {
         goes_on
     }
 
+    fn is_interrupted(&self) -> bool {
+        self.scope.run.interrupt.is_requested()
+    }
+
     fn raise_shield(&self, what: &str) -> Result<(), Failure> {
         let is_in_time = self.scope.run.abort.raise_shield(self.on_host(what));
         if is_in_time { Ok(()) } else { Err(Failure::interrupted()) }

@@ -12,10 +12,11 @@ pub enum Verdict {
     Locked,
     OutsideWindow,
     PastDeadline,
+    Held,
 }
 
 impl Verdict {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Ok,
         Self::Failed,
         Self::Unreachable,
@@ -25,6 +26,7 @@ impl Verdict {
         Self::Locked,
         Self::OutsideWindow,
         Self::PastDeadline,
+        Self::Held,
     ];
 
     /// Ansible exits with 4 both for a host that is unreachable and for a syntax error.
@@ -35,6 +37,7 @@ impl Verdict {
             Ending::LOCKED => Self::Locked,
             Ending::OUTSIDE_WINDOW => Self::OutsideWindow,
             Ending::PAST_DEADLINE => Self::PastDeadline,
+            Ending::HELD => Self::Held,
             Ending::INTERRUPTED => Self::Interrupted,
             _ if !has_started => Self::Refused,
             Ending::HOSTS_UNREACHABLE if has_recap => Self::Unreachable,
@@ -61,6 +64,7 @@ impl Verdict {
             Self::Locked => ("locked", "was locked out by another run"),
             Self::OutsideWindow => ("outside_window", "stopped outside its window"),
             Self::PastDeadline => ("past_deadline", "stopped at its deadline"),
+            Self::Held => ("held", "was held at a gate"),
         }
     }
 }

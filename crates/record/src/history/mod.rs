@@ -59,6 +59,7 @@ pub enum RunState {
     Ok,
     Failed,
     Interrupted,
+    Held,
 }
 
 impl RunState {
@@ -68,6 +69,7 @@ impl RunState {
             Self::Ok => "ok",
             Self::Failed => "failed",
             Self::Interrupted => "interrupted",
+            Self::Held => "held",
         }
     }
 }
@@ -160,6 +162,7 @@ impl PastRun {
         let outcome = match exit_code {
             None if is_running => RunState::Running,
             None => RunState::Interrupted,
+            Some(Ending::HELD) => RunState::Held,
             Some(code) if Ending::is_cut_short(code) => RunState::Interrupted,
             Some(0) => RunState::Ok,
             Some(_) => RunState::Failed,

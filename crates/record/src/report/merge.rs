@@ -101,7 +101,7 @@ fn gravity(outcome: RunState) -> u8 {
     match outcome {
         RunState::Ok => 0,
         RunState::Running => 1,
-        RunState::Interrupted => 2,
+        RunState::Interrupted | RunState::Held => 2,
         RunState::Failed => 3,
     }
 }

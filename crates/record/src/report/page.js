@@ -11,7 +11,7 @@ const hostWidth = Math.min(32, hosts.reduce((most, host) => Math.max(most, host.
 const theme = getComputedStyle(document.documentElement);
 
 function colour(state) {
-  const name = BAD.has(state) ? "failed" : { resumed: "ignored", running: "unfinished", interrupted: "changed", incomplete: "changed" }[state] ?? state;
+  const name = BAD.has(state) ? "failed" : { resumed: "ignored", running: "unfinished", interrupted: "changed", held: "changed", incomplete: "changed" }[state] ?? state;
   return theme.getPropertyValue(`--${name}`);
 }
 
