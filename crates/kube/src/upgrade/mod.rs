@@ -8,6 +8,7 @@
 //! Playbooks read the [`Upgrade`] as the variable `upgrade_plan`, and change it only through the
 //! modules `refit.k8s.record` and `refit.k8s.checkpoint`.
 
+pub mod estimate;
 mod hop_plan;
 mod node_state;
 mod record;
@@ -15,7 +16,9 @@ mod route;
 mod step;
 
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
+use estimate::Estimate;
 pub use hop_plan::{HopPlan, Pace};
 pub use node_state::NodeState;
 pub use record::{NodeProgress, UpgradeRecord};
@@ -52,6 +55,7 @@ pub struct Upgrade {
     pub is_resumed: bool,
     /// The hop under way. It is set as soon as the preparation is over.
     pub hop: Option<Version>,
+    pub estimate: Estimate,
     /// How many hops of `plan` this run has begun.
     hops_begun: usize,
     /// The record exists in the cluster.
@@ -95,6 +99,7 @@ impl Upgrade {
             first_host,
             is_resumed,
             hop: None,
+            estimate: Estimate::default(),
             hops_begun: 0,
             is_stored,
         })
@@ -107,6 +112,11 @@ impl Upgrade {
     /// Whether [`Self::start`] has written the record and a hop is left, so that one may begin.
     pub fn is_hop_due(&self) -> bool {
         self.hop.is_some() && !self.hops_left().is_empty()
+    }
+
+    /// For all that this run has left to do, without its hooks and gates.
+    pub fn time_left(&self) -> Duration {
+        self.estimate.left(&self.plan, Instant::now())
     }
 
     pub fn last_hop_begun(&self) -> Option<&HopPlan> {
@@ -203,9 +213,11 @@ impl Upgrade {
         let hop = self.current_hop()?;
         let state = self.state_of(node)?;
         state.is_interrupted = true;
+        let host = state.name.clone();
         if state.is_control_plane() {
             self.record.steps.entry(hop).or_default().insert(Step::ControlPlaneBegun);
         }
+        self.estimate.begin(&host, hop, Instant::now());
         self.progress_of(node, hop);
         self.record.save(api)
     }
@@ -214,7 +226,10 @@ impl Upgrade {
         let hop = self.current_hop()?;
         self.record.unfinished.remove(node);
         self.record.save(api)?;
-        self.state_of(node)?.reach(hop);
+        let state = self.state_of(node)?;
+        state.reach(hop);
+        let host = state.name.clone();
+        self.estimate.finish(&host, hop, Instant::now());
         Ok(())
     }
 

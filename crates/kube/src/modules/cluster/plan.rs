@@ -7,7 +7,7 @@ use refit_value::Value;
 use super::session::Session;
 use super::upgrade_plan;
 use crate::modules::settings;
-use crate::upgrade::{NodeState, Pace, PlanError, Request, Step, Upgrade};
+use crate::upgrade::{NodeState, Pace, PlanError, Request, Step, Upgrade, estimate};
 use crate::{KubeError, Version};
 
 /// Works out what is left of an upgrade, from the running cluster and its record, and shows it.
@@ -122,5 +122,6 @@ fn describe(upgrade: &Upgrade) -> String {
             lines.push(format!("    hooks: {}", hooks.join(", ")));
         }
     }
+    lines.push(format!("  About {}", estimate::about(upgrade.time_left())));
     lines.join("\n")
 }
