@@ -24,7 +24,7 @@ pub struct Args {
     /// Only tasks with this in their name, in any case
     #[arg(long, value_name = "TEXT")]
     task: Option<String>,
-    /// Only tasks that failed, timed out or found their host unreachable
+    /// Only why the run failed, and the tasks that failed, timed out or found their host unreachable
     #[arg(long)]
     failed: bool,
     /// Go on printing until the run ends
@@ -51,6 +51,7 @@ impl Args {
             thread::sleep(POLL);
         }
         logs.catch_up()?;
+        logs.finish()?;
         if !logs.printed_anything() {
             plain::note(&format!("No output of run {} matches.", run.id));
         }

@@ -20,6 +20,7 @@ mod exec;
 mod flags;
 mod init;
 mod inventory;
+mod invocation;
 mod launch;
 mod listing;
 mod logs;
@@ -65,7 +66,10 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Diagnostic> {
     refit_record::trace::start()?;
     match command {
-        Command::Run { args, flags } => RunSpec::new(Job::Run(args), flags).start(),
+        Command::Run { args, mut flags } => {
+            flags.site.variables.extra_vars.splice(..0, args.inherited_variables()?);
+            RunSpec::new(Job::Run(args), flags).start()
+        }
         Command::Exec { args, flags } => RunSpec::new(Job::Exec(args), flags).start(),
         Command::Plan(plan::Command::Apply { args, flags }) => {
             RunSpec::new(Job::PlanApply(args), *flags).start()

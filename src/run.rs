@@ -8,15 +8,17 @@ use std::sync::Arc;
 use refit_config::Config;
 use refit_engine::{Run, Settings, Survey, hosts_of};
 use refit_event::Event;
+use refit_module::{FlagKind, Invocation};
 use refit_playbook::{PlaybookEntry, TagFilter};
 use refit_value::Text;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::flags::stored;
+use super::invocation::Flags;
 use super::launch::{Launch, Launcher, Refusal};
 use super::listing::ListingFlags;
-use super::plain;
+use super::{plain, resume};
 
 #[derive(Default, clap::Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +42,10 @@ pub struct Args {
     /// Run handlers even on hosts that have failed
     #[arg(long)]
     force_handlers: bool,
+    /// Begin with the --extra-vars of this earlier run, which its journal keeps
+    #[arg(long, value_name = "RUN")]
+    #[serde(skip)]
+    extra_vars_of: Option<String>,
     /// Load the playbooks, and run nothing
     #[arg(long)]
     #[serde(skip)]
@@ -68,6 +74,20 @@ impl Args {
             ..Settings::default()
         };
         launcher.launch(config, settings, |launch| self.play(launch))
+    }
+
+    pub fn inherited_variables(&self) -> Result<Vec<String>, Diagnostic> {
+        self.extra_vars_of.as_deref().map_or(Ok(Vec::new()), resume::extra_vars_of)
+    }
+
+    pub fn describe(&self, invocation: &mut Invocation) {
+        invocation.command = [vec!["run".to_owned()], self.names()].concat();
+        Flags::of(invocation, FlagKind::Work)
+            .values("--tags", &self.tags)
+            .values("--skip-tags", &self.skip_tags)
+            .values("--start-at-task", &self.start_at_task)
+            .switch("--step", self.step)
+            .switch("--force-handlers", self.force_handlers);
     }
 
     /// `--tags` and `--skip-tags`, added to the tags that the configuration gives.

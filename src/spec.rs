@@ -7,14 +7,16 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use refit_module::Invocation;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use crate::flags::LaunchFlags;
 use crate::launch::{Launcher, Resumption};
-use crate::{exec, plan, run};
+use crate::{exec, invocation, plan, run};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,19 +49,46 @@ impl RunSpec {
 
     /// Runs it from the start, as a new run.
     pub fn start(self) -> Result<ExitCode, Diagnostic> {
-        self.launch(None)
+        let invocation = self.invocation();
+        self.launch(invocation, None)
     }
 
-    /// Goes on with an earlier run, in that run's folder.
-    pub fn resume(self, earlier: Resumption) -> Result<ExitCode, Diagnostic> {
-        self.launch(Some(earlier))
+    /// Goes on with an earlier run in that run's folder, or without one starts anew. `typed_in` is
+    /// the folder of the user's shell.
+    pub fn resume(
+        self,
+        earlier: Option<Resumption>,
+        typed_in: &Path,
+    ) -> Result<ExitCode, Diagnostic> {
+        let mut invocation = self.invocation();
+        invocation::set_shell_folder(&mut invocation, typed_in);
+        self.launch(invocation, earlier)
     }
 
-    fn launch(self, resumption: Option<Resumption>) -> Result<ExitCode, Diagnostic> {
+    fn invocation(&self) -> Invocation {
+        let mut invocation = invocation::of_launch(&self.flags);
+        let text = |text: &OsString| text.to_string_lossy().into_owned();
+        invocation.environment =
+            self.environment.iter().map(|(name, value)| (text(name), text(value))).collect();
+        match &self.job {
+            Job::Run(args) => args.describe(&mut invocation),
+            Job::PlanApply(args) => args.describe(&mut invocation),
+            // One module leaves nothing to go on with.
+            Job::Exec(_) => {}
+        }
+        invocation
+    }
+
+    fn launch(
+        self,
+        invocation: Invocation,
+        resumption: Option<Resumption>,
+    ) -> Result<ExitCode, Diagnostic> {
         let json = serde_json::to_string(&self).map_err(|error| {
             Diagnostic::invalid(format!("cannot store the run's flags: {error}"))
         })?;
-        let mut launcher = Launcher { spec: Some(json), resumption, ..Launcher::new(self.flags) };
+        let mut launcher =
+            Launcher { spec: Some(json), invocation, resumption, ..Launcher::new(self.flags) };
         // Only now, so that the variable is not stored, and a resumed run reads its own.
         launcher.flags.pipeline.read_environment();
         match self.job {

@@ -9,6 +9,7 @@ use refit_config::Config;
 use refit_config::schedule::Deadline;
 use refit_engine::{Ending, Run, Settings};
 use refit_event::{Event, Sink};
+use refit_module::Invocation;
 use refit_playbook::{Loaded, PlaybookEntry};
 use refit_record::{AdHoc, Colour, Options, Recorder};
 use refit_value::source::{Diagnostic, Problem};
@@ -28,6 +29,7 @@ pub struct Launcher {
     pub ad_hoc: Option<AdHoc>,
     /// The `RunSpec` as JSON. Commands such as `init` have none, and their runs cannot be resumed.
     pub spec: Option<String>,
+    pub invocation: Invocation,
     pub resumption: Option<Resumption>,
 }
 
@@ -46,6 +48,7 @@ pub struct Launch {
     recorder: Arc<Recorder>,
     pipeline: Arc<Pipeline>,
     spec: Option<String>,
+    invocation: Invocation,
     resumption: Option<Resumption>,
     hint: Option<ResumeHint>,
 }
@@ -85,7 +88,10 @@ impl Launcher {
         };
         let exit_code = work(&mut launch).unwrap_or_else(refuse);
         let final_code = pipeline.finish(exit_code);
-        launch.hint.iter().for_each(|hint| hint.print(&launch.run, exit_code));
+        // A conclusion has the next command, and is the last word.
+        if let Some(hint) = launch.hint.as_ref().filter(|_| !recorder.has_concluded()) {
+            hint.print(&launch.run, exit_code);
+        }
         Ok(final_code.into())
     }
 
@@ -130,7 +136,7 @@ impl Launcher {
         recorder: &Arc<Recorder>,
         pipeline: &Arc<Pipeline>,
     ) -> Result<Launch, Diagnostic> {
-        let Self { flags, spec, resumption, .. } = self;
+        let Self { flags, spec, invocation, resumption, .. } = self;
         pipeline.prepare()?;
         let settings = Settings {
             slice: flags.pipeline.slice,
@@ -146,6 +152,7 @@ impl Launcher {
             recorder: Arc::clone(recorder),
             pipeline: Arc::clone(pipeline),
             spec,
+            invocation,
             resumption,
             hint: None,
         })
@@ -179,8 +186,9 @@ impl Launch {
             return Ok(Ending::unstarted(Ending::LOCKED));
         }
         let (spec, resumption) = (self.spec.take(), self.resumption.take());
+        let (run, invocation) = (&self.run, self.invocation.clone());
         let (record, hint) =
-            run_folder::open(&self.run, &self.recorder, spec, resumption, names, playbooks)?;
+            run_folder::open(run, &self.recorder, spec, invocation, resumption, names, playbooks)?;
         self.hint.clone_from(&hint);
         let pipeline = Arc::clone(&self.pipeline);
         signals::watch(Arc::clone(&self.run), self.recorder.clone(), move |run| {

@@ -2,6 +2,7 @@
 
 use refit_engine::{Choices, Ending, Journal, Past, Run, RunRecord};
 use refit_event::{Event, Sink};
+use refit_module::Invocation;
 use refit_playbook::PlaybookEntry;
 use refit_record::{Recorder, Reopened, RunFolder, state_dir};
 use refit_value::source::Diagnostic;
@@ -20,6 +21,7 @@ pub fn open(
     run: &Run,
     recorder: &Recorder,
     spec: Option<String>,
+    invocation: Invocation,
     resumption: Option<Resumption>,
     names: &[String],
     playbooks: &[Vec<PlaybookEntry>],
@@ -42,13 +44,15 @@ pub fn open(
         let journal = Journal::new(folder.journal.clone());
         (folder, journal)
     };
-    let hint = spec.is_some().then(|| ResumeHint { name: name_of(&folder), restarts });
+    let invocation = Invocation { run: name_of(&folder), restarts, ..invocation };
+    let name = refit_host::quote(&invocation.run);
+    let hint = spec.is_some().then_some(ResumeHint { name, restarts });
     if let Some(spec) = spec {
         folder.journal.keep_spec(spec, restarts).map_err(|error| {
             Diagnostic::invalid(format!("cannot write the run's journal: {error}"))
         })?;
     }
-    Ok((RunRecord { run_id: folder.id, journal }, hint))
+    Ok((RunRecord { run_id: folder.id, invocation, journal }, hint))
 }
 
 /// Bundled playbooks look at the cluster to see what is left, so they are resumed by a new run.
@@ -62,7 +66,7 @@ fn name_of(folder: &RunFolder) -> String {
     if state_dir().is_ok_and(|state| folder.path.starts_with(state)) {
         return folder.id.clone();
     }
-    refit_host::quote(&folder.path.to_string_lossy())
+    folder.path.to_string_lossy().into_owned()
 }
 
 /// The last line of a run that did not finish: the command that resumes it.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use refit_config::Config;
 use refit_engine::{Settings, evaluate};
 use refit_kube::Queue;
+use refit_module::Invocation;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -25,6 +26,11 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn describe(&self, invocation: &mut Invocation) {
+        invocation.command = vec!["plan".to_owned(), "apply".to_owned()];
+        invocation.command.extend(self.files.iter().map(|file| file.display().to_string()));
+    }
+
     pub fn run(self, mut launcher: Launcher) -> Result<ExitCode, Diagnostic> {
         let Self { files } = self;
         let names: Vec<_> =

@@ -16,8 +16,8 @@ use refit_value::source::Diagnostic;
 
 use crate::flags::LaunchFlags;
 use crate::launch::Resumption;
-use crate::plain;
 use crate::spec::RunSpec;
+use crate::{invocation, plain};
 
 #[derive(clap::Args)]
 #[command(after_help = "The run keeps its flags. One that is given here replaces the old one, \
@@ -68,7 +68,7 @@ impl Args {
             }
             // Releases the earlier run's lock, or that run would be listed as running.
             drop((folder, notes));
-            return spec.start();
+            return spec.resume(None, &typed_in);
         }
         let past = Past::of(notes, self.blocks)?;
         if past.held_state {
@@ -84,8 +84,17 @@ impl Args {
         }
         let choices =
             Choices { assumptions: self.assume, edited: self.edited, blocks: self.blocks };
-        spec.resume(Resumption { folder, past, choices })
+        spec.resume(Some(Resumption { folder, past, choices }), &typed_in)
     }
+}
+
+/// The `--extra-vars` of an earlier run, secrets included.
+pub fn extra_vars_of(name: &str) -> Result<Vec<String>, Diagnostic> {
+    let state = state_dir()?;
+    let run = PastRun::find(&state, name)?;
+    let events = Reopened::lock(&run)?;
+    let (_, stored, _) = Reopened::read(run, events, &state)?;
+    Ok(stored_spec::read(stored.request)?.flags.site.variables.extra_vars)
 }
 
 /// Sets the stored variables that are unset now. A process cannot safely change its own
@@ -98,7 +107,8 @@ fn restore_environment(stored: &[(OsString, OsString)]) -> Result<(), Diagnostic
     }
     let program = env::current_exe()
         .map_err(|error| Diagnostic::invalid(format!("cannot find refit's own file: {error}")))?;
-    let error = Command::new(program).arg0("refit").args(env::args_os().skip(1)).envs(unset).exec();
+    let (name, arguments) = (invocation::program(), env::args_os().skip(1));
+    let error = Command::new(program).arg0(name).args(arguments).envs(unset).exec();
     Err(Diagnostic::invalid(format!("cannot start refit again: {error}")))
 }
 

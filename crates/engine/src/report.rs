@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use refit_event::{Diff, Finished, Status, Step};
-use refit_module::{Cause, Effect, Failure, ModuleResult};
+use refit_module::{Cause, Effect, Failure, ModuleResult, TaskFailure};
 use refit_playbook::RoleRequest;
 use refit_value::map;
 use refit_value::source::Diagnostic;
@@ -155,6 +155,27 @@ impl StepReport {
     pub fn is_subject_to_conditions(&self) -> bool {
         self.diagnostic.is_none()
             && !matches!(self.status(), Status::Unreachable | Status::TimedOut)
+    }
+
+    /// A result that went wrong, for [`refit_module::RunEnd`].
+    pub fn failure(&self, is_for_all: bool) -> TaskFailure {
+        let Step { task, host, delegate, no_log, .. } = &self.step;
+        let result = if *no_log {
+            map! { "msg" => "no_log hides why" }
+        } else {
+            self.result.clone()
+        };
+        TaskFailure {
+            host: host.to_string(),
+            delegate: delegate.as_ref().map(ToString::to_string),
+            is_for_all,
+            task: task.name.clone(),
+            task_number: task.number,
+            message: result.get("msg").map(ToString::to_string).unwrap_or_default(),
+            result,
+            is_unreachable: self.says("unreachable"),
+            is_interrupted: self.says("interrupted"),
+        }
     }
 
     /// The result as an event.

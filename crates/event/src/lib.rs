@@ -36,6 +36,12 @@ pub trait Sink: Send + Sync {
     fn learn_secret(&self, secret: &str) {
         self.learn_secrets(vec![secret.to_owned()]);
     }
+
+    /// Masks text that leaves the run some other way than as an event. The default is for a sink
+    /// that keeps no secrets.
+    fn mask(&self, text: &str) -> String {
+        text.to_owned()
+    }
 }
 
 /// A task as the user sees it.

@@ -12,7 +12,7 @@ use refit_template::Templar;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
-use super::{Cause, Definition, Failure, Journal, ModuleResult, RunScoped, RunState};
+use super::{Cause, Definition, Failure, Invocation, Journal, ModuleResult, RunScoped, RunState};
 
 /// What a running module can ask of the engine.
 pub trait Engine {
@@ -187,6 +187,11 @@ impl Context<'_> {
     /// The `T` that all the tasks of the run share. It is created on first use.
     pub fn run_state<T: RunScoped + Default>(&self) -> Arc<T> {
         self.engine.run_state().get()
+    }
+
+    /// The run's own command, to make the next one from.
+    pub fn invocation(&self) -> Invocation {
+        self.engine.run_state().invocation.get().cloned().unwrap_or_default()
     }
 
     /// Sets a read-only variable for the whole run: see [`RunState::publish`]. It is not in the

@@ -15,6 +15,8 @@ changes what differs, and reports.
 - [`Outcome`] and [`Failure`] are what a module returns. Their values become the task's result. A
   module that changes the run itself, by setting facts or adding a host, also returns an [`Effect`],
   which the engine applies.
+- [`RunScoped`] is state that modules keep for a whole run. At the end it is given a [`RunEnd`], with
+  the failures that counted and the run's own command, an [`Invocation`].
 - [`Modules`] finds the [`Definition`] for a name. If refit lacks the module, the definition runs
   Ansible's Python module on the node, and turns its JSON reply into the same [`Outcome`].
 */
@@ -24,6 +26,7 @@ mod coerce;
 mod context;
 mod definition;
 mod effect;
+mod invocation;
 mod journal;
 mod outcome;
 mod params;
@@ -34,6 +37,7 @@ mod process;
 mod python;
 mod reported_file;
 mod resolve;
+mod run_end;
 mod run_state;
 mod scratch;
 mod tools;
@@ -46,6 +50,7 @@ pub use definition::{Definition, Module};
 pub use effect::{Effect, EffectKind, NewHost, Stats};
 #[doc(hidden)]
 pub use inventory;
+pub use invocation::{Flag, FlagKind, FlagValue, Invocation};
 pub use journal::{EditedFile, GeneratedName, Journal, Purpose, Ticket};
 pub use outcome::{Cause, Failure, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};
@@ -53,6 +58,7 @@ pub use process::Ran;
 pub use refit_derive::{Choice, Params};
 pub use reported_file::ReportedFile;
 pub use resolve::Modules;
+pub use run_end::{RunEnd, TaskFailure};
 pub use run_state::{RunScoped, RunState};
 pub use scratch::Scratch;
 pub use tools::{Arguments, one_line};

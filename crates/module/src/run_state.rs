@@ -8,21 +8,23 @@ use refit_config::schedule::Timetable;
 use refit_event::Sink;
 use refit_value::{Map, Value};
 
+use super::{Invocation, RunEnd};
+
 pub trait RunScoped: Any + Send + Sync {
     /// Called once after the last play, however it ended, while the hosts are still connected.
-    fn finish(&self, succeeded: bool, sink: &dyn Sink);
+    fn finish(&self, _: &RunEnd<'_>, _: &dyn Sink) {}
 }
 
 /// Modules reach the timetable as they reach their own state.
-impl RunScoped for Timetable {
-    fn finish(&self, _: bool, _: &dyn Sink) {}
-}
+impl RunScoped for Timetable {}
 
 #[derive(Default)]
 pub struct RunState {
     states: Mutex<Vec<Arc<dyn RunScoped>>>,
     /// Every variable lookup comes by here, so a run that publishes nothing takes no lock.
     published: OnceLock<RwLock<Map>>,
+    /// Set when the first play starts.
+    pub invocation: OnceLock<Invocation>,
 }
 
 impl RunState {
@@ -49,8 +51,8 @@ impl RunState {
     }
 
     /// Finishes each state, the newest first.
-    pub fn finish(&self, succeeded: bool, sink: &dyn Sink) {
+    pub fn finish(&self, end: &RunEnd<'_>, sink: &dyn Sink) {
         let all = std::mem::take(&mut *self.states.lock());
-        all.iter().rev().for_each(|state| state.finish(succeeded, sink));
+        all.iter().rev().for_each(|state| state.finish(end, sink));
     }
 }

@@ -30,7 +30,7 @@ mod state;
 pub mod trace;
 mod translate;
 
-pub use console::words;
+pub use console::{conclusion_text, words};
 pub use options::{AdHoc, Colour, Format, Options};
 pub use recorder::{Recorder, RunFolder};
 pub use reopen::Reopened;

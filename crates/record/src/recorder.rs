@@ -163,6 +163,10 @@ impl Recorder {
         &self.id
     }
 
+    pub fn has_concluded(&self) -> bool {
+        self.console.lock().conclusion.is_some()
+    }
+
     pub fn has_folder(&self) -> bool {
         self.folder.get().is_some()
     }
@@ -182,11 +186,6 @@ impl Recorder {
             }
         }
         Ok(())
-    }
-
-    /// Masks text that reaches the user some other way than as an event.
-    pub fn mask(&self, text: &str) -> String {
-        self.secrets.masker().text(text)
     }
 
     pub(super) fn keep(&self, line: &Line) {
@@ -240,6 +239,10 @@ impl Sink for Recorder {
 
     fn learn_secrets(&self, secrets: Vec<String>) {
         self.learn(secrets);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.secrets.masker().text(text)
     }
 }
 

@@ -168,8 +168,15 @@ impl Output {
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(self.text().contains(text), "{text:?} is not in:\n{}", self.text());
+        let is_said = self.text().contains(text) || self.conclusion().contains(text);
+        assert!(is_said, "{text:?} is not in:\n{}", self.text());
         self
+    }
+
+    /// What a run prints last, with single spaces in place of its line breaks and columns.
+    pub fn conclusion(&self) -> String {
+        let end = self.stdout.rsplit_once("\nRun folder: ").map_or("", |(_, end)| end);
+        end.lines().skip(1).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 
     #[track_caller]

@@ -121,6 +121,7 @@ impl<'a> BatchHosts<'a> {
             HostJournal::new(journal, &host.name).errors_cleared()?;
             let mut progress = host.progress.lock();
             (progress.failed, progress.unreachable) = (false, false);
+            progress.failures.clear();
         }
         self.play.shared.write().ended.clear();
         self.update_lists();

@@ -65,6 +65,7 @@ pub fn load<'m>(
                     run.sink().emit(Event::HostFinished(report.finished(Duration::ZERO)));
                     // Ansible counts this as failed even if a `rescue` takes the host on.
                     member.host.progress.lock().tally.failed += 1;
+                    member.host.progress.lock().failures.push(report.failure(false));
                     member.fail(task, FailedBy::Include, enclosing)?;
                 }
             }

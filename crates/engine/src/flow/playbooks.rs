@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use refit_config::schedule::Postponement;
 use refit_event::{Event, Tally};
+use refit_module::{Invocation, RunEnd};
 use refit_playbook::{Condition, Keywords, PlaybookEntry};
 use refit_value::source::Diagnostic;
 
@@ -18,9 +19,10 @@ use crate::variables::{Resolver, Scope};
 /// A `repeat_while` that needs more passes than this is taken for a mistake.
 const MAX_PASSES: usize = 1000;
 
-/// The run's id, and the journal that its results go to.
+/// The run's id and command, and the journal that its results go to.
 pub struct RunRecord {
     pub run_id: String,
+    pub invocation: Invocation,
     pub journal: Journal,
 }
 
@@ -28,6 +30,7 @@ pub struct RunRecord {
 pub fn play(run: &Arc<Run>, playbooks: &[Vec<PlaybookEntry>], record: RunRecord) -> Ending {
     let id = run.id.get_or_init(|| record.run_id);
     let _span = tracing::info_span!(target: "refit::engine", "run", name = %id).entered();
+    let invocation = run.module_state.states.invocation.get_or_init(|| record.invocation);
     let context = FlowContext::new(run, record.journal);
     let mut halt = None;
     for entries in playbooks {
@@ -36,12 +39,25 @@ pub fn play(run: &Arc<Run>, playbooks: &[Vec<PlaybookEntry>], record: RunRecord)
             break;
         }
     }
-    let ending = ending(&context, halt);
+    let ending = ending(&context, halt.as_ref());
     let is_complete = Ending::is_complete(ending.exit_code);
     if is_complete {
         context.journal.warnings().into_iter().for_each(|warning| run.warn(warning));
     }
-    run.module_state.states.finish(ending.exit_code == 0, run.sink());
+    let hosts = run.hosts.all();
+    let mut failures: Vec<_> =
+        hosts.iter().flat_map(|host| host.progress.lock().failures.clone()).collect();
+    failures.sort_by(|a, b| (a.task_number, &a.host).cmp(&(b.task_number, &b.host)));
+    let end = RunEnd {
+        exit_code: ending.exit_code,
+        check: run.settings.check,
+        failures: &failures,
+        error: if let Some(Halt::Error(error)) = &halt { Some(error) } else { None },
+        is_interrupted: run.interrupt.is_requested(),
+        postponement: context.timetable.stopped(),
+        invocation,
+    };
+    run.module_state.states.finish(&end, run.sink());
     context.journal.finish(is_complete);
     run.connections.close();
     ending
@@ -73,13 +89,13 @@ fn repeat(context: &FlowContext, conditions: &[Condition], entries: &[PlaybookEn
     Err(conditions.iter().fold(endless, |error, condition| error.at(&condition.position)).into())
 }
 
-fn ending(context: &FlowContext, halt: Option<Halt>) -> Ending {
+fn ending(context: &FlowContext, halt: Option<&Halt>) -> Ending {
     let (run, hosts) = (&context.run, context.run.hosts.all());
     let lost: Vec<_> = hosts.iter().filter(|host| host.is_lost()).collect();
     let mut recap: Vec<_> = hosts.iter().map(|host| (host.name.clone(), host.tally())).collect();
     recap.retain(|(_, tally)| *tally != Tally::default());
     recap.sort_by(|(left, _), (right, _)| left.cmp(right));
-    let exit_code = match &halt {
+    let exit_code = match halt {
         Some(Halt::Error(error)) => {
             run.sink().emit(Event::Diagnostic(error));
             Ending::exit_code_for(error)

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use refit_event::Event;
 use refit_event::board::Turn;
+use refit_event::{Event, Tally};
 use refit_playbook::Play;
 use refit_value::source::Diagnostic;
 use refit_value::{Text, Value};
@@ -59,7 +59,7 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
             .any(|host| HostJournal::new(&context.journal, &host.name).is_replaying());
         if !had_begun {
             context.check_timetable();
-            postpone_if_stopped(context, waiting)?;
+            postpone_if_stopped(context, play, waiting)?;
             banner::announce(context, &state, &remaining(members));
         }
         announce_turn(context, play, members, Turn::Begun);
@@ -72,7 +72,7 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
             announce_turn(context, play, members, Turn::Done);
         }
         if matches!(walked, Ok(()) | Err(Halt::EndPlay | Halt::EndBatch | Halt::Postponed)) {
-            postpone_if_stopped(context, waiting)?;
+            postpone_if_stopped(context, play, waiting)?;
         }
         let (halt, rule) = match walked {
             Err(Halt::EndPlay) => break,
@@ -147,9 +147,15 @@ fn in_order(
     Ok(hosts)
 }
 
-fn postpone_if_stopped(context: &FlowContext, waiting: &[Arc<HostState>]) -> Flow {
+fn postpone_if_stopped(context: &FlowContext, play: &Play, waiting: &[Arc<HostState>]) -> Flow {
     let Some(reason) = context.timetable.stopped() else { return Ok(()) };
-    let (reason, not_attempted) = (&reason.to_string(), &remaining(waiting));
+    let mut waiting = waiting.to_vec();
+    // Only a play with `serial` is a host's turn in a bundled playbook. The others borrow a host
+    // that may be done.
+    if play.keywords.bundled.is_some() && play.serial.is_none() {
+        waiting.retain(|host| host.tally() == Tally::default());
+    }
+    let (reason, not_attempted) = (&reason.to_string(), &remaining(&waiting));
     context.run.sink().emit(Event::Postponed { reason, not_attempted });
     Err(Halt::Postponed)
 }

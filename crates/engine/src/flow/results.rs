@@ -49,6 +49,10 @@ pub fn apply(
     }
 
     let mut progress = member.host.progress.lock();
+    if status.went_wrong() && !summary.ignored {
+        let step = report.steps().iter().find(|step| step.went_wrong()).unwrap_or(summary);
+        progress.failures.push(step.failure(recipients.len() > 1));
+    }
     match status {
         Status::Skipped => progress.tally.skipped += 1,
         // An include counts once for each file that it loads.

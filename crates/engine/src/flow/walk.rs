@@ -3,6 +3,7 @@
 //! Under the linear strategy there is one walk, which takes all the hosts to each task together.
 //! Under the free strategy each host walks alone, on its own thread.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -132,6 +133,11 @@ impl<'a> Walk<'a> {
     fn body_rescue_always(&self, block: &Block, members: &[&Member], outer: Enclosing) -> Flow {
         let in_rescue = Enclosing { always: outer.always || !block.always.is_empty(), ..outer };
         let in_body = Enclosing { rescue: outer.rescue || !block.rescue.is_empty(), ..in_rescue };
+        // Hosts have failures here only if this block is itself in a `rescue` or an `always`.
+        let earlier: HashMap<_, _> = (members.iter())
+            .map(|member| (&member.host.name, member.host.progress.lock().failures.len()))
+            .filter(|(_, count)| *count > 0)
+            .collect();
         self.items(&block.body, members, in_body)?;
         for member in members {
             let still_to_notify =
@@ -142,6 +148,10 @@ impl<'a> Walk<'a> {
             let failed = reactivate_failed(members);
             self.items(&block.rescue, &failed, in_rescue)?;
             for member in failed {
+                if member.status() != MemberStatus::Failed && !member.host.is_unreachable() {
+                    let kept = earlier.get(&member.host.name).copied().unwrap_or(0);
+                    member.host.progress.lock().failures.truncate(kept);
+                }
                 match member.status() {
                     MemberStatus::Active => member.journal.rescue_succeeded()?,
                     MemberStatus::Failed => member.journal.rescue_failed(outer.rescue)?,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use refit_config::Config;
 use refit_event::Tally;
+use refit_module::TaskFailure;
 use refit_value::{Map, Text, Value};
 
 pub struct HostState {
@@ -29,6 +30,8 @@ pub struct Progress {
     pub tally: Tally,
     pub failed: bool,
     pub unreachable: bool,
+    /// Those that no `rescue` has dealt with so far.
+    pub failures: Vec<TaskFailure>,
 }
 
 impl HostState {

@@ -7,7 +7,6 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 use refit_config::means_the_same;
-use refit_event::Sink;
 use refit_module::RunScoped;
 use refit_value::Value;
 use refit_value::source::Diagnostic;
@@ -88,9 +87,7 @@ const UNHONOURED: &[Row] = &[
 #[derive(Default)]
 struct Warned(Mutex<HashSet<&'static str>>);
 
-impl RunScoped for Warned {
-    fn finish(&self, _: bool, _: &dyn Sink) {}
-}
+impl RunScoped for Warned {}
 
 pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
     // A value is rendered only if it has to be compared, because some of them are private keys.

@@ -2,6 +2,7 @@
 
 mod ad_hoc;
 mod compact;
+mod conclusion;
 mod live;
 mod outcome;
 mod page;
@@ -19,8 +20,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use compact::CompactView;
+pub use conclusion::conclusion_text;
 use page::{Page, tone};
 use progress::Progress;
+use refit_event::conclusion::Conclusion;
 use refit_event::screen::{ERASE, SCREEN, Screen};
 use refit_value::source::Diagnostic;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -41,6 +44,8 @@ pub struct Console {
     /// Only on a terminal.
     progress: Option<Progress>,
     compact: Option<CompactView>,
+    /// It is held back until all else is printed.
+    pub conclusion: Option<Conclusion>,
     is_finished: bool,
     stdout_coloured: bool,
     stderr_coloured: bool,
@@ -72,6 +77,7 @@ impl Console {
             view: TextView::new(options),
             progress: io::stdout().is_terminal().then(Progress::default),
             compact: is_compact.then(|| CompactView::new(options)),
+            conclusion: None,
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
             stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
@@ -105,6 +111,9 @@ impl Console {
             (&self.ad_hoc, &line.event)
         {
             self.faults.check(tree, ad_hoc::save(tree, outcome));
+        }
+        if let RecordedEvent::Conclusion(conclusion) = &line.event {
+            self.conclusion = Some(conclusion.clone());
         }
         let page = self.view.page(&line.event);
         self.keep_copy(&page);
@@ -159,6 +168,12 @@ impl Console {
             page.line(tone::PLAIN, &format!("Run folder: {folder}"));
             self.keep_copy(&page);
             self.print(&page.render(false));
+        }
+        if let Some(page) = self.conclusion.as_ref().map(conclusion::page) {
+            self.keep_copy(&page);
+            if self.format == Format::Text {
+                self.print(&format!("\n{}", page.render(self.stdout_coloured)));
+            }
         }
     }
 

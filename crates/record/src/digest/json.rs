@@ -18,6 +18,7 @@ impl Digest {
         json!({
             // Chat services show this field, and ignore the rest.
             "text": format!("{} {}", self.subject(), self.ending()),
+            "headline": self.conclusion.as_ref().map(|it| shortened(&it.headline, LONGEST_MESSAGE)),
             "outcome": self.verdict().word(),
             "exit_code": self.exit_code,
             "run": self.run,

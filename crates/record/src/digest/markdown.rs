@@ -1,11 +1,14 @@
 //! A summary for the page of a CI job. What hosts printed stays text.
 
 use indexmap::IndexMap;
+use refit_event::conclusion::{Block, Conclusion};
 
 use super::{Case, Digest, Verdict, shortened};
 use crate::event::HostTally;
+use crate::words::harmless;
 
-/// With these, the summary stays below the 1 MiB that GitHub accepts.
+/// With these, the summary stays below the 1 MiB that GitHub accepts. A conclusion is never cut,
+/// since people sign it.
 const MOST_FAILURES: usize = 10;
 const MOST_ROWS: usize = 50;
 const MOST_NAMES: usize = 5;
@@ -20,10 +23,15 @@ impl Digest {
             _ => "⚠️",
         };
         let mut parts = vec![format!("## {mark} {} {}", inline(&self.subject()), self.ending())];
-        parts.push(self.overview());
-        parts.extend(self.stopped.iter().map(|reason| format!("Stopped: {}.", inline(reason))));
-        if !self.not_attempted.is_empty() {
-            parts.push(format!("Not attempted: {}.", names(&self.not_attempted)));
+        if let Some(told) = &self.conclusion {
+            parts.extend(conclusion(told));
+            parts.extend(section("The run", self.overview()));
+        } else {
+            parts.push(self.overview());
+            parts.extend(self.stopped.iter().map(|why| format!("Stopped: {}.", inline(why))));
+            if !self.not_attempted.is_empty() {
+                parts.push(format!("Not attempted: {}.", names(&self.not_attempted)));
+            }
         }
         parts.extend(at_most(MOST_FAILURES, self.errors.iter().map(|error| block(error))));
 
@@ -55,6 +63,30 @@ impl Digest {
         let sentences = [hosts, Some(format!("Exit code {}.", self.exit_code)), run];
         sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
+}
+
+fn conclusion(conclusion: &Conclusion) -> Vec<String> {
+    let mut parts = vec![format!("**{}**", whole(&conclusion.headline))];
+    for section in &conclusion.sections {
+        parts.extend(section.title.iter().map(|title| format!("### {}", whole(title))));
+        parts.extend(section.blocks.iter().map(|it| match it {
+            Block::Paragraph(text) => whole(text),
+            Block::List(items) => {
+                items.iter().map(|item| format!("- {}", whole(item))).collect::<Vec<_>>().join("\n")
+            }
+            Block::Table { headings, rows } => {
+                let row = |cells: &Vec<String>| {
+                    let cells: Vec<_> = cells.iter().map(|cell| whole(cell)).collect();
+                    format!("| {} |", cells.join(" | "))
+                };
+                let top = [row(headings), format!("{}|", "|---".repeat(headings.len()))];
+                top.into_iter().chain(rows.iter().map(row)).collect::<Vec<_>>().join("\n")
+            }
+            Block::Quote(text) => fenced("text", &harmless(text.trim_end())),
+            Block::Command(line) => fenced("sh", &harmless(line)),
+        }));
+    }
+    parts
 }
 
 /// The first case of each kind, with the names of all its hosts.
@@ -108,15 +140,35 @@ fn names(hosts: &[String]) -> String {
 }
 
 fn inline(text: &str) -> String {
-    let line = shortened(text.trim(), LONGEST_LINE).replace('\n', " ");
+    escaped(&shortened(text.trim(), LONGEST_LINE).replace('\n', " "))
+}
+
+/// Text of any length that may begin a line, and stays on it, as a table's cell must.
+fn whole(text: &str) -> String {
+    let lines: Vec<_> = harmless(text.trim()).lines().map(|line| escaped(line.trim())).collect();
+    let mut line = lines.join("<br>");
+    // What would begin a list or a rule.
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+    let rest = &line[digits..];
+    let is_numbered = digits > 0 && (rest.starts_with(". ") || rest.starts_with(") "));
+    if is_numbered || line.starts_with(['-', '+']) {
+        line.insert(digits, '\\');
+    }
+    line
+}
+
+fn escaped(line: &str) -> String {
     let escape = |c: char| r"\`*_[]<>|~&#$".contains(c).then_some('\\').into_iter().chain([c]);
     line.chars().flat_map(escape).collect()
 }
 
-/// The fence is longer than any inside.
 fn block(text: &str) -> String {
-    let text = shortened(text, LONGEST_BLOCK);
+    fenced("text", &shortened(text, LONGEST_BLOCK))
+}
+
+/// The fence is longer than any inside.
+fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{text}\n{fence}")
+    format!("{fence}{language}\n{text}\n{fence}")
 }

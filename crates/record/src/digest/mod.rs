@@ -14,6 +14,7 @@ use chrono::{DateTime, Utc};
 use indexmap::{IndexMap, IndexSet};
 use refit_engine::Slice;
 use refit_event::Status;
+use refit_event::conclusion::Conclusion;
 use verdict::Verdict;
 
 use super::event::{HostTally, Line, Place, RecordedEvent};
@@ -36,6 +37,7 @@ pub struct Digest {
     /// Why the plays ended early.
     stopped: Option<String>,
     not_attempted: Vec<String>,
+    conclusion: Option<Conclusion>,
 }
 
 #[derive(Default, serde::Serialize)]
@@ -63,6 +65,7 @@ impl Digest {
             warnings: IndexSet::new(),
             stopped: None,
             not_attempted: Vec::new(),
+            conclusion: None,
         }
     }
 
@@ -81,6 +84,7 @@ impl Digest {
             }
             RecordedEvent::Error(error) => self.errors.push(error.text),
             RecordedEvent::Warning(warning) => _ = self.warnings.insert(warning.message),
+            RecordedEvent::Conclusion(conclusion) => self.conclusion = Some(conclusion),
             RecordedEvent::Recap { hosts, .. } => self.recap = Some(hosts),
             _ => {}
         }
@@ -103,7 +107,7 @@ impl Digest {
     fn resume(&mut self) {
         self.cases.retain(|_, case| case.status.is_some());
         (self.errors, self.not_attempted) = (Vec::new(), Vec::new());
-        (self.recap, self.stopped) = (None, None);
+        (self.recap, self.stopped, self.conclusion) = (None, None, None);
     }
 
     fn case(&mut self, at: &Place) -> &mut Case {

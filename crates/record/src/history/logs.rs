@@ -1,15 +1,21 @@
 //! The logs of a run as one text.
 
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 
 use indexmap::IndexMap;
+use refit_event::conclusion::Conclusion;
 
-use super::{Events, HistoryError, PastRun, unreadable};
+use super::{Events, HistoryError, PastRun, RunState, unreadable};
+use crate::conclusion_text;
 use crate::event::{Outcome, Place, RecordedEvent};
 use crate::words::harmless;
 
 const LONGEST_READ: u64 = 1 << 20;
+/// How much is printed below a conclusion, which must stay in sight.
+const BRIEF_LINES: usize = 15;
+const BRIEF_FAILURES: usize = 5;
 
 #[derive(Default)]
 pub struct Filter {
@@ -38,6 +44,19 @@ pub struct LogReader<'a, W> {
     /// The logs whose task has not ended, by task number and host.
     open: IndexMap<(u64, String), Open>,
     printer: Printer<W>,
+    /// Present once the conclusion is printed.
+    brief: Option<Brief>,
+    /// The conclusion among the events that have been read.
+    late: Option<Conclusion>,
+}
+
+#[derive(Default)]
+struct Brief {
+    /// The messages that have been printed. A `rescue` often repeats one.
+    told: HashSet<String>,
+    left_out: usize,
+    /// The files that tasks saved, such as diagnostics.
+    saved: Vec<String>,
 }
 
 struct Open {
@@ -59,7 +78,40 @@ impl<'a, W: Write> LogReader<'a, W> {
     pub fn new(run: &'a PastRun, filter: Filter, out: W) -> Result<Self, HistoryError> {
         let printer =
             Printer { out, heading: String::new(), is_mid_line: false, is_resumed: false };
-        Ok(Self { run, filter, events: run.events()?, open: IndexMap::new(), printer })
+        let (events, open) = (run.events()?, IndexMap::new());
+        let mut reader = Self { run, filter, events, open, printer, brief: None, late: None };
+        if reader.wants_conclusion()
+            && run.summary()?.outcome != RunState::Ok
+            && let Some(conclusion) = run.conclusion()?
+        {
+            reader.printer.write(&conclusion_text(&conclusion))?;
+            // It stands for a heading, so that a gap follows it.
+            reader.printer.heading = conclusion.headline;
+            reader.brief = Some(Brief::default());
+        }
+        Ok(reader)
+    }
+
+    /// Whoever names a host or a task wants its whole log instead.
+    fn wants_conclusion(&self) -> bool {
+        let Filter { hosts, task, failed } = &self.filter;
+        *failed && hosts.is_empty() && task.is_none() && self.brief.is_none()
+    }
+
+    /// Prints what is left to say once the run has ended, or is no longer followed.
+    pub fn finish(&mut self) -> Result<(), HistoryError> {
+        let text = match self.brief.take() {
+            Some(brief) => brief.ending(self.run),
+            // It was still running when it was opened.
+            None if self.wants_conclusion() && self.run.summary()?.outcome != RunState::Ok => self
+                .late
+                .as_ref()
+                .map(|it| format!("\n{}", conclusion_text(it)))
+                .unwrap_or_default(),
+            None => String::new(),
+        };
+        self.printer.write(&text)?;
+        self.printer.out.flush().map_err(HistoryError::Output)
     }
 
     /// Prints what is new since the last call: the tasks that ended, then those that are running.
@@ -77,7 +129,12 @@ impl<'a, W: Write> LogReader<'a, W> {
                     self.conclude(&outcome)?;
                     self.open.shift_remove(&(outcome.at.task_number, outcome.at.host));
                 }
+                RecordedEvent::Attachment { path, .. } => {
+                    self.brief.iter_mut().for_each(|brief| brief.saved.push(path.clone()));
+                }
+                RecordedEvent::Conclusion(conclusion) => self.late = Some(conclusion),
                 RecordedEvent::RunResumed { .. } => {
+                    self.late = None;
                     self.print_unfinished()?;
                     self.open.clear();
                     self.printer.is_resumed = true;
@@ -91,7 +148,7 @@ impl<'a, W: Write> LogReader<'a, W> {
 
     fn print_unfinished(&mut self) -> Result<(), HistoryError> {
         let mut wanted = self.open.values_mut().filter(|_| !self.filter.failed);
-        wanted.try_for_each(|log| log.print(self.run, &mut self.printer))
+        wanted.try_for_each(|log| log.print(self.run, &mut self.printer, None))
     }
 
     pub fn printed_anything(&self) -> bool {
@@ -102,8 +159,11 @@ impl<'a, W: Write> LogReader<'a, W> {
         if self.filter.failed && !outcome.went_wrong() {
             return Ok(());
         }
+        if self.brief.as_mut().is_some_and(|brief| !brief.admits(outcome)) {
+            return Ok(());
+        }
         if let Some(log) = self.open.get_mut(&(outcome.at.task_number, outcome.at.host.clone())) {
-            log.print(self.run, &mut self.printer)?;
+            log.print(self.run, &mut self.printer, self.brief.as_ref().map(|_| BRIEF_LINES))?;
         }
         if outcome.went_wrong() {
             let start = if self.printer.is_mid_line { "\n" } else { "" };
@@ -113,8 +173,39 @@ impl<'a, W: Write> LogReader<'a, W> {
     }
 }
 
+impl Brief {
+    fn admits(&mut self, outcome: &Outcome) -> bool {
+        if outcome.ignored || !self.told.insert(outcome.message()) {
+            return false;
+        }
+        self.left_out = self.told.len().saturating_sub(BRIEF_FAILURES);
+        self.left_out == 0
+    }
+
+    fn ending(&self, run: &PastRun) -> String {
+        let mut lines = Vec::new();
+        if !self.saved.is_empty() {
+            lines.push(format!("\n==> Saved in {} <==", run.path.display()));
+            lines.extend(self.saved.iter().take(BRIEF_LINES).cloned());
+            let more = self.saved.len().saturating_sub(BRIEF_LINES);
+            lines.extend((more > 0).then(|| format!("and {more} more")));
+        }
+        lines.extend((self.left_out > 0).then(|| format!("\n{} more failures.", self.left_out)));
+        if !self.told.is_empty() {
+            lines.push("\nAdd --host '*' for every failure with its whole log.".to_owned());
+        }
+        lines.into_iter().map(|line| line + "\n").collect()
+    }
+}
+
 impl Open {
-    fn print(&mut self, run: &PastRun, to: &mut Printer<impl Write>) -> Result<(), HistoryError> {
+    /// Prints what is new in the log, or only the `last` lines of that.
+    fn print(
+        &mut self,
+        run: &PastRun,
+        to: &mut Printer<impl Write>,
+        last: Option<usize>,
+    ) -> Result<(), HistoryError> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
             None if self.is_lost => return Ok(()),
@@ -127,17 +218,27 @@ impl Open {
                 }
             },
         };
-        let mut line = Vec::new();
+        let (mut line, mut tail, mut skipped) = (Vec::new(), VecDeque::new(), 0_usize);
         while reader
             .take(LONGEST_READ)
             .read_until(b'\n', &mut line)
             .map_err(unreadable(&run.path))?
             > 0
         {
-            to.print(&self.at, &String::from_utf8_lossy(&line))?;
+            let text = String::from_utf8_lossy(&line);
+            match last {
+                None => to.print(&self.at, &text)?,
+                Some(most) => {
+                    tail.push_back(text.into_owned());
+                    skipped += usize::from(tail.len() > most && tail.pop_front().is_some());
+                }
+            }
             line.clear();
         }
-        Ok(())
+        if skipped > 0 {
+            to.print(&self.at, &format!("[{skipped} earlier lines are in {}]\n", self.name))?;
+        }
+        tail.iter().try_for_each(|text| to.print(&self.at, text))
     }
 }
 

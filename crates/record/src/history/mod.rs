@@ -11,6 +11,7 @@ use chrono::{DateTime, Utc};
 use events::Events;
 pub use logs::{Filter, LogReader};
 use refit_engine::{Ending, Slice};
+use refit_event::conclusion::Conclusion;
 use refit_value::source::Diagnostic;
 use serde::Serialize;
 
@@ -129,6 +130,19 @@ impl PastRun {
     pub fn is_running(&self) -> bool {
         File::open(self.path.join(EVENTS))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// What the run ended with, unless it has been resumed since.
+    pub(super) fn conclusion(&self) -> Result<Option<Conclusion>, HistoryError> {
+        let (mut events, mut found) = (self.events()?, None);
+        while let Some(line) = events.read()? {
+            match line.event {
+                RecordedEvent::Conclusion(conclusion) => found = Some(conclusion),
+                RecordedEvent::RunResumed { .. } => found = None,
+                _ => {}
+            }
+        }
+        Ok(found)
     }
 
     /// Reads only the start and the end of the events.

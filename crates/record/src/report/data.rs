@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
 use refit_event::Status;
+use refit_event::conclusion::Conclusion;
 use serde::Serialize;
 
 use super::excerpt::excerpt;
@@ -25,6 +26,8 @@ pub struct Report {
     pub parts: Vec<Summary>,
     /// Why they do not add up to a whole run.
     pub gap: Option<String>,
+    /// One at most for each run.
+    pub conclusions: Vec<Conclusion>,
     pub hosts: IndexSet<String>,
     pub tasks: BTreeMap<u64, Task>,
     pub results: Vec<Row>,
@@ -80,6 +83,7 @@ impl Report {
             run,
             parts: Vec::new(),
             gap: None,
+            conclusions: Vec::new(),
             hosts: IndexSet::new(),
             tasks: BTreeMap::new(),
             results: Vec::new(),
@@ -129,7 +133,7 @@ impl Report {
                 self.paused += now.saturating_sub(before);
                 self.latest = before;
                 self.resumptions.push(before);
-                (self.errors, self.recap) = (Vec::new(), Vec::new());
+                (self.errors, self.recap, self.conclusions) = <_>::default();
                 for (_, row) in std::mem::take(&mut self.pending) {
                     self.finish(run, Row { end: before, superseded: true, ..row });
                 }
@@ -163,6 +167,10 @@ impl Report {
             }
             RecordedEvent::Error(error) => self.errors.push(error.text),
             RecordedEvent::Warning(warning) => _ = self.warnings.insert(warning.text),
+            RecordedEvent::Conclusion(mut conclusion) => {
+                conclusion.texts_mut().into_iter().for_each(|it| *it = harmless(it).into_owned());
+                self.conclusions = vec![conclusion];
+            }
             RecordedEvent::Recap { hosts, .. } => self.recap = hosts,
             _ => {}
         }

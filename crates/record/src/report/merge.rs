@@ -63,6 +63,7 @@ impl Report {
             .map_or_else(|| format!("Run {}", part.run.id), |it| format!("Slice {it}"));
         self.errors.extend(part.errors.iter().map(|error| format!("{name}: {error}")));
         self.warnings.extend(part.warnings);
+        self.conclusions.extend(part.conclusions);
 
         let run = &mut self.run;
         run.elapsed_ms = run.elapsed_ms.max(later + part.run.elapsed_ms);

@@ -1,6 +1,6 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { run, parts, gap, hosts, tasks, results, errors, warnings, recap, resumptions } = JSON.parse(byId("data").textContent);
+const { run, parts, gap, conclusions, hosts, tasks, results, errors, warnings, recap, resumptions } = JSON.parse(byId("data").textContent);
 
 const PAGE_SIZE = 100;
 const CAUSES_SHOWN = 5;
@@ -62,6 +62,25 @@ function showOutcome() {
   byId("facts").append(facts.filter(Boolean).join(" · "));
 }
 
+function blockElement({ paragraph, list, table, quote, command }) {
+  if (list) return element("ul", "", ...list.map((item) => element("li", "", item)));
+  if (table) return element("table", "", tableRow("th", table.headings), ...table.rows.map((it) => tableRow("td", it)));
+  if (quote !== undefined) return element("pre", "quote", quote);
+  if (command !== undefined) return element("pre", "command", command);
+  return element("p", "", paragraph);
+}
+
+function showConclusions() {
+  for (const { kind, headline, sections } of conclusions) {
+    const card = element("div", `conclusion ${kind}`, element("h2", "", headline));
+    for (const { title, blocks } of sections) {
+      if (title) card.append(element("h3", "", title));
+      card.append(...blocks.map(blockElement));
+    }
+    byId("conclusions").append(card);
+  }
+}
+
 function showCauses() {
   if (run.outcome === "ok") return;
   const causes = byId("causes");
@@ -88,6 +107,7 @@ function showCauses() {
   }
   const left = groups.slice(CAUSES_SHOWN).flat().length;
   if (left) causes.append(element("p", "quiet", `${left} more are among the results below.`));
+  if (conclusions.length && causes.children.length) causes.prepend(element("h2", "", "What the tasks said"));
 }
 
 function showParts() {
@@ -240,6 +260,7 @@ byId("search").value = new URLSearchParams(`q=${location.hash.slice(1)}`).get("q
 
 document.body.style.setProperty("--host", `${hostWidth + 1}ch`);
 showOutcome();
+showConclusions();
 showCauses();
 showParts();
 showSlowest();

@@ -6,8 +6,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use refit_event::conclusion::{Block, Conclusion, Section};
 use refit_event::{Event, Sink};
-use refit_module::{Cause, Context, Failure, ModuleResult, Outcome, RunScoped};
+use refit_module::{Cause, Context, Failure, Invocation, ModuleResult, Outcome, RunEnd, RunScoped};
 
 use crate::drain::dns;
 use crate::health::Baseline;
@@ -30,9 +31,17 @@ pub struct ClusterState {
     pub simulated_drains: Mutex<BTreeSet<String>>,
     /// The stuck rollouts that the user has been told of.
     pub stalled: Mutex<BTreeSet<String>>,
+    conclusion: Mutex<Option<(Conclusion, Option<Invocation>)>>,
 }
 
 impl ClusterState {
+    /// Says how the run ends. A plan is shown as it is. Anything else is followed by the state of
+    /// the nodes and by `next`, which is by default the run's own command.
+    #[allow(dead_code)]
+    pub fn conclude(&self, conclusion: Conclusion, next: Option<Invocation>) {
+        *self.conclusion.lock() = Some((conclusion, next));
+    }
+
     /// A drain starts an extra pod of cluster DNS before it evicts the only one. A failed drain or
     /// a killed run may have left such a pod behind.
     fn remove_dns_stand_ins(&self, sink: &dyn Sink) {
@@ -51,9 +60,14 @@ impl ClusterState {
 }
 
 impl RunScoped for ClusterState {
-    fn finish(&self, _: bool, sink: &dyn Sink) {
+    fn finish(&self, _: &RunEnd<'_>, sink: &dyn Sink) {
         self.remove_dns_stand_ins(sink);
         drop(self.lease.lock().take());
+        if let Some((mut conclusion, next)) = self.conclusion.lock().take() {
+            let next = next.map(|next| vec![Block::Command(next.line(sink))]);
+            conclusion.sections.extend(next.map(|blocks| Section::new("Next", blocks)));
+            return sink.emit(Event::Conclusion(&conclusion));
+        }
         let Some(summary) = self.upgrade.lock().as_ref().and_then(Upgrade::summary) else { return };
         let list =
             |hosts: &[String]| if hosts.is_empty() { "none".to_owned() } else { hosts.join(", ") };

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use refit_config::vault::Files;
-use refit_event::Sink;
 use refit_module::{Context, Failure, RunScoped};
 use refit_value::source::Diagnostic;
 
@@ -24,9 +23,7 @@ pub struct Queue {
     pub(super) current: Mutex<Option<Arc<Resolved>>>,
 }
 
-impl RunScoped for Queue {
-    fn finish(&self, _: bool, _: &dyn Sink) {}
-}
+impl RunScoped for Queue {}
 
 impl Queue {
     /// Only the first call reads: a file may be a pipe.

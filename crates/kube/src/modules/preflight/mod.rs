@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use refit_event::Sink;
 use refit_module::RunScoped;
 
 use super::cluster::session::Session;
@@ -26,9 +25,7 @@ pub(super) struct Gathered {
     stored: Mutex<Option<Arc<Stored>>>,
 }
 
-impl RunScoped for Gathered {
-    fn finish(&self, _: bool, _: &dyn Sink) {}
-}
+impl RunScoped for Gathered {}
 
 /// The minor versions to check. They start at the oldest control plane's, if an upgrade is planned.
 fn span_to(session: &Session<'_>, target: Version) -> Span {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use refit_event::Sink;
-use refit_module::{Context, Failure, RunScoped};
+use refit_module::{Context, Failure, RunEnd, RunScoped};
 use refit_value::Map;
 use url::Url;
 
@@ -30,7 +30,7 @@ pub enum Release {
 struct Downloads(Mutex<HashMap<Url, Member>>);
 
 impl RunScoped for Downloads {
-    fn finish(&self, _: bool, _: &dyn Sink) {
+    fn finish(&self, _: &RunEnd<'_>, _: &dyn Sink) {
         self.0.lock().clear();
     }
 }
