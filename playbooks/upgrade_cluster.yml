@@ -25,7 +25,10 @@
 #      before_hop_hook
 #      Upgrade the control planes, one at a time                  upgrade_node
 #      after_control_plane_hook
-#      Upgrade the workers, in batches                            upgrade_node
+#      The gate after_control_plane, if upgrade_gate sets it
+#      Upgrade the first worker                                   upgrade_node
+#      The gate after_first_worker, if upgrade_gate sets it
+#      Upgrade the other workers, in batches                      upgrade_node
 #      after_hop_hook
 #
 #    where upgrade_node takes a node through:

@@ -60,9 +60,33 @@
         hook: after_control_plane
       when: upgrade_plan.hop.due.after_control_plane
 
+    - name: Pass the gate after the control planes
+      refit.k8s.gate:
+        name: after_control_plane
+      when: "'after_control_plane' in upgrade_plan.hop.gates"
+      # A gate's command runs on the jump host, as the user.
+      vars: &as_the_user
+        ansible_become: false
+
+- name: Upgrade the worker before the gate
+  hosts: "{{ upgrade_plan.hop.before_gate or '!all' }}"
+  <<: *settings
+  roles:
+    - upgrade_node
+
+# In a play of its own, so that --window and --deadline are looked at again after the wait.
+- name: Between the first worker and the others
+  hosts: "{{ upgrade_plan.first_host if 'after_first_worker' in upgrade_plan.hop.gates else '!all' }}"
+  <<: *settings
+  tasks:
+    - name: Pass the gate after the first worker
+      refit.k8s.gate:
+        name: after_first_worker
+      vars: *as_the_user
+
 - name: Upgrade the workers
-  hosts: "{{ upgrade_plan.hop.workers or '!all' }}"
-  serial: "{{ upgrade_plan.hop.batch_sizes }}"
+  hosts: "{{ upgrade_plan.hop.other_workers or '!all' }}"
+  serial: "{{ upgrade_plan.hop.other_batch_sizes }}"
   <<: *settings
   roles:
     - upgrade_node

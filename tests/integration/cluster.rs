@@ -98,10 +98,11 @@ fn the_status_names_hosts_that_are_down() {
 
 #[test]
 fn the_guide_has_every_variable() {
-    const SET_BY_ROLES: [&str; 6] = [
+    const SET_BY_ROLES: [&str; 7] = [
         "drain_batch_sizes",
         "drain_hosts",
         "drain_purpose",
+        "health_resumed",
         "health_steady",
         "kubeadm_catch_up",
         "upgrade_scope",

@@ -10,6 +10,7 @@ mod drain;
 mod etcd;
 mod files;
 mod flow;
+mod gates;
 mod hand_edits;
 mod http;
 mod images;

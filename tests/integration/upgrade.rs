@@ -30,7 +30,7 @@ const SKIPPING: &str = "
 - {import_playbook: upgrade_cluster, when: false}
 ";
 
-fn cluster() -> Cluster {
+pub fn cluster() -> Cluster {
     let cluster = Cluster::start();
     let status = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.3"}}});
     cluster.kubectl(&format!("patch node cp1 w1 w2 --subresource status --patch '{status}'"));

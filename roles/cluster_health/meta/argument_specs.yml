@@ -7,6 +7,11 @@ argument_specs:
         description: >-
           What does not count: a list of namespaces, label selectors, and dicts of kind, namespace,
           name and selector.
+      health_prometheus: &prometheus
+        type: raw
+        description: >-
+          Prometheus queries that must pass too: a dict of url or service, and queries, each with min or
+          max. With url also token, or username and password, and ca_file.
       health_timeout:
         type: int
         description: Seconds to wait.
@@ -21,3 +26,7 @@ argument_specs:
         choices: [strict, relaxed]
         description: strict refuses an unhealthy cluster; relaxed tolerates what is unhealthy already.
       health_ignore: *ignore
+      health_prometheus: *prometheus
+      health_resumed:
+        type: bool
+        description: An earlier run left a node unfinished, so a query that fails is no reason to refuse.

@@ -16,6 +16,8 @@
   ansible.builtin.import_role:
     name: cluster_health
     tasks_from: baseline
+  vars:
+    health_resumed: "{{ plan.disturbed | length > 0 }}"
   when:
     - plan.hosts | length > 0
     - plan.disturbed | length == 0 or health_gate == 'relaxed'

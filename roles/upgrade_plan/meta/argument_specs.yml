@@ -16,3 +16,11 @@ argument_specs:
       max_parallel_workers:
         type: raw
         description: How many workers go at a time, as a number or a percentage of all workers.
+      upgrade_gate:
+        type: raw
+        description: >-
+          Where each hop is held. For after_control_plane and after_first_worker: `ask`, or a dict of
+          command and timeout. A name, or a list of names, stands for gates that ask.
+      upgrade_approve:
+        type: raw
+        description: The gate to open, with its hop, as in after_control_plane@1.33.4; or a list of them.

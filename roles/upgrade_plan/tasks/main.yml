@@ -12,6 +12,8 @@
     hosts: "{{ kubernetes_cluster.selected }}"
     scope: "{{ upgrade_scope }}"
     max_parallel_workers: "{{ max_parallel_workers }}"
+    gate: "{{ upgrade_gate }}"
+    approve: "{{ upgrade_approve }}"
   register: upgrade_first_plan
   run_once: true
 

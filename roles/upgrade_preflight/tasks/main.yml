@@ -10,6 +10,13 @@
         defer: true
       run_once: true
 
+    - name: Try the Prometheus queries
+      refit.k8s.health_queries:
+        prometheus: "{{ health_prometheus }}"
+        defer: true
+      when: health_prometheus | default({}) != {}
+      run_once: true
+
     - name: Check the nodes
       ansible.builtin.import_role:
         name: kubeadm_upgrade

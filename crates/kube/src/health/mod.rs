@@ -1,6 +1,7 @@
 //! Whether the cluster's nodes and workloads are all there.
 
 mod daemons;
+pub mod prometheus;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

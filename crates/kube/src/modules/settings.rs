@@ -1,6 +1,6 @@
 //! Reading what roles pass on from their variables.
 
-use refit_module::{Failure, Params};
+use refit_module::{Failure, ParamError, Params};
 use refit_value::{Map, Value};
 
 use crate::Version;
@@ -9,6 +9,18 @@ use crate::Version;
 pub fn grouped<T: Params>(name: &str, mut settings: Map) -> Result<T, Failure> {
     settings.retain(|_, value| value.as_str() != Some(""));
     Ok(T::read(&mut T::signature().bind(name, settings)?)?)
+}
+
+/// Reads a dict that the user wrote as `variable`, which its errors name.
+pub fn of_variable<T: Params>(variable: &str, fields: Map) -> Result<T, Failure> {
+    let read = T::signature().bind(variable, fields).and_then(|mut bound| T::read(&mut bound));
+    read.map_err(|error| {
+        Failure::new(match error {
+            ParamError::Unknown { name, hint, .. } => format!("{variable} has no key `{name}`. {hint}"),
+            ParamError::Missing(names) => format!("{variable} lacks `{names}`"),
+            other => format!("{variable}: {other}"),
+        })
+    })
 }
 
 /// A role variable that defaults to an empty text.

@@ -53,6 +53,9 @@ checks! {
         "bring every member to a later patch of its etcd first";
     FREE_DISK "free-disk"
         "free some space; `prune_backups` removes old copies of etcd";
+    HEALTH_QUERY "health-query"
+        "repair what the query measures, or correct `health_prometheus`. If no series is a good \
+         result, end the query with `or vector(0)`";
     IMPOSSIBLE_BUDGET "impossible-budget"
         "loosen the budget or add a replica, or allow deletion with `drain_bypass_budgets`";
     KUBEADM_INPUTS "kubeadm-inputs"

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::str::FromStr;
 
-use super::{NodeState, Step, UpgradeRecord};
+use super::{Gate, HopGate, NodeState, Step, UpgradeRecord};
 use crate::Version;
 
 /// How many workers go at a time.
@@ -50,6 +50,10 @@ pub struct HopPlan {
     pub damaged: Vec<String>,
     /// Those of [`Step::HOP_HOOKS`] that this run gets to and no earlier run has finished.
     pub hooks_due: Vec<Step>,
+    /// The gates that this run must pass in this hop.
+    pub gates_due: Vec<Gate>,
+    /// How many of `batches` come before the gate after the first worker: one at most.
+    pub batches_before_gate: usize,
 }
 
 impl HopPlan {
@@ -62,7 +66,14 @@ impl HopPlan {
 
         let all_workers = || nodes.iter().filter(|node| !node.is_control_plane());
         let first_worker = workers.first().filter(|_| all_workers().all(|node| node.needs(hop)));
-        let batches = batches(&workers, pace.of(all_workers().count()), first_worker.is_some());
+        let gates_due = gates_due(nodes, hop, record);
+        // A node that an earlier run left cordoned is finished first, so that it does not stay so
+        // while the gate holds.
+        let is_gate_ahead = gates_due.contains(&Gate::AfterFirstWorker)
+            && (workers.first())
+                .is_some_and(|first| first.is_cordoned || !record.has_step(hop, &Step::FirstWorker));
+        let first_goes_alone = first_worker.is_some() || is_gate_ahead;
+        let batches = batches(&workers, pace.of(all_workers().count()), first_goes_alone);
 
         let is_begun = !pending.is_empty() || record.has_step(hop, &Step::BeforeHop);
         let completes_control_plane = !left_out.iter().any(|node| node.is_control_plane())
@@ -94,6 +105,20 @@ impl HopPlan {
                     (is_reached && !record.has_step(hop, &hook)).then_some(hook)
                 })
                 .collect(),
+            gates_due,
+            batches_before_gate: is_gate_ahead.into(),
+        }
+    }
+
+    pub fn gates(&self) -> impl Iterator<Item = HopGate> {
+        self.gates_due.iter().map(|&gate| HopGate { gate, hop: self.version })
+    }
+
+    /// The batches of this hop that wait for a gate.
+    pub fn batches_behind(&self, gate: Gate) -> &[Vec<String>] {
+        match gate {
+            Gate::AfterControlPlane => &self.batches,
+            Gate::AfterFirstWorker => &self.batches[self.batches_before_gate..],
         }
     }
 
@@ -102,7 +127,40 @@ impl HopPlan {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.nodes().next().is_none() && self.hooks_due.is_empty()
+        self.nodes().next().is_none() && self.hooks_due.is_empty() && self.gates_due.is_empty()
+    }
+}
+
+/// The gates of a hop that are not passed, and that this run or an earlier one gets to.
+fn gates_due(nodes: &[NodeState], hop: Version, record: &UpgradeRecord) -> Vec<Gate> {
+    let pending = || nodes.iter().filter(|node| node.is_chosen && node.needs(hop));
+    let is_tried = record.has_step(hop, &Step::FirstWorker);
+    let is_begun = |node: &NodeState| record.unfinished.get(&node.node).is_some_and(|it| it.hop == hop);
+    // Then the gate was set only after the upgrade had gone past its place.
+    let are_workers_begun =
+        is_tried || nodes.iter().any(|node| !node.is_control_plane() && is_begun(node));
+    let is_reached = |gate| match gate {
+        Gate::AfterControlPlane => {
+            !are_workers_begun
+                && (pending().next().is_some() || record.has_step(hop, &Step::ControlPlaneBegun))
+        }
+        Gate::AfterFirstWorker => is_tried || pending().any(|node| !node.is_control_plane()),
+    };
+    (record.gates.iter().map(|&gate| HopGate { gate, hop }))
+        .filter(|&it| (is_reached(it.gate) || record.held_at == Some(it)) && !record.has_passed(it))
+        .map(|it| it.gate)
+        .collect()
+}
+
+/// Leaves a gate with no node behind it in this run to the run that has one. The gate that holds
+/// the upgrade stays, or a run with an earlier target could finish the upgrade and so forget it.
+pub fn drop_idle_gates(plan: &mut [HopPlan], held_at: Option<HopGate>) {
+    for hop in plan.iter_mut().rev() {
+        let holds = |it: &HopGate| held_at == Some(*it) || !hop.batches_behind(it.gate).is_empty();
+        hop.gates_due = hop.gates().filter(holds).map(|it| it.gate).collect();
+        if hop.nodes().next().is_some() {
+            break;
+        }
     }
 }
 
@@ -157,6 +215,36 @@ mod tests {
         assert_eq!(planned.first_worker, None);
         let planned = work("w1=1.33.4 w2=1.32.3 !!w3=1.32.3 !!w4=1.33.4", "1", &[]);
         assert_eq!(planned.batches, [&["w3", "w4"][..], &["w2"]]);
+    }
+
+    /// The workers' batches, with `|` for each gate.
+    fn gated(nodes: &str, finished: &[Step]) -> String {
+        let mut record = UpgradeRecord::new("1.33.4".parse().unwrap());
+        record.steps.insert(record.target, finished.iter().cloned().collect());
+        record.gates = Gate::ALL.into();
+        let mut plan = [HopPlan::new(&sketch(nodes), record.target, &record, "5".parse().unwrap())];
+        drop_idle_gates(&mut plan, None);
+        let [hop] = plan;
+        let mut words: Vec<_> = hop.batches.iter().map(|batch| batch.join("+")).collect();
+        for &gate in hop.gates_due.iter().rev() {
+            words.insert(hop.batches.len() - hop.batches_behind(gate).len(), "|".into());
+        }
+        words.join(" ")
+    }
+
+    #[test]
+    fn a_gate_stands_before_the_nodes_that_it_holds_back() {
+        let tried = &[Step::Gate(Gate::AfterControlPlane), Step::FirstWorker];
+        let begun = &tried[..1];
+        assert_eq!(gated("cp1=1.32.3 w1=1.32.3 w2=1.32.3 w3=1.32.3", &[]), "| w1 | w2+w3");
+        assert_eq!(gated("cp1=1.32.3 -w1=1.32.3", &[]), "");
+        assert_eq!(gated("-!cp1=1.33.4 w1=1.32.3 -w2=1.32.3", &[]), "| w1");
+        // A Node that joined at the new version is not the first worker.
+        assert_eq!(gated("w0=1.33.4 w1=1.32.3 w2=1.32.3 w3=1.32.3", begun), "w1 | w2+w3");
+        assert_eq!(gated("w1=1.32.3 !w2=1.33.4 w3=1.32.3", begun), "w2 | w1+w3");
+        assert_eq!(gated("-!w1=1.33.4 w2=1.32.3 w3=1.32.3", begun), "w2 | w3");
+        assert_eq!(gated("-w1=1.33.4 w2=1.32.3 w3=1.32.3", tried), "| w2+w3");
+        assert_eq!(gated("w1=1.33.4 w2=1.32.3 !!w3=1.32.3", &[Step::FirstWorker]), "w3 | w2");
     }
 
     #[test]

@@ -6,9 +6,10 @@
 //! version on the way to the target, since kubeadm cannot skip a minor version.
 //!
 //! Playbooks read the [`Upgrade`] as the variable `upgrade_plan`, and change it only through the
-//! modules `refit.k8s.record` and `refit.k8s.checkpoint`.
+//! modules `refit.k8s.record`, `refit.k8s.checkpoint` and `refit.k8s.gate`.
 
 pub mod estimate;
+mod gate;
 mod hop_plan;
 mod node_state;
 mod record;
@@ -19,6 +20,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use estimate::Estimate;
+pub use gate::{APPROVAL_VARIABLE, Gate, Gates, HopGate, Opener};
 pub use hop_plan::{HopPlan, Pace};
 pub use node_state::NodeState;
 pub use record::{NodeProgress, UpgradeRecord};
@@ -39,6 +41,7 @@ pub struct Request<'a> {
     pub chosen: &'a [String],
     pub first_host: Option<String>,
     pub pace: Pace,
+    pub gates: Gates,
 }
 
 pub struct Upgrade {
@@ -51,7 +54,8 @@ pub struct Upgrade {
     pub hosts: Vec<String>,
     /// The host for the tasks that run once a hop. It need not be one that is changed.
     pub first_host: Option<String>,
-    /// An earlier run failed or was killed, and this one finishes its work.
+    pub gates: Gates,
+    /// An earlier run failed, was held or was killed, and this one finishes its work.
     pub is_resumed: bool,
     /// The hop under way. It is set as soon as the preparation is over.
     pub hop: Option<Version>,
@@ -79,6 +83,7 @@ impl Upgrade {
         let route = Route { target, path, on_offer, recorded: &recorded };
         (record.catch_up, record.hops) = route.plan(&nodes)?;
         record.target = target;
+        record.gates.extend(request.gates.openers.keys());
 
         let mut plan = Vec::new();
         let mut foreseen = nodes.clone();
@@ -87,6 +92,7 @@ impl Upgrade {
             plan.push(HopPlan::new(&foreseen, hop, &record, request.pace));
             foreseen.iter_mut().filter(|node| node.is_chosen).for_each(|node| node.reach(hop));
         }
+        hop_plan::drop_idle_gates(&mut plan, record.held_at);
         plan.retain(|hop| !hop.is_empty());
         let changed: BTreeSet<_> = plan.iter().flat_map(HopPlan::nodes).collect();
         let hosts = request.chosen.iter().filter(|host| changed.contains(host)).cloned().collect();
@@ -97,6 +103,7 @@ impl Upgrade {
             plan,
             hosts,
             first_host,
+            gates: request.gates.clone(),
             is_resumed,
             hop: None,
             estimate: Estimate::default(),
@@ -211,6 +218,7 @@ impl Upgrade {
 
     pub fn begin_node(&mut self, api: Api<'_>, node: &str) -> Result<(), KubeError> {
         let hop = self.current_hop()?;
+        self.require_gates_passed(node)?;
         let state = self.state_of(node)?;
         state.is_interrupted = true;
         let host = state.name.clone();
@@ -224,6 +232,9 @@ impl Upgrade {
 
     pub fn finish_node(&mut self, api: Api<'_>, node: &str) -> Result<(), KubeError> {
         let hop = self.current_hop()?;
+        if !self.state_of(node)?.is_control_plane() {
+            self.record.steps.entry(hop).or_default().insert(Step::FirstWorker);
+        }
         self.record.unfinished.remove(node);
         self.record.save(api)?;
         let state = self.state_of(node)?;

@@ -11,7 +11,7 @@ use flate2::read::{GzDecoder, GzEncoder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Step;
+use super::{Gate, HopGate, Step};
 use crate::health::Baseline;
 use crate::marks::Marks;
 use crate::objects::ConfigMap;
@@ -38,6 +38,12 @@ pub struct UpgradeRecord {
     pub is_paused: bool,
     /// The finished steps that concern a hop as a whole.
     pub steps: BTreeMap<Version, BTreeSet<Step>>,
+    /// Every gate that a run of this upgrade was given, so that leaving out the variable opens none.
+    #[serde(default)]
+    pub gates: BTreeSet<Gate>,
+    /// The gate that a run has reached and not passed.
+    #[serde(default)]
+    pub held_at: Option<HopGate>,
     /// Nodes that were begun and not finished.
     pub unfinished: BTreeMap<String, NodeProgress>,
     /// What was unhealthy before the first change, and is therefore tolerated.
@@ -81,6 +87,8 @@ impl UpgradeRecord {
             started_by: lease::operator(),
             is_paused: false,
             steps: BTreeMap::new(),
+            gates: BTreeSet::new(),
+            held_at: None,
             unfinished: BTreeMap::new(),
             baseline: Baseline::new(),
             marks: BTreeMap::new(),
@@ -90,6 +98,10 @@ impl UpgradeRecord {
 
     pub fn has_step(&self, hop: Version, step: &Step) -> bool {
         self.steps.get(&hop).is_some_and(|steps| steps.contains(step))
+    }
+
+    pub fn has_passed(&self, HopGate { gate, hop }: HopGate) -> bool {
+        self.has_step(hop, &Step::Gate(gate))
     }
 
     pub fn load(api: Api<'_>) -> Result<Option<Self>, KubeError> {

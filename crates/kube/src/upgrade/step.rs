@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Gate;
 use crate::Version;
 
 /// The record and the module `refit.k8s.checkpoint` know a step by its name, which is its `Display`.
@@ -25,6 +26,11 @@ pub enum Step {
     AfterNode,
     /// The user's hook.
     AfterControlPlane,
+    /// A worker has finished the hop, so the gate after the first worker has been reached. The
+    /// versions cannot tell that, since a new Node may have joined at the hop's version.
+    FirstWorker,
+    /// The gate has been passed.
+    Gate(Gate),
     /// The user's hook.
     AfterHop,
     /// A checkpoint in the user's own tasks.
@@ -46,6 +52,8 @@ impl fmt::Display for Step {
             Self::Kubeadm => "kubeadm",
             Self::AfterNode => "after_node",
             Self::AfterControlPlane => "after_control_plane",
+            Self::FirstWorker => "first_worker_finished",
+            Self::Gate(gate) => return write!(f, "gate {gate}"),
             Self::AfterHop => "after_hop",
             Self::Custom(name) => name,
         })
@@ -54,9 +62,10 @@ impl fmt::Display for Step {
 
 impl From<String> for Step {
     fn from(name: String) -> Self {
-        let others = [Self::ControlPlaneBegun, Self::BeforeNode, Self::Kubeadm, Self::AfterNode];
+        let others = [Self::ControlPlaneBegun, Self::BeforeNode, Self::Kubeadm, Self::AfterNode, Self::FirstWorker];
         let release = name.rsplit_once(' ').and_then(|(_, last_word)| last_word.parse().ok());
         (Self::HOP_HOOKS.into_iter().chain(others).chain(release.map(Self::CatchUp)))
+            .chain(Gate::ALL.map(Self::Gate))
             .find(|step| step.to_string() == name)
             .unwrap_or(Self::Custom(name))
     }
@@ -82,6 +91,8 @@ mod tests {
             ("kubeadm", Step::Kubeadm),
             ("after_node", Step::AfterNode),
             ("after_control_plane", Step::AfterControlPlane),
+            ("first_worker_finished", Step::FirstWorker),
+            ("gate after_first_worker", Step::Gate(Gate::AfterFirstWorker)),
             ("after_hop", Step::AfterHop),
             ("cni 1.2.3", Step::Custom("cni 1.2.3".into())),
         ] {

@@ -1,8 +1,11 @@
 use std::time::Duration;
 
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
+use refit_value::Map;
 
+use super::health_queries;
 use super::session::Session;
+use crate::health::prometheus::Prometheus;
 use crate::modules::preflight::Gathered;
 use crate::preflight::{Severity, checks};
 use crate::selector::Selection;
@@ -49,7 +52,7 @@ impl Module for HealthBaseline {
         if is_strict {
             // upgrade_preflight runs in check mode, and must judge as the upgrade would.
             let grace = if cx.check && !self.defer { Duration::ZERO } else { GRACE };
-            match wait(cx, &session, &self.ignore, grace, Duration::ZERO)? {
+            match wait(cx, &session, &self.ignore, None, grace, Duration::ZERO)? {
                 Ok(()) => return session.verdict(Ok(())),
                 Err(_) if self.defer => {}
                 Err(timeout) => return session.verdict(Err(KubeError::Unhealthy(timeout.missing))),
@@ -79,6 +82,8 @@ impl Module for HealthBaseline {
 pub struct HealthWait {
     /// The nodes and workloads that do not count.
     ignore: Selection,
+    /// Queries that must pass too, as in the variable `health_prometheus`.
+    prometheus: Option<Map>,
     /// How long to wait.
     #[param(default = 600)]
     timeout: Duration,
@@ -94,7 +99,8 @@ impl Module for HealthWait {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        wait(cx, &Session::of(cx)?, &self.ignore, self.timeout, self.steady)?
+        let prometheus = health_queries::read(cx, self.prometheus)?;
+        wait(cx, &Session::of(cx)?, &self.ignore, prometheus.as_ref(), self.timeout, self.steady)?
             .map_err(KubeError::from)?;
         Ok(Outcome::unchanged())
     }
@@ -105,6 +111,7 @@ fn wait(
     cx: &Context<'_>,
     session: &Session<'_>,
     ignored: &Selection,
+    prometheus: Option<&Prometheus>,
     timeout: Duration,
     steady: Duration,
 ) -> Result<Result<(), Timeout>, KubeError> {
@@ -112,7 +119,13 @@ fn wait(
     let ignored = ignored.and(&session.cluster.unmanaged);
     let mut examiner = health::Examiner::new(api, &ignored);
     let waited = (api.wait("a healthy cluster", timeout).steady_for(steady))
-        .try_until(&mut || Ok(examiner.look(&baseline)?.iter().map(ToString::to_string).collect()));
+        .try_until(&mut || {
+            let ailments = examiner.look(&baseline)?;
+            Ok(match prometheus.filter(|_| ailments.is_empty()) {
+                Some(prometheus) => prometheus.look(api).iter().map(ToString::to_string).collect(),
+                None => ailments.iter().map(ToString::to_string).collect(),
+            })
+        });
     for rollout in examiner.stalled {
         if session.shared.stalled.lock().insert(rollout.clone()) {
             cx.warn(rollout);

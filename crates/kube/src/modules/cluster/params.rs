@@ -10,7 +10,7 @@ use crate::drain::Consent;
 use crate::kubeadm::Settings;
 use crate::modules::settings::given;
 use crate::selector::{Choice, LabelSelector, Selection};
-use crate::upgrade::Pace;
+use crate::upgrade::{Gate, Pace};
 use crate::{ADMIN_KUBECONFIG, Machine, Survey, Version};
 
 macro_rules! parsed_params {
@@ -27,6 +27,7 @@ macro_rules! parsed_params {
 
 parsed_params! {
     Version: "a Kubernetes release such as 1.33.4: all three numbers, and no suffix such as a package's -00 or -1.1";
+    Gate: "after_control_plane or after_first_worker";
     Pace: "a number above zero, or a percentage such as 20%";
     LabelSelector: "a label selector, such as tier=batch,zone in (a,b)";
 }

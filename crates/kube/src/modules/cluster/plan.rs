@@ -4,6 +4,7 @@ use refit_event::Event;
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
 use refit_value::Value;
 
+use super::gate_settings::{self, GateSettings};
 use super::session::Session;
 use super::upgrade_plan;
 use crate::modules::settings;
@@ -31,6 +32,8 @@ pub struct Plan {
     /// How many workers go at a time.
     #[param(default = 1)]
     max_parallel_workers: Pace,
+    #[param(flatten)]
+    gates: GateSettings,
 }
 
 #[derive(Choice, Clone, Copy)]
@@ -62,6 +65,7 @@ impl Module for Plan {
             chosen: &self.hosts,
             first_host,
             pace: self.max_parallel_workers,
+            gates: self.gates.read()?,
         };
         let upgrade = match Upgrade::plan(session.api(), &session.cluster, &request) {
             Err(KubeError::Plan(PlanError::NotOnOffer(minors))) if self.on_offer.is_none() => {
@@ -69,6 +73,7 @@ impl Module for Plan {
             }
             other => other?,
         };
+        gate_settings::warn_of_idle_approvals(cx, &upgrade);
         for node in upgrade.interrupted().filter(|node| !node.is_chosen) {
             cx.warn(format!(
                 "an earlier run left {} unfinished, and this run leaves it out",

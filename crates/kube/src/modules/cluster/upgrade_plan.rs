@@ -30,11 +30,16 @@ pub fn publish(cx: &Context<'_>, upgrade: &Upgrade) -> Map {
 pub fn describe_hop(hop: &HopPlan) -> Map {
     // A flag for each hook, so that a misspelt name in a `when` is an error and not just false.
     let due = Step::HOP_HOOKS.map(|hook| (hook.to_string(), hop.hooks_due.contains(&hook)));
+    let (before_gate, others) = hop.batches.split_at(hop.batches_before_gate);
     map! {
         "version" => hop.version.to_string(),
         "control_planes" => hop.control_planes.clone(),
         "workers" => hop.batches.concat(),
         "batch_sizes" => hop.batches.iter().map(Vec::len).collect::<Value>(),
+        "gates" => hop.gates_due.iter().map(ToString::to_string).collect::<Value>(),
+        "before_gate" => before_gate.concat(),
+        "other_workers" => others.concat(),
+        "other_batch_sizes" => others.iter().map(Vec::len).collect::<Value>(),
         "first_worker" => hop.first_worker.clone(),
         "catch_up" => catch_up(hop),
         "damaged" => hop.damaged.clone(),
