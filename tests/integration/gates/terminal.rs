@@ -19,7 +19,8 @@ struct Attended<'a> {
 
 impl<'a> Attended<'a> {
     fn upgrade(project: &'a Project) -> Self {
-        let line = format!("exec {} {RUN} upgrade_cluster -e @gates.json", project.binary.display());
+        let line =
+            format!("exec {} {RUN} upgrade_cluster -e @gates.json", project.binary.display());
         let mut script = project.program("script");
         script.args(["-qefc", &line, "/dev/null"]).env("TERM", "xterm");
         script.stdin(Stdio::piped()).stdout(File::create(project.path("screen")).unwrap());
@@ -59,8 +60,9 @@ impl Drop for Attended<'_> {
 #[ignore = "watches the Lease being renewed: scripts/test --full runs it"]
 fn a_person_is_asked_under_the_lease_and_may_refuse_or_interrupt() {
     let cluster = cluster(&json!(["after_control_plane", "after_first_worker"]));
-    let renewed =
-        || cluster.kubectl("-n kube-system get lease refit-upgrade -o 'jsonpath={.spec.renewTime}'");
+    let renewed = || {
+        cluster.kubectl("-n kube-system get lease refit-upgrade -o 'jsonpath={.spec.renewTime}'")
+    };
 
     let mut run = Attended::upgrade(&cluster.project);
     run.press("yes\n");

@@ -145,14 +145,15 @@ fn ask_directly(
 }
 
 fn ask_through_proxy(api: Api<'_>, root: &str, query: &str) -> Result<Vec<u8>, Problem> {
-    let path = format!("{root}/api/v1/query?query={}", utf8_percent_encode(query, NON_ALPHANUMERIC));
+    let path =
+        format!("{root}/api/v1/query?query={}", utf8_percent_encode(query, NON_ALPHANUMERIC));
     // A Service without a ready pod looks like an API server that is away, and the caller waits.
     match api.impatient().run(&["get", "--raw", &path], ANSWER_TIMEOUT) {
         Ok(answer) => Ok(answer.stdout),
         // kubectl does not pass on the reason that Prometheus gives.
-        Err(KubeError::Refused { reason: Refusal::Other, message }) => Err(Problem::Invalid(
-            format!("{message}. Try the query in Prometheus to see why"),
-        )),
+        Err(KubeError::Refused { reason: Refusal::Other, message }) => {
+            Err(Problem::Invalid(format!("{message}. Try the query in Prometheus to see why")))
+        }
         Err(KubeError::Unavailable(causes)) => Err(Problem::Unanswered(causes.join("; "))),
         Err(error) => Err(Problem::Unanswered(error.to_string())),
     }

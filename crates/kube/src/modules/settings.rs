@@ -16,7 +16,9 @@ pub fn of_variable<T: Params>(variable: &str, fields: Map) -> Result<T, Failure>
     let read = T::signature().bind(variable, fields).and_then(|mut bound| T::read(&mut bound));
     read.map_err(|error| {
         Failure::new(match error {
-            ParamError::Unknown { name, hint, .. } => format!("{variable} has no key `{name}`. {hint}"),
+            ParamError::Unknown { name, hint, .. } => {
+                format!("{variable} has no key `{name}`. {hint}")
+            }
             ParamError::Missing(names) => format!("{variable} lacks `{names}`"),
             other => format!("{variable}: {other}"),
         })

@@ -107,7 +107,10 @@ impl FromStr for HopGate {
 pub enum Opener {
     Person,
     /// A line for the jump host's shell, which is tried until `timeout` has passed.
-    Command { line: String, timeout: Duration },
+    Command {
+        line: String,
+        timeout: Duration,
+    },
 }
 
 /// Completes "holds until".
@@ -167,8 +170,9 @@ impl Upgrade {
         let Some((current, earlier)) = self.plan[..self.hops_begun].split_last() else {
             return Ok(());
         };
-        let holds_it =
-            |it: &HopGate| current.batches_behind(it.gate).iter().any(|batch| batch.contains(&host));
+        let holds_it = |it: &HopGate| {
+            current.batches_behind(it.gate).iter().any(|batch| batch.contains(&host))
+        };
         let closed = (earlier.iter().flat_map(HopPlan::gates))
             .chain(current.gates().filter(holds_it))
             .filter(|gate| !self.record.has_passed(*gate))

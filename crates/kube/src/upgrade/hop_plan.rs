@@ -70,8 +70,9 @@ impl HopPlan {
         // A node that an earlier run left cordoned is finished first, so that it does not stay so
         // while the gate holds.
         let is_gate_ahead = gates_due.contains(&Gate::AfterFirstWorker)
-            && (workers.first())
-                .is_some_and(|first| first.is_cordoned || !record.has_step(hop, &Step::FirstWorker));
+            && (workers.first()).is_some_and(|first| {
+                first.is_cordoned || !record.has_step(hop, &Step::FirstWorker)
+            });
         let first_goes_alone = first_worker.is_some() || is_gate_ahead;
         let batches = batches(&workers, pace.of(all_workers().count()), first_goes_alone);
 
@@ -135,7 +136,8 @@ impl HopPlan {
 fn gates_due(nodes: &[NodeState], hop: Version, record: &UpgradeRecord) -> Vec<Gate> {
     let pending = || nodes.iter().filter(|node| node.is_chosen && node.needs(hop));
     let is_tried = record.has_step(hop, &Step::FirstWorker);
-    let is_begun = |node: &NodeState| record.unfinished.get(&node.node).is_some_and(|it| it.hop == hop);
+    let is_begun =
+        |node: &NodeState| record.unfinished.get(&node.node).is_some_and(|it| it.hop == hop);
     // Then the gate was set only after the upgrade had gone past its place.
     let are_workers_begun =
         is_tried || nodes.iter().any(|node| !node.is_control_plane() && is_begun(node));

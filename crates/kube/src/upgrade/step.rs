@@ -62,7 +62,13 @@ impl fmt::Display for Step {
 
 impl From<String> for Step {
     fn from(name: String) -> Self {
-        let others = [Self::ControlPlaneBegun, Self::BeforeNode, Self::Kubeadm, Self::AfterNode, Self::FirstWorker];
+        let others = [
+            Self::ControlPlaneBegun,
+            Self::BeforeNode,
+            Self::Kubeadm,
+            Self::AfterNode,
+            Self::FirstWorker,
+        ];
         let release = name.rsplit_once(' ').and_then(|(_, last_word)| last_word.parse().ok());
         (Self::HOP_HOOKS.into_iter().chain(others).chain(release.map(Self::CatchUp)))
             .chain(Gate::ALL.map(Self::Gate))

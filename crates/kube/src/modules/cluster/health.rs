@@ -118,14 +118,13 @@ fn wait(
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     let ignored = ignored.and(&session.cluster.unmanaged);
     let mut examiner = health::Examiner::new(api, &ignored);
-    let waited = (api.wait("a healthy cluster", timeout).steady_for(steady))
-        .try_until(&mut || {
-            let ailments = examiner.look(&baseline)?;
-            Ok(match prometheus.filter(|_| ailments.is_empty()) {
-                Some(prometheus) => prometheus.look(api).iter().map(ToString::to_string).collect(),
-                None => ailments.iter().map(ToString::to_string).collect(),
-            })
-        });
+    let waited = (api.wait("a healthy cluster", timeout).steady_for(steady)).try_until(&mut || {
+        let ailments = examiner.look(&baseline)?;
+        Ok(match prometheus.filter(|_| ailments.is_empty()) {
+            Some(prometheus) => prometheus.look(api).iter().map(ToString::to_string).collect(),
+            None => ailments.iter().map(ToString::to_string).collect(),
+        })
+    });
     for rollout in examiner.stalled {
         if session.shared.stalled.lock().insert(rollout.clone()) {
             cx.warn(rollout);

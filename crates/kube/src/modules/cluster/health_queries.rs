@@ -105,7 +105,8 @@ impl PrometheusSettings {
         let authorization = match (&self.token, &self.username, &self.password, &in_url) {
             (None, None, None, None) => None,
             (Some(token), None, None, None) => Some(format!("Bearer {}", token.trim())),
-            (None, Some(user), Some(password), None) | (None, None, None, Some((user, password))) => {
+            (None, Some(user), Some(password), None)
+            | (None, None, None, Some((user, password))) => {
                 Some(basic_authorization(user, password))
             }
             _ => return Err(refused("give one login: `token`, or `username` with `password`")),
@@ -120,7 +121,9 @@ impl PrometheusSettings {
     }
 
     fn proxied(&self, service: &str) -> Result<Server, Failure> {
-        if [&self.token, &self.username, &self.password, &self.ca_file].iter().any(|it| it.is_some())
+        if [&self.token, &self.username, &self.password, &self.ca_file]
+            .iter()
+            .any(|it| it.is_some())
         {
             return Err(refused(
                 "the API server's proxy passes on no login and checks no certificate, so `token`, \
@@ -146,7 +149,10 @@ impl PrometheusSettings {
 
 fn query(entry: &Value) -> Result<Query, Failure> {
     let fields = entry.as_map().ok_or_else(|| {
-        refused(&format!("each query is a dict of `query` with `min` or `max`, not {}", entry.repr()))
+        refused(&format!(
+            "each query is a dict of `query` with `min` or `max`, not {}",
+            entry.repr()
+        ))
     })?;
     let QuerySettings { query: text, min, max } =
         settings::of_variable(&format!("{VARIABLE}.queries"), fields.clone())?;
