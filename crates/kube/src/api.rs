@@ -1,5 +1,6 @@
 //! Calls to the API server that ride out its restarts. Each may reach the server more than once.
 
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::cause::{self, Clue};
 use super::kubectl::{Call, Fault, Kubectl};
 use super::objects::{Budget, ConfigMap, Node, Pod};
 use super::selector::{LabelSelector, query};
@@ -54,7 +56,9 @@ impl<'a> Api<'a> {
     fn call(self, call: &Call<'_>) -> Result<Captured, KubeError> {
         let mut answer = Err(KubeError::Stopped);
         let mut unauthorized_since = None;
-        let waited = self.wait("the API server", self.patience).until(|| {
+        let reached = RefCell::new(Vec::new());
+        let explain = || -> Vec<Clue> { reached.borrow().iter().flat_map(cause::of_machine).collect() };
+        let waited = self.wait("the API server", self.patience).explained_by(&explain).until(|| {
             match self.kubectl.attempt(call) {
                 Ok(given) => answer = given,
                 Err(outage) if outage.fault == Fault::Misconfigured || self.patience.is_zero() => {
@@ -68,6 +72,7 @@ impl<'a> Api<'a> {
                 }
                 Err(outage) => {
                     unauthorized_since = None;
+                    reached.replace(outage.reached);
                     return Ok(outage.causes);
                 }
             }

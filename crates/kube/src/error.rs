@@ -1,8 +1,9 @@
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use refit_host::HostError;
 
+use super::cause::{self, Clue};
 use super::upgrade::PlanError;
 
 /// What can go wrong with a cluster or one of its machines.
@@ -58,12 +59,26 @@ pub enum KubeError {
 
 /// A wait that ran out of time.
 #[derive(Debug, thiserror::Error)]
-#[error("gave up after {seconds} s of waiting for {what}{}", bullets(.missing))]
 pub struct Timeout {
     pub what: String,
     pub seconds: u64,
     /// What the last check found missing.
     pub missing: Vec<String>,
+    /// Why, as far as that is known.
+    pub clues: Vec<Clue>,
+}
+
+impl fmt::Display for Timeout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST_SHOWN: usize = 10;
+        let Self { what, seconds, missing, clues } = self;
+        let mut shown: Vec<_> = missing.iter().take(MOST_SHOWN).cloned().collect();
+        let more = missing.len() - shown.len();
+        shown.extend((more > 0).then(|| format!("and {more} more")));
+        let gave = if cause::best(clues).is_some() { "Gave" } else { "gave" };
+        let failed = format!("{gave} up after {seconds} s of waiting for {what}{}", bullets(&shown));
+        f.write_str(&cause::account(&failed, clues))
+    }
 }
 
 /// A request to etcd that failed on every route. It may succeed after an election or a restart.
@@ -114,6 +129,7 @@ impl KubeError {
     }
 }
 
+/// The first stays on the message's first line, which must stand alone.
 fn bullets(lines: &[String]) -> String {
-    format!(":\n- {}", lines.join("\n- "))
+    format!(": {}", lines.join("\n- "))
 }

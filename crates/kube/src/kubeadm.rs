@@ -14,6 +14,8 @@ use super::program::{command, in_parallel, is_log_line};
 use super::{Api, KubeError, Machine, Member, Observer, Version, Wait};
 
 const LOCK: &str = "/run/refit-kubeadm.lock";
+/// How kubeadm begins the line of a preflight check that failed.
+pub const FAILED_CHECK: &str = "[ERROR ";
 /// The exit code when another kubeadm holds the lock.
 pub const BUSY: i32 = 75;
 const CONFIGURATION: &str = "/run/refit-kubeadm.json";
@@ -214,14 +216,14 @@ impl Settings {
 /// Whether kubeadm stopped before any change, on a check that fails while the scheduler and the
 /// kubelets are still reconnecting to an API server that was away.
 pub fn came_too_early(stderr: &str) -> bool {
-    let mut errors = stderr.split("[ERROR ").skip(1).peekable();
+    let mut errors = stderr.split(FAILED_CHECK).skip(1).peekable();
     errors.peek().is_some()
         && errors
             .all(|it| it.starts_with("CreateJob]") || it.starts_with("ControlPlaneNodesReady]"))
 }
 
-/// The error that follows kubeadm's last log line, without Go's stack traces.
-pub fn verdict(stderr: &str) -> String {
+/// The error that follows kubeadm's last log line, without Go's stack traces. The cause is first.
+pub fn verdict(stderr: &str) -> Vec<&str> {
     const MOST_LINES: usize = 12;
     let mut lines: Vec<_> = stderr.lines().rev().take_while(|line| !is_log_line(line)).collect();
     lines.reverse();
@@ -233,12 +235,15 @@ pub fn verdict(stderr: &str) -> String {
                 && !line.contains(' ')
         })
     };
-    let said: Vec<_> = (lines.iter().enumerate())
+    let mut said: Vec<_> = (lines.iter().enumerate())
         .filter(|(index, _)| !is_frame(*index) && !is_frame(index + 1))
         .map(|(_, line)| line.trim())
-        .filter(|line| !line.is_empty())
+        .filter(|line| !line.is_empty() && !line.starts_with("[WARNING"))
         .collect();
-    said[said.len().saturating_sub(MOST_LINES)..].join("\n")
+    // Otherwise it is first already: Go prints the innermost error before those that wrap it.
+    said.sort_by_key(|line| !line.starts_with(FAILED_CHECK));
+    said.truncate(MOST_LINES);
+    said
 }
 
 /// Whether a kubeadm that refit started still runs. It outlives the run that started it.
@@ -282,7 +287,7 @@ mod tests {
     fn the_verdict_has_no_log_lines_or_frames() {
         let stderr = "[WARNING] old\nI0101 10:00:00.1  12 loader.go:402] Config loaded\ntimed out\nrolled back\n\
                       k8s.io/kubernetes/cmd/kubeadm/app.Run\n\tk8s.io/cmd/kubeadm/app/kubeadm.go:47\n";
-        assert_eq!(verdict(stderr), "timed out\nrolled back");
+        assert_eq!(verdict(stderr), ["timed out", "rolled back"]);
     }
 
     #[test]

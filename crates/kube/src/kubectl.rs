@@ -7,7 +7,7 @@ use std::time::Duration;
 use refit_host::{Captured, Host, HostError};
 
 use super::program::{self, text};
-use super::{KubeError, Refusal};
+use super::{KubeError, Machine, Refusal};
 
 /// One way to an API server.
 pub struct Route {
@@ -32,6 +32,8 @@ pub(super) struct Call<'a> {
 /// Why no route gave an answer.
 pub(super) struct Outage {
     pub causes: Vec<String>,
+    /// The control planes on which kubectl ran, and which can so be asked what is wrong.
+    pub reached: Vec<Machine>,
     /// `Misconfigured` or `Unauthorized` only if that rules out every control plane, and otherwise
     /// `Passing`.
     pub fault: Fault,
@@ -67,11 +69,13 @@ impl Kubectl {
 
     /// Tries each route once, the last that worked first.
     pub(super) fn attempt(&self, call: &Call<'_>) -> Result<Result<Captured, KubeError>, Outage> {
-        let (mut causes, mut faults) = (Vec::new(), Vec::new());
+        let (mut causes, mut faults, mut reached) = (Vec::new(), Vec::new(), Vec::new());
         let routes = self.routes.iter().enumerate().cycle();
         let first = self.last_good.load(Ordering::Relaxed);
         for (index, route) in routes.skip(first).take(self.routes.len()) {
-            let (fault, message) = match self.run(route, call) {
+            let answer = self.run(route, call);
+            let is_reached = answer.is_ok();
+            let (fault, message) = match answer {
                 Ok(ran) if ran.exit.timed_out => (Fault::Passing, "no answer in time".to_owned()),
                 Ok(ran) if ran.exit.success() => {
                     self.last_good.store(index, Ordering::Relaxed);
@@ -91,9 +95,11 @@ impl Kubectl {
             faults.push((route.name.as_str(), fault));
             if route.server.is_none() {
                 causes.push(format!("{}: {message}", route.name));
+                let machine = || Machine { name: route.name.clone(), host: route.host.clone() };
+                reached.extend(is_reached.then(machine));
             }
         }
-        Err(Outage { causes, fault: overall(&faults) })
+        Err(Outage { causes, reached, fault: overall(&faults) })
     }
 
     fn run(&self, route: &Route, call: &Call<'_>) -> Result<Captured, HostError> {

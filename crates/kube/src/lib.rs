@@ -10,13 +10,14 @@
 //! - `Api` calls the API server. It runs `kubectl` on whichever control plane answers, because a
 //!   jump host often has no route to the API.
 //! - `Wait` polls for a condition, and tells an `Observer` what it is waiting for. A failure is
-//!   a [`KubeError`].
+//!   a [`KubeError`], and `cause` finds the reason behind it.
 //!
 //! Each subject is a module on top of these, such as `upgrade`, [`preflight`], `drain`,
 //! `backup` and `restore`. [`registry`] stands alone: it copies OCI images.
 
 mod api;
 mod backup;
+mod cause;
 mod certificate;
 mod cluster;
 mod control_plane;

@@ -39,6 +39,12 @@ enum Operator {
 #[error("`{0}` is not a label selector")]
 pub struct SelectorError(String);
 
+impl From<Labels> for LabelSelector {
+    fn from(match_labels: Labels) -> Self {
+        Self { match_labels, match_expressions: Vec::new() }
+    }
+}
+
 impl LabelSelector {
     pub fn matches(&self, labels: &Labels) -> bool {
         self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::cause::{self, Clue, Paced};
 use super::{KubeError, Timeout};
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -39,11 +40,17 @@ pub struct Wait<'a> {
     what: String,
     timeout: Duration,
     steady: Duration,
+    explain: Option<&'a dyn Fn() -> Vec<Clue>>,
 }
 
 impl<'a> Wait<'a> {
     pub fn new(observer: &'a dyn Observer, what: impl Into<String>, timeout: Duration) -> Self {
-        Self { observer, what: what.into(), timeout, steady: Duration::ZERO }
+        Self { observer, what: what.into(), timeout, steady: Duration::ZERO, explain: None }
+    }
+
+    /// Has `explain` look for the reason now and then while something is missing, and at the timeout.
+    pub fn explained_by(self, explain: &'a dyn Fn() -> Vec<Clue>) -> Self {
+        Self { explain: Some(explain), ..self }
     }
 
     /// Requires the condition to hold this long without a break. That time is added to the timeout.
@@ -67,6 +74,7 @@ impl<'a> Wait<'a> {
     ) -> Result<Result<(), Timeout>, KubeError> {
         let began = Instant::now();
         let mut calm_since = None;
+        let mut reasons = Paced::new(self.explain);
         let mut said = (String::new(), began);
         loop {
             let looked = Instant::now();
@@ -81,10 +89,12 @@ impl<'a> Wait<'a> {
                 format!("waiting for {} to stay so for {} s", self.what, self.steady.as_secs())
             } else if began.elapsed() >= self.timeout {
                 let seconds = began.elapsed().as_secs();
-                return Ok(Err(Timeout { what: self.what, seconds, missing }));
+                let clues = reasons.conclude();
+                return Ok(Err(Timeout { what: self.what, seconds, missing, clues }));
             } else {
                 calm_since = None;
-                format!("waiting for {}: {}", self.what, abridged(&missing))
+                let reason = cause::best(reasons.clues()).map(|clue| format!("{}; ", clue.text));
+                format!("waiting for {}: {}{}", self.what, reason.unwrap_or_default(), abridged(&missing))
             };
             if line != said.0 || said.1.elapsed() >= REMINDER {
                 self.observer.status(Some(&line));

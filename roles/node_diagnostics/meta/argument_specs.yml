@@ -1,6 +1,6 @@
 argument_specs:
   main:
-    short_description: For a rescue section; keep diagnostics in the run folder, then fail again
+    short_description: For a rescue section; keep diagnostics in the run folder, then fail again with the cause
     options:
       collect_diagnostics:
         type: bool

@@ -3,5 +3,5 @@
   when: collect_diagnostics | bool
 
 - name: Stop
-  ansible.builtin.fail:
-    msg: "{{ ansible_failed_result.msg | default('Another node failed.') }}"
+  refit.k8s.stop:
+    examine: true

@@ -88,7 +88,7 @@ impl PackageError {
     pub fn with_causes(self, what: &str) -> Failure {
         self.worded(|_, ran| match last(&causes(ran), 8) {
             [] => format!("{what}: it exited with {}", ran.exit.rc()),
-            lines => format!("{what}: \n {}", lines.join("\n ")),
+            lines => format!("{what}: {}", cause_first(lines)),
         })
     }
 
@@ -115,7 +115,7 @@ impl From<PackageError> for Failure {
     fn from(error: PackageError) -> Self {
         match error {
             PackageError::Exited { step, .. } => error.worded(|_, ran| {
-                let end = last(&complaint(ran).lines().collect::<Vec<_>>(), 12).join("\n");
+                let end = cause_first(last(&complaint(ran).lines().collect::<Vec<_>>(), 12));
                 format!("{step} failed with exit code {}: {end}", ran.exit.rc())
             }),
             PackageError::Other(failure) => failure,
@@ -150,6 +150,18 @@ fn causes(ran: &Ran) -> Vec<&str> {
         line.starts_with("Err:") || line.starts_with("  4") || line.contains("Depends:")
     };
     ran.stdout.lines().filter(is_cause).chain(ran.stderr.lines()).map(str::trim).collect()
+}
+
+/// The first error, and under it the other lines. Warnings and progress often come before it.
+fn cause_first(lines: &[&str]) -> String {
+    const ERRORS: [&str; 5] = ["E: ", "Error", "error", "dpkg: error", "Problem"];
+    let is_error = |line: &&str| ERRORS.iter().any(|sign| line.trim_start().starts_with(sign));
+    let start = lines.iter().position(is_error).unwrap_or(0);
+    // dpkg and dnf give the reason on the line after a heading.
+    let is_heading = lines.get(start).is_some_and(|line| line.trim_end().ends_with(':'));
+    let end = lines.len().min(start + 1 + usize::from(is_heading));
+    let cause: Vec<_> = lines[start..end].iter().map(|line| line.trim()).collect();
+    [&[cause.join(" ").as_str()], &lines[..start], &lines[end..]].concat().join("\n  ")
 }
 
 fn last<T>(items: &[T], most: usize) -> &[T] {

@@ -92,6 +92,7 @@ fn rescue_variables(task: &Task, report: &StepReport) -> Map {
         "name" => name.unwrap_or_default(),
         "action" => &task.action_name,
         "args" => task.arguments.given.iter().map(|(key, value)| (data(key), data(value))).collect::<Map>(),
+        "no_log" => report.step.no_log,
         "register" => task.register.as_ref(),
         "tags" => task.keywords.tags.iter().collect::<Value>(),
     };

@@ -3,11 +3,15 @@
 //! Pulls made this way honour the runtime's own mirrors, certificates and logins, which `ctr` does
 //! not, and need no `crictl` on the node.
 
+mod containers;
 mod image;
+mod socket;
 
 use std::io::{self, Read, Write};
 
+pub use containers::{Container, State};
 pub use image::ImageConfig;
+pub use socket::kubelets_socket;
 
 use super::grpc::protobuf::{field, fields, integer};
 use super::grpc::{self, Code, GrpcError};

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Consent;
 use super::dns::{self, Service};
+use crate::cause::{Clue, Inquiry, MOST_EXAMINED};
 use crate::objects::{Budget, Pod};
 use crate::program::in_parallel;
 use crate::{Api, KubeError, Refusal, Unobserved};
@@ -20,6 +21,8 @@ pub struct Evictions<'a> {
     /// The pods that admission has protected. KubeVirt denies once, and leaves the rest of the
     /// migration to a budget.
     denied: Mutex<BTreeSet<String>>,
+    /// The budgets that refused an eviction at the last try.
+    refusing: Mutex<Vec<Budget>>,
 }
 
 impl<'a> Evictions<'a> {
@@ -31,7 +34,7 @@ impl<'a> Evictions<'a> {
     ) -> Result<Self, KubeError> {
         let mut dns = dns::services(api)?;
         dns.retain(|service| pods.iter().any(|pod| service.selects(pod)));
-        Ok(Self { consent, dns, dns_turn, denied: Mutex::default() })
+        Ok(Self { consent, dns, dns_turn, denied: Mutex::default(), refusing: Mutex::default() })
     }
 
     /// Asks for each eviction once, and says where each pod stands.
@@ -63,6 +66,18 @@ impl<'a> Evictions<'a> {
             lines.extend(service.relieve(api)?);
         }
         Ok(lines)
+    }
+
+    /// Why the budgets that refuse allow nothing, and why cluster DNS has no other pod.
+    pub fn clues(&self, api: Api<'_>) -> Vec<Clue> {
+        let (inquiry, refusing) = (Inquiry::new(api), self.refusing.lock().clone());
+        let mut clues: Vec<_> =
+            refusing.iter().take(MOST_EXAMINED).flat_map(|it| inquiry.of_budget(it)).collect();
+        for service in self.dns.iter().filter(|_| refusing.is_empty()) {
+            let selector = service.spec.selector.clone().into();
+            clues.extend(inquiry.of_selected(&service.metadata.namespace, &selector));
+        }
+        clues
     }
 
     fn is_dns(&self, pod: &Pod) -> bool {
@@ -107,9 +122,10 @@ impl<'a> Evictions<'a> {
         let has_budget = answers.iter().any(|(_, answer)| answer.as_ref().is_err_and(is_budget));
         let budgets = if has_budget { api.budgets()? } else { Vec::new() };
         let (mut lines, mut explained) = (Vec::new(), BTreeSet::new());
+        let (mut leaving, mut refusing) = (Vec::new(), Vec::new());
         for (pod, answer) in answers {
             let Err(error) = answer else {
-                lines.push(describe_leaving(pod));
+                leaving.push(describe_leaving(pod));
                 continue;
             };
             let covering: Vec<_> =
@@ -125,23 +141,15 @@ impl<'a> Evictions<'a> {
             });
             for budget in covering {
                 if explained.insert(budget.metadata.id()) {
-                    lines.extend(unready_pods(api, budget)?);
+                    refusing.push(budget.clone());
                 }
             }
         }
+        *self.refusing.lock() = refusing;
+        // A pod that is on its way out is seldom why the drain does not end.
+        lines.append(&mut leaving);
         Ok(lines)
     }
-}
-
-/// The pods that the budget is waiting for.
-fn unready_pods(api: Api<'_>, budget: &Budget) -> Result<Vec<String>, KubeError> {
-    let Some(selector) = &budget.spec.selector else { return Ok(Vec::new()) };
-    let pods: Vec<Pod> = api.labelled("/api/v1", &budget.metadata.namespace, "pods", selector)?;
-    Ok((pods.iter())
-        .filter(|pod| budget.covers(pod) && !pod.is_ready())
-        .filter(|pod| !pod.is_terminating() && !pod.has_ended())
-        .map(|pod| format!("pod {} of that budget is {}", pod.metadata.id(), pod.trouble()))
-        .collect())
 }
 
 pub fn describe_leaving(pod: &Pod) -> String {

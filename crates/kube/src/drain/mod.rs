@@ -14,6 +14,7 @@ pub use forecast::{Forecast, Needs};
 use parking_lot::Mutex;
 pub use predict::{Cause, Consent, Obstacle, Outlook};
 
+use super::cause::{self, Inquiry};
 use super::objects::Pod;
 use super::{Api, KubeError};
 
@@ -56,6 +57,13 @@ pub fn await_recovery(
     })
 }
 
+/// If the first obstacle is a workload that is too unhealthy for its budget, why it is so.
+pub fn why_unhealthy(api: Api<'_>, obstacles: &[Obstacle]) -> Option<String> {
+    let Cause::Unhealthy { budget, .. } = &obstacles.first()?.cause else { return None };
+    let budget = api.budgets().ok()?.into_iter().find(|it| it.metadata.id() == *budget)?;
+    cause::best(&Inquiry::new(api).of_budget(&budget)).map(|clue| clue.text.clone())
+}
+
 /// Cuts the nodes into batches of those sizes. What is left over goes one at a time.
 pub fn batches<'a>(nodes: &[&'a str], sizes: &[usize]) -> Vec<Vec<&'a str>> {
     let (mut rest, mut sizes, mut batches) = (nodes, sizes.iter(), Vec::new());
@@ -91,7 +99,8 @@ pub fn drain(
     // A pod that tolerates the cordon may come back, and is not chased.
     let wanted: BTreeSet<_> = first.iter().map(|pod| &pod.metadata.uid).collect();
     let evictions = Evictions::new(api, &first, consent, dns_turn)?;
-    api.wait(format!("{node} to drain"), timeout).until(|| {
+    let explain = || evictions.clues(api);
+    api.wait(format!("{node} to drain"), timeout).explained_by(&explain).until(|| {
         let mut pods = tenants(api, node)?;
         pods.retain(|pod| wanted.contains(&pod.metadata.uid) && !is_given_up(pod, consent));
         let (mut leaving, staying): (Vec<_>, Vec<_>) =

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::cause::Inquiry;
 use crate::{Api, KubeError};
 
 /// Holds a Deployment's own `maxUnavailable` while refit has it at zero.
@@ -28,7 +29,10 @@ pub fn finish(api: Api<'_>, path: &str, timeout: Duration) -> Result<(), KubeErr
     let is_daemon_set = workload["kind"] == "DaemonSet";
     let name = workload["metadata"]["name"].as_str().unwrap_or_default().to_owned();
     let timeout = if is_daemon_set { timeout.min(DAEMON_SET_PATIENCE) } else { timeout };
-    let waited = api.wait(format!("the new pods of {name}"), timeout).until(|| {
+    let selector = serde_json::from_value(workload["spec"]["selector"].clone()).unwrap_or_default();
+    let explain = || Inquiry::new(api).of_workload("kube-system", &name, &selector);
+    let wait = api.wait(format!("the new pods of {name}"), timeout).explained_by(&explain);
+    let waited = wait.until(|| {
         workload = api.get(path)?.unwrap_or_default();
         Ok(missing(&workload).into_iter().collect())
     });

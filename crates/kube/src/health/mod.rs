@@ -6,9 +6,10 @@ pub mod prometheus;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use super::cause::{self, Clue, Inquiry, MOST_EXAMINED};
 use super::objects::{Meta, Node, Pod, Workload};
-use super::selector::Selection;
-use super::{Api, KubeError};
+use super::selector::{LabelSelector, Selection};
+use super::{Api, Cluster, KubeError};
 
 const WORKLOADS: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
 /// With trouble in more places, it takes fewer calls to list the whole cluster.
@@ -25,6 +26,9 @@ pub struct Ailment {
     pub shortfall: u32,
     pub symptom: String,
     place: Place,
+    name: String,
+    /// Of a workload's pods.
+    selector: LabelSelector,
 }
 
 /// What one call lists: a kind in a namespace, or with no namespace all of the kind.
@@ -44,7 +48,8 @@ pub struct Examiner<'a> {
 impl Ailment {
     fn new(kind: &'static str, object: &Meta, shortfall: u32, symptom: impl Into<String>) -> Self {
         let (place, symptom) = ((kind, object.namespace.clone()), symptom.into());
-        Self { object: format!("{kind} {}", object.id()), shortfall, symptom, place }
+        let (name, selector) = (object.name.clone(), LabelSelector::default());
+        Self { object: format!("{kind} {}", object.id()), shortfall, symptom, place, name, selector }
     }
 
     /// What was unhealthy before may stay so, but not get worse.
@@ -89,6 +94,31 @@ impl<'a> Examiner<'a> {
         }
         self.ailing = ailments.iter().map(|ailment| ailment.place.clone()).collect();
         Ok(ailments)
+    }
+
+    /// Why the first few ail. Nodes and control planes come first, and often explain the rest.
+    pub fn explain(&self, cluster: &Cluster, ailments: &[Ailment]) -> Vec<Clue> {
+        let mut first: Vec<_> = ailments.iter().filter(|it| it.shortfall > 0).collect();
+        first.sort_by_key(|it| WORKLOADS.contains(&it.place.0));
+        first.into_iter().take(MOST_EXAMINED).flat_map(|it| self.clues(cluster, it)).collect()
+    }
+
+    /// Adds its reason to the symptom of each of the first few.
+    pub fn add_reasons(&self, cluster: &Cluster, ailments: &mut [Ailment]) {
+        for ailment in ailments.iter_mut().filter(|it| it.shortfall > 0).take(MOST_EXAMINED) {
+            if let Some(reason) = cause::best(&self.clues(cluster, ailment)) {
+                ailment.symptom = format!("{}: {}", ailment.symptom, reason.text);
+            }
+        }
+    }
+
+    fn clues(&self, cluster: &Cluster, ailment: &Ailment) -> Vec<Clue> {
+        let inquiry = Inquiry::new(self.api).within(cluster, &self.ignored_nodes);
+        match &ailment.place {
+            ("Node", _) => inquiry.of_node(&ailment.name),
+            ("Pod", _) => inquiry.of_static_pod(&ailment.name),
+            (_, namespace) => inquiry.of_workload(namespace, &ailment.name, &ailment.selector),
+        }
     }
 
     fn of_place(&mut self, kind: &'static str, namespace: &str) -> Result<Vec<Ailment>, KubeError> {
@@ -158,7 +188,8 @@ fn of_workload(kind: &'static str, workload: &Workload) -> Option<Ailment> {
     } else {
         return None;
     };
-    Some(Ailment::new(kind, metadata, wanted.saturating_sub(available), symptom))
+    let ailment = Ailment::new(kind, metadata, wanted.saturating_sub(available), symptom);
+    Some(Ailment { selector: spec.selector.clone(), ..ailment })
 }
 
 #[cfg(test)]

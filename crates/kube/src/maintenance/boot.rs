@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::cause::{self, Inquiry};
 use crate::objects::Node;
 use crate::program::{command, text};
 use crate::{Api, KubeError, Machine, Observer, Wait};
@@ -73,13 +74,10 @@ pub fn await_ready(
     stale: impl Fn(&Node) -> Option<String>,
     timeout: Duration,
 ) -> Result<(), KubeError> {
-    api.wait(format!("Node {node}"), timeout).until(|| {
+    let explain = || [cause::of_machine(machine), Inquiry::new(api).of_node(node)].concat();
+    api.wait(format!("Node {node}"), timeout).explained_by(&explain).until(|| {
         let node = api.node(node)?;
         let unready = || (!node.is_ready()).then(|| "it is not Ready".to_owned());
-        let mut missing = Vec::from_iter(stale(&node).or_else(unready));
-        if !missing.is_empty() && !machine.kubelet_is_running() {
-            missing.push("its kubelet is not running".to_owned());
-        }
-        Ok(missing)
+        Ok(Vec::from_iter(stale(&node).or_else(unready)))
     })
 }

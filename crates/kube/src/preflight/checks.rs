@@ -52,7 +52,7 @@ checks! {
     ETCD_VERSION "etcd-version"
         "bring every member to a later patch of its etcd first";
     FREE_DISK "free-disk"
-        "free some space; `prune_backups` removes old copies of etcd";
+        "free some space";
     HEALTH_QUERY "health-query"
         "repair what the query measures, or correct `health_prometheus`. If no series is a good \
          result, end the query with `or vector(0)`";

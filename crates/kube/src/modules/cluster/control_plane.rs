@@ -3,8 +3,8 @@ use std::time::Duration;
 use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 
 use super::session::Session;
-use crate::Version;
 use crate::control_plane::Watch;
+use crate::{Version, cause};
 
 /// Waits until the node's API server, controller manager, scheduler and etcd are ready, and a
 /// controller manager and a scheduler lead.
@@ -28,10 +28,11 @@ impl Module for ControlPlaneWait {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
-        let (api, node) = (session.api(), &session.member()?.node);
+        let (api, member) = (session.api(), session.member()?);
+        let (node, explain) = (&member.node, || cause::of_machine(&member.machine));
         let mut watch = Watch::new(node, self.version);
         let wait = api.wait(format!("the control plane of {node}"), self.timeout);
-        wait.steady_for(self.steady).until(|| watch.missing(api))?;
+        wait.steady_for(self.steady).explained_by(&explain).until(|| watch.missing(api))?;
         Ok(Outcome::unchanged())
     }
 }

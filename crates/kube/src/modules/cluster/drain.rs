@@ -81,7 +81,8 @@ impl Module for DrainCheck {
         if warnings.len() > MOST_SHOWN {
             cx.warn(format!("and likewise {} more pods", warnings.len() - MOST_SHOWN));
         }
-        let causes = blockers.iter().map(Obstacle::to_string).collect();
+        let reason = drain::why_unhealthy(api, &blockers);
+        let causes = reason.into_iter().chain(blockers.iter().map(Obstacle::to_string)).collect();
         session.verdict(KubeError::unless_blocked("a drain would be blocked", causes))
     }
 }

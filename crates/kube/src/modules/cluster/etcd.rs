@@ -3,6 +3,7 @@ use std::time::Duration;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::session::Session;
+use crate::cause::{self, Clue};
 use crate::etcd::{self, Etcd, Member};
 use crate::{Cluster, KubeError, Machine};
 
@@ -41,7 +42,13 @@ fn wait(
     missing: impl Fn(&Etcd<'_>) -> Result<Vec<String>, KubeError>,
 ) -> ModuleResult {
     let control_planes = etcd::control_planes(&session.cluster, Some(host));
-    session.api().wait(what, timeout).until(|| match Etcd::ask(&control_planes) {
+    let explain = || -> Vec<Clue> {
+        let Ok(etcd) = Etcd::ask(&control_planes) else {
+            return control_planes.iter().flat_map(|machine| cause::of_machine(machine)).collect();
+        };
+        etcd.members.iter().filter_map(|it| cause::of_etcd_member(&session.cluster, it)).collect()
+    };
+    session.api().wait(what, timeout).explained_by(&explain).until(|| match Etcd::ask(&control_planes) {
         Ok(etcd) => missing(&etcd),
         Err(error) => Ok(vec![format!("{} ({})", error.summary, error.causes.join("; "))]),
     })?;

@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::time::Duration;
 
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
@@ -9,7 +10,7 @@ use crate::health::prometheus::Prometheus;
 use crate::modules::preflight::Gathered;
 use crate::preflight::{Severity, checks};
 use crate::selector::Selection;
-use crate::{KubeError, Timeout, health};
+use crate::{KubeError, Timeout, cause, health};
 
 /// A pod that is just restarting is no reason to refuse.
 const GRACE: Duration = Duration::from_secs(15);
@@ -55,12 +56,17 @@ impl Module for HealthBaseline {
             match wait(cx, &session, &self.ignore, None, grace, Duration::ZERO)? {
                 Ok(()) => return session.verdict(Ok(())),
                 Err(_) if self.defer => {}
-                Err(timeout) => return session.verdict(Err(KubeError::Unhealthy(timeout.missing))),
+                Err(Timeout { mut missing, clues, .. }) => {
+                    missing.splice(..0, cause::best(&clues).map(|clue| clue.text.clone()));
+                    return session.verdict(Err(KubeError::Unhealthy(missing)));
+                }
             }
         }
         // A strict gate takes a baseline too, because the user may waive what the preflight reports.
-        let ailments =
-            health::examine(session.api(), &self.ignore.and(&session.cluster.unmanaged))?;
+        let ignored = self.ignore.and(&session.cluster.unmanaged);
+        let mut examiner = health::Examiner::new(session.api(), &ignored);
+        let mut ailments = examiner.look(&health::Baseline::new())?;
+        examiner.add_reasons(&session.cluster, &mut ailments);
         for ailment in &ailments {
             if self.defer {
                 let finding = checks::UNHEALTHY
@@ -117,15 +123,18 @@ fn wait(
 ) -> Result<Result<(), Timeout>, KubeError> {
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     let ignored = ignored.and(&session.cluster.unmanaged);
-    let mut examiner = health::Examiner::new(api, &ignored);
-    let waited = (api.wait("a healthy cluster", timeout).steady_for(steady)).try_until(&mut || {
-        let ailments = examiner.look(&baseline)?;
+    let (examiner, ailments) = (RefCell::new(health::Examiner::new(api, &ignored)), RefCell::new(Vec::new()));
+    let explain = || examiner.borrow().explain(&session.cluster, &ailments.borrow());
+    let wait = api.wait("a healthy cluster", timeout).steady_for(steady).explained_by(&explain);
+    let waited = wait.try_until(&mut || {
+        ailments.replace(examiner.borrow_mut().look(&baseline)?);
+        let ailments = ailments.borrow();
         Ok(match prometheus.filter(|_| ailments.is_empty()) {
             Some(prometheus) => prometheus.look(api).iter().map(ToString::to_string).collect(),
             None => ailments.iter().map(ToString::to_string).collect(),
         })
     });
-    for rollout in examiner.stalled {
+    for rollout in examiner.into_inner().stalled {
         if session.shared.stalled.lock().insert(rollout.clone()) {
             cx.warn(rollout);
         }

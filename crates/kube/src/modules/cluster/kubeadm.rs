@@ -1,3 +1,5 @@
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use refit_host::Command;
@@ -5,12 +7,16 @@ use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran}
 
 use super::params::KubeadmFiles;
 use super::session::Session;
+use crate::cause::static_pods::Vigil;
+use crate::cause::{self, Clue};
 use crate::edits::{Bindings, Kubeadm, Note, Patches, Site, Stored, title_of};
 use crate::kubeadm::{self, Action, Settings};
 use crate::{Machine, Member, Version, kubelet_server};
 
 /// How long the scheduler and the kubelets are given to reconnect after an outage of the API.
 const RECONNECTING: Duration = Duration::from_mins(4);
+/// Far less than the ten seconds that the kubelet leaves a dead container before it tries again.
+const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Runs `kubeadm upgrade apply` on a hop's first control plane and `kubeadm upgrade node` on any
 /// other node, at `-v6` and under the node's lock. Hand edits are given to it as patches; they are
@@ -90,7 +96,8 @@ impl Module for KubeadmUpgrade {
 
         let began = Instant::now();
         loop {
-            let ran = cx.shielded("kubeadm", || cx.run(Command { timeout, ..command.clone() }))?;
+            let mut vigil = member.is_control_plane.then(|| Vigil::begin(machine)).flatten();
+            let ran = run_watched(cx, Command { timeout, ..command.clone() }, vigil.as_mut())?;
             if ran.exit.success() {
                 note.bindings.iter().try_for_each(|bindings| bindings.put_back(session.api()))?;
                 return Ok(Outcome::new(true)
@@ -98,7 +105,7 @@ impl Module for KubeadmUpgrade {
                     .with("applied", action == Action::Apply));
             }
             if !kubeadm::came_too_early(&ran.stderr) || began.elapsed() > RECONNECTING {
-                return Err(explain(&ran, machine));
+                return Err(explain(&ran, machine, vigil.as_ref()));
             }
             cx.progress("kubeadm's health check failed before any change; trying again");
             cx.sleep(Duration::from_secs(5))?;
@@ -119,12 +126,46 @@ fn given_patches(settings: &Settings, member: &Member) -> Result<Patches, Failur
     Ok(settings.patches_on(member)?)
 }
 
+/// Runs kubeadm, and says at once if a pod that it has started dies.
+fn run_watched(
+    cx: &Context<'_>,
+    command: Command,
+    vigil: Option<&mut Vigil<'_>>,
+) -> Result<Ran, Failure> {
+    let (reporter, (running, ended)) = (cx.reporter(), mpsc::channel::<()>());
+    thread::scope(|scope| {
+        if let Some(vigil) = vigil {
+            scope.spawn(move || {
+                while ended.recv_timeout(LOOK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    vigil.look().iter().for_each(|death| reporter.progress(&death.text));
+                }
+            });
+        }
+        let ran = cx.shielded("kubeadm", || cx.run(command));
+        drop(running);
+        ran
+    })
+}
+
 /// All of kubeadm's output is in the task's log. The failure quotes only its final error.
-fn explain(ran: &Ran, machine: &Machine) -> Failure {
+fn explain(ran: &Ran, machine: &Machine, vigil: Option<&Vigil<'_>>) -> Failure {
     if ran.exit.code == Some(kubeadm::BUSY) {
         return Failure::new(format!("another kubeadm has just started on {}", machine.name));
     }
-    let mut lines = vec![format!("kubeadm failed: {}", kubeadm::verdict(&ran.stderr))];
+    let mut said = kubeadm::verdict(&ran.stderr);
+    // kubeadm sees only that a pod does not come up, and the node knows why. Its other errors,
+    // and all on a worker, are their own explanation.
+    let is_of_a_check = said.first().is_some_and(|line| line.starts_with(kubeadm::FAILED_CHECK));
+    let clues: Vec<Clue> = match vigil {
+        Some(vigil) if !is_of_a_check => [vigil.clues(), cause::of_machine(machine)].concat(),
+        _ => Vec::new(),
+    };
+    if cause::best(&clues).is_some() {
+        // These are its polls of an API server that was not there.
+        said.retain(|line| !line.contains("dial tcp") && *line != "context deadline exceeded");
+    }
+    let said = if said.is_empty() { format!("it exited with {}", ran.exit.rc()) } else { said.join("\n  ") };
+    let mut lines = vec![format!("kubeadm failed: {said}")];
     if let Ok(versions) = machine.control_plane_versions()
         && !versions.is_empty()
     {
@@ -132,5 +173,5 @@ fn explain(ran: &Ran, machine: &Machine) -> Failure {
             versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
         lines.push(format!("The manifests of {} now name {}.", machine.name, versions.join(", ")));
     }
-    Failure::new(lines.join("\n")).with("rc", ran.exit.rc()).with("changed", true)
+    Failure::new(cause::account(&lines.join("\n"), &clues)).with("rc", ran.exit.rc()).with("changed", true)
 }

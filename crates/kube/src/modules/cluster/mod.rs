@@ -21,6 +21,7 @@ pub(super) mod params;
 mod plan;
 mod record;
 pub(super) mod session;
+mod stop;
 mod upgrade_plan;
 mod watchers;
 

@@ -66,9 +66,9 @@ impl Module for ImagePull {
         let values = map! { "pulled" => pulled, "present" => present, "missing" => missing };
         if !failed.is_empty() {
             let message = format!(
-                "the runtime could not pull {} of the images:\n{}",
+                "the runtime could not pull {} of the images: {}",
                 failed.len(),
-                failed.join("\n")
+                failed.join("\n- ")
             );
             return Err(Failure::new(message).with("changed", changed).with_all(values));
         }

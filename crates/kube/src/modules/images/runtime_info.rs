@@ -1,21 +1,11 @@
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use refit_host::{Command, Socket};
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
-use regex::Regex;
 
-use crate::cri::Cri;
+use crate::cri::{Cri, kubelets_socket};
 use crate::modules::settings::given;
 
-/// Where the kubelet's endpoint is set. kubeadm 1.34 moved it from the last to the first.
-const KUBELET_FILES: [&str; 3] = [
-    "/var/lib/kubelet/instance-config.yaml",
-    "/var/lib/kubelet/config.yaml",
-    "/var/lib/kubelet/kubeadm-flags.env",
-];
-const USUAL_SOCKETS: [&str; 3] =
-    ["/run/containerd/containerd.sock", "/run/crio/crio.sock", "/run/cri-dockerd.sock"];
 pub const ANSWER_TIME: Duration = Duration::from_secs(30);
 
 /// Finds a node's container runtime. Returns its `socket` and its `sandbox_image`, which is
@@ -85,34 +75,8 @@ pub fn connect(
 pub fn socket_of(cx: &Context<'_>, named: Option<&String>) -> Result<String, Failure> {
     match given(named) {
         Some(socket) => Ok(socket.trim_start_matches("unix://").to_owned()),
-        None => kubelets_socket(cx),
+        None => kubelets_socket(&*cx.host()?)?.ok_or_else(|| Failure::new("no container runtime was found on this node; set cri_socket")),
     }
-}
-
-fn kubelets_socket(cx: &Context<'_>) -> Result<String, Failure> {
-    let host = cx.host()?;
-    // A flag beats the configuration file.
-    for file in KUBELET_FILES.iter().rev() {
-        if host.stat(file)?.is_some()
-            && let Some(socket) = endpoint_in(&String::from_utf8_lossy(&host.read(file)?))
-        {
-            return Ok(socket);
-        }
-    }
-    for socket in USUAL_SOCKETS {
-        if host.stat(socket)?.is_some() {
-            return Ok(socket.to_owned());
-        }
-    }
-    Err(Failure::new("no container runtime was found on this node; set cri_socket"))
-}
-
-fn endpoint_in(text: &str) -> Option<String> {
-    static ENDPOINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:--container-runtime-endpoint=|containerRuntimeEndpoint: *)"?(?:unix://)?(/[^\s"']+)"#)
-            .expect("the pattern is fixed")
-    });
-    Some(ENDPOINT.captures(text)?[1].to_owned())
 }
 
 fn sandbox_in_configuration(toml: &str) -> Option<String> {
@@ -124,17 +88,6 @@ fn sandbox_in_configuration(toml: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn reads_the_endpoint_from_flags_or_configuration() {
-        let flags = r#"KUBELET_KUBEADM_ARGS="--container-runtime-endpoint=unix:///run/a.sock""#;
-        assert_eq!(endpoint_in(flags).unwrap(), "/run/a.sock");
-        assert_eq!(
-            endpoint_in("containerRuntimeEndpoint: \"unix:///run/b.sock\"\n").unwrap(),
-            "/run/b.sock"
-        );
-        assert_eq!(endpoint_in("containerRuntimeEndpoint: \"\"\ncpuManagerPolicy: /x"), None);
-    }
 
     #[test]
     fn reads_the_sandbox_image_of_containerd_2() {

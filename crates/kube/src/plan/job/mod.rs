@@ -104,7 +104,7 @@ impl Site<'_> {
                 Running::Step if is_overdue => {
                     let (seconds, what) = (began.elapsed().as_secs(), "the step to end".to_owned());
                     let missing = vec![format!("it still runs on {}", self.machine.name)];
-                    return Err(Timeout { what, seconds, missing }.into());
+                    return Err(Timeout { what, seconds, missing, clues: Vec::new() }.into());
                 }
                 Running::Step => (last_ran, last_active) = (last_answer, last_answer),
                 Running::Background if last_ran.elapsed() < BACKGROUND_TIME => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Course, etcd_versions, or_unchecked};
 use crate::etcd::{self, Etcd};
 use crate::preflight::{Finding, Severity, Span, checks};
-use crate::{Api, EtcdError, KubeError, Machine, Member};
+use crate::{Api, EtcdError, KubeError, Machine, Member, cause};
 
 pub fn examine(api: Api<'_>, span: Span, course: &Course<'_>) -> Result<Vec<Finding>, KubeError> {
     let Some(cluster) = course.etcd else {
@@ -45,7 +45,8 @@ pub fn examine(api: Api<'_>, span: Span, course: &Course<'_>) -> Result<Vec<Find
     }
     let severity = Severity::blocker_if(risk.is_some() && !course.is_repair);
     let sick = etcd.members.iter().filter_map(|member| {
-        let evidence = format!("{}{}", member.fault()?, risk.as_deref().unwrap_or(""));
+        let reason = cause::behind_etcd_member(cluster, member)?;
+        let evidence = format!("{}{}", reason.text, risk.as_deref().unwrap_or(""));
         let finding = checks::ETCD.finding(severity, "an etcd member is not healthy");
         Some(finding.about(format!("EtcdMember {}", member.name), evidence))
     });

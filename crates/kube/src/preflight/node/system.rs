@@ -46,7 +46,8 @@ impl NodeCheck<'_> {
             if machine.host.stat(folder)?.is_some() {
                 let finding =
                     checks::FREE_DISK.warning("the disk may be too full for the new images");
-                needs.push((folder, BYTES_A_HOP * hops, finding));
+                let fix = "free some space; `crictl rmi --prune` removes unused images".to_owned();
+                needs.push((folder, BYTES_A_HOP * hops, Finding { fix, ..finding }));
             }
         }
         // Each hop leaves two copies of etcd's data on a control plane: kubeadm's and the backup.
@@ -54,6 +55,8 @@ impl NodeCheck<'_> {
         if let Some(data) = data {
             let copies = machine.used_bytes(&data)?.saturating_mul(2 * hops);
             let finding = checks::FREE_DISK.blocker("the disk is too full for the copies of etcd");
+            let fix = "free some space; `prune_backups` removes old copies of etcd".to_owned();
+            let finding = Finding { fix, ..finding };
             needs.extend(
                 [LEFTOVERS, backup::NODE_FOLDER]
                     .map(|folder| (folder, copies.saturating_add(SPARE_BYTES), finding.clone())),
