@@ -57,27 +57,33 @@ impl<'a> Api<'a> {
         let mut answer = Err(KubeError::Stopped);
         let mut unauthorized_since = None;
         let reached = RefCell::new(Vec::new());
-        let explain = || -> Vec<Clue> { reached.borrow().iter().flat_map(cause::of_machine).collect() };
-        let waited = self.wait("the API server", self.patience).explained_by(&explain).until(|| {
-            match self.kubectl.attempt(call) {
-                Ok(given) => answer = given,
-                Err(outage) if outage.fault == Fault::Misconfigured || self.patience.is_zero() => {
-                    answer = Err(KubeError::Unavailable(outage.causes));
-                }
-                Err(outage) if outage.fault == Fault::Unauthorized => {
-                    if unauthorized_since.get_or_insert_with(Instant::now).elapsed() < LOGIN_GRACE {
+        let explain =
+            || -> Vec<Clue> { reached.borrow().iter().flat_map(cause::of_machine).collect() };
+        let waited =
+            self.wait("the API server", self.patience).explained_by(&explain).until(|| {
+                match self.kubectl.attempt(call) {
+                    Ok(given) => answer = given,
+                    Err(outage)
+                        if outage.fault == Fault::Misconfigured || self.patience.is_zero() =>
+                    {
+                        answer = Err(KubeError::Unavailable(outage.causes));
+                    }
+                    Err(outage) if outage.fault == Fault::Unauthorized => {
+                        if unauthorized_since.get_or_insert_with(Instant::now).elapsed()
+                            < LOGIN_GRACE
+                        {
+                            return Ok(outage.causes);
+                        }
+                        answer = Err(KubeError::Unauthorized(outage.causes));
+                    }
+                    Err(outage) => {
+                        unauthorized_since = None;
+                        reached.replace(outage.reached);
                         return Ok(outage.causes);
                     }
-                    answer = Err(KubeError::Unauthorized(outage.causes));
                 }
-                Err(outage) => {
-                    unauthorized_since = None;
-                    reached.replace(outage.reached);
-                    return Ok(outage.causes);
-                }
-            }
-            Ok(Vec::new())
-        });
+                Ok(Vec::new())
+            });
         waited.and(answer)
     }
 

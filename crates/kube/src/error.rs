@@ -76,7 +76,8 @@ impl fmt::Display for Timeout {
         let more = missing.len() - shown.len();
         shown.extend((more > 0).then(|| format!("and {more} more")));
         let gave = if cause::best(clues).is_some() { "Gave" } else { "gave" };
-        let failed = format!("{gave} up after {seconds} s of waiting for {what}{}", bullets(&shown));
+        let failed =
+            format!("{gave} up after {seconds} s of waiting for {what}{}", bullets(&shown));
         f.write_str(&cause::account(&failed, clues))
     }
 }

@@ -94,7 +94,12 @@ impl<'a> Wait<'a> {
             } else {
                 calm_since = None;
                 let reason = cause::best(reasons.clues()).map(|clue| format!("{}; ", clue.text));
-                format!("waiting for {}: {}{}", self.what, reason.unwrap_or_default(), abridged(&missing))
+                format!(
+                    "waiting for {}: {}{}",
+                    self.what,
+                    reason.unwrap_or_default(),
+                    abridged(&missing)
+                )
             };
             if line != said.0 || said.1.elapsed() >= REMINDER {
                 self.observer.status(Some(&line));

@@ -2,6 +2,7 @@
 //! a pod is ready when the test says so.
 
 mod admission;
+mod causes;
 mod dns;
 mod forecast;
 mod unmanaged;

@@ -12,7 +12,8 @@ use crate::program::text;
 use crate::selector::LabelSelector;
 use crate::{Api, Cluster};
 
-const PRESSURES: [&str; 4] = ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable"];
+const PRESSURES: [&str; 4] =
+    ["DiskPressure", "MemoryPressure", "PIDPressure", "NetworkUnavailable"];
 
 objects! {
     struct Event {
@@ -20,7 +21,9 @@ objects! {
         reason: String,
         message: String,
         last_timestamp: Option<String>,
-        event_time: Option<String>,
+        /// Newer sources set only this.
+        #[serde(rename = "eventTime")]
+        first_seen: Option<String>,
     }
     struct Involved {
         kind: String,
@@ -31,7 +34,7 @@ objects! {
 impl Event {
     /// All are in UTC, so they compare as text.
     fn time(&self) -> &str {
-        self.last_timestamp.as_deref().or(self.event_time.as_deref()).unwrap_or_default()
+        self.last_timestamp.as_deref().or(self.first_seen.as_deref()).unwrap_or_default()
     }
 }
 
@@ -74,7 +77,9 @@ impl<'a> Inquiry<'a> {
                 _ if is_true && PRESSURES.contains(&kind) => format!("has {kind}"),
                 _ => continue,
             };
-            let said = |why: &str| Clue::new(Kind::NodeCondition, with(&format!("Node {name} {state}"), why));
+            let said = |why: &str| {
+                Clue::new(Kind::NodeCondition, with(&format!("Node {name} {state}"), why))
+            };
             clues.push(if kind == "DiskPressure" {
                 let member = self.cluster.and_then(|it| it.reachable().find(|it| it.node == name));
                 let space = member.and_then(|member| disk::tightest(&member.machine));
@@ -111,7 +116,8 @@ impl<'a> Inquiry<'a> {
     /// Why the budget allows no eviction. Nothing, if it allows one.
     pub fn of_budget(self, budget: &Budget) -> Vec<Clue> {
         let (id, status) = (budget.metadata.id(), &budget.status);
-        let Some(selector) = budget.spec.selector.as_ref().filter(|_| status.disruptions_allowed == 0)
+        let Some(selector) =
+            budget.spec.selector.as_ref().filter(|_| status.disruptions_allowed == 0)
         else {
             return Vec::new();
         };
@@ -153,7 +159,8 @@ impl<'a> Inquiry<'a> {
     }
 
     fn of_pods(self, pods: &[Pod]) -> Vec<Clue> {
-        let mut ailing: Vec<_> = pods.iter().filter_map(|pod| Some((pod, pod.trouble()?))).collect();
+        let mut ailing: Vec<_> =
+            pods.iter().filter_map(|pod| Some((pod, pod.trouble()?))).collect();
         ailing.sort_by_key(|(pod, trouble)| {
             let is_vague = matches!(trouble, Trouble::Unready { .. });
             (!pod.is_live(), is_vague, std::cmp::Reverse(pod.metadata.creation_timestamp.clone()))
@@ -173,7 +180,9 @@ impl<'a> Inquiry<'a> {
                 // An evicted pod stays listed for days after its Node has recovered.
                 Trouble::Ended { .. } if of_node.is_empty() && has_successor => continue,
                 Trouble::Ended { .. } => {}
-                Trouble::Unschedulable(why) if why.contains("taint") => of_node = self.tainted_nodes(),
+                Trouble::Unschedulable(why) if why.contains("taint") => {
+                    of_node = self.tainted_nodes()
+                }
                 _ if node.is_some_and(|node| !node.is_ready()) => {}
                 _ => of_node.iter_mut().for_each(|clue| clue.kind = Kind::Circumstance),
             }
@@ -201,7 +210,9 @@ impl<'a> Inquiry<'a> {
             self.last_warning(&pod.metadata.namespace, &about, is_wanted)
         };
         Some(match *trouble {
-            Trouble::Ended { reason, message } => said(Kind::Pod, &format!("was ended ({reason})"), message),
+            Trouble::Ended { reason, message } => {
+                said(Kind::Pod, &format!("was ended ({reason})"), message)
+            }
             Trouble::Unschedulable(why) => {
                 let why = why.split(" preemption: ").next().unwrap_or(why);
                 said(Kind::Pod, "is Unschedulable", why)
@@ -212,8 +223,9 @@ impl<'a> Inquiry<'a> {
                     answer(&warning(&|it| it.message.starts_with("Failed to pull"))?.message)
                 });
                 let state = format!("cannot pull {image} ({})", waiting.reason);
-                said(Kind::Pod, &state, &answer.unwrap_or_default())
-                    .with_remedy("make the image available to the node, or correct its name or login")
+                said(Kind::Pod, &state, &answer.unwrap_or_default()).with_remedy(
+                    "make the image available to the node, or correct its name or login",
+                )
             }
             Trouble::Crash { container, end, is_replaced } => {
                 let how = match end.reason.as_str() {
@@ -258,7 +270,8 @@ impl<'a> Inquiry<'a> {
         pods: &[Pod],
         is_own: impl Fn(&Involved) -> bool,
     ) -> Option<Clue> {
-        let is_wanted = |event: &Event| is_own(&event.involved_object) && event.time() >= newest(pods);
+        let is_wanted =
+            |event: &Event| is_own(&event.involved_object) && event.time() >= newest(pods);
         let event = self.last_warning(namespace, "reason%3DFailedCreate", &is_wanted)?;
         let Involved { kind, name } = &event.involved_object;
         let why = event.message.rsplit_once("is forbidden: ").map_or(&*event.message, |it| it.1);
@@ -271,7 +284,9 @@ impl<'a> Inquiry<'a> {
         selector: &str,
         is_wanted: &dyn Fn(&Event) -> bool,
     ) -> Option<Event> {
-        let path = format!("/api/v1/namespaces/{namespace}/events?fieldSelector=type%3DWarning,{selector}");
+        let path = format!(
+            "/api/v1/namespaces/{namespace}/events?fieldSelector=type%3DWarning,{selector}"
+        );
         let events: Vec<Event> = self.api.list(&path).ok()?;
         events.into_iter().filter(is_wanted).max_by(|a, b| a.time().cmp(b.time()))
     }

@@ -10,7 +10,9 @@ const ANSWER_TIME: Duration = Duration::from_secs(15);
 
 pub fn of_machine(machine: &Machine) -> Vec<Clue> {
     match machine.host.stat("/") {
-        Ok(_) => [disk::full(machine), services::down(machine), static_pods::dead(machine)].concat(),
+        Ok(_) => {
+            [disk::full(machine), services::down(machine), static_pods::dead(machine)].concat()
+        }
         Err(error) if error.is_unreachable() => vec![lost(&format!("{}: {error}", machine.name))],
         Err(_) => Vec::new(),
     }

@@ -51,15 +51,27 @@ objects! {
 
 pub enum Trouble<'a> {
     /// By the kubelet, as with the reason `Evicted`.
-    Ended { reason: &'a str, message: &'a str },
+    Ended {
+        reason: &'a str,
+        message: &'a str,
+    },
     Unschedulable(&'a str),
-    Image { image: &'a str, waiting: &'a State },
+    Image {
+        image: &'a str,
+        waiting: &'a State,
+    },
     /// `is_replaced` if the log is that of the container before the present one.
-    Crash { container: &'a str, end: &'a State, is_replaced: bool },
+    Crash {
+        container: &'a str,
+        end: &'a State,
+        is_replaced: bool,
+    },
     /// Such as `CreateContainerConfigError`.
     Refused(&'a State),
     /// Only its events can tell, if anything is wrong at all.
-    Unready { is_running: bool },
+    Unready {
+        is_running: bool,
+    },
 }
 
 impl Pod {

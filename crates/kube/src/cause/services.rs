@@ -28,7 +28,8 @@ impl Unit<'_> {
 
 pub fn down(machine: &Machine) -> Vec<Clue> {
     let properties = "--property=Id,LoadState,ActiveState,SubState,Result";
-    let shown = printed(machine, &[&["systemctl", "show", properties, "kubelet"], &RUNTIMES[..]].concat());
+    let shown =
+        printed(machine, &[&["systemctl", "show", properties, "kubelet"], &RUNTIMES[..]].concat());
     let units = shown.split("\n\n").map(Unit).filter(|unit| unit.get("LoadState") == "loaded");
     let (kubelet, runtimes): (Vec<_>, Vec<_>) = units.partition(|unit| unit.name() == "kubelet");
     // A node may have a second runtime that it does not use.
@@ -47,7 +48,8 @@ fn describe(machine: &Machine, kind: Kind, unit: &Unit<'_>) -> Clue {
     }
     let journal = ["journalctl", "--no-pager", "-o", "short-iso", "-n", "1000", "-u", name];
     let words = last_words(&of_last_process(&printed(machine, &journal)));
-    let words = words.unwrap_or_else(|| format!("systemd gives the result `{}`", unit.get("Result")));
+    let words =
+        words.unwrap_or_else(|| format!("systemd gives the result `{}`", unit.get("Result")));
     Clue::new(kind, format!("{name} on {host} does not start: {words}"))
 }
 

@@ -92,10 +92,12 @@ impl<'a> Vigil<'a> {
     fn refusal(&self) -> Option<Clue> {
         let machine = self.runtime.machine;
         let since = format!("--since=-{}s", self.began.elapsed().as_secs());
-        let journal = ["journalctl", "--no-pager", "-o", "cat", "-n", "5000", "-u", "kubelet", &since];
+        let journal =
+            ["journalctl", "--no-pager", "-o", "cat", "-n", "5000", "-u", "kubelet", &since];
         printed(machine, &journal).lines().rev().find_map(|line| {
             let name = STATIC_PODS.into_iter().find(|name| line.contains(&format!("{name}-")))?;
-            let words = REFUSALS.iter().any(|sign| line.contains(sign)).then(|| last_words(line))??;
+            let words =
+                REFUSALS.iter().any(|sign| line.contains(sign)).then(|| last_words(line))??;
             let text = format!("the kubelet on {} cannot start {name}: {words}", machine.name);
             Some(Clue::new(Kind::ControlPlane, text))
         })

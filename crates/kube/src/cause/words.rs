@@ -48,9 +48,12 @@ pub fn quote(output: &str) -> Vec<String> {
 /// The lines that say something: no stack trace, and no usage text. Both are indented, but for
 /// their headings and the names of Go's functions.
 fn statements(log: &str) -> Vec<String> {
-    static CONTAINER_PREFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+ std(out|err) [FP] ?"));
+    static CONTAINER_PREFIX: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\S+ std(out|err) [FP] ?"));
     static HEADING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(Usage\b.*:|.*[Ff]lags.*:|Available Commands:|Use .* --help.*|goroutine \d+ .*:|\[signal .*|exit status \d+)$")
+        pattern(
+            r"^(Usage\b.*:|.*[Ff]lags.*:|Available Commands:|Use .* --help.*|goroutine \d+ .*:|\[signal .*|exit status \d+)$",
+        )
     });
     static GO_SOURCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s+\S+\.(go|s):\d+"));
     let mut lines = log.lines().map(|line| CONTAINER_PREFIX.replace(line, "")).peekable();
@@ -74,7 +77,8 @@ fn statements(log: &str) -> Vec<String> {
 }
 
 fn read(line: &str) -> (Level, String) {
-    static FATAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(panic|fatal|fatal error|error):"));
+    static FATAL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^(panic|fatal|fatal error|error):"));
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)error|fatal|exception|fail|cannot|can't|could not|unable|denied|invalid")
     });
@@ -141,11 +145,30 @@ mod tests {
     use super::*;
 
     #[test]
+    fn reads_the_logs_of_real_components() {
+        let words = |log| last_words(log).unwrap();
+        assert_eq!(
+            words(include_str!("samples/kube-apiserver.txt")),
+            "loading audit policy file: failed to read file path \"/etc/kubernetes/audit.yaml\": \
+             open /etc/kubernetes/audit.yaml: no such file or directory"
+        );
+        assert_eq!(
+            words(include_str!("samples/kube-scheduler.txt")),
+            "Error: unknown flag: --no-such-flag"
+        );
+        assert_eq!(
+            words(include_str!("samples/etcd.txt")),
+            "discovery failed: listen tcp 10.77.0.11:2380: bind: address already in use"
+        );
+    }
+
+    #[test]
     fn a_stack_trace_is_not_the_last_words() {
         let go = "I0101 10:00:00.1  1 main.go:1] starting\npanic: no such map\n\ngoroutine 1 [running]:\n\
                   main.run(0x0)\n\t/src/main.go:12 +0x1d\nmain.main()\n\t/src/main.go:5 +0x17\n";
         assert_eq!(last_words(go).unwrap(), "panic: no such map");
-        let python = "Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'db'\n";
+        let python =
+            "Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'db'\n";
         assert_eq!(last_words(python).unwrap(), "KeyError: 'db'");
     }
 
@@ -158,7 +181,8 @@ mod tests {
 
     #[test]
     fn reads_a_value_of_several_lines() {
-        let log = "E0101 10:00:00.1  1 run.go:72] \"command failed\" err=<\n\tbad file:\n\tline 3\n >\n";
+        let log =
+            "E0101 10:00:00.1  1 run.go:72] \"command failed\" err=<\n\tbad file:\n\tline 3\n >\n";
         assert_eq!(last_words(log).unwrap(), "bad file: line 3");
     }
 }

@@ -49,7 +49,14 @@ impl Ailment {
     fn new(kind: &'static str, object: &Meta, shortfall: u32, symptom: impl Into<String>) -> Self {
         let (place, symptom) = ((kind, object.namespace.clone()), symptom.into());
         let (name, selector) = (object.name.clone(), LabelSelector::default());
-        Self { object: format!("{kind} {}", object.id()), shortfall, symptom, place, name, selector }
+        Self {
+            object: format!("{kind} {}", object.id()),
+            shortfall,
+            symptom,
+            place,
+            name,
+            selector,
+        }
     }
 
     /// What was unhealthy before may stay so, but not get worse.

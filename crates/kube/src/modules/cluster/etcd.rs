@@ -48,9 +48,11 @@ fn wait(
         };
         etcd.members.iter().filter_map(|it| cause::of_etcd_member(&session.cluster, it)).collect()
     };
-    session.api().wait(what, timeout).explained_by(&explain).until(|| match Etcd::ask(&control_planes) {
-        Ok(etcd) => missing(&etcd),
-        Err(error) => Ok(vec![format!("{} ({})", error.summary, error.causes.join("; "))]),
+    session.api().wait(what, timeout).explained_by(&explain).until(|| {
+        match Etcd::ask(&control_planes) {
+            Ok(etcd) => missing(&etcd),
+            Err(error) => Ok(vec![format!("{} ({})", error.summary, error.causes.join("; "))]),
+        }
     })?;
     Ok(Outcome::unchanged())
 }

@@ -123,7 +123,8 @@ fn wait(
 ) -> Result<Result<(), Timeout>, KubeError> {
     let (api, baseline) = (session.api(), session.shared.baseline.lock().clone());
     let ignored = ignored.and(&session.cluster.unmanaged);
-    let (examiner, ailments) = (RefCell::new(health::Examiner::new(api, &ignored)), RefCell::new(Vec::new()));
+    let (examiner, ailments) =
+        (RefCell::new(health::Examiner::new(api, &ignored)), RefCell::new(Vec::new()));
     let explain = || examiner.borrow().explain(&session.cluster, &ailments.borrow());
     let wait = api.wait("a healthy cluster", timeout).steady_for(steady).explained_by(&explain);
     let waited = wait.try_until(&mut || {

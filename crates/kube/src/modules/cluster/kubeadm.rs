@@ -164,7 +164,11 @@ fn explain(ran: &Ran, machine: &Machine, vigil: Option<&Vigil<'_>>) -> Failure {
         // These are its polls of an API server that was not there.
         said.retain(|line| !line.contains("dial tcp") && *line != "context deadline exceeded");
     }
-    let said = if said.is_empty() { format!("it exited with {}", ran.exit.rc()) } else { said.join("\n  ") };
+    let said = if said.is_empty() {
+        format!("it exited with {}", ran.exit.rc())
+    } else {
+        said.join("\n  ")
+    };
     let mut lines = vec![format!("kubeadm failed: {said}")];
     if let Ok(versions) = machine.control_plane_versions()
         && !versions.is_empty()
@@ -173,5 +177,7 @@ fn explain(ran: &Ran, machine: &Machine, vigil: Option<&Vigil<'_>>) -> Failure {
             versions.iter().map(|(name, version)| format!("{name} {version}")).collect();
         lines.push(format!("The manifests of {} now name {}.", machine.name, versions.join(", ")));
     }
-    Failure::new(cause::account(&lines.join("\n"), &clues)).with("rc", ran.exit.rc()).with("changed", true)
+    Failure::new(cause::account(&lines.join("\n"), &clues))
+        .with("rc", ran.exit.rc())
+        .with("changed", true)
 }

@@ -75,7 +75,9 @@ pub fn connect(
 pub fn socket_of(cx: &Context<'_>, named: Option<&String>) -> Result<String, Failure> {
     match given(named) {
         Some(socket) => Ok(socket.trim_start_matches("unix://").to_owned()),
-        None => kubelets_socket(&*cx.host()?)?.ok_or_else(|| Failure::new("no container runtime was found on this node; set cri_socket")),
+        None => kubelets_socket(&*cx.host()?)?.ok_or_else(|| {
+            Failure::new("no container runtime was found on this node; set cri_socket")
+        }),
     }
 }
 
