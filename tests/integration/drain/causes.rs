@@ -67,12 +67,17 @@ fn a_wait_leads_with_the_reason_of_the_pod_the_node_or_the_budget() {
     let no_room = "0/3 nodes are available: 3 Insufficient cpu.";
     let unscheduled = json!([{"type": "PodScheduled", "status": "False", "message": no_room}]);
     let mut strict = budget("db", 2, 1);
-    (strict["status"]["currentHealthy"], strict["status"]["disruptionsAllowed"]) = (1.into(), 0.into());
+    (strict["status"]["currentHealthy"], strict["status"]["disruptionsAllowed"]) =
+        (1.into(), 0.into());
     let pods = [
         waiting("image.1", no_image.clone(), json!({})),
         waiting("crash.1", json!({"reason": "CrashLoopBackOff"}), end),
         ailing("crowded.1", "", json!({"conditions": unscheduled})),
-        ailing("evicted.1", "w2", json!({"phase": "Failed", "reason": "Evicted", "message": "Low."})),
+        ailing(
+            "evicted.1",
+            "w2",
+            json!({"phase": "Failed", "reason": "Evicted", "message": "Low."}),
+        ),
         waiting("slow.1", json!({"reason": "ContainerCreating"}), json!({})),
         pod("db.1", "w1", "ReplicaSet", json!({})),
         waiting("db.2", no_image, json!({})),
@@ -80,13 +85,15 @@ fn a_wait_leads_with_the_reason_of_the_pod_the_node_or_the_budget() {
     ];
     let apps = ["image", "crash", "crowded", "evicted", "slow"];
     cluster.stage(&[&pods[..], &apps.map(deployment)].concat());
-    let pressure = json!({"type": "DiskPressure", "status": "True", "message": "kubelet has disk pressure"});
+    let pressure =
+        json!({"type": "DiskPressure", "status": "True", "message": "kubelet has disk pressure"});
     cluster.set_status(&[node_status("w2", json!({"conditions": [readiness(true)[0], pressure]}))]);
 
     cluster.project.write("play.yml", PLAY);
     cluster.run("play.yml", &[]).succeeds();
 
-    let messages: Vec<String> = serde_json::from_str(&cluster.project.read("messages.json")).unwrap();
+    let messages: Vec<String> =
+        serde_json::from_str(&cluster.project.read("messages.json")).unwrap();
     let causes: Vec<_> = messages.iter().map(|message| message.lines().next().unwrap()).collect();
     let cannot_pull = format!("on cp1 cannot pull {image} (ImagePullBackOff): not found");
     assert_eq!(causes[0], format!("pod default/image.1 {cannot_pull}"));

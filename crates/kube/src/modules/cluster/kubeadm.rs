@@ -137,7 +137,7 @@ fn run_watched(
         if let Some(vigil) = vigil {
             scope.spawn(move || {
                 while ended.recv_timeout(LOOK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    vigil.look().iter().for_each(|death| reporter.progress(&death.text));
+                    vigil.look().iter().for_each(|death| reporter.status(&death.text));
                 }
             });
         }
