@@ -4,6 +4,7 @@
 //! `scripts/test` runs `lab::quick::`, and `scripts/test --full` runs `lab::`.
 
 mod budgets;
+mod causes;
 mod cluster;
 mod external_etcd;
 mod facts;

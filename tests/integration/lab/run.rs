@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -24,16 +24,21 @@ impl Lab {
     }
 
     pub fn start_refit(&self, command: &[&str], arguments: &[&str]) -> Run<'_> {
+        let mut refit = self.command(&["exec"]);
+        refit.arg(&self.binary).args(command).args(["-i", "inventory/lab"]).args(arguments);
+        self.spawn(&command.join("-").replace('/', "-"), refit)
+    }
+
+    /// Gives a line to a shell on the jump host, as an operator would.
+    pub fn paste(&self, line: &str) -> Run<'_> {
+        self.spawn("pasted", self.command(&["exec", "bash", "-c", line]))
+    }
+
+    fn spawn(&self, name: &str, mut command: Command) -> Run<'_> {
         let earlier = fs::read_dir(&self.folder).expect("list the scenario's folder").count();
-        let console =
-            self.folder.join(format!("{earlier}-{}.log", command.join("-").replace('/', "-")));
+        let console = self.folder.join(format!("{earlier}-{name}.log"));
         let file = fs::File::create(&console).expect("make the console log");
-        let process = self
-            .command(&["exec"])
-            .arg(&self.binary)
-            .args(command)
-            .args(["-i", "inventory/lab"])
-            .args(arguments)
+        let process = command
             .stderr(file.try_clone().expect("share the console log"))
             .stdout(file)
             .spawn()
