@@ -3,7 +3,8 @@
 #
 #   refit run upgrade_cluster -i INVENTORY -e kubernetes_version=1.34.3
 
-# 1. Everything that can refuse the upgrade, before anything in the cluster is changed.
+# 1. Everything that can refuse the upgrade, before anything in the cluster is changed. With --check,
+#    this play ends with the plan, and the others do nothing.
 - name: Prepare the upgrade
   <<: &every_node
     hosts: kube_control_plane:kube_node

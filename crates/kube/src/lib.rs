@@ -45,6 +45,7 @@ mod objects;
 pub mod plan;
 pub mod preflight;
 mod program;
+mod proposal;
 pub mod registry;
 mod restore;
 pub mod selector;

@@ -72,6 +72,7 @@ objects! {
     }
     struct PodSpec {
         node_name: String,
+        termination_grace_period_seconds: i64,
         containers: Vec<Container>,
         volumes: Vec<Volume>,
     }

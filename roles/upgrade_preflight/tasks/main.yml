@@ -31,6 +31,7 @@
         waive: "{{ preflight_waive }}"
         report: "{{ preflight_report }}"
         advisory: "{{ preflight_advisory }}"
+        for_plan: "{{ preflight_for_plan | default(omit) }}"
         force: "{{ drain_force | default(omit) }}"
         delete_emptydir_data: "{{ drain_delete_emptydir_data | default(omit) }}"
         bypass_budgets: "{{ drain_bypass_budgets | default(omit) }}"

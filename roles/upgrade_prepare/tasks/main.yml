@@ -11,30 +11,68 @@
       ansible.builtin.import_role:
         name: upgrade_hook
         tasks_from: check
+      # The plan lists a missing file among its blockers.
+      when: not ansible_check_mode
+
+    - name: Note each node's hooks and waits
+      refit.k8s.note_settings:
+        hooks:
+          before_hop: "{{ before_hop_hook | default([]) }}"
+          before_node: "{{ before_node_hook | default([]) }}"
+          after_node: "{{ after_node_hook | default([]) }}"
+          after_control_plane: "{{ after_control_plane_hook | default([]) }}"
+          after_hop: "{{ after_hop_hook | default([]) }}"
+        settle: "{{ control_plane_settle | default(omit) }}"
+        soak: "{{ first_worker_soak | default(omit) }}"
+        grace_period: "{{ drain_grace_period | default(omit) }}"
+        drain_timeout: "{{ drain_timeout | default(omit) }}"
 
     - name: Look for what would break
       ansible.builtin.import_role:
         name: upgrade_preflight
+      vars:
+        preflight_for_plan: true
 
-    - name: Bring kubeadm's patches to the nodes
-      ansible.builtin.import_role:
-        name: kubeadm_upgrade
-        tasks_from: patches
-      when: inventory_hostname in upgrade_plan.hosts
+    - name: Say what to expect
+      refit.k8s.show_plan: &plan
+        rehearsal: "{{ upgrade_rehearsal | default(omit) }}"
+        dir: "{{ backup_dir | default('~/refit-backups') }}"
+        password: "{{ backup_password | default(omit) }}"
+        prune_backups: "{{ prune_backups }}"
+      when: not ansible_check_mode
+      run_once: true
 
-    - name: Prove that every hop's binaries can be had
-      ansible.builtin.include_role:
-        name: kubernetes_binaries
-        tasks_from: prove
-      when: inventory_hostname in upgrade_plan.hosts
+    - name: Bring the patches and every hop's binaries to the nodes
+      block:
+        - name: Bring kubeadm's patches to the nodes
+          ansible.builtin.import_role:
+            name: kubeadm_upgrade
+            tasks_from: patches
+          when: inventory_hostname in upgrade_plan.hosts
 
-    - name: Stage the kubeadms that lagging workers go through
-      ansible.builtin.include_role:
-        name: kubernetes_binaries
-        tasks_from: stage
-      loop: "{{ upgrade_plan.catch_up[inventory_hostname] | default([]) }}"
-      loop_control:
-        loop_var: kubernetes_staged_version
+        - name: Prove that every hop's binaries can be had
+          ansible.builtin.include_role:
+            name: kubernetes_binaries
+            tasks_from: prove
+          when: inventory_hostname in upgrade_plan.hosts
+
+        - name: Stage the kubeadms that lagging workers go through
+          ansible.builtin.include_role:
+            name: kubernetes_binaries
+            tasks_from: stage
+          loop: "{{ upgrade_plan.catch_up[inventory_hostname] | default([]) }}"
+          loop_control:
+            loop_var: kubernetes_staged_version
+      rescue: &stop_unless_checking
+        - name: Count the failure among the plan's blockers
+          refit.k8s.note_blocker:
+            message: "{{ ansible_failed_task.name }}: {{ ansible_failed_result.msg | default('It failed.') }}"
+          when: ansible_check_mode and ansible_failed_result is defined
+
+        - name: Collect diagnostics and stop
+          ansible.builtin.import_role:
+            name: node_diagnostics
+          when: not ansible_check_mode
 
     - name: Bring every hop's images to the nodes
       block:
@@ -43,18 +81,22 @@
             name: kubernetes_images
           vars:
             kubernetes_control_host: "{{ kubernetes_cluster.control_host }}"
-      rescue:
-        - name: Collect diagnostics and stop
-          ansible.builtin.import_role:
-            name: node_diagnostics
-
-    - name: Show the images
-      ansible.builtin.debug:
-        msg: "{{ kubernetes_image_plan.names }}"
-      when: ansible_check_mode
-      run_once: true
+      rescue: *stop_unless_checking
 
     - name: Record the hops and the health baseline in the cluster
       refit.k8s.record:
         event: upgrade_started
       run_once: true
+
+- name: Show the plan, and fail if it has a blocker
+  refit.k8s.show_plan:
+    <<: *plan
+    images: "{{ kubernetes_image_plan.images | default([]) }}"
+    prepull: "{{ prepull_images | default(omit) }}"
+    queries: "{{ health_prometheus | default({}) != {} }}"
+    warnings: >-
+      {{ [kubernetes_cluster, upgrade_first_plan | default({}), kubernetes_cluster_images | default({}),
+          kubernetes_image_plan | default({}), kubernetes_image_push | default({})]
+         | map(attribute='warnings', default=[]) | flatten }}
+  when: ansible_check_mode
+  run_once: true

@@ -6,6 +6,7 @@ mod causes;
 mod dns;
 mod forecast;
 mod unmanaged;
+mod upgrade_plan;
 
 use std::process::{Child, Command, Stdio};
 

@@ -21,7 +21,7 @@ pub const KEPT: [&str; 8] = [
     "RBAC: kubeadm:node-autoapprove-bootstrap stays absent\n",
     "etcd on cp1: --quota-backend-bytes\n",
     "kube-apiserver on cp1: --audit-log-path, mount /etc/kubernetes/audit.yaml, mount /var/log/audit, \
-     variable HTTPS_PROXY, variable NO_PROXY, volume audit-policy, volume audit-log\n",
+     variable HTTPS_PROXY, variable NO_PROXY, volume audit-policy, volume audit-log",
     "kube-scheduler on cp1: --bind-address, livenessProbe, resources\n",
     "kubelet on w2: maxPods\n",
     "kubelet's unit on w1: ",

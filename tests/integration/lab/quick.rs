@@ -26,6 +26,10 @@ fn a_lived_in_cluster_changes_only_its_version() {
     let before = lab.fingerprint();
     let plan = lab.upgrade("1.33.4", &["--check"]).succeeds();
     assert_mentions(&plan, &["1.33.4", "etcd:3.5.21-0", "0 blockers"]);
+    assert_mentions(
+        &plan,
+        &["Ready to upgrade", "3.5.21  1.12.0", "restore_backup=before-v1.33.4"],
+    );
     assert_mentions(&plan, &KEPT);
     assert_eq!(lab.fingerprint(), before, "--check changed the cluster");
 

@@ -68,6 +68,19 @@ fn a_host_that_is_down_must_be_given_up_by_name() {
 }
 
 #[test]
+fn a_name_without_its_time_does_if_only_one_backup_fits() {
+    on_node(
+        "back_up cp1; start_runtime; name=/var/backups/refit/before-v1.33.4
+         mv /var/backups/refit/b $name-20260101T000000Z
+         restore --check -e restore_backup=before-v1.33.4
+         cp -a $name-20260101T000000Z $name-20260202T000000Z
+         ! restore --check -e restore_backup=before-v1.33.4",
+    )
+    .says("Restoring before-v1.33.4-20260101T000000Z")
+    .says("there is before-v1.33.4-20260202T000000Z");
+}
+
+#[test]
 fn without_a_terminal_the_variable_is_named() {
     on_node("back_up cp1; restore && exit 1; test ! -e /var/lib/refit")
         .says("will be lost")

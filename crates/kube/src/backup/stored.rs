@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copy::{Decrypting, Hashing};
 use super::{CONTENTS, Contents, NODE_FOLDER, SNAPSHOT, on_node};
-use crate::{KubeError, Machine};
+use crate::{KubeError, Machine, Version};
 
 const PIECE: usize = 1 << 20;
 
@@ -51,6 +51,21 @@ impl Shelves<'_> {
         (remote.map(PathBuf::from).chain(local))
             .filter_map(|folder| Some(folder.file_name()?.to_string_lossy().into_owned()))
             .collect()
+    }
+
+    /// The whole name of the one backup that `before-v1.33.4` can mean. A plan gives only that much,
+    /// since the time is the real run's. The nodes go first: the jump host may serve other clusters.
+    pub fn completed(self, name: &str) -> Option<String> {
+        name.strip_prefix("before-")?.parse::<Version>().ok()?;
+        let prefix = format!("{name}-");
+        let folders = self.machines.iter().flat_map(|machine| on_node(machine).unwrap_or_default());
+        let mut names: BTreeSet<_> =
+            folders.filter_map(|folder| Some(folder.rsplit_once('/')?.1.to_owned())).collect();
+        if !names.iter().any(|it| it.starts_with(&prefix)) {
+            names = self.names();
+        }
+        names.retain(|it| it.starts_with(&prefix));
+        names.pop_first().filter(|_| names.is_empty())
     }
 
     /// Every copy of the backup, those on the nodes first, and why others cannot be read.

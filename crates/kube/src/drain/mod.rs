@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use evict::{Evictions, describe_leaving};
-pub use forecast::{Forecast, Needs};
+pub use forecast::{Forecast, Harm, Impact, Moved, Needs};
 use parking_lot::Mutex;
 pub use predict::{Cause, Consent, Obstacle, Outlook};
 

@@ -79,6 +79,24 @@ impl Finding {
         format!("{}:{}", self.rule, self.object.replace(' ', "/"))
     }
 
+    /// The place, the object and the evidence.
+    pub fn case(&self) -> String {
+        let line = self.line.map(|line| line.to_string());
+        let place: Vec<_> = [&self.host, &self.file, &line].into_iter().flatten().collect();
+        let place = place.iter().map(|part| part.as_str()).collect::<Vec<_>>().join(":");
+        let is_named = self.evidence.to_lowercase().starts_with(&self.object.to_lowercase());
+        let object =
+            if is_named || self.file.as_ref() == Some(&self.object) { "" } else { &self.object };
+        let parts = [place.as_str(), object, self.evidence.as_str()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+    }
+
+    /// Whether the two differ only in their [`Self::case`].
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.severity, &self.rule, &self.message, &self.fix, &self.waived_by)
+            == (other.severity, &other.rule, &other.message, &other.fix, &other.waived_by)
+    }
+
     pub fn blocks(&self) -> bool {
         self.severity <= Severity::Blocker
     }

@@ -50,6 +50,11 @@ impl Report {
         Self { span, findings }
     }
 
+    /// The worst come first.
+    pub fn into_findings(self) -> Vec<Finding> {
+        self.findings
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
@@ -80,9 +85,9 @@ impl Report {
 
     /// Findings that say the same stand together. Of those that do not block, `most` are listed.
     pub fn text(&self, most: usize) -> String {
-        let alike = |a: &Finding, b: &Finding| heading(a) == heading(b) && a.fix == b.fix;
+        let case = |it: &Finding| format!("  - {}", it.case().replace('\n', "\n    "));
         let mut lines = Vec::new();
-        for group in self.findings.chunk_by(alike) {
+        for group in self.findings.chunk_by(Finding::is_like) {
             let first = &group[0];
             let shown = if first.blocks() { group.len() } else { group.len().min(most) };
             lines.push(heading(first));
@@ -113,20 +118,4 @@ impl Report {
 fn heading(finding: &Finding) -> String {
     let by = finding.waived_by.as_ref().map(|by| format!(" (by {by})")).unwrap_or_default();
     format!("{} {}{by}: {}", finding.severity.word(), finding.rule, finding.message)
-}
-
-fn case(finding: &Finding) -> String {
-    let line = finding.line.map(|line| line.to_string());
-    let place: Vec<_> = [&finding.host, &finding.file, &line].into_iter().flatten().collect();
-    let place = place.iter().map(|part| part.as_str()).collect::<Vec<_>>().join(":");
-    let is_named = finding.evidence.to_lowercase().starts_with(&finding.object.to_lowercase());
-    let object = if is_named || finding.file.as_ref() == Some(&finding.object) {
-        ""
-    } else {
-        &finding.object
-    };
-    let parts = [place.as_str(), object, finding.evidence.as_str()]
-        .into_iter()
-        .filter(|part| !part.is_empty());
-    format!("  - {}", parts.collect::<Vec<_>>().join(": ").replace('\n', "\n    "))
 }

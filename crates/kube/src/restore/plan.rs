@@ -56,6 +56,9 @@ impl Request<'_> {
 
         let machines: Vec<_> = control_planes.iter().map(|one| one.machine).collect();
         let shelves = Shelves { machines: &machines, folder: self.folder, password: self.password };
+        if let Some(backup) = shelves.completed(self.backup) {
+            return Request { backup: &backup, ..*self }.plan(survey);
+        }
         let mut sources = Sources::find(shelves, self.backup)?;
         let (restored, snapshot) = self.read_backup(&mut sources, &control_planes, &mut found)?;
         let version = restored.iter().map(|one| one.version).min();

@@ -121,6 +121,10 @@ impl Upgrade {
         self.hop.is_some() && !self.hops_left().is_empty()
     }
 
+    pub fn oldest_version(&self) -> Version {
+        self.nodes.iter().map(NodeState::version).min().unwrap_or(self.record.target)
+    }
+
     /// For all that this run has left to do, without its hooks and gates.
     pub fn time_left(&self) -> Duration {
         self.estimate.left(&self.plan, Instant::now())

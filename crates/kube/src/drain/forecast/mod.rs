@@ -1,5 +1,6 @@
 //! Playing drains through on paper: which pods find no other node, and what that holds up.
 
+mod impact;
 mod index;
 mod needs;
 mod neighbours;
@@ -7,6 +8,7 @@ mod scheduler;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use impact::{Harm, Impact, Moved};
 use index::Index;
 pub use needs::Needs;
 use scheduler::Scheduler;
@@ -54,13 +56,22 @@ impl Forecast {
 
     /// What would hold up each batch of Nodes, were it drained now with all others in service.
     pub fn obstacles(
-        mut self,
+        self,
         api: Api<'_>,
         batches: &[Vec<&str>],
         consent: &Consent,
     ) -> Result<Vec<Obstacle>, KubeError> {
+        Ok(self.obstacles_and_impact(api, batches, consent)?.0)
+    }
+
+    pub fn obstacles_and_impact(
+        mut self,
+        api: Api<'_>,
+        batches: &[Vec<&str>],
+        consent: &Consent,
+    ) -> Result<(Vec<Obstacle>, Impact), KubeError> {
         if batches.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
         let (nodes, budgets) = (api.nodes()?, api.budgets()?);
         let numbers: HashMap<_, _> = nodes.iter().map(Node::name).zip(0_usize..).collect();
@@ -93,8 +104,8 @@ impl Forecast {
         };
 
         let mut scheduler = Scheduler::new(&nodes, pods, &homes, &index, &volumes);
-        let mut obstacles = Vec::new();
-        for batch in batches {
+        let (mut obstacles, mut batch_of) = (Vec::new(), HashMap::new());
+        for (turn, batch) in batches.iter().enumerate() {
             let batch: Vec<_> = batch.iter().filter_map(|it| numbers.get(it).copied()).collect();
             let mut leaving: Vec<_> = (batch.iter().flat_map(|&node| scheduler.pods_on(node)))
                 .filter(|&&pod| consent.moves(&pods[pod].pod))
@@ -103,8 +114,10 @@ impl Forecast {
             leaving.sort_unstable();
             let moved: Vec<_> = leaving.iter().map(|&(pod, _)| pod).collect();
             obstacles.extend(scheduler.drained(&batch, &leaving, |it| judge.batch(it, &moved)));
+            batch_of.extend(moved.into_iter().map(|pod| (pod, turn)));
         }
-        Ok(obstacles)
+        let impact = judge.impact(&batch_of, &obstacles);
+        Ok((obstacles, impact))
     }
 }
 

@@ -21,7 +21,7 @@ impl Module for Lease {
             lease.confirm(session.api())?;
         } else if cx.check {
             if let Some(found) = lease::current(session.api())?.filter(lease::is_in_force) {
-                cx.warn(KubeError::LeaseHeld(lease::describe(&found)).to_string());
+                return session.verdict(Err(KubeError::LeaseHeld(lease::describe(&found))));
             }
         } else {
             *held = Some(Held::take(&session.cluster, cx)?);

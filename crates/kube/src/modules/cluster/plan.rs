@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::slice;
 
 use refit_event::Event;
 use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
@@ -8,10 +8,12 @@ use super::gate_settings::{self, GateSettings};
 use super::session::Session;
 use super::upgrade_plan;
 use crate::modules::settings;
-use crate::upgrade::{NodeState, Pace, PlanError, Request, Step, Upgrade, estimate};
+use crate::proposal::abridged;
+use crate::proposal::order::{in_brief, lagging};
+use crate::upgrade::{Pace, PlanError, Request, Step, Upgrade};
 use crate::{KubeError, Version};
 
-/// Works out what is left of an upgrade, from the running cluster and its record, and shows it.
+/// Works out what is left of an upgrade, from the running cluster and its record, and outlines it.
 /// Refuses downgrades and version skew. Publishes the plan as the read-only variable
 /// `upgrade_plan`, and returns its fields. If it needs `on_offer` to choose a patch release, it
 /// only returns the minor versions in question, as `open_minors`.
@@ -93,40 +95,29 @@ fn describe(upgrade: &Upgrade) -> String {
     if upgrade.plan.is_empty() {
         return format!("Nothing to upgrade: the chosen nodes run {}.", record.target);
     }
-    let from = upgrade.nodes.iter().map(NodeState::version).min();
-    let mut lines = vec![format!("Plan: {} to {}", from.unwrap_or(record.target), record.target)];
+    let mut lines = vec![format!("Plan: {} to {}", upgrade.oldest_version(), record.target)];
     if upgrade.is_resumed {
         let (who, when) = (&record.started_by, record.started.format("%F %R UTC"));
         lines.push(format!("  This finishes the upgrade that {who} began on {when}."));
     }
     for hop in &upgrade.plan {
         lines.push(format!("  Hop to {}", hop.version));
-        let batches: Vec<_> = hop.batches.iter().map(|batch| batch.join(" + ")).collect();
-        for (title, order, joint) in [
-            ("left unfinished", &hop.interrupted, ", "),
-            ("control planes", &hop.control_planes, ", then "),
-            ("workers", &batches, ", then "),
+        let control_planes: Vec<_> = hop.control_planes.iter().map(slice::from_ref).collect();
+        let workers: Vec<_> = hop.batches.iter().map(Vec::as_slice).collect();
+        for (title, hosts) in [
+            ("left unfinished", abridged(&hop.interrupted)),
+            ("control planes", in_brief(&control_planes)),
+            ("workers", in_brief(&workers)),
         ] {
-            lines
-                .extend((!order.is_empty()).then(|| format!("    {title}: {}", order.join(joint))));
+            lines.extend((!hosts.is_empty()).then(|| format!("    {title}: {hosts}")));
         }
-        let mut lagging = BTreeMap::<_, Vec<&str>>::new();
-        for (host, releases) in &hop.catch_up {
-            lagging.entry(releases).or_default().push(host);
+        for (kubeadms, hosts) in lagging(hop) {
+            lines.push(format!("    first kubeadm {kubeadms}: {hosts}"));
         }
-        for (releases, hosts) in lagging {
-            let releases: Vec<_> = releases.iter().map(Version::to_string).collect();
-            lines.push(format!(
-                "    first kubeadm {}: {}",
-                releases.join(", then "),
-                hosts.join(", ")
-            ));
-        }
-        if hop.nodes().next().is_none() {
+        if hop.nodes().next().is_none() && !hop.hooks_due.is_empty() {
             let hooks: Vec<_> = hop.hooks_due.iter().map(Step::to_string).collect();
             lines.push(format!("    hooks: {}", hooks.join(", ")));
         }
     }
-    lines.push(format!("  About {}", estimate::about(upgrade.time_left())));
     lines.join("\n")
 }

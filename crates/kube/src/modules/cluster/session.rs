@@ -13,6 +13,7 @@ use refit_module::{Cause, Context, Failure, Invocation, ModuleResult, Outcome, R
 use crate::drain::dns;
 use crate::health::Baseline;
 use crate::lease::Held;
+use crate::modules::preflight::Gathered;
 use crate::upgrade::Upgrade;
 use crate::{Api, Cluster, KubeError, Member, Observer, Unobserved};
 
@@ -37,7 +38,6 @@ pub struct ClusterState {
 impl ClusterState {
     /// Says how the run ends. A plan is shown as it is. Anything else is followed by the state of
     /// the nodes and by `next`, which is by default the run's own command.
-    #[allow(dead_code)]
     pub fn conclude(&self, conclusion: Conclusion, next: Option<Invocation>) {
         *self.conclusion.lock() = Some((conclusion, next));
     }
@@ -134,10 +134,13 @@ impl<'a> Session<'a> {
     /// Fails on a refusal. Check mode only warns of it, so that the run goes on to show the whole plan.
     pub fn verdict(&self, result: Result<(), KubeError>) -> ModuleResult {
         match result {
-            Err(refusal @ (KubeError::Blocked { .. } | KubeError::Unhealthy(_)))
-                if self.cx.check =>
-            {
+            Err(
+                refusal @ (KubeError::Blocked { .. }
+                | KubeError::Unhealthy(_)
+                | KubeError::LeaseHeld(_)),
+            ) if self.cx.check => {
                 self.cx.warn(format!("a real run would stop here: {refusal}"));
+                self.cx.run_state::<Gathered>().refuse(refusal.to_string(), None);
                 Ok(Outcome::unchanged().with("blocked", true))
             }
             other => Ok(other.map(|()| Outcome::unchanged().with("blocked", false))?),

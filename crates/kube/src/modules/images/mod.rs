@@ -14,5 +14,6 @@ mod summary;
 mod verify_bundle;
 
 pub(super) use access::{Access, Watcher};
+pub(super) use planned::{Planned, Purpose};
 pub(super) use pull::pull_with_retries;
 pub(super) use runtime_info::{ANSWER_TIME, connect, socket_of};

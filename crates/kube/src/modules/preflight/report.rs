@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
@@ -6,17 +6,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use refit_event::Event;
-use refit_module::{Context, Failure, Module, ModuleResult, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::Value;
 use serde_json::json;
 
-use super::{Gathered, span_to};
+use super::{Gathered, Reviewed, span_to};
+use crate::drain::Impact;
 use crate::modules::cluster::etcd;
 use crate::modules::cluster::params::Permissions;
 use crate::modules::cluster::session::Session;
 use crate::preflight::cluster::{self, Course};
 use crate::preflight::node::Kept;
 use crate::preflight::{Judge, Minor, Report, Rules, Waivers};
+use crate::proposal::abridged;
+use crate::proposal::findings::{Findings, Refusals};
 use crate::upgrade::UpgradeRecord;
 use crate::{KubeError, Version};
 
@@ -39,6 +42,9 @@ pub struct Preflight {
     report: Option<PathBuf>,
     /// Only warn that a blocker would stop a real run.
     advisory: bool,
+    /// Leave the report to the end of the run: to `refit.k8s.show_plan` in check mode, and otherwise
+    /// to the account of the refusal, if there is a blocker.
+    for_plan: bool,
     /// How long an unhealthy workload is given to recover.
     #[param(default = 30)]
     patience: Duration,
@@ -78,7 +84,8 @@ impl Module for Preflight {
             is_repair,
             is_cleared: earlier.is_some_and(|record| Minor::from(record.target) >= span.target),
         };
-        let mut findings = cluster::examine(session.api(), &Judge::new(&rules, span), &course)?;
+        let (mut findings, impact) =
+            cluster::examine(session.api(), &Judge::new(&rules, span), &course)?;
         let gathered = cx.run_state::<Gathered>();
         findings.append(&mut gathered.findings.lock());
         *gathered.stored.lock() = None;
@@ -91,10 +98,27 @@ impl Module for Preflight {
                 |(it, hosts)| json!({"component": it.component, "edits": it.names, "hosts": hosts}),
             )
             .collect();
-        let text = describe(&kept) + &report.text(MOST_SHOWN);
-        publish(cx, &text, &json, self.report.filter(|path| !path.as_os_str().is_empty()))?;
-        let refusal = refusal(report.blockers());
-        let outcome = match refusal {
+        publish(cx, &json, self.report.filter(|path| !path.as_os_str().is_empty()))?;
+        let kept: Vec<_> = kept.iter().map(|(edits, hosts)| describe(edits, hosts)).collect();
+        let blockers = report.blockers();
+        let is_blocked = !blockers.is_empty();
+        if !(self.for_plan && (cx.check || is_blocked)) {
+            show(cx, &kept, &report);
+        }
+        let findings = report.into_findings();
+        if self.for_plan
+            && !(cx.check && self.advisory)
+            && let Some(refusal) = Findings::new(&findings, &Refusals::new(), &[]).refusal()
+        {
+            let failure = Failure::new(refusal.headline.clone()).with("blocked", true);
+            session.shared.conclude(refusal, None);
+            return Err(failure);
+        }
+        note_grace_periods(&session, &impact);
+        *gathered.reviewed.lock() = Some(Reviewed { findings, kept, impact });
+
+        let outcome = match refusal(blockers) {
+            _ if self.for_plan => Outcome::unchanged().with("blocked", is_blocked),
             Err(error) if !self.advisory => return Err(Failure::from(error).with("blocked", true)),
             refusal => session.verdict(refusal)?,
         };
@@ -102,28 +126,33 @@ impl Module for Preflight {
     }
 }
 
-fn describe(kept: &BTreeMap<Kept, BTreeSet<String>>) -> String {
-    let line = |(edits, hosts): (&Kept, &BTreeSet<String>)| {
-        let mut named: Vec<_> = hosts.iter().take(MOST_SHOWN).cloned().collect();
-        named.extend(
-            (hosts.len() > MOST_SHOWN).then(|| format!("{} more", hosts.len() - MOST_SHOWN)),
-        );
-        let place =
-            if named.is_empty() { String::new() } else { format!(" on {}", named.join(", ")) };
-        format!("  - {}{place}: {}\n", edits.component, edits.names.join(", "))
-    };
-    let lines: String = kept.iter().map(line).collect();
-    if lines.is_empty() { lines } else { format!("Edits that the upgrade keeps:\n{lines}\n") }
+/// For the estimate of the upgrade's duration.
+fn note_grace_periods(session: &Session<'_>, impact: &Impact) {
+    let Ok(mut upgrade) = session.upgrade() else { return };
+    for member in &session.cluster.members {
+        let waits = upgrade.estimate.waits.entry(member.machine.name.clone()).or_default();
+        waits.longest_grace_period = impact.longest_grace_period.get(&member.node).copied();
+    }
+}
+
+fn describe(edits: &Kept, hosts: &BTreeSet<String>) -> String {
+    let place = if hosts.is_empty() { String::new() } else { format!(" on {}", abridged(hosts)) };
+    format!("{}{place}: {}", edits.component, edits.names.join(", "))
+}
+
+fn show(cx: &Context<'_>, kept: &[String], report: &Report) {
+    let kept = (!kept.is_empty())
+        .then(|| format!("Edits that the upgrade keeps:\n  - {}\n\n", kept.join("\n  - ")));
+    let message = &(kept.unwrap_or_default() + &report.text(MOST_SHOWN));
+    cx.sink().emit(Event::Note { verbosity: 0, host: None, message });
 }
 
 fn publish(
     cx: &Context<'_>,
-    text: &str,
     json: &serde_json::Value,
     file: Option<PathBuf>,
 ) -> Result<(), Failure> {
     let json = format!("{json:#}\n");
-    cx.sink().emit(Event::Note { verbosity: 0, host: None, message: text });
     cx.sink().emit(Event::Attachment {
         step: cx.step,
         name: "preflight.json",

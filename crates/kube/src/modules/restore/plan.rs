@@ -20,7 +20,7 @@ pub struct RestorePlan {
     /// The inventory's group etcd, where the members of an external etcd are looked for besides the
     /// control planes.
     etcd: Vec<String>,
-    /// The backup's name. Without one, the task fails with a list of them.
+    /// The backup's name, whose time may be left out if only one fits. Without one, the task fails with a list of them.
     #[param(default = "")]
     backup: String,
     #[param(flatten)]

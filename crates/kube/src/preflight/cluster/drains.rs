@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Course;
-use crate::drain::{self, Cause, Forecast, Obstacle, Outlook};
+use crate::drain::{self, Cause, Forecast, Impact, Obstacle, Outlook};
 use crate::objects::{Labels, Meta, Pod};
 use crate::preflight::{Finding, Severity, checks};
 use crate::selector::LabelSelector;
@@ -48,12 +48,12 @@ impl<'a> Tenants<'a> {
             .is_ok_and(|selector| pods.any(|labels| selector.matches(labels)))
     }
 
-    pub fn obstacles(self, api: Api<'_>) -> Result<Vec<Finding>, KubeError> {
+    pub fn obstacles(self, api: Api<'_>) -> Result<(Vec<Finding>, Impact), KubeError> {
         let Course { drained, batches, consent, recovery, is_repair, .. } = self.course;
         let together: BTreeSet<_> = batches.iter().flatten().copied().collect();
         let alone = drained.difference(&together).map(|&node| vec![node]);
         let batches: Vec<_> = alone.chain(batches.iter().cloned()).collect();
-        let mut obstacles = self.forecast.obstacles(api, &batches, consent)?;
+        let (mut obstacles, impact) = self.forecast.obstacles_and_impact(api, &batches, consent)?;
         if !is_repair {
             drain::await_recovery(api, &mut obstacles, consent, *recovery)?;
         }
@@ -64,7 +64,7 @@ impl<'a> Tenants<'a> {
             let is_shared = shared_object(&obstacle.cause).is_some();
             (!is_shared || reported.insert(finding.id())).then_some(finding)
         });
-        Ok(findings.collect())
+        Ok((findings.collect(), impact))
     }
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 use catalogue::Catalogue;
 
 use super::{Finding, Judge, checks};
-use crate::drain::Consent;
+use crate::drain::{Consent, Impact};
 use crate::selector::Selection;
 use crate::{Api, Cluster, KubeError};
 
@@ -45,7 +45,7 @@ pub fn examine(
     api: Api<'_>,
     judge: &Judge<'_>,
     course: &Course<'_>,
-) -> Result<Vec<Finding>, KubeError> {
+) -> Result<(Vec<Finding>, Impact), KubeError> {
     let brief = Api { patience: api.patience.min(PATIENCE), ..api };
     let mut catalogue = Catalogue::new(brief);
     let moves_apis = !course.control_planes.is_empty();
@@ -61,9 +61,10 @@ pub fn examine(
         findings.iter_mut().for_each(Finding::soften);
     }
     findings.extend(contents::configurations(api, judge)?);
-    findings.extend(tenants.obstacles(api)?);
+    let (obstacles, impact) = tenants.obstacles(api)?;
+    findings.extend(obstacles);
     findings.extend(or_unchecked("etcd", etcd::examine(api, judge.span, course))?);
-    Ok(findings)
+    Ok((findings, impact))
 }
 
 /// What cannot be looked at is reported as that, beside all that can.
