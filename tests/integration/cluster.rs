@@ -7,6 +7,7 @@ use crate::support::Project;
 
 const PLAYBOOKS: [&str; 6] = [
     "upgrade_preflight",
+    "rehearse_upgrade",
     "upgrade_cluster",
     "upgrade_control_plane",
     "upgrade_workers",

@@ -122,6 +122,10 @@ impl Settings {
         self.lists(true, "skipPhases", &["addon", &format!("addon/{}", addon.name)])
     }
 
+    pub fn upgrades_etcd(&self) -> bool {
+        self.configured(true, "etcdUpgrade").all(|is_upgraded| *is_upgraded != false)
+    }
+
     /// Whether the errors of that check of kubeadm's are only warnings on the node.
     pub fn ignores(&self, member: &Member, check: &str) -> bool {
         let names = ["all", check];

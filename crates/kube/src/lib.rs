@@ -47,6 +47,7 @@ pub mod preflight;
 mod program;
 mod proposal;
 pub mod registry;
+mod rehearsal;
 mod restore;
 pub mod selector;
 pub mod status;

@@ -83,6 +83,10 @@
             kubernetes_control_host: "{{ kubernetes_cluster.control_host }}"
       rescue: *stop_unless_checking
 
+    - name: Try each hop on a copy
+      ansible.builtin.include_role:
+        name: upgrade_rehearsal
+
     - name: Record the hops and the health baseline in the cluster
       refit.k8s.record:
         event: upgrade_started

@@ -15,6 +15,9 @@ pub struct ImageConfig {
     pub entrypoint: Vec<String>,
     pub cmd: Vec<String>,
     pub user: String,
+    pub env: Vec<String>,
+    /// containerd's name for its unpacked files.
+    pub chain_id: String,
 }
 
 impl<S: Read + Write> Cri<S> {
@@ -35,6 +38,8 @@ impl<S: Read + Write> Cri<S> {
                 entrypoint: words("Entrypoint"),
                 cmd: words("Cmd"),
                 user,
+                env: words("Env"),
+                chain_id: info["chainID"].as_str().unwrap_or_default().to_owned(),
             }));
         }
         Err(CriError::Protocol("an image without its configuration"))

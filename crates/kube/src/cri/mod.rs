@@ -5,6 +5,7 @@
 
 mod containers;
 mod image;
+mod snapshots;
 mod socket;
 
 use std::io::{self, Read, Write};

@@ -9,6 +9,7 @@
 pub mod addons;
 mod bindings;
 mod compare;
+mod foresee;
 mod note;
 mod patches;
 mod render;
@@ -21,7 +22,7 @@ pub use bindings::Bindings;
 pub use compare::{Cause, Comparison};
 pub use note::{NOTE, Note};
 pub use patches::Patches;
-pub use render::Kubeadm;
+pub use render::{Kubeadm, Objects};
 
 use refit_host::Attributes;
 
@@ -69,6 +70,8 @@ pub struct Carried {
     pub patches: Patches,
     /// The edits that kubeadm drops although they are in a patch, by target and name.
     pub dropped: Vec<(&'static str, String)>,
+    /// What kubeadm writes with those patches.
+    written: Objects,
 }
 
 impl Site<'_> {
@@ -80,9 +83,18 @@ impl Site<'_> {
 
     /// Makes the patches for this kubeadm, tries them on it, and notes what they must bring about.
     pub fn carry(&self, kubeadm: Kubeadm<'_>, note: &mut Note) -> Result<Carried, KubeError> {
+        self.carry_from(self.running()?, kubeadm, note)
+    }
+
+    fn carry_from(
+        &self,
+        files: Vec<(&'static str, Value)>,
+        kubeadm: Kubeadm<'_>,
+        note: &mut Note,
+    ) -> Result<Carried, KubeError> {
         self.ask(kubeadm, note)?;
         let (mut comparisons, mut patches) = (Vec::new(), self.patches.clone());
-        for (target, running) in self.running()? {
+        for (target, running) in files {
             let comparison = Comparison::new(target, &running, note.defaults.values());
             let new = note.defaults.get(&kubeadm.version).and_then(|it| it.patched.get(target));
             let (Some(comparison), Some(new)) = (comparison, new) else { continue };
@@ -111,7 +123,7 @@ impl Site<'_> {
             }
         }
         let comparisons = comparisons.into_iter().map(|(target, (it, _))| (target, it)).collect();
-        Ok(Carried { comparisons, patches, dropped })
+        Ok(Carried { comparisons, patches, dropped, written: result })
     }
 
     /// From 1.34 kubeadm takes the runtime's socket from a file of its own, after all patches, and

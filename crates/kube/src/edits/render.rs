@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::addons::Addon;
 use super::{KUBELET, Patches, STATIC_PODS, Site, file_of, read_target};
+use crate::api::from_yaml;
 use crate::kubelet::socket_in_kubeadm_flags;
 use crate::program::output;
 use crate::{KubeError, Version};
@@ -89,6 +90,23 @@ impl Site<'_> {
         self.in_scratch(&documents, patches, |root| self.node_files(kubeadm, root))
     }
 
+    /// The ClusterConfiguration as this kubeadm would store it, in its own version of the format.
+    pub(super) fn migrated(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
+        let documents = [self.init(kubeadm)?, self.cluster(kubeadm.version)];
+        let printed = self.in_scratch(&documents, &Patches::default(), |root| {
+            let flags = ["--rootfs", root, "--old-config", "/kubeadm.yaml"];
+            let argv = [&[kubeadm.program, "config", "migrate"][..], &flags[..]].concat();
+            match output(&*self.member.machine.host, &argv) {
+                // It refuses an unknown field, which an upgrade only warns of.
+                Err(KubeError::Command { .. }) => Ok(String::new()),
+                other => other,
+            }
+        })?;
+        let documents = printed.split("\n---\n").map(|text| from_yaml::<Value>("kubeadm", text));
+        let migrated = documents.flatten().find(|it| it["kind"] == "ClusterConfiguration");
+        Ok(migrated.unwrap_or_else(|| self.stored.cluster.clone()))
+    }
+
     fn declared(&self, kubeadm: Kubeadm<'_>, patches: &Patches) -> Result<[Value; 3], KubeError> {
         let mut init = self.init(kubeadm)?;
         if !patches.is_empty() {
@@ -147,12 +165,12 @@ impl Site<'_> {
         }))
     }
 
-    fn in_scratch(
+    fn in_scratch<T>(
         &self,
         documents: &[Value],
         patches: &Patches,
-        work: impl FnOnce(&str) -> Result<Objects, KubeError>,
-    ) -> Result<Objects, KubeError> {
+        work: impl FnOnce(&str) -> Result<T, KubeError>,
+    ) -> Result<T, KubeError> {
         let machine = &self.member.machine;
         let root = machine.host.temporary("-kubeadm", true)?;
         let prepare = || {

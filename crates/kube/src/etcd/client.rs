@@ -60,6 +60,12 @@ impl<'a> Client<'a> {
         Ok(Status { id: integer(&fields(&answer, 1)?.concat(), 2)?, version })
     }
 
+    /// The size of the database's file, and of the data in it.
+    pub fn sizes(&self, url: &str) -> Result<(u64, u64), GrpcError> {
+        let answer = self.ask(url, "Maintenance/Status", &[])?;
+        Ok((integer(&answer, 3)?, integer(&answer, 9)?))
+    }
+
     /// Makes a read that needs a quorum, as `etcdctl endpoint health` does. A denial counts as
     /// healthy, since it also comes only after the quorum has answered.
     pub fn check_health(&self, url: &str) -> Result<(), GrpcError> {
@@ -104,7 +110,7 @@ impl<'a> Client<'a> {
 
     pub fn snapshot(&self, url: &str, mut output: impl Write) -> Result<(), GrpcError> {
         let channel = self.open(url, SNAPSHOT_SILENCE)?;
-        grpc::stream(channel, "/etcdserverpb.Maintenance/Snapshot", &[], |message| {
+        grpc::stream(channel, "/etcdserverpb.Maintenance/Snapshot", &[], &[], |message| {
             Ok(fields(message, 3)?.into_iter().try_for_each(|piece| output.write_all(piece))?)
         })
     }

@@ -102,6 +102,11 @@ impl<'a> Etcd<'a> {
         Ok(raised.into_iter().map(|(id, kind)| format!("{} has raised {kind}", name(id))).collect())
     }
 
+    /// In bytes: that of a snapshot, and that of the data in it.
+    pub fn database_size(&self) -> Result<(u64, u64), KubeError> {
+        Ok(self.with_any("tell its size", |url| Ok(self.client.sizes(url)?))?)
+    }
+
     /// Saves a snapshot at `path` on the control plane that asked.
     pub fn save_snapshot(&self, path: &str) -> Result<(), KubeError> {
         self.client.machine.host.staging(|| self.stream_snapshot(path))

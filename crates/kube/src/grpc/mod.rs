@@ -47,8 +47,18 @@ pub enum Code {
 
 /// Calls a method that answers with one message.
 pub fn call(socket: impl Read + Write, method: &str, request: &[u8]) -> Result<Vec<u8>, GrpcError> {
+    call_with(socket, method, &[], request)
+}
+
+/// [`call`], with further headers.
+pub fn call_with(
+    socket: impl Read + Write,
+    method: &str,
+    metadata: &[(&str, &str)],
+    request: &[u8],
+) -> Result<Vec<u8>, GrpcError> {
     let mut answer = None;
-    stream(socket, method, request, |message| {
+    stream(socket, method, metadata, request, |message| {
         answer = Some(message.to_vec());
         Ok(())
     })?;
@@ -59,10 +69,11 @@ pub fn call(socket: impl Read + Write, method: &str, request: &[u8]) -> Result<V
 pub fn stream(
     mut socket: impl Read + Write,
     method: &str,
+    metadata: &[(&str, &str)],
     request: &[u8],
     mut receive: impl FnMut(&[u8]) -> Result<(), GrpcError>,
 ) -> Result<(), GrpcError> {
-    socket.write_all(&opening(method, request)?)?;
+    socket.write_all(&opening(method, metadata, request)?)?;
     socket.flush()?;
     let mut decoder = loona_hpack::Decoder::new();
     let (mut body, mut block, mut headers) = (Vec::new(), Vec::new(), HashMap::new());
@@ -130,7 +141,7 @@ fn text(bytes: &[u8]) -> String {
     percent_encoding::percent_decode(bytes).decode_utf8_lossy().into_owned()
 }
 
-fn opening(method: &str, request: &[u8]) -> Result<Vec<u8>, GrpcError> {
+fn opening(method: &str, metadata: &[(&str, &str)], request: &[u8]) -> Result<Vec<u8>, GrpcError> {
     const INITIAL_WINDOW_SIZE: [u8; 2] = [0, 4];
     let headers = [
         (":method", "POST"),
@@ -140,8 +151,9 @@ fn opening(method: &str, request: &[u8]) -> Result<Vec<u8>, GrpcError> {
         ("content-type", "application/grpc"),
         ("te", "trailers"),
     ];
-    let headers = loona_hpack::Encoder::new()
-        .encode(headers.map(|(name, value)| (name.as_bytes(), value.as_bytes())));
+    let headers = loona_hpack::Encoder::new().encode(
+        headers.iter().chain(metadata).map(|(name, value)| (name.as_bytes(), value.as_bytes())),
+    );
     let message = [&[0, 0, 0][..], &length(request)?, request].concat();
     Ok([
         PREFACE.to_vec(),

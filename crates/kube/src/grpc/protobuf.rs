@@ -6,15 +6,24 @@ const VARINT: usize = 0;
 const LENGTH_DELIMITED: usize = 2;
 
 pub fn field(number: usize, content: &[u8]) -> Vec<u8> {
+    let head = varints([(number << 3 | LENGTH_DELIMITED) as u64, content.len() as u64]);
+    [&head[..], content].concat()
+}
+
+/// A field that is an integer, a truth value or an enumeration.
+pub fn number(number: usize, value: u64) -> Vec<u8> {
+    varints([(number << 3 | VARINT) as u64, value])
+}
+
+fn varints(values: [u64; 2]) -> Vec<u8> {
     let mut encoded = Vec::new();
-    for mut value in [number << 3 | LENGTH_DELIMITED, content.len()] {
+    for mut value in values {
         while value >= 0x80 {
             encoded.push(value.to_le_bytes()[0] | 0x80);
             value >>= 7;
         }
         encoded.push(value.to_le_bytes()[0]);
     }
-    encoded.extend(content);
     encoded
 }
 

@@ -6,6 +6,7 @@ pub mod images;
 pub mod maintenance;
 pub mod plans;
 pub mod preflight;
+pub mod rehearsal;
 pub mod restore;
 mod settings;
 

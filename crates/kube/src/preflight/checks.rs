@@ -71,6 +71,14 @@ checks! {
          kubeadm's value replaces the one that runs";
     NOT_CHECKED "not-checked"
         "remove the cause and check again";
+    NOT_REHEARSED "not-rehearsed"
+        "nothing is wrong, but the copy is cut off from these. Look at them once the first control \
+         plane is upgraded";
+    REHEARSAL "rehearsal"
+        "correct the file, flag or image that it names, and run again. Nothing was changed";
+    REHEARSAL_IMPOSSIBLE "rehearsal-impossible"
+        "give the node what is missing; `rehearsal_dir` names another disk, and \
+         `upgrade_rehearsal: false` upgrades without a rehearsal";
     SECOND_ETCD "second-etcd"
         "take a snapshot of that etcd yourself, make sure that it is healthy, and waive this";
     UNAVAILABLE_RELEASE "unavailable-release"

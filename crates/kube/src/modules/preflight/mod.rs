@@ -9,6 +9,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use refit_module::RunScoped;
 
+pub(super) use node_check::patches;
+
 use super::cluster::session::Session;
 use crate::Version;
 use crate::drain::Impact;

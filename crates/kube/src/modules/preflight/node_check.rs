@@ -101,7 +101,7 @@ fn stored(cx: &Context<'_>, session: &Session<'_>) -> Result<Arc<Stored>, KubeEr
 }
 
 /// The patches that the node will have once those in `source`, on the jump host, are copied to it.
-fn patches(
+pub fn patches(
     cx: &Context<'_>,
     session: &Session<'_>,
     settings: &Settings,

@@ -84,6 +84,20 @@ impl<'a> Catalogue<'a> {
         Ok(self.resources.get(group).map(Vec::as_slice).unwrap_or_default())
     }
 
+    /// Whether the resource can be listed. With no group given, in one of Kubernetes' own.
+    pub fn serves(&mut self, group: Option<&str>, name: &str) -> Result<bool, KubeError> {
+        let is_own = |name: &&str| !name.contains('.') || name.ends_with(".k8s.io");
+        let groups: Vec<String> = if let Some(group) = group {
+            vec![group.to_owned()]
+        } else {
+            let all = self.groups()?.iter().map(|group| group.name.as_str());
+            [""].into_iter().chain(all.filter(is_own)).map(str::to_owned).collect()
+        };
+        // A group that does not answer is an aggregated one, which keeps nothing in etcd.
+        let has = |all: &[Resource]| all.iter().any(|resource| resource.name == name);
+        Ok(groups.iter().any(|group| self.of_group(group).is_ok_and(has)))
+    }
+
     /// With no group given, from the first that has the kind. Kubernetes' own come first.
     pub fn find(&mut self, kind: &str, group: Option<&str>) -> Result<Option<Resource>, KubeError> {
         let groups: Vec<String> = match group {

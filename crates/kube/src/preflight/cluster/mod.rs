@@ -10,7 +10,7 @@ mod requests;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use catalogue::Catalogue;
+pub use catalogue::Catalogue;
 
 use super::{Finding, Judge, checks};
 use crate::drain::{Consent, Impact};

@@ -1,0 +1,18 @@
+//! Modules that try an upgrade's target before anything is changed.
+
+mod control_plane;
+mod plan;
+mod report;
+
+use parking_lot::Mutex;
+use refit_module::RunScoped;
+
+use crate::preflight::Finding;
+
+/// What the hosts' rehearsals have found, for the next report.
+#[derive(Default)]
+pub(super) struct Rehearsed {
+    pub findings: Mutex<Vec<Finding>>,
+}
+
+impl RunScoped for Rehearsed {}

@@ -1,0 +1,4 @@
+upgrade_rehearsal: true
+rehearsal_dir: /var/lib
+rehearsal_timeout: 300
+rehearsal_repeat: false
