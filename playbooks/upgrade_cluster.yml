@@ -18,7 +18,7 @@
   roles:
     - kubernetes_cluster  # Match the inventory to the Nodes, and take the Lease.
     - upgrade_plan        # Work out what is left to do, as the read-only variable upgrade_plan.
-    - upgrade_prepare     # Run the preflight, fetch all binaries and images, and write the record.
+    - upgrade_prepare     # Run the preflight, fetch binaries and images, rehearse, and write the record.
 
 # 2. For each hop, which is one version on the way to the target:
 #

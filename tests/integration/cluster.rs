@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::support::Project;
 
-const PLAYBOOKS: [&str; 6] = [
+const PLAYBOOKS: [&str; 7] = [
     "upgrade_preflight",
     "rehearse_upgrade",
     "upgrade_cluster",
@@ -109,7 +109,8 @@ fn the_guide_has_every_variable() {
         "upgrade_scope",
     ];
     const ROLES: &str = "cluster_health control_plane_backup kubeadm_upgrade kubelet_upgrade \
-        kubernetes_cluster node_diagnostics node_drain upgrade_hook upgrade_node upgrade_plan upgrade_prepare";
+        kubernetes_cluster node_diagnostics node_drain upgrade_hook upgrade_node upgrade_plan upgrade_prepare \
+        upgrade_rehearsal";
     let read = |path: &str| {
         fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).expect(path)
     };

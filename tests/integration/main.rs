@@ -23,6 +23,7 @@ mod plan;
 mod project_commands;
 mod python;
 mod record;
+mod rehearsal;
 mod restore;
 mod resume;
 mod roles;

@@ -19,6 +19,7 @@ mod preflight;
 mod previous_release;
 mod quick;
 mod reboot;
+mod rehearsal;
 mod restore;
 mod run;
 mod secrets;

@@ -35,3 +35,19 @@ spec:
   names: {kind: Widget, plural: widgets}
   versions:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: gadgets.refit.test}
+spec:
+  group: refit.test
+  scope: Cluster
+  names: {kind: Gadget, plural: gadgets}
+  versions:
+    - {name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+    - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig: {service: {namespace: default, name: absent}}
