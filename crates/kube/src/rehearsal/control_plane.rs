@@ -168,6 +168,11 @@ impl<'a> Trial<'a> {
         let (plan, version) = (self.plan, pods.version);
         let say = |what: &str| plan.observer.status(Some(&format!("rehearsing {version}: {what}")));
         say("etcd");
+        // With such a file etcd ignores all flags, and so also those that isolate it.
+        if let Some(file) = pods.etcd.flag("config-file") {
+            findings.not_checked(file, "the copy's etcd goes by the manifest's flags");
+            pods.etcd.remove_flag("config-file");
+        }
         let etcd = self.start_etcd(pods).map_err(|halt| match halt {
             Halt::Failed { what, words, .. } if pods.is_external => {
                 Halt::Impossible(format!("the stand-in for the external etcd {what}: {words}"))

@@ -3,7 +3,7 @@
 use refit_host::HostError;
 
 use crate::preflight::{Finding, checks};
-use crate::{KubeError, Version};
+use crate::{KubeError, Version, cause};
 
 #[derive(Debug)]
 pub enum Halt {
@@ -34,6 +34,14 @@ impl From<HostError> for Halt {
     fn from(error: HostError) -> Self {
         Self::Error(error.into())
     }
+}
+
+/// The line of a log that says why the program failed, or else its last lines.
+pub fn last_words(log: &str) -> String {
+    cause::last_words(log).unwrap_or_else(|| match cause::quote(log).join("\n").trim() {
+        "" => "it printed nothing".to_owned(),
+        lines => lines.to_owned(),
+    })
 }
 
 /// Those of one host.

@@ -15,10 +15,8 @@ mod manifest;
 mod sandbox;
 mod server;
 mod store;
-mod words;
 
 pub use control_plane::{Rehearsal, Snapshot, Stage};
 pub use external_etcd::stand_in_images;
-pub use findings::{Findings, Halt};
+pub use findings::{Findings, Halt, last_words};
 pub use sandbox::{Mount, Needs, Program, Root, Running, Sandbox};
-pub use words::last_words;

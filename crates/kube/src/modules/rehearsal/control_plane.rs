@@ -105,7 +105,7 @@ impl RehearseControlPlane {
                     version,
                     "kubeadm",
                     "cannot write the manifests",
-                    &verdict(&output),
+                    &verdict(&output).join("\n"),
                 );
                 return Ok(Vec::new());
             }
