@@ -64,8 +64,9 @@ fn an_upgrade_that_is_skipped_or_only_listed_needs_no_plan() {
     let site = format!("- {{hosts: localhost, gather_facts: no}}\n{import}\n");
     let project = unreachable_cluster().file("site.yml", &site).file("others", "web1");
     for flags in [["--tags", "web"], ["-e", "{wanted: false}"], ["--limit", "web1"]] {
-        let output = project
-            .refit(["run", "site.yml", "-i", "hosts", "-i", "others"].into_iter().chain(flags));
+        let output = project.refit(
+            ["run", "site.yml", "-v", "-i", "hosts", "-i", "others"].into_iter().chain(flags),
+        );
         output.succeeds().never_says("Begin the hop");
     }
     let listed = project.refit(["run", "upgrade_cluster", "-i", "hosts", "--list-hosts"]);

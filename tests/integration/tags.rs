@@ -49,7 +49,7 @@ fn a_flag_that_would_skip_steps_is_refused_by_name() {
         {
             let output = run(&project, &format!("{playbooks} {flag} {value}"));
             output.exits(1).says(&format!("{flag} would skip")).says("playbook drain_workers");
-            output.never_says("TASK");
+            output.never_says("TASK").never_says(FIRST_STEP);
         }
     }
     run(&project, "drain_workers --start-at-task absent").exits(1).says("would skip");
@@ -64,7 +64,7 @@ fn what_skips_no_step_keeps_its_meaning() {
     run(&project, "site.yml --start-at-task Mine").says("own step").says(FIRST_STEP);
     run(&project, "site.yml --skip-tags web").says("own step").says(FIRST_STEP);
     run(&project, "tagged.yml --tags drain").says(FIRST_STEP);
-    let output = run(&project, "tagged.yml --tags web");
+    let output = run(&project, "tagged.yml --tags web -v");
     output.succeeds().says("leaves out the bundled playbook drain_workers").never_says("TASK");
 
     for namesake in ["playbooks/upgrade_cluster.yml", "copy/playbooks/own.yml"] {

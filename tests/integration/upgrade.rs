@@ -71,8 +71,8 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
                   -o 'jsonpath={.data.record\\.json}'";
 
     project.write("skipping.yml", SKIPPING);
-    run("skipping.yml -e upgrade_plan=gold").succeeds().never_says("Begin the hop");
-    run("upgrade_cluster --check").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
+    run("skipping.yml -e upgrade_plan=gold -v").succeeds().never_says("Begin the hop");
+    run("upgrade_cluster --check -v").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
 
     run("upgrade_cluster -e failing_hook=after_node").exits(2).says("stuck: cp1");
     let record: Value = serde_json::from_str(&cluster.kubectl(stored)).unwrap();

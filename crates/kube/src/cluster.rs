@@ -1,5 +1,6 @@
 //! A cluster, reached through its machines.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ pub struct Member {
     pub machine: Machine,
     pub node: String,
     pub is_control_plane: bool,
+    /// The version of its kubelet when the cluster was reached.
+    pub kubelet: Option<Version>,
     /// Why the machine could not be asked who it is.
     pub fault: Option<String>,
 }
@@ -110,13 +113,17 @@ impl Cluster {
                 ),
                 other => other,
             })?;
+        let kubelets: HashMap<_, _> = nodes.iter().map(|it| (it.name(), it.kubelet())).collect();
         let (mut members, mut unmanaged_hosts) = (Vec::new(), Vec::new());
         for (index, ((machine, node), fault)) in
             survey.machines.into_iter().zip(names).zip(faults).enumerate()
         {
             let is_control_plane = index < survey.control_planes;
             match node {
-                Some(node) => members.push(Member { machine, node, is_control_plane, fault }),
+                Some(node) => {
+                    let kubelet = kubelets.get(node.as_str()).copied().flatten();
+                    members.push(Member { machine, node, is_control_plane, kubelet, fault });
+                }
                 None => unmanaged_hosts.push(machine.name),
             }
         }

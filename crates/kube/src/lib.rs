@@ -41,6 +41,7 @@ mod maintenance;
 mod marks;
 mod members;
 mod modules;
+mod narrator;
 mod objects;
 pub mod plan;
 pub mod preflight;

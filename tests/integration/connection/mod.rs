@@ -64,7 +64,7 @@ fn is_running(sshd: &Sshd, text: &str) -> bool {
 }
 
 /// Signals the node's processes whose command line holds `text`.
-fn signal(sshd: &Sshd, name: &str, text: &str) {
+pub fn signal(sshd: &Sshd, name: &str, text: &str) {
     let processes = sshd.processes();
     let ids: Vec<_> = processes
         .iter()

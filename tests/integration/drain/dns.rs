@@ -79,7 +79,7 @@ fn no_drain_takes_the_last_ready_pod_of_dns() {
     place(&cluster, &["w1", "w1"]);
     let refused = cluster.run("drain_workers", &["--limit", "w1,w2", "-e", HASTY]);
     refused.exits(2).says("(Service default/resolver), which has nowhere else to run");
-    refused.never_says("Cordon]");
+    refused.never_says("] Cordon");
 
     // Both on one node: the second waits for the replacement of the first.
     let drain = cluster.spawn_drain(&["--limit", "w1"]);

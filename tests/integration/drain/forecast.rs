@@ -170,7 +170,7 @@ fn a_budget_blocks_only_when_that_is_sure(cluster: &Cluster) {
     // The budget of `apart` can spare the one pod that waits.
     cluster.stage(&[web("web.1"), web("web.2"), budget("web", 2, 1), budget("apart", 2, 1)]);
     let refused = cluster.run("drain_workers", &["--limit", "w1"]);
-    refused.exits(2).says(BLOCKER).never_says("budget default/apart").never_says("Cordon]");
+    refused.exits(2).says(BLOCKER).never_says("budget default/apart").never_says("] Cordon");
 
     cluster.project.write("preflight.yml", PREFLIGHT);
     let id = "drain-blocked:PodDisruptionBudget/default/web";

@@ -96,7 +96,7 @@ fn each_node_reboots_once_and_no_request_fails_despite_kills() {
         run.reaches(&CP1_HAS_SHUT_DOWN);
         run.kill();
 
-        let mut run = lab.start(PLAYBOOK, &[]);
+        let mut run = lab.start(PLAYBOOK, &["-v"]);
         until_printed(&mut run, "waiting for cp1 to be up");
         until_printed(&mut run, "waiting for the control plane of cp1");
         run.kill();

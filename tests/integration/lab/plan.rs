@@ -118,7 +118,7 @@ fn a_container_ends_at_the_deadline(lab: &Lab) {
           nodeSelector: {matchLabels: {kubernetes.io/hostname: w2}}
           jobActiveDeadlineSecs: 5
           upgrade: {image: 'registry.lab:5000/registry.k8s.io/etcd', args: [--name=from-the-plan]}";
-    let printed = lab.apply(plan, &[]).fails();
+    let printed = lab.apply(plan, &["-v"]).fails();
     let pulled = "pulling registry.lab:5000/registry.k8s.io/etcd:3.5.16-0";
     assert_mentions(&printed, &[pulled, "from-the-plan", "was ended at its deadline"]);
     lab.assert_no_plan_left_anything("w2");

@@ -127,7 +127,7 @@ fn an_rpm_worker_two_minors_behind_goes_through_both_in_one_drain() {
     lab.shell("kubectl taint node cp1 node-role.kubernetes.io/control-plane-");
     let run = |playbook, version| {
         let variables = format!("kubernetes_version={version} control_plane_settle=5");
-        lab.start(playbook, &["-e", &variables]).succeeds()
+        lab.start(playbook, &["-e", &variables, "-v"]).succeeds()
     };
 
     run("upgrade_control_plane", "1.33.4");

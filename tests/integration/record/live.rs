@@ -6,22 +6,30 @@ use crate::support::project::Output;
 use crate::support::sshd::wait_until;
 
 /// A tmux server of the test's own.
-struct Terminal<'a>(&'a Project);
+pub struct Terminal<'a>(&'a Project);
 
 impl<'a> Terminal<'a> {
-    /// Runs the play at 80 columns and 24 rows.
     fn play(project: &'a Project, flags: &str) -> Self {
+        Self::run(project, &format!("run -i hosts play.yml {flags}"))
+    }
+
+    /// Runs refit at 80 columns and 24 rows.
+    pub fn run(project: &'a Project, arguments: &str) -> Self {
         let terminal = Self(project);
-        let run =
-            format!("'{}' run -i hosts play.yml {flags}; read _", env!("CARGO_BIN_EXE_refit"));
+        let run = format!("'{}' {arguments}; read _", env!("CARGO_BIN_EXE_refit"));
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &run]);
         terminal
     }
 
     /// All that has scrolled by when the run is over, with wrapped lines joined.
-    fn history(&self) -> String {
-        self.wait_for(|screen| screen.contains("Run folder"));
-        self.tmux(&["capture-pane", "-p", "-J", "-S", "-"])
+    pub fn history(&self) -> String {
+        let history = || self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]);
+        wait_until("the run's end", || history().contains("Run folder"));
+        history()
+    }
+
+    pub fn resize(&self, columns: usize, rows: usize) {
+        self.tmux(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
     }
 
     fn tmux(&self, arguments: &[&str]) -> String {
@@ -29,11 +37,11 @@ impl<'a> Terminal<'a> {
         Output::from(output.expect("tmux, from Debian's package `tmux`")).stdout
     }
 
-    fn screen(&self) -> String {
+    pub fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p"])
     }
 
-    fn wait_for(&self, shows: impl Fn(&str) -> bool) {
+    pub fn wait_for(&self, shows: impl Fn(&str) -> bool) {
         wait_until("the screen", || shows(&self.screen()));
     }
 }
@@ -105,7 +113,7 @@ fn a_question_is_not_drawn_over() {
         "\n- {name: Slow, shell: 'WAIT'}\n- {pause: {prompt: Sure}, register: it}\n- debug: {msg: 'said {{ it.user_input }}'}",
     );
     let terminal = Terminal::play(&project, "");
-    terminal.wait_for(|screen| screen.contains("1 busy"));
+    terminal.wait_for(|screen| screen.contains("Task 1 of play all: Slow\nnode"));
     project.write("go", "");
     terminal.wait_for(|screen| screen.contains("[node] Sure"));
     terminal.tmux(&["send-keys", "typed"]);

@@ -1,5 +1,6 @@
 //! What a run shows and keeps.
 
+mod board;
 pub mod browser;
 mod console;
 mod diagnostics;

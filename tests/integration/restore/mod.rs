@@ -92,7 +92,7 @@ fn at_a_terminal_only_the_word_goes_on() {
     let typing = |answer| {
         on_node(&format!(
             "back_up cp1; export REFIT; export -f restore
-             echo {answer} | SHELL=/bin/bash script --quiet --command restore /dev/null"
+             echo {answer} | SHELL=/bin/bash script --quiet --command 'restore -v' /dev/null"
         ))
     };
     typing("y").says("the restore was declined").never_says("Find the container runtime");

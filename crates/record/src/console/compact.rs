@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexMap;
 use refit_event::{Status, Stream};
-use refit_value::{Map, Value};
-use textwrap::WordSplitter;
 
-use super::outcome::{self, host_label};
+use super::held::{Held, LABEL};
+use super::outcome::{self, host_label, item_label};
 use super::page::{Page, tone};
 use super::progress::{HostEnding, TaskProgress};
-use super::words::{duration, fit, json, some_of};
+use super::words::{duration, fit};
 use super::{live, recap};
 use crate::event::{Outcome, Place, RecordedEvent};
 use crate::options::Options;
@@ -18,8 +16,6 @@ use crate::options::Options;
 /// As wide as the column of outcomes.
 const INDENT: &str = "         ";
 const WIDEST: usize = 100;
-/// The room for host names in front of a message.
-const LABEL: usize = 24;
 
 pub struct CompactView {
     options: Options,
@@ -27,16 +23,6 @@ pub struct CompactView {
     /// The task that the last lines are about.
     heading: Option<String>,
     held: HashMap<String, Held>,
-}
-
-/// What follows a task's line. Hosts with the same text are listed together.
-#[derive(Default)]
-struct Held {
-    shown: IndexMap<String, Vec<String>>,
-    diffs: IndexMap<String, Vec<String>>,
-    /// The hosts that failed as an earlier one did.
-    failures: IndexMap<String, Vec<String>>,
-    has_retried: bool,
 }
 
 impl CompactView {
@@ -116,36 +102,17 @@ impl CompactView {
     }
 
     fn outcome(&mut self, page: &mut Page, outcome: &Outcome, folder: &str) {
-        let is_shown_by_items = outcome.items.is_some() && outcome.diagnostic.is_none();
-        if is_shown_by_items && outcome.status != Status::Unreachable {
-            return;
-        }
-        let at = &outcome.at;
-        let item = at.item.as_ref().map(|item| format!(" (item={item})")).unwrap_or_default();
-        let is_wanted = self.options.display_ok_hosts || outcome.status != Status::Ok;
-        let held = self.held(at);
-        if let Some(diff) = &outcome.diff {
-            held.diffs.entry(diff.clone()).or_default().push(at.host.clone());
-        }
-        if outcome.went_wrong() && !outcome.ignored {
-            let cause = format!("{item}{}{:?}", outcome.message(), outcome.tail);
-            if let Some(others) = held.failures.get_mut(&cause) {
-                return others.push(at.host.clone());
-            }
-            held.failures.insert(cause, Vec::new());
+        let (at, shows_ok) = (&outcome.at, self.options.display_ok_hosts);
+        if self.held(at).take_in(outcome, shows_ok) {
             self.heading = None;
             let word = if outcome.status == Status::Unreachable { "UNREACHABLE" } else { "FAILED" };
-            page.line(tone::FAILED.bold(), &format!("{word} {} {}{item}", host_label(at), at.task));
+            let head = format!("{word} {} {}{}", host_label(at), at.task, item_label(at));
+            page.line(tone::FAILED.bold(), &head);
             outcome::in_full(page, outcome, folder);
-        } else if let Some(shown) = outcome.shown.as_ref().filter(|_| is_wanted) {
-            held.shown
-                .entry(format!("{item} {}", plainly(shown)))
-                .or_default()
-                .push(at.host.clone());
         }
     }
 
-    fn task(&mut self, page: &mut Page, task: &TaskProgress) {
+    pub fn task(&mut self, page: &mut Page, task: &TaskProgress) {
         let held = self.held.remove(&task.name).unwrap_or_default();
         let Some(&worst) = task.endings.keys().next() else { return };
         if (worst == HostEnding::Ok && !self.options.display_ok_hosts)
@@ -172,32 +139,6 @@ impl CompactView {
         page.put(worst.style(), &format!("{word:width$}", width = INDENT.len()));
         page.put(tone::PLAIN, &format!("{:room$} ", fit(&task.name, room)));
         page.line(tone::DETAIL, &end);
-
-        for others in held.failures.values().filter(|others| !others.is_empty()) {
-            let text = format!("the same failure on {}", some_of(others, 4 * width));
-            let lines =
-                textwrap::Options::new(width - 2).word_splitter(WordSplitter::NoHyphenation);
-            page.indented(tone::FAILED, "  ", &textwrap::fill(&text, lines));
-        }
-        for (text, hosts) in &held.shown {
-            page.put(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
-            page.line(tone::PLAIN, &text.replace('\n', "\n  "));
-        }
-        for (diff, hosts) in &held.diffs {
-            page.line(tone::DETAIL, &format!("  [{}]", some_of(hosts, LABEL)));
-            outcome::diff(page, diff);
-        }
-    }
-}
-
-/// A mere message needs no JSON around it.
-fn plainly(shown: &Map) -> String {
-    match shown.get("msg") {
-        Some(Value::Str(text))
-            if shown.named().all(|(key, _)| matches!(key, "msg" | "changed")) =>
-        {
-            text.trim_end().to_owned()
-        }
-        _ => json(shown, true),
+        held.print(page, width);
     }
 }

@@ -6,7 +6,7 @@ use rustix::process::getpgrp;
 use rustix::termios::{tcgetpgrp, tcgetwinsize};
 
 use super::page::{Page, tone};
-use super::progress::Progress;
+use super::progress::{Progress, TaskProgress};
 use super::text::clock;
 use super::words::fit;
 use crate::event::Busy;
@@ -20,7 +20,7 @@ const BAR: usize = 20;
 const SHOWN_AFTER_MS: u64 = 500;
 
 /// Columns and rows, if standard output is a terminal that this run has to itself.
-pub fn screen() -> Option<(usize, usize)> {
+pub fn terminal() -> Option<(usize, usize)> {
     let is_foreground = tcgetpgrp(io::stdout()).ok()? == getpgrp();
     let is_capable = env::var_os("TERM").is_some_and(|name| name != "dumb");
     // Some runners lend a terminal, but keep a log.
@@ -28,14 +28,24 @@ pub fn screen() -> Option<(usize, usize)> {
     let size =
         tcgetwinsize(io::stdout()).ok().filter(|_| is_foreground && is_capable && is_watched)?;
     Some((size.ws_col.into(), size.ws_row.into()))
-        .filter(|(columns, rows)| *columns >= 40 && *rows >= 10)
+}
+
+/// The terminal, if it has room for the view of an ordinary play.
+pub fn screen() -> Option<(usize, usize)> {
+    terminal().filter(|(columns, rows)| *columns >= 40 && *rows >= 10)
+}
+
+/// Draws a view, and leaves the cursor at its start.
+pub fn in_place(view: &Page, coloured: bool) -> String {
+    let text = view.render(coloured);
+    format!("{NO_WRAP}{text}{WRAP}\x1b[{}A", text.matches('\n').count())
 }
 
 /// `busy` is oldest first, so the hosts that hold the play up are the ones in view.
-pub fn draw(progress: &Progress, busy: &[Busy], coloured: bool) -> Option<String> {
+pub fn draw(progress: &Progress, busy: &[Busy]) -> Option<Page> {
     let (columns, rows) = screen()?;
     let task = progress.current().filter(|task| task.elapsed_ms() >= SHOWN_AFTER_MS)?;
-    let (play, hosts) = (&progress.play, task.total);
+    let play = &progress.play;
     let mut page = Page::default();
     page.line(tone::PLAIN, "");
     page.line(
@@ -43,22 +53,28 @@ pub fn draw(progress: &Progress, busy: &[Busy], coloured: bool) -> Option<String
         &fit(&format!("Task {} of play {play}: {}", task.number, task.name), columns),
     );
 
-    let filled = (task.done() * BAR / hosts.max(1)).min(BAR);
-    page.put(tone::OK, &"━".repeat(filled));
-    page.put(tone::DETAIL, &"─".repeat(BAR - filled));
-    page.put(tone::PLAIN, &format!("  {} of {hosts} done, {} busy", task.done(), busy.len()));
-    if task.lost() > 0 {
-        page.put(tone::FAILED, &format!(", {} failed", task.lost()));
+    // A task with one host has no progress to measure until it is over.
+    if task.total > 1 {
+        bar(&mut page, task, busy.len());
     }
-    page.line(tone::PLAIN, "");
-
     let shown = &busy[..busy.len().min(MOST_HOSTS).min(rows / 2 - 4)];
     list(&mut page, shown, &task.name, columns);
     if busy.len() > shown.len() {
         page.line(tone::DETAIL, &format!("and {} more", busy.len() - shown.len()));
     }
-    let text = page.render(coloured);
-    Some(format!("{NO_WRAP}{text}{WRAP}\x1b[{}A", text.matches('\n').count()))
+    Some(page)
+}
+
+fn bar(page: &mut Page, task: &TaskProgress, busy: usize) {
+    let hosts = task.total;
+    let filled = (task.done() * BAR / hosts).min(BAR);
+    page.put(tone::OK, &"━".repeat(filled));
+    page.put(tone::DETAIL, &"─".repeat(BAR - filled));
+    page.put(tone::PLAIN, &format!("  {} of {hosts} done, {busy} busy", task.done()));
+    if task.lost() > 0 {
+        page.put(tone::FAILED, &format!(", {} failed", task.lost()));
+    }
+    page.line(tone::PLAIN, "");
 }
 
 /// Where all are at the task in the heading, its column goes to their output.

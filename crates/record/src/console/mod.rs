@@ -1,8 +1,10 @@
 //! Shows events on standard output and standard error.
 
 mod ad_hoc;
+mod board;
 mod compact;
 mod conclusion;
+mod held;
 mod live;
 mod outcome;
 mod page;
@@ -19,10 +21,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use board::BoardView;
 use compact::CompactView;
 pub use conclusion::conclusion_text;
 use page::{Page, tone};
-use progress::Progress;
+use progress::{Progress, TaskProgress};
 use refit_event::conclusion::Conclusion;
 use refit_event::screen::{ERASE, SCREEN, Screen};
 use refit_value::source::Diagnostic;
@@ -37,15 +40,16 @@ use super::options::{AdHoc, Colour, Format, Options};
 use super::state::appending;
 
 pub struct Console {
-    format: Format,
-    verbosity: u8,
-    ad_hoc: Option<AdHoc>,
+    options: Options,
     view: TextView,
     /// Only on a terminal.
     progress: Option<Progress>,
     compact: Option<CompactView>,
     /// It is held back until all else is printed.
     pub conclusion: Option<Conclusion>,
+    /// While the plays of a playbook with a board run. It takes the place of the other views.
+    board: Option<BoardView>,
+    is_check: bool,
     is_finished: bool,
     stdout_coloured: bool,
     stderr_coloured: bool,
@@ -71,13 +75,13 @@ impl Console {
         let is_compact =
             options.verbosity == 0 && options.ad_hoc.is_none() && live::screen().is_some();
         Self {
-            format: options.format,
-            verbosity: options.verbosity,
-            ad_hoc: options.ad_hoc.clone(),
+            options: options.clone(),
             view: TextView::new(options),
             progress: io::stdout().is_terminal().then(Progress::default),
             compact: is_compact.then(|| CompactView::new(options)),
             conclusion: None,
+            board: None,
+            is_check: false,
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
             stderr_coloured: coloured(anstream::AutoStream::choice(&io::stderr())),
@@ -108,7 +112,7 @@ impl Console {
     pub fn show(&mut self, line: &Line) {
         let over = self.progress.as_mut().map(|it| it.follow(&line.event)).unwrap_or_default();
         if let (Some(AdHoc { tree: Some(tree), .. }), RecordedEvent::HostFinished(outcome)) =
-            (&self.ad_hoc, &line.event)
+            (&self.options.ad_hoc, &line.event)
         {
             self.faults.check(tree, ad_hoc::save(tree, outcome));
         }
@@ -117,18 +121,16 @@ impl Console {
         }
         let page = self.view.page(&line.event);
         self.keep_copy(&page);
-        match (self.format, &line.event) {
+        match (self.options.format, &line.event) {
             (Format::Json, RecordedEvent::Note { verbosity, .. })
-                if *verbosity > self.verbosity => {}
+                if *verbosity > self.options.verbosity => {}
             (Format::Json, _) => {
                 let json = serde_json::to_string(line).unwrap_or_default();
                 self.print(&format!("{}\n", words::harmless(&json)));
             }
             (Format::Text, event) => {
                 let mut brief = Page::default();
-                let is_shown = self.compact.as_mut().is_some_and(|compact| {
-                    compact.add(&mut brief, event, &over, &self.view.folder)
-                });
+                let is_shown = self.abridge(&mut brief, event, &over);
                 self.print_page(&brief);
                 if !is_shown {
                     self.print_page(&page);
@@ -141,18 +143,55 @@ impl Console {
         }
     }
 
-    /// Whether a live view takes the place of the heartbeat.
-    pub fn is_live(&self) -> bool {
-        self.format == Format::Text && !self.is_finished && live::screen().is_some()
+    /// Gives false for an event that should look as it does in Ansible.
+    fn abridge(&mut self, page: &mut Page, event: &RecordedEvent, over: &[TaskProgress]) -> bool {
+        let folder = &self.view.folder;
+        let over = if self.board.is_some() { &[] } else { over };
+        self.is_check |= matches!(event, RecordedEvent::RunStarted { check: true, .. });
+        if let RecordedEvent::PlayStarted { board: playbook, .. } = event {
+            let (playbook, open) = (playbook.as_deref(), self.board.take());
+            self.board = playbook.map(|playbook| {
+                let same = open.filter(|board| board.is_of(playbook));
+                same.unwrap_or_else(|| BoardView::new(playbook, &self.options, self.is_check))
+            });
+            if let (Some(_), Some(compact)) = (playbook, &mut self.compact) {
+                over.iter().for_each(|task| compact.task(page, task));
+            }
+        }
+        self.board.as_mut().is_some_and(|board| board.add(page, event, folder))
+            || self.compact.as_mut().is_some_and(|compact| compact.add(page, event, over, folder))
     }
 
-    pub fn redraw(&self, busy: &[Busy]) {
+    /// Whether a live view or a board takes the place of the heartbeat.
+    pub fn is_live(&self) -> bool {
+        self.options.format == Format::Text
+            && !self.is_finished
+            && (self.board.is_some() || live::screen().is_some())
+    }
+
+    pub fn redraw(&mut self, busy: &[Busy]) {
+        if self.is_finished || SCREEN.lock().questions > 0 {
+            return;
+        }
+        let view = match &mut self.board {
+            None => self.progress.as_ref().and_then(|progress| live::draw(progress, busy)),
+            Some(board) => {
+                board.note_output(busy);
+                if let Some((columns, rows)) = live::terminal().filter(|size| board::fits(*size)) {
+                    board.draw(columns, rows)
+                } else {
+                    let report = board.report();
+                    self.keep_copy(&report);
+                    self.print_page(&report);
+                    None
+                }
+            }
+        };
         let mut screen = SCREEN.lock();
-        let progress =
-            self.progress.as_ref().filter(|_| !self.is_finished && screen.questions == 0);
-        let view = progress.and_then(|progress| live::draw(progress, busy, self.stdout_coloured));
-        self.write(&mut screen, view.as_deref().unwrap_or_default());
-        screen.is_drawn = view.is_some();
+        let view = view.filter(|_| screen.questions == 0);
+        let text = view.map(|view| live::in_place(&view, self.stdout_coloured));
+        self.write(&mut screen, text.as_deref().unwrap_or_default());
+        screen.is_drawn = text.is_some();
     }
 
     fn erase(&self) {
@@ -163,7 +202,10 @@ impl Console {
         self.is_finished = true;
         self.erase();
         let folder = std::mem::take(&mut self.view.folder);
-        if self.format == Format::Text && self.ad_hoc.is_none() && !folder.is_empty() {
+        if self.options.format == Format::Text
+            && self.options.ad_hoc.is_none()
+            && !folder.is_empty()
+        {
             let mut page = Page::default();
             page.line(tone::PLAIN, &format!("Run folder: {folder}"));
             self.keep_copy(&page);
@@ -171,7 +213,7 @@ impl Console {
         }
         if let Some(page) = self.conclusion.as_ref().map(conclusion::page) {
             self.keep_copy(&page);
-            if self.format == Format::Text {
+            if self.options.format == Format::Text {
                 self.print(&format!("\n{}", page.render(self.stdout_coloured)));
             }
         }

@@ -19,6 +19,10 @@ pub fn host_label(at: &Place) -> String {
     }
 }
 
+pub fn item_label(at: &Place) -> String {
+    at.item.as_ref().map(|item| format!(" (item={item})")).unwrap_or_default()
+}
+
 /// The line that scripts written for Ansible look for.
 pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, options: &Options) {
     let host = host_label(&outcome.at);

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::time::Duration;
 
 use refit_template::JsonStyle;
 use refit_value::Map;
+use textwrap::{WordSeparator, WordSplitter};
 
 /// Spells out control characters, so that what a host printed cannot move the cursor, retitle the
 /// window or reorder a line. The spelling is JSON's, which keeps JSON valid.
@@ -35,6 +37,22 @@ pub fn duration(millis: u64) -> String {
         seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h{:02}m", seconds / 3600, seconds % 3600 / 60),
     }
+}
+
+/// As [`duration`], for a clock that is running: in whole seconds.
+pub(crate) fn elapsed(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ 0..10 => format!("{seconds}s"),
+        seconds => duration(seconds.saturating_mul(1000)),
+    }
+}
+
+/// Breaks only at spaces, so that names and paths stay whole.
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = (textwrap::Options::new(width).break_words(false))
+        .word_separator(WordSeparator::AsciiSpace)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(Cow::into_owned).collect()
 }
 
 /// JSON as Ansible prints results: sorted keys, and either one line or an indent of four.

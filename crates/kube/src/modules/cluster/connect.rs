@@ -3,9 +3,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use refit_event::Event;
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_value::Map;
 
+use super::board;
 use super::params::{Hosts, Nodes};
 use super::session::ClusterState;
 use crate::objects::Node;
@@ -34,6 +35,7 @@ refit_module::register!(Connect);
 
 impl Module for Connect {
     const NAMES: &[&str] = &["refit.k8s.connect"];
+    const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let cluster =
@@ -42,6 +44,7 @@ impl Module for Connect {
         if shared.cluster.lock().is_none() {
             announce(cx, &cluster.unmanaged_nodes);
         }
+        board::show_versions(cx, cluster.members.iter().map(|it| (&it.machine.name, it.kubelet)));
         let mut selected = self.needed;
         let had_hosts = !selected.is_empty();
         selected.retain(|host| !cluster.unmanaged_hosts.contains(host));

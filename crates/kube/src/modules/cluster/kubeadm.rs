@@ -2,6 +2,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use refit_event::Stream;
 use refit_host::Command;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran};
 
@@ -11,6 +12,7 @@ use crate::cause::static_pods::Vigil;
 use crate::cause::{self, Clue};
 use crate::edits::{Bindings, Kubeadm, Note, Patches, Site, Stored, title_of};
 use crate::kubeadm::{self, Action, Settings};
+use crate::narrator::Narrator;
 use crate::{Machine, Member, Version, kubelet_server};
 
 /// How long the scheduler and the kubelets are given to reconnect after an outage of the API.
@@ -114,6 +116,16 @@ impl Module for KubeadmUpgrade {
     }
 }
 
+/// Runs kubeadm, and keeps the step's status at what it is waiting for.
+fn run_narrated(cx: &Context<'_>, command: Command) -> Result<Ran, Failure> {
+    let mut narrator = Narrator::new(cx);
+    cx.run_watched(&cx.host()?, command, &mut |stream, bytes| {
+        if stream == Stream::Stdout {
+            narrator.read(bytes);
+        }
+    })
+}
+
 /// The user's own patches, from their folder on the node.
 fn given_patches(settings: &Settings, member: &Member) -> Result<Patches, Failure> {
     if let Some(folder) = settings.patches(member)
@@ -141,7 +153,7 @@ fn run_watched(
                 }
             });
         }
-        let ran = cx.shielded("kubeadm", || cx.run(command));
+        let ran = cx.shielded("kubeadm", || run_narrated(cx, command));
         drop(running);
         ran
     })

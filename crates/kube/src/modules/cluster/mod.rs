@@ -2,6 +2,7 @@
 //! A module that acts on one node acts on the task's host.
 
 mod backup;
+pub(super) mod board;
 mod checkpoint;
 mod connect;
 mod control_plane;

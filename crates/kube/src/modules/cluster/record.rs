@@ -2,7 +2,7 @@ use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
 use refit_value::Value;
 
 use super::session::Session;
-use super::upgrade_plan;
+use super::{board, upgrade_plan};
 use crate::upgrade::Step;
 
 /// Records the progress of the planned upgrade in the cluster, where the next run finds it.
@@ -47,7 +47,11 @@ impl Module for RecordProgress {
                 return Ok(Outcome::unchanged().with("hop", hop).with("hops_left", hops_left));
             }
             Milestone::NodeStarted => upgrade.begin_node(api, &session.member()?.node)?,
-            Milestone::NodeFinished => upgrade.finish_node(api, &session.member()?.node)?,
+            Milestone::NodeFinished => {
+                let member = session.member()?;
+                upgrade.finish_node(api, &member.node)?;
+                board::show_upgraded(cx, &upgrade, &member.machine.name);
+            }
             Milestone::UpgradeFinished => return Ok(Outcome::new(upgrade.finish(api)?)),
         }
         Ok(Outcome::new(true))

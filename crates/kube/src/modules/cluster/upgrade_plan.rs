@@ -6,10 +6,11 @@
 use refit_module::Context;
 use refit_value::{Map, Value, map};
 
+use super::board;
 use crate::Version;
 use crate::upgrade::{HopPlan, Step, Upgrade};
 
-/// Returns what it published.
+/// Also brings the board up to date. Returns what it published.
 pub fn publish(cx: &Context<'_>, upgrade: &Upgrade) -> Map {
     let mut variable = map! {
         "target" => upgrade.record.target.to_string(),
@@ -23,6 +24,7 @@ pub fn publish(cx: &Context<'_>, upgrade: &Upgrade) -> Map {
     if let Some(hop) = upgrade.last_hop_begun() {
         variable.set("hop", describe_hop(hop));
     }
+    board::show_upgrade(cx, upgrade);
     cx.publish("upgrade_plan", variable.clone());
     variable
 }

@@ -113,7 +113,7 @@ pub fn pull_with_retries(
     retries: u32,
     pull: impl Fn() -> Result<Result<(), CriError>, Failure>,
 ) -> Result<Result<(), CriError>, Failure> {
-    cx.progress(&format!("pulling {name}"));
+    cx.status(&format!("pulling {name}"));
     for attempt in 0..retries {
         match pull()? {
             Err(error) if !error.is_final() => {

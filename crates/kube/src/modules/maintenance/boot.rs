@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use refit_module::{Context, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Module, ModuleResult, Outcome, Params, Traits};
 
 use crate::Machine;
 use crate::maintenance::{self, Note, boot};
@@ -29,6 +29,7 @@ refit_module::register!(Rejoin);
 
 impl Module for Rejoin {
     const NAMES: &[&str] = &["refit.k8s.rejoin"];
+    const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let survey = self.hosts.survey(cx)?;

@@ -3,6 +3,7 @@ use refit_config::schedule::{Postponement, Timetable};
 use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 
 use super::queue::Turn;
+use crate::modules::cluster::board;
 use crate::plan::Standing;
 use crate::plan::progress::{self, Progress, Stage};
 
@@ -54,6 +55,9 @@ impl Module for PlanFinish {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let turn = Turn::of(cx)?;
+        // A Plan may have replaced the kubelet.
+        let kubelet = turn.session.api().node(&turn.node)?.kubelet();
+        board::show_versions(cx, [(&turn.session.member()?.machine.name, kubelet)]);
         turn.session.change(|| {
             turn.site().forget()?;
             progress::finish(turn.session.api(), &turn.node, &turn.resolved)

@@ -10,6 +10,7 @@ use refit_value::map;
 use refit_value::{Map, Value};
 
 use super::Queue;
+use crate::modules::cluster::board;
 use crate::modules::cluster::session::Session;
 use crate::plan::{Drain, Plan, Resolved, Rollout};
 
@@ -95,6 +96,7 @@ impl Module for PlanNext {
             rollout = Rollout::new(&resolved, &nodes, &session.cluster.members, &self.hosts)?;
         }
         let plan = &resolved.plan;
+        board::show_title(cx, format!("Plan {}, to {}", plan.name, resolved.version));
         let settings = map! {
             "name" => &plan.name,
             "purpose" => plan.purpose(),

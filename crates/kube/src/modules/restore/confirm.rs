@@ -1,5 +1,6 @@
 use std::io::{self, IsTerminal};
 
+use refit_event::screen;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 
 const WORD: &str = "restore";
@@ -28,8 +29,11 @@ impl Module for RestoreConfirm {
                  loss that is stated above, add -e restore_confirm=true",
             ));
         }
-        cx.progress(&format!("Type `{WORD}` to accept the loss that is stated above"));
-        match io::stdin().lines().next().transpose() {
+        let answer = screen::ask(|| {
+            cx.progress(&format!("Type `{WORD}` to accept the loss that is stated above"));
+            io::stdin().lines().next().transpose()
+        });
+        match answer {
             Ok(Some(answer)) if answer.trim() == WORD => Ok(Outcome::unchanged()),
             Ok(_) => {
                 Err(Failure::new("the restore was declined, and this run has changed nothing"))

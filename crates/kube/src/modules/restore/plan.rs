@@ -1,10 +1,11 @@
 use std::time::Duration;
 
 use refit_event::Event;
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 use refit_value::map;
 use refit_value::{Map, Value};
 
+use crate::modules::cluster::board;
 use crate::modules::cluster::params::{Backups, Hosts};
 use crate::restore::{Plan, Request, revival};
 use crate::{Api, Machine, kubeadm};
@@ -38,6 +39,7 @@ refit_module::register!(RestorePlan);
 
 impl Module for RestorePlan {
     const NAMES: &[&str] = &["refit.k8s.restore_plan"];
+    const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let survey = self.hosts.survey(cx)?;
@@ -71,6 +73,7 @@ impl Module for RestorePlan {
             plan = request.plan(&survey)?;
         }
 
+        board::show_title(cx, format!("Restore to {}", plan.version));
         plan.warnings.iter().for_each(|warning| cx.warn(warning));
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message: &plan.to_string() });
         describe(&plan)

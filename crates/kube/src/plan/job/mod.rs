@@ -114,7 +114,7 @@ impl Site<'_> {
                 _ => {}
             }
             if std::mem::replace(&mut said, job.running) != job.running {
-                job.running.describe().into_iter().for_each(|line| observer.say(line));
+                observer.status(job.running.describe());
             }
             observer.sleep(Duration::from_secs(1))?;
         }

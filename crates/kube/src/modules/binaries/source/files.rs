@@ -98,7 +98,7 @@ impl Source for Files {
             let (checksum, cached) =
                 (self.release.checksum(cx, &path)?, self.cached(version, name));
             cx.change(|| {
-                cx.progress(&format!("fetching {name} {version}"));
+                cx.status(&format!("fetching {name} {version}"));
                 host.make_directory(&self.downloads, executable())?;
                 host.write(&format!("{cached}.sha256"), checksum.hex(), Attributes::default())?;
                 self.upload(cx, &path, &checksum, &cached)

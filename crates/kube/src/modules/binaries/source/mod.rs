@@ -130,7 +130,7 @@ impl Origin {
         version: Version,
         path: &str,
     ) -> Result<(), Failure> {
-        cx.progress(&format!("fetching kubeadm {version}"));
+        cx.status(&format!("fetching kubeadm {version}"));
         if let Some((folder, _)) = path.rsplit_once('/') {
             cx.host()?.make_directory(folder, executable())?;
         }
