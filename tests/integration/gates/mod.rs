@@ -64,10 +64,6 @@ fn a_gate_holds_until_its_own_approval_or_its_command_succeeds() {
     project.refit(["resume", "last", "-e", approval]).exits(15).says("after_control_plane@1.34.3");
     assert_eq!(versions(&cluster), "v1.34.3 v1.33.4 v1.33.4");
     assert_eq!(project.read("tries"), "after_first_worker 1.33.4\n".repeat(2));
-
-    // The record knows the gate without the variable.
-    run(&cluster, "upgrade_workers --limit w2").exits(15);
-    assert_eq!(versions(&cluster), "v1.34.3 v1.33.4 v1.33.4");
 }
 
 #[test]
@@ -96,6 +92,7 @@ fn no_way_of_going_on_slips_past_a_gate() {
     killed.kill().unwrap();
     killed.wait().unwrap();
 
+    // None of these runs is given `upgrade_gate`.
     let approval = "upgrade_approve=after_first_worker@1.33.4";
     for arguments in [
         "upgrade_cluster",
