@@ -61,10 +61,11 @@ timeouts:
     let (before, pods) = (workers(), lab.list("pods", "{.metadata.name}"));
 
     let config = format!("kubeadm_upgrade_config={}", config.display());
-    let printed = lab.upgrade("1.33.4", &["-e", &config]).fails();
+    let printed = lab.upgrade("1.33.4", &["-e", &config, "-e", "upgrade_rehearsal=false"]).fails();
 
     assert_mentions(&printed, &[ROLLED_BACK, "stuck: cp1", "untouched:"]);
     lab.shell(&format!(r#"grep -rq '{ROLLED_BACK}' "$REFIT_STATE_DIR""#));
+    assert_mentions(&printed, &["this image was broken on purpose"]);
     let kept = lab.shell(r#"find "$REFIT_STATE_DIR" -type f -size +0"#);
     assert_mentions(
         &kept,

@@ -16,12 +16,12 @@ const API_SERVER: &str = "kube-apiserver";
 const ANSWER_TIME: Duration = Duration::from_secs(5);
 /// A container that has run this long has got over what ended the one before it.
 const RECOVERED: Duration = Duration::from_mins(1);
-/// How the kubelet says that it cannot even start a pod's container.
-const REFUSALS: [&str; 5] = [
-    "ErrImagePull",
-    "ErrImageNeverPull",
-    "CreateContainerError",
-    "CreateContainerConfigError",
+/// How the kubelet says that it cannot even start a pod's container. Its other lines about that
+/// print the whole container, with its environment.
+const REFUSALS: [&str; 4] = [
+    " with ErrImage",
+    " with CreateContainer",
+    " with InvalidImageName",
     "MountVolume.SetUp failed",
 ];
 
