@@ -89,11 +89,11 @@ impl<'a> Wait<'a> {
                 format!("waiting for {} to stay so for {} s", self.what, self.steady.as_secs())
             } else if began.elapsed() >= self.timeout {
                 let seconds = began.elapsed().as_secs();
-                let clues = reasons.conclude();
+                let clues = reasons.conclude(&missing);
                 return Ok(Err(Timeout { what: self.what, seconds, missing, clues }));
             } else {
                 calm_since = None;
-                let reason = cause::best(reasons.clues()).map(|clue| format!("{}; ", clue.text));
+                let reason = cause::best(reasons.clues(&missing)).map(|clue| format!("{}; ", clue.text));
                 format!(
                     "waiting for {}: {}{}",
                     self.what,

@@ -64,3 +64,16 @@ fn of_last_process(journal: &str) -> String {
     let own = entries.iter().filter(|(process, _)| Some(*process) == last);
     own.map(|(_, text)| *text).collect::<Vec<_>>().join("\n")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_last_words_of_a_real_kubelet() {
+        assert_eq!(
+            last_words(&of_last_process(include_str!("samples/kubelet.txt"))).unwrap(),
+            "failed to parse kubelet flag: unknown flag: --no-such-flag"
+        );
+    }
+}
