@@ -93,7 +93,8 @@ impl<'a> Wait<'a> {
                 return Ok(Err(Timeout { what: self.what, seconds, missing, clues }));
             } else {
                 calm_since = None;
-                let reason = cause::best(reasons.clues(&missing)).map(|clue| format!("{}; ", clue.text));
+                let reason =
+                    cause::best(reasons.clues(&missing)).map(|clue| format!("{}; ", clue.text));
                 format!(
                     "waiting for {}: {}{}",
                     self.what,
