@@ -107,10 +107,7 @@ fn from_line<'a>(output: &'a Output, start: &str) -> &'a str {
 fn the_whole_plan_is_shown_and_any_blocker_fails_the_check() {
     let cluster = cluster();
     let project = &cluster.project;
-    let run =
-        |more: &str| cluster.run("upgrade_cluster", &more.split_whitespace().collect::<Vec<_>>());
-
-    let blocked = run("--check --summary plan.md");
+    let blocked = cluster.run("upgrade_cluster", &["--check", "--summary", "plan.md"]);
     let plan = from_line(blocked.exits(2), "Not ready to upgrade from 1.32.3 to 1.34.3");
     assert_in_order(
         plan,
@@ -146,6 +143,15 @@ fn the_whole_plan_is_shown_and_any_blocker_fails_the_check() {
     let summary = project.read("plan.md").replace('\\', "");
     assert!(!summary.contains("succeeded"), "{summary}");
     assert_eq!(summary.matches("drain-blocked:Pod/default/bare-").count(), MANY, "{summary}");
+}
+
+#[test]
+#[ignore = "runs four preflights: scripts/test --full runs it"]
+fn a_real_run_is_brief_and_a_sound_or_idle_check_succeeds() {
+    let cluster = cluster();
+    let project = &cluster.project;
+    let run =
+        |more: &str| cluster.run("upgrade_cluster", &more.split_whitespace().collect::<Vec<_>>());
 
     project.write("hook.yml", "[]");
     let refused = run("");
