@@ -1,21 +1,24 @@
 //! `refit cluster`.
 
+mod next;
 mod report;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use next::Next;
 use refit_engine::{Run, Settings, connect, evaluate};
 use refit_kube::selector::Selection;
 use refit_kube::status::Status;
 use refit_kube::{ADMIN_KUBECONFIG, Machine, Nodes, Survey};
 use refit_module::FromParam;
 use refit_record::Format;
+use refit_record::words::harmless;
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
 use super::flags::SiteFlags;
-use super::plain;
+use super::{invocation, plain};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,14 +39,15 @@ impl Command {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
         let Self::Status(args) = self;
         let run = args.set_up()?;
-        let status =
-            survey(&run).and_then(|survey| Ok(Status::of(&survey, &unmanaged(&run, &survey)?)));
+        let status = status(&run);
         run.connections.close();
+        let status = status?;
+        let next = Next::of(&status, &invocation::of_site(&args.site));
         let text = match args.format {
-            Format::Text => report::describe(&status?, &args.site.inventory.inventory),
-            Format::Json => format!("{:#}\n", serde_json::json!(status?)),
+            Format::Text => report::describe(&status, &next),
+            Format::Json => format!("{:#}\n", report::json(&status, &next)),
         };
-        plain::print(text.as_bytes())?;
+        plain::print(harmless(&text).as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -59,6 +63,13 @@ impl StatusArgs {
         config.r#become = true;
         self.site.load(config, Settings::default(), Arc::new(plain::Warnings))
     }
+}
+
+fn status(run: &Arc<Run>) -> Result<Status, Diagnostic> {
+    let survey = survey(run)?;
+    let skip =
+        evaluate(run, &survey.machines[0].name, "skip_external_etcd | default(false) | bool")?;
+    Ok(Status::of(&survey, &unmanaged(run, &survey)?, skip.is_truthy()))
 }
 
 pub fn survey(run: &Arc<Run>) -> Result<Survey, Diagnostic> {

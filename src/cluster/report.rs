@@ -1,15 +1,26 @@
-//! A cluster's status, for people.
+//! A cluster's status, for people and for programs.
 
-use refit_host::quote;
 use refit_kube::Version;
 use refit_kube::status::{NodeStatus, Status};
+use refit_record::conclusion_text;
+use serde_json::{Value, json};
 
+use super::next::Next;
 use crate::plain::table;
 
 const HEADINGS: [&str; 7] =
     ["HOST", "NODE", "KUBEADM", "CONTROL PLANE", "KUBELET", "STATE", "CORDONED BY"];
 
-pub fn describe(status: &Status, inventory: &[String]) -> String {
+pub fn json(status: &Status, next: &Next) -> Value {
+    let mut all = json!(status);
+    all["last_run"] = json!(status.last_run.as_ref().map(|last| {
+        json!({"run": last.next.run, "by": last.by, "time": last.time, "conclusion": last.cause})
+    }));
+    all["next"] = json!(next);
+    all
+}
+
+pub fn describe(status: &Status, next: &Next) -> String {
     let rows = status.nodes.iter().map(|node| row(node, status.api_fault.is_none()));
     let mut lines = table([HEADINGS.map(String::from)].into_iter().chain(rows).collect());
     lines.push(String::new());
@@ -43,16 +54,54 @@ pub fn describe(status: &Status, inventory: &[String]) -> String {
                 )
             })
         ));
+        let gate = status.upgrade.as_ref().and_then(|upgrade| upgrade.held_at.as_ref());
+        lines.extend(gate.map(|gate| format!("         held at the gate {gate}")));
         lines.push(format!("Lease:   {}", status.lease.as_deref().unwrap_or("free")));
     }
 
+    lines.push(format!("etcd:    {}", etcd(status).join("\n         ")));
     let backups: Vec<_> = (status.nodes.iter())
         .flat_map(|node| node.backups.iter().map(|folder| format!("{}:{folder}", node.host)))
         .collect();
     let backups = if backups.is_empty() { "none".to_owned() } else { backups.join("\n         ") };
     lines.push(format!("Backups: {backups}"));
-    lines.push(format!("Next:    {}\n", next_step(status, inventory)));
+    if !next.troubles.is_empty() {
+        lines.push(format!("Trouble: {}", next.troubles.join("\n         ")));
+    }
+    if let Some(last) = &status.last_run {
+        let (run, by, time) = (&last.next.run, &last.by, last.time.format("%F %R UTC"));
+        lines.push(format!("\nRun {run}, by {by} on {time}:"));
+        lines.extend(last.cause.as_ref().map(conclusion_text));
+    }
+    let steps: Vec<_> = next.command.iter().chain(&next.advice).map(String::as_str).collect();
+    lines.push(format!("Next:    {}\n", steps.join("\n         ")));
     lines.join("\n")
+}
+
+fn etcd(status: &Status) -> Vec<String> {
+    let etcd = &status.etcd;
+    let kind = if etcd.is_external { "external" } else { "stacked" };
+    if etcd.is_skipped {
+        return vec![format!("{kind}, and not asked, as skip_external_etcd says")];
+    }
+    let fault = etcd.fault.iter().map(|fault| format!("cannot be asked: {fault}"));
+    if etcd.members.is_empty() {
+        return fault.collect();
+    }
+    let rows = etcd.members.iter().map(|member| {
+        let state = match &member.fault {
+            Some(fault) => format!("not healthy: {fault}"),
+            None if member.is_learner => "learner".to_owned(),
+            None if member.is_leader => "healthy, leader".to_owned(),
+            None => "healthy".to_owned(),
+        };
+        [member.name.clone(), member.version.map_or("-".to_owned(), String::from), state]
+    });
+    let voters = || etcd.members.iter().filter(|member| !member.is_learner);
+    let healthy = voters().filter(|member| member.fault.is_none()).count();
+    let alarms = if etcd.alarms.is_empty() && healthy > 0 { ", no alarm" } else { "" };
+    let summary = format!("{kind}, {healthy} of {} members healthy{alarms}", voters().count());
+    [summary].into_iter().chain(table(rows.collect())).chain(fault).collect()
 }
 
 fn row(node: &NodeStatus, api_answers: bool) -> [String; HEADINGS.len()] {
@@ -70,7 +119,7 @@ fn row(node: &NodeStatus, api_answers: bool) -> [String; HEADINGS.len()] {
         (node.fault.is_some(), "unreachable"),
         (node.fault.is_none() && !node.kubelet_is_running, "kubelet stopped"),
         (node.kubeadm_is_running, "kubeadm running"),
-        (node.is_unfinished, "unfinished"),
+        (node.is_unfinished || node.unfinished_work.is_some(), "unfinished"),
     ];
     let states: Vec<_> =
         states.into_iter().filter_map(|(holds, word)| holds.then_some(word)).collect();
@@ -87,22 +136,4 @@ fn row(node: &NodeStatus, api_answers: bool) -> [String; HEADINGS.len()] {
 
 fn joined(versions: &[Version], joint: &str) -> String {
     versions.iter().map(Version::to_string).collect::<Vec<_>>().join(joint)
-}
-
-fn next_step(status: &Status, inventory: &[String]) -> String {
-    let sources: Vec<_> = inventory.iter().map(|source| format!(" -i {}", quote(source))).collect();
-    let sources = sources.concat();
-    match status.unfinished_target() {
-        _ if status.lease_is_in_force => "wait for the run that holds the Lease".to_owned(),
-        Some(target) => {
-            format!("refit run upgrade_cluster{sources} -e kubernetes_version={target}")
-        }
-        None if status.api_fault.is_some() => {
-            "bring the API server back; the nodes that answer are all at one version".to_owned()
-        }
-        None if status.nodes.iter().any(|node| node.is_cordoned_by_refit) => {
-            format!("refit run uncordon_workers{sources}")
-        }
-        None => "nothing is left to do".to_owned(),
-    }
 }

@@ -9,6 +9,7 @@ use refit_config::Config;
 use refit_config::schedule::Deadline;
 use refit_engine::{Ending, Run, Settings};
 use refit_event::{Event, Sink};
+use refit_kube::ClusterState;
 use refit_module::Invocation;
 use refit_playbook::{Loaded, PlaybookEntry};
 use refit_record::{AdHoc, Colour, Options, Recorder};
@@ -190,6 +191,12 @@ impl Launch {
         let (record, hint) =
             run_folder::open(run, &self.recorder, spec, invocation, resumption, names, playbooks)?;
         self.hint.clone_from(&hint);
+        let mut plays = playbooks.iter().flat_map(|entries| PlaybookEntry::plays(entries));
+        if record.invocation.restarts && plays.any(|play| play.hosts.as_str() != Some("localhost"))
+        {
+            // So that a cluster's playbook has its conclusion even if it fails before it connects.
+            self.run.module_state::<ClusterState>();
+        }
         let pipeline = Arc::clone(&self.pipeline);
         signals::watch(Arc::clone(&self.run), self.recorder.clone(), move |run| {
             let final_code = pipeline.finish(Ending::INTERRUPTED);

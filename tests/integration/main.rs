@@ -4,6 +4,7 @@
 
 mod check;
 mod cluster;
+mod conclusion;
 mod conformance;
 mod connection;
 mod drain;

@@ -74,7 +74,7 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     run("skipping.yml -e upgrade_plan=gold -v").succeeds().never_says("Begin the hop");
     run("upgrade_cluster --check -v").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
 
-    run("upgrade_cluster -e failing_hook=after_node").exits(2).says("stuck: cp1");
+    run("upgrade_cluster -e failing_hook=after_node").exits(2).concludes("cp1 1.33.4 unfinished");
     let record: Value = serde_json::from_str(&cluster.kubectl(stored)).unwrap();
     assert_eq!(record["steps"], json!({"1.33.4": ["before_hop", "control_plane_begun"]}));
     assert_eq!(record["unfinished"]["cp1"]["steps"], json!(["kubeadm"]));

@@ -185,11 +185,24 @@ impl<'a> Api<'a> {
             let Some(mut patch) = decide(&node) else { return Ok(was_sent) };
             patch["metadata"]["resourceVersion"] = node.metadata.resource_version.into();
             let patch = patch.to_string();
-            let arguments =
-                ["patch", "node", name, "--type=merge", "--field-manager=refit", "-p", &patch];
+            let arguments = [
+                "patch",
+                "node",
+                name,
+                "--type=merge",
+                "--field-manager=refit",
+                "-ojson",
+                "-p",
+                &patch,
+            ];
             match self.run(&arguments, SHORT_CALL) {
                 Err(error) if error.refusal() == Some(Refusal::Conflict) => was_sent = true,
-                other => return other.map(|_| true),
+                other => {
+                    if let Ok(patched) = serde_json::from_slice(&other?.stdout) {
+                        self.kubectl.seen.note(&patched);
+                    }
+                    return Ok(true);
+                }
             }
             self.observer.sleep(Duration::from_millis(100))?;
         }
@@ -197,11 +210,12 @@ impl<'a> Api<'a> {
 
     pub fn node(self, name: &str) -> Result<Node, KubeError> {
         self.get(&format!("/api/v1/nodes/{name}"))?
+            .inspect(|node| self.kubectl.seen.note(node))
             .ok_or_else(|| KubeError::UnknownNode(name.to_owned()))
     }
 
     pub fn nodes(self) -> Result<Vec<Node>, KubeError> {
-        self.list("/api/v1/nodes")
+        self.list("/api/v1/nodes").inspect(|nodes| self.kubectl.seen.note_all(nodes))
     }
 
     pub fn pods_on(self, node: &str) -> Result<Vec<Pod>, KubeError> {

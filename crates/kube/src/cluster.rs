@@ -78,6 +78,11 @@ impl Survey {
             .collect()
     }
 
+    pub fn reachable_control_planes(&self) -> Vec<&Machine> {
+        let all = self.machines.iter().zip(&self.identities).take(self.control_planes);
+        all.filter(|(_, identity)| identity.is_ok()).map(|(machine, _)| machine).collect()
+    }
+
     /// The workers that are those Nodes. With no Nodes known, only a host's name can tell.
     pub fn left_out(&self, nodes: &[Node], unmanaged: &Selection) -> Vec<String> {
         let hosts = self.listed();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use refit_host::{Captured, Host, HostError};
 
 use super::program::{self, text};
+use super::seen::SeenNodes;
 use super::{KubeError, Machine, Refusal};
 
 /// One way to an API server.
@@ -21,6 +22,7 @@ pub struct Kubectl {
     routes: Vec<Route>,
     kubeconfig: String,
     last_good: AtomicUsize,
+    pub seen: SeenNodes,
 }
 
 pub(super) struct Call<'a> {
@@ -53,7 +55,7 @@ pub(super) enum Fault {
 
 impl Kubectl {
     pub fn new(routes: Vec<Route>, kubeconfig: String) -> Self {
-        Self { routes, kubeconfig, last_good: AtomicUsize::new(0) }
+        Self { routes, kubeconfig, last_good: AtomicUsize::new(0), seen: SeenNodes::default() }
     }
 
     /// Prefers another control plane from now on, because this one is about to go down. A call

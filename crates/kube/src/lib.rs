@@ -35,6 +35,7 @@ mod kubeadm;
 mod kubectl;
 mod kubelet;
 mod kubelet_server;
+mod last_run;
 mod lease;
 mod machine;
 mod maintenance;
@@ -50,6 +51,7 @@ mod proposal;
 pub mod registry;
 mod rehearsal;
 mod restore;
+mod seen;
 pub mod selector;
 pub mod status;
 mod upgrade;
@@ -58,9 +60,11 @@ mod wait;
 mod watchers;
 
 pub use cluster::{ADMIN_KUBECONFIG, Survey};
+pub use cordon::UPGRADE as UPGRADE_PURPOSE;
 pub use error::KubeError;
 pub use machine::Machine;
-pub use modules::cluster::Nodes;
+pub use maintenance::patching::PURPOSE as PATCH_PURPOSE;
+pub use modules::cluster::{ClusterState, Nodes};
 pub use modules::plans::Queue;
 pub use version::Version;
 

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use refit_module::Invocation;
 use serde::Serialize;
 
 use super::cordon::Cordon;
+use super::etcd::EtcdStatus;
+use super::last_run::{LastRun, Trace};
 use super::members::node_of;
 use super::objects::Node;
 use super::program::in_parallel;
+use super::seen::SeenNode;
 use super::selector::Selection;
 use super::upgrade::UpgradeRecord;
 use super::{Api, KubeError, Machine, Survey, Unobserved, Version, backup, kubeadm, lease};
@@ -19,6 +23,10 @@ pub struct Status {
     pub lease: Option<String>,
     pub lease_is_in_force: bool,
     pub upgrade: Option<UpgradeStatus>,
+    /// The last run, if it failed or stopped and its work is still left.
+    #[serde(skip)]
+    pub last_run: Option<LastRun>,
+    pub etcd: EtcdStatus,
     pub nodes: Vec<NodeStatus>,
     pub unlisted_nodes: Vec<String>,
     /// What `unmanaged_nodes` leaves out: Nodes, or hosts while the API is away.
@@ -31,12 +39,20 @@ pub struct UpgradeStatus {
     pub hops: Vec<Version>,
     pub started: String,
     pub started_by: String,
+    /// The last run upgraded all the nodes that it was given, and others are left.
+    pub is_paused: bool,
+    /// The gate that has not been passed.
+    pub held_at: Option<String>,
+    /// The command of the last run that worked on it.
+    #[serde(skip)]
+    pub command: Option<Invocation>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct NodeStatus {
     pub host: String,
     pub node: Option<String>,
+    pub is_control_plane: bool,
     /// Why the host could not be asked.
     pub fault: Option<String>,
     pub kubeadm: Option<Version>,
@@ -50,17 +66,21 @@ pub struct NodeStatus {
     pub kubelet_is_running: bool,
     pub kubeadm_is_running: bool,
     pub is_unfinished: bool,
+    /// The purpose of the patching or the Plan that was begun on it and not finished.
+    pub unfinished_work: Option<String>,
     pub cordoned_by: Option<String>,
+    /// What refit cordoned it for.
+    pub cordoned_for: Option<String>,
     pub is_cordoned_by_refit: bool,
     /// refit's backups and kubeadm's own.
     pub backups: Vec<String>,
 }
 
 impl Status {
-    pub fn of(survey: &Survey, unmanaged: &Selection) -> Self {
+    pub fn of(survey: &Survey, unmanaged: &Selection, skips_external_etcd: bool) -> Self {
         let api = Api { kubectl: &survey.kubectl, observer: &Unobserved, patience: Duration::ZERO };
         let reachable: Vec<_> = survey.machines.iter().zip(&survey.identities).collect();
-        let nodes = in_parallel(&reachable, |(machine, identity)| {
+        let mut nodes = in_parallel(&reachable, |(machine, identity)| {
             let mut status = NodeStatus { host: machine.name.clone(), ..NodeStatus::default() };
             status.fault = match identity {
                 Ok(identity) => {
@@ -71,14 +91,32 @@ impl Status {
             };
             status
         });
-        let mut status = Self { nodes, ..Self::default() };
+        nodes.iter_mut().take(survey.control_planes).for_each(|it| it.is_control_plane = true);
+        let control_planes = survey.reachable_control_planes();
+        let etcd = EtcdStatus::of(&control_planes, skips_external_etcd);
+        let mut status = Self { etcd, nodes, ..Self::default() };
         let left_out = status.ask(api, survey, unmanaged).unwrap_or_else(|error| {
             status.api_fault = Some(error.to_string());
             status.unmanaged_nodes = survey.left_out(&[], unmanaged);
             status.unmanaged_nodes.clone()
         });
         status.nodes.retain(|node| !left_out.contains(&node.host));
+        status.settle_last_run(LastRun::load(&control_planes));
         status
+    }
+
+    /// Keeps the newest of the record's copy and the control planes', unless that is outdated.
+    fn settle_last_run(&mut self, copies: Vec<LastRun>) {
+        let newest = copies.into_iter().chain(self.last_run.take()).max_by_key(|run| run.time);
+        let is_there = |trace| {
+            self.api_fault.is_none().then(|| match trace {
+                Trace::Record => self.upgrade.is_some(),
+                Trace::Marks => self.nodes.iter().any(|node| node.purpose().is_some()),
+            })
+        };
+        self.last_run = newest.filter(|run| {
+            run.cause.is_some() && !self.lease_is_in_force && !run.is_outdated(is_there)
+        });
     }
 
     /// Gives the hosts that are left out.
@@ -102,7 +140,11 @@ impl Status {
                 None => self.unlisted_nodes.push(node.name().to_owned()),
             }
         }
+        self.last_run = record.as_ref().and_then(|record| record.last_run.clone());
         self.upgrade = record.map(|record| UpgradeStatus {
+            is_paused: record.is_paused,
+            held_at: record.held_at.map(|gate| gate.to_string()),
+            command: record.last_run.map(|run| run.next),
             target: record.target,
             hops: record.hops,
             started: record.started.format("%F %R UTC").to_string(),
@@ -123,6 +165,11 @@ impl Status {
 }
 
 impl NodeStatus {
+    /// What a run has left its note or its cordon there for.
+    pub fn purpose(&self) -> Option<&str> {
+        self.unfinished_work.as_deref().or(self.cordoned_for.as_deref())
+    }
+
     fn ask(&mut self, machine: &Machine) -> Result<(), KubeError> {
         self.kubeadm = machine.kubeadm_version();
         self.kubelet = machine.kubelet_version();
@@ -141,6 +188,10 @@ impl NodeStatus {
         self.running_kubelet = node.kubelet();
         self.is_cordoned_by_refit = Cordon::of(node).is_ours(None);
         self.is_ready = Some(node.is_ready());
+        self.unfinished_work = SeenNode::of(node).unfinished;
+        if let Cordon::Ours(claim) = Cordon::of(node) {
+            self.cordoned_for = Some(claim.purpose);
+        }
         self.is_unfinished =
             record.is_some_and(|record| record.unfinished.contains_key(node.name()));
         self.cordoned_by = node.spec.unschedulable.then(|| Cordon::of(node).to_string());

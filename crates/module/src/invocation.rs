@@ -185,7 +185,7 @@ impl fmt::Display for Invocation {
             )?;
         } else {
             for (name, value) in &self.environment {
-                write!(f, "{name}={} ", quote(value))?;
+                write!(f, "{}={} ", quote(name), quote(value))?;
             }
             f.write_str(&program)?;
             self.command.iter().try_for_each(|word| write!(f, " {}", quote(word)))?;
@@ -205,10 +205,11 @@ impl fmt::Display for Invocation {
 
 impl fmt::Display for Flag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(text) = self.text() else { return f.write_str(&self.name) };
+        let name = quote(&self.name);
+        let Some(text) = self.text() else { return f.write_str(&name) };
         // After a space it would be taken for another flag.
         let joint = if text.starts_with('-') { '=' } else { ' ' };
-        write!(f, "{}{joint}{}", self.name, quote(text))
+        write!(f, "{name}{joint}{}", quote(text))
     }
 }
 

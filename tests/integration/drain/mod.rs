@@ -3,6 +3,7 @@
 
 mod admission;
 mod causes;
+mod conclusion;
 mod dns;
 mod forecast;
 mod unmanaged;

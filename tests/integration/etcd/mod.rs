@@ -32,6 +32,7 @@ fn etcd_is_asked_as_the_api_server_asks_it() {
         eventually ask $a,$b endpoint health
         task etcd_quorum 'timeout: 0' && exit 1
         task preflight 'version: 1.33.4, hosts: [cp1], patience: 0' && exit 1
+        "$REFIT" cluster status -i hosts
 
         mv $pki/apiserver-etcd-client.key key && echo garbled >$pki/apiserver-etcd-client.key
         task etcd_quorum 'timeout: 0' && exit 1
@@ -45,11 +46,17 @@ fn etcd_is_asked_as_the_api_server_asks_it() {
         echo 'quota-backend-bytes: 1' >>/etc/etcd-c.yml && systemctl start etcd-c
         ask $c put one more && exit 1
         task preflight 'version: 1.34.3, hosts: [cp1], patience: 0' && exit 1
+        "$REFIT" cluster status -i hosts --format json
         test -s backups/before-v1.35.0-*/cp1/etcd.db"#,
     )
     .says("a is not healthy (https://192.0.2.1:2379")
     .says("2 of 3 members must stay healthy, and 1 would; c is not healthy")
     .says("etcd-health:EtcdMember/c")
+    .says("etcd:    external, 2 of 3 members healthy, no alarm")
+    .says("healthy, leader")
+    .says("Trouble: etcd members that are not healthy: c")
+    .says("etcd's alarms: c has raised NOSPACE")
+    .never_says("nothing is left to do")
     .says("kubeadm 1.33 needs an external etcd of 3.5.11 or later")
     .says("etcd cannot be asked (from cp1: cannot make sense of /etc/kubernetes/pki/apiserver-etcd")
     .says("set `skip_external_etcd`")

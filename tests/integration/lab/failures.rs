@@ -63,7 +63,7 @@ timeouts:
     let config = format!("kubeadm_upgrade_config={}", config.display());
     let printed = lab.upgrade("1.33.4", &["-e", &config, "-e", "upgrade_rehearsal=false"]).fails();
 
-    assert_mentions(&printed, &[ROLLED_BACK, "stuck: cp1", "untouched:"]);
+    assert_mentions(&printed, &[ROLLED_BACK, "cp1 1.32.3 unfinished", "w1 1.32.3 to do"]);
     lab.shell(&format!(r#"grep -rq '{ROLLED_BACK}' "$REFIT_STATE_DIR""#));
     assert_mentions(&printed, &["this image was broken on purpose"]);
     let kept = lab.shell(r#"find "$REFIT_STATE_DIR" -type f -size +0"#);

@@ -78,7 +78,7 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
         "ps -C kubeadm -o args | grep -q apply && kubectl label node cp1 rack-",
     ]);
     let printed = relaxed.fails();
-    assert_mentions(&printed, &["done: cp1", "untouched: w1, w2, w3"]);
+    assert_mentions(&printed, &["cp1 1.33.4 done", "w1 1.32.3 left out", "w3 1.32.3 left out"]);
     write(&lab, "mended", "");
     run("upgrade_control_plane", &[]).succeeds();
     let count = "grep -ce --profiling=false /etc/kubernetes/manifests/kube-scheduler.yaml";
@@ -100,7 +100,9 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
         &status,
         &[
             "Lease:   free",
-            "refit run upgrade_cluster -i inventory/lab -e kubernetes_version=1.33.4",
+            "run upgrade_cluster -i inventory/lab",
+            "-e kubernetes_version=1.33.4",
+            "stacked, 1 of 1 members healthy",
         ],
     );
 

@@ -110,7 +110,10 @@ impl Drop for Run<'_> {
 
 #[track_caller]
 pub fn assert_mentions(printed: &str, phrases: &[&str]) {
+    // A conclusion is wrapped, and has columns.
+    let unwrapped = printed.split_whitespace().collect::<Vec<_>>().join(" ");
     for phrase in phrases {
-        assert!(printed.contains(phrase), "{phrase:?} is not in:\n{printed}");
+        let is_said = printed.contains(phrase) || unwrapped.contains(phrase);
+        assert!(is_said, "{phrase:?} is not in:\n{printed}");
     }
 }

@@ -63,7 +63,7 @@ fn the_outcome_is_posted_until_it_arrives_and_the_url_stays_secret() {
     assert_eq!((&body["hosts"]["changed"], &body["hosts"]["failed"]), (&json!(2), &json!(1)));
     let failure =
         json!({"host": "web2", "play": "all", "task": "Break", "message": "failed: ********"});
-    assert_eq!(body["failures"], json!([failure]));
+    assert_eq!((&body["failures"], &body["headline"]), (&json!([failure]), &Value::Null));
     assert!(project.last_run().ends_with(body["run"].as_str().expect("an id")));
 }
 

@@ -78,7 +78,9 @@ fn a_node_that_fails_stays_cordoned_and_is_tried_again() {
     let is_cordoned = |host| cluster.node(host)["spec"]["unschedulable"] == true;
 
     cluster.on("w1", "touch /run/broken");
-    cluster.apply(&plan, &[]).exits(2).says("`upgrade` exited with 3").says("the mirror is down");
+    let failed = cluster.apply(&plan, &[]);
+    failed.exits(2).says("`upgrade` exited with 3").concludes("the mirror is down");
+    failed.concludes("w1 - unfinished Ready, cordoned w2 - done Ready Still cordoned: w1 by refit");
     assert_eq!(cluster.states(), ["not selected", "failed", "done"]);
     assert!(is_cordoned("w1") && !is_cordoned("w2"));
     cluster.assert_holds_no_secret("w1");
@@ -89,7 +91,8 @@ fn a_node_that_fails_stays_cordoned_and_is_tried_again() {
     cluster.assert_holds_no_secret("w1");
 
     cluster.on("w1", "rm /run/slow; : >/var/log/runs");
-    cluster.apply(&plan, &[]).succeeds();
+    cluster.project.write("plan.yaml", &plan);
+    cluster.project.paste(failed.next_command()).succeeds();
     assert_eq!(["w1", "w2"].map(|host| cluster.on(host, "cat /var/log/runs")), ["ran", "ran"]);
     assert!(!is_cordoned("w1"));
 }

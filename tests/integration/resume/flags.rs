@@ -187,7 +187,7 @@ fn cluster() -> Project {
 fn a_bundled_playbook_runs_again() {
     let project = cluster();
     let run = ["run", "upgrade_cluster", "-i", "hosts", "-e", "kubernetes_version=1.33.4"];
-    project.refit(run).says("To do what is left: refit resume 2");
+    project.refit(run).concludes("refit run upgrade_cluster -i hosts -e kubernetes_version=1.33.4");
     let first = project.last_run();
     resume(&project, &[]).says("runs again as a new run").says("No route to host");
     assert_ne!(project.last_run(), first);
@@ -199,7 +199,7 @@ fn a_playbook_that_held_a_cluster_is_not_taken_up_in_the_middle() {
         "play.yml",
         "[{hosts: localhost, tasks: [shell: 'echo own >>localhost.ran', refit.k8s.cordon: {}]}]",
     );
-    project.play(&[]).exits(2).says("--from-start");
+    project.play(&[]).exits(2).concludes("refit run play.yml -i hosts");
     resume(&project, &[]).exits(1).says("held a cluster's state in memory");
     assert_eq!(ran(&project, "localhost"), "own");
 }

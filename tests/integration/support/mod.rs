@@ -1,5 +1,6 @@
 //! The real parts that tests run against, and the harness that drives the binary.
 
+mod conclusion;
 pub mod kubeadm;
 pub mod project;
 pub mod registry;

@@ -40,6 +40,8 @@ pub struct Client<'a> {
 /// What answers at a URL.
 pub struct Status {
     pub id: u64,
+    /// The id of the member that it follows, or its own.
+    pub leader: u64,
     pub version: Option<Version>,
 }
 
@@ -57,7 +59,8 @@ impl<'a> Client<'a> {
     pub fn status(&self, url: &str) -> Result<Status, GrpcError> {
         let answer = self.ask(url, "Maintenance/Status", &[])?;
         let version = Version::reported(&text(&fields(&answer, 2)?.concat()));
-        Ok(Status { id: integer(&fields(&answer, 1)?.concat(), 2)?, version })
+        let id = integer(&fields(&answer, 1)?.concat(), 2)?;
+        Ok(Status { id, leader: integer(&answer, 4)?, version })
     }
 
     /// The size of the database's file, and of the data in it.
@@ -88,6 +91,7 @@ impl<'a> Client<'a> {
                 peer_urls: texts(3)?,
                 client_urls: texts(4)?,
                 is_learner: integer(message, 5)? != 0,
+                is_leader: false,
                 version: None,
                 health: Err("it has not been started".to_owned()),
             })

@@ -1,6 +1,7 @@
 //! The etcd behind the API servers, whether kubeadm runs it or somebody else does.
 
 mod client;
+mod overview;
 mod quorum;
 mod seat;
 pub mod unit;
@@ -9,6 +10,7 @@ use std::error::Error;
 use std::{io, thread};
 
 use client::Client;
+pub use overview::EtcdStatus;
 pub use seat::Seat;
 
 use refit_host::Attributes;
@@ -23,6 +25,7 @@ pub struct Member {
     peer_urls: Vec<String>,
     client_urls: Vec<String>,
     is_learner: bool,
+    is_leader: bool,
     /// The version that the member reports, if it answers.
     pub version: Option<Version>,
     /// The URL at which it serves reads, or why there is none.
@@ -169,6 +172,7 @@ impl Member {
             return;
         };
         if probe.is_of(self) {
+            self.is_leader = probe.status.as_ref().is_some_and(|status| status.leader == self.id);
             self.version = probe.status.as_ref().and_then(|status| status.version);
             self.health = probe.fault.clone().map_or_else(|| Ok(probe.url.clone()), Err);
         } else {

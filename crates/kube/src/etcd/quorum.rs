@@ -37,6 +37,7 @@ mod tests {
             peer_urls: Vec::new(),
             client_urls: Vec::new(),
             is_learner: state == 'l',
+            is_leader: false,
             version: None,
             health: if state == 'h' { Ok(String::new()) } else { Err(String::new()) },
         };

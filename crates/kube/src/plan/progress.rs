@@ -10,7 +10,7 @@ use super::Resolved;
 use crate::objects::Node;
 use crate::{Api, KubeError, lease};
 
-pub(super) const ANNOTATION_PREFIX: &str = "plan.refit/";
+pub const ANNOTATION_PREFIX: &str = "plan.refit/";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {

@@ -277,27 +277,4 @@ impl Upgrade {
         }
         Ok(self.hop.is_some() || (self.is_stored && is_complete))
     }
-
-    /// Which nodes have finished the hop under way, are stuck in it, and were not touched.
-    pub fn summary(&self) -> Option<Summary> {
-        let hop = self.hop?;
-        let mut summary =
-            Summary { hop, done: Vec::new(), stuck: Vec::new(), untouched: Vec::new() };
-        for node in &self.nodes {
-            let list = match (node.is_interrupted, node.needs(hop)) {
-                (true, _) => &mut summary.stuck,
-                (false, true) => &mut summary.untouched,
-                (false, false) => &mut summary.done,
-            };
-            list.push(node.name.clone());
-        }
-        Some(summary)
-    }
-}
-
-pub struct Summary {
-    pub hop: Version,
-    pub done: Vec<String>,
-    pub stuck: Vec<String>,
-    pub untouched: Vec<String>,
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Gate, HopGate, Step};
 use crate::health::Baseline;
+use crate::last_run::LastRun;
 use crate::marks::Marks;
 use crate::objects::ConfigMap;
 use crate::{Api, KubeError, Refusal, Version, lease};
@@ -33,6 +34,9 @@ pub struct UpgradeRecord {
     pub catch_up: Vec<Version>,
     pub started: DateTime<Utc>,
     pub started_by: String,
+    /// The command of the last run that worked on the upgrade, and why it stopped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_run: Option<LastRun>,
     /// The last run succeeded on the nodes that it was given, and others are still to be upgraded.
     /// The next run then takes a new health baseline.
     pub is_paused: bool,
@@ -85,6 +89,7 @@ impl UpgradeRecord {
             catch_up: Vec::new(),
             started: Utc::now().trunc_subsecs(0),
             started_by: lease::operator(),
+            last_run: None,
             is_paused: false,
             steps: BTreeMap::new(),
             gates: BTreeSet::new(),

@@ -68,6 +68,7 @@ impl Module for Backup {
                 ));
             }
         }
+        session.shared.closing.lock().backup = Some(name.clone());
         let path = folder.join(&name);
         cx.progress(&format!(
             "the backup is in {}, and in {}/{name} on each control plane",

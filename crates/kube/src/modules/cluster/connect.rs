@@ -38,9 +38,10 @@ impl Module for Connect {
     const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let cluster =
-            Cluster::open(self.hosts.survey(cx)?, self.unmanaged.0, self.api_timeout, cx)?;
-        let shared = cx.run_state::<ClusterState>();
+        let (shared, survey) = (cx.run_state::<ClusterState>(), self.hosts.survey(cx)?);
+        shared.closing.lock().note_survey(&survey);
+        let cluster = Cluster::open(survey, self.unmanaged.0, self.api_timeout, cx)?;
+        shared.closing.lock().note_members(&cluster.members);
         if shared.cluster.lock().is_none() {
             announce(cx, &cluster.unmanaged_nodes);
         }

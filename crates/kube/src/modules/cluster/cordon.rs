@@ -23,6 +23,7 @@ impl Module for Cordon {
         if State::of(&api.node(node)?) == State::None {
             session.change(|| cordon::cordon(api, node, &self.purpose))?;
         }
+        session.shared.closing.lock().cordoned.insert(session.member()?.machine.name.clone());
         Ok(Outcome::new(cx.changed()))
     }
 }

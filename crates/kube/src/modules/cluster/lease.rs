@@ -25,6 +25,7 @@ impl Module for Lease {
             }
         } else {
             *held = Some(Held::take(&session.cluster, cx)?);
+            session.shared.closing.lock().take_charge();
             let machines: Vec<_> =
                 session.cluster.reachable().map(|member| &member.machine).collect();
             kubeadm::wait_until_idle(&machines, cx)?;

@@ -4,6 +4,7 @@
 mod backup;
 pub(super) mod board;
 mod checkpoint;
+mod closing;
 mod connect;
 mod control_plane;
 mod cordon;
@@ -29,3 +30,4 @@ mod upgrade_plan;
 mod watchers;
 
 pub use params::Nodes;
+pub use session::ClusterState;

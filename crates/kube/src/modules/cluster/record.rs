@@ -3,6 +3,7 @@ use refit_value::Value;
 
 use super::session::Session;
 use super::{board, upgrade_plan};
+use crate::last_run::LastRun;
 use crate::upgrade::Step;
 
 /// Records the progress of the planned upgrade in the cluster, where the next run finds it.
@@ -35,6 +36,7 @@ impl Module for RecordProgress {
         let (api, mut upgrade) = (session.api(), session.upgrade()?);
         match self.event {
             Milestone::UpgradeStarted => {
+                upgrade.record.last_run = Some(LastRun::new(cx.invocation(), &**cx.sink()));
                 upgrade.start(api, &session.shared.baseline.lock())?;
                 upgrade_plan::publish(cx, &upgrade);
             }

@@ -6,10 +6,11 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use refit_event::conclusion::{Block, Conclusion, Section};
+use refit_event::conclusion::Conclusion;
 use refit_event::{Event, Sink};
 use refit_module::{Cause, Context, Failure, Invocation, ModuleResult, Outcome, RunEnd, RunScoped};
 
+use super::closing::{self, Closing};
 use crate::drain::dns;
 use crate::health::Baseline;
 use crate::lease::Held;
@@ -17,6 +18,7 @@ use crate::modules::preflight::Gathered;
 use crate::upgrade::Upgrade;
 use crate::{Api, Cluster, KubeError, Member, Observer, Unobserved};
 
+/// A run that has this state ends with a conclusion.
 #[derive(Default)]
 pub struct ClusterState {
     pub cluster: Mutex<Option<Arc<Cluster>>>,
@@ -32,14 +34,14 @@ pub struct ClusterState {
     pub simulated_drains: Mutex<BTreeSet<String>>,
     /// The stuck rollouts that the user has been told of.
     pub stalled: Mutex<BTreeSet<String>>,
-    conclusion: Mutex<Option<(Conclusion, Option<Invocation>)>>,
+    pub closing: Mutex<Closing>,
 }
 
 impl ClusterState {
     /// Says how the run ends. A plan is shown as it is. Anything else is followed by the state of
     /// the nodes and by `next`, which is by default the run's own command.
     pub fn conclude(&self, conclusion: Conclusion, next: Option<Invocation>) {
-        *self.conclusion.lock() = Some((conclusion, next));
+        self.closing.lock().given = Some((conclusion, next));
     }
 
     /// A drain starts an extra pod of cluster DNS before it evicts the only one. A failed drain or
@@ -60,30 +62,10 @@ impl ClusterState {
 }
 
 impl RunScoped for ClusterState {
-    fn finish(&self, _: &RunEnd<'_>, sink: &dyn Sink) {
+    fn finish(&self, end: &RunEnd<'_>, sink: &dyn Sink) {
         self.remove_dns_stand_ins(sink);
+        closing::conclude(self, end, sink);
         drop(self.lease.lock().take());
-        if let Some((mut conclusion, next)) = self.conclusion.lock().take() {
-            let next = next.map(|next| vec![Block::Command(next.line(sink))]);
-            conclusion.sections.extend(next.map(|blocks| Section::new("Next", blocks)));
-            return sink.emit(Event::Conclusion(&conclusion));
-        }
-        let Some(summary) = self.upgrade.lock().as_ref().and_then(Upgrade::summary) else { return };
-        let list =
-            |hosts: &[String]| if hosts.is_empty() { "none".to_owned() } else { hosts.join(", ") };
-        let advice = if summary.stuck.is_empty() {
-            ""
-        } else {
-            "\nRemove the cause and run the same command again: it begins with what is stuck."
-        };
-        let message = format!(
-            "Upgrade to {}\ndone: {}\nstuck: {}\nuntouched: {}{advice}",
-            summary.hop,
-            list(&summary.done),
-            list(&summary.stuck),
-            list(&summary.untouched)
-        );
-        sink.emit(Event::Note { verbosity: 0, host: None, message: &message });
     }
 }
 

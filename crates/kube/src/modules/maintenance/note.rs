@@ -91,6 +91,8 @@ impl Maintenance {
         if Note::of(&api.node(node)?).is_some_and(|note| note.purpose == self.purpose) {
             session.change(|| Note::remove(api, node))?;
         }
+        let host = session.member()?.machine.name.clone();
+        session.shared.closing.lock().turns.entry(host).and_modify(|is_done| *is_done = true);
         Ok(Outcome::unchanged())
     }
 }

@@ -86,6 +86,7 @@ impl Module for PatchPlan {
         let message = describe(&batches, &lacks);
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message: &message });
         let turns = || batches.iter().flatten();
+        session.shared.closing.lock().queue(turns().map(|turn| turn.host.clone()));
         let out_of_service = turns().filter(|turn| turn.stage == Stage::OutOfService);
         Ok(Outcome::unchanged()
             .with("hosts", turns().map(|turn| &turn.host).collect::<Value>())

@@ -95,6 +95,7 @@ impl Module for PlanNext {
             let nodes = session.api().nodes()?;
             rollout = Rollout::new(&resolved, &nodes, &session.cluster.members, &self.hosts)?;
         }
+        session.shared.closing.lock().queue(rollout.hosts());
         let plan = &resolved.plan;
         board::show_title(cx, format!("Plan {}, to {}", plan.name, resolved.version));
         let settings = map! {

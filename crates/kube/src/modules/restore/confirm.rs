@@ -3,6 +3,8 @@ use std::io::{self, IsTerminal};
 use refit_event::screen;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
 
+use crate::ClusterState;
+
 const WORD: &str = "restore";
 
 /// Fails unless the user agrees to the restore, at the terminal or beforehand.
@@ -20,9 +22,14 @@ impl Module for RestoreConfirm {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        if self.confirmed {
-            return Ok(Outcome::unchanged());
-        }
+        let outcome = if self.confirmed { Outcome::unchanged() } else { Self::ask(cx)? };
+        cx.run_state::<ClusterState>().closing.lock().take_charge();
+        Ok(outcome)
+    }
+}
+
+impl RestoreConfirm {
+    fn ask(cx: &Context<'_>) -> ModuleResult {
         if !io::stdin().is_terminal() {
             return Err(Failure::new(
                 "there is no terminal to ask at, so this run has changed nothing. To accept the \

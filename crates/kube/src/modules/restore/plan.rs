@@ -8,7 +8,7 @@ use refit_value::{Map, Value};
 use crate::modules::cluster::board;
 use crate::modules::cluster::params::{Backups, Hosts};
 use crate::restore::{Plan, Request, revival};
-use crate::{Api, Machine, kubeadm};
+use crate::{Api, ClusterState, Machine, kubeadm};
 
 /// Checks a backup against the machines, and states what restoring it would do and lose. It changes
 /// nothing, and needs no API server. Returns the `version` that comes back, the `parts` by host,
@@ -43,6 +43,7 @@ impl Module for RestorePlan {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let survey = self.hosts.survey(cx)?;
+        cx.run_state::<ClusterState>().closing.lock().note_survey(&survey);
         let mut etcd = Vec::new();
         for name in self.etcd {
             etcd.push(Machine { host: cx.connect(&name)?, name });
