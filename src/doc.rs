@@ -1,10 +1,11 @@
 //! `refit doc`.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 
 use refit_config::Config;
-use refit_engine::{Settings, Survey};
+use refit_engine::{Settings, Survey, Surveyed};
 use refit_module::{Definition, Param};
 use refit_playbook::{FREE_FORM, PlaybookEntry};
 use refit_value::Value;
@@ -15,6 +16,8 @@ use super::launch::{Launch, Launcher};
 use super::plain;
 
 const WIDTH: usize = 100;
+/// Where the descriptions begin in a playbook's table of variables.
+const COLUMN: usize = 36;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,10 +77,7 @@ fn page(name: &str, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
         }));
         let mut survey = Survey::new(&launch.run);
         survey.playbook(playbook);
-        for role in survey.finish().roles {
-            lines.push(String::new());
-            lines.extend(role_page(&role, launch)?);
-        }
+        lines.extend(variables(&survey.finish(), launch)?);
         return Ok(lines);
     }
     if Path::new(name).is_file() {
@@ -131,43 +131,116 @@ fn parameter(param: &Param) -> [String; 2] {
     [format!("\n  {name} ({})", traits.join("; ")), wrap(param.doc, 6)]
 }
 
-fn role_page(role: &Path, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
-    let read = |stem: &str| {
-        let files = ["yml", "yaml"].map(|end| role.join(stem).with_extension(end));
-        let file = files.iter().find(|file| file.is_file());
-        file.map_or(Ok(Value::Null), |file| launch.run.files.variables(file).map(Value::from))
+/// What a role says of its variables.
+struct Role {
+    name: String,
+    /// By entry point.
+    specs: Option<Value>,
+    defaults: Value,
+}
+
+impl Role {
+    fn read(folder: &Path, launch: &Launch) -> Result<Self, Diagnostic> {
+        let read = |stem: &str| {
+            let files = ["yml", "yaml"].map(|end| folder.join(stem).with_extension(end));
+            let file = files.iter().find(|file| file.is_file());
+            file.map_or(Ok(Value::Null), |file| launch.run.files.variables(file).map(Value::from))
+        };
+        let (own_file, meta) = (read("meta/argument_specs")?, read("meta/main")?);
+        Ok(Self {
+            name: folder.file_name().unwrap_or_default().display().to_string(),
+            specs: own_file.get("argument_specs").or_else(|| meta.get("argument_specs")).cloned(),
+            defaults: read("defaults/main")?,
+        })
+    }
+}
+
+/// A table of the variables of a playbook's roles. Each stands under the first role that takes it.
+fn variables(surveyed: &Surveyed, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
+    let (mut lines, mut seen, mut assigned) = (Vec::new(), HashSet::new(), Vec::new());
+    for folder in &surveyed.roles {
+        let role = Role::read(folder, launch)?;
+        let mut all: Vec<_> = entries(role.specs.as_ref())
+            .flat_map(|(_, spec)| entries(spec.get("options")))
+            .collect();
+        let undescribed = Value::Null;
+        if role.specs.is_none() {
+            all.extend(entries(Some(&role.defaults)).map(|(name, _)| (name, &undescribed)));
+        }
+        all.retain(|(name, _)| seen.insert((*name).to_owned()));
+        let (own, open): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|(name, _)| surveyed.assigned.contains(*name));
+        assigned.extend(own.into_iter().map(|(name, _)| name.to_owned()));
+        lines.extend((!open.is_empty()).then(|| format!("\nrole {}", role.name)));
+        lines.extend(open.into_iter().map(|(name, option)| row(name, option, &role.defaults)));
+    }
+    if !assigned.is_empty() {
+        let note = format!("The playbook itself sets {}.", assigned.join(", "));
+        lines.push(format!("\n{}", wrap(&note, 0)));
+    }
+    if !lines.is_empty() {
+        lines.push("\n`refit doc ROLE` gives the types and the whole descriptions.".into());
+    }
+    Ok(lines)
+}
+
+/// The name, a default that is worth showing, and the description, or its first sentence if it is long.
+fn row(name: &str, option: &Value, defaults: &Value) -> String {
+    let is_plain = |text: &String| {
+        !["\"\"", "[]", "{}", "null"].contains(&text.as_str()) && !text.contains("{{")
     };
-    let (own_file, meta, defaults) =
-        (read("meta/argument_specs")?, read("meta/main")?, read("defaults/main")?);
-    let specs = own_file.get("argument_specs").or_else(|| meta.get("argument_specs"));
-    let mut lines = vec![format!("role {}", role.file_name().unwrap_or_default().display())];
+    let default = option.get("default").or_else(|| defaults.get(name)).map(json).filter(is_plain);
+    let head = match default {
+        _ if option.get("required").is_some_and(Value::is_truthy) => format!("  {name} (required)"),
+        Some(value) => format!("  {name}: {value}"),
+        None => format!("  {name}"),
+    };
+    let description = text(option, "description").unwrap_or_default();
+    let first = description.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let said = if description.len() <= WIDTH - COLUMN { description.as_str() } else { first };
+    let (head, margin) = (format!("{head:width$}  ", width = COLUMN - 2), " ".repeat(COLUMN));
+    let layout = textwrap::Options::new(WIDTH).initial_indent(&head).subsequent_indent(&margin);
+    if said.is_empty() { head.trim_end().to_owned() } else { textwrap::fill(said, layout) }
+}
+
+fn role_page(folder: &Path, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
+    let Role { name, specs, defaults } = Role::read(folder, launch)?;
+    let mut lines = vec![format!("role {name}")];
     if specs.is_none() {
         lines.push("  It has no argument spec.".into());
         let listed =
             entries(Some(&defaults)).map(|(name, value)| format!("  {name} ({})", default(value)));
         lines.extend(listed);
     }
-    for (entry, spec) in entries(specs) {
+    let mut described = Vec::new();
+    for (entry, spec) in entries(specs.as_ref()) {
         lines.extend((entry != "main").then(|| format!("\n  tasks_from: {entry}")));
-        lines.extend(
-            ["short_description", "description"].iter().filter_map(|key| prose(spec, key, 2)),
-        );
-        options(spec, &defaults, 2, &mut lines);
+        let prose = ["short_description", "description"].iter().filter_map(|key| text(spec, key));
+        lines.extend(prose.map(|text| wrap(&text, 2)));
+        let (repeated, new): (Vec<_>, Vec<_>) =
+            entries(spec.get("options")).partition(|option| described.contains(option));
+        if !repeated.is_empty() {
+            let names: Vec<_> = repeated.iter().map(|(name, _)| *name).collect();
+            lines.push(wrap(&format!("As above: {}.", names.join(", ")), 2));
+        }
+        for (name, spec) in &new {
+            option(name, spec, &defaults, 2, &mut lines);
+        }
+        described.extend(new);
     }
     Ok(lines)
 }
 
-fn options(spec: &Value, defaults: &Value, indent: usize, lines: &mut Vec<String>) {
-    for (name, option) in entries(spec.get("options")) {
-        let mut traits = vec![option.get("type").map_or_else(|| "str".into(), Value::to_string)];
-        traits.extend(option.get("elements").map(|kind| format!("of {kind}")));
-        traits
-            .extend(option.get("required").filter(|it| it.is_truthy()).map(|_| "required".into()));
-        traits.extend(option.get("choices").map(|choices| format!("one of {}", json(choices))));
-        traits.extend(option.get("default").or_else(|| defaults.get(name)).map(default));
-        lines.push(format!("\n{:indent$}{name} ({})", "", traits.join("; ")));
-        lines.extend(prose(option, "description", indent + 4));
-        options(option, &Value::Null, indent + 4, lines);
+fn option(name: &str, spec: &Value, defaults: &Value, indent: usize, lines: &mut Vec<String>) {
+    let mut traits = vec![spec.get("type").map_or_else(|| "str".into(), Value::to_string)];
+    traits.extend(spec.get("elements").map(|kind| format!("of {kind}")));
+    traits.extend(spec.get("required").filter(|it| it.is_truthy()).map(|_| "required".into()));
+    traits.extend(spec.get("choices").map(|choices| format!("one of {}", json(choices))));
+    traits.extend(spec.get("default").or_else(|| defaults.get(name)).map(default));
+    lines.push(format!("\n{:indent$}{name} ({})", "", traits.join("; ")));
+    lines.extend(text(spec, "description").map(|text| wrap(&text, indent + 4)));
+    for (name, inner) in entries(spec.get("options")) {
+        option(name, inner, &Value::Null, indent + 4, lines);
     }
 }
 
@@ -175,9 +248,9 @@ fn entries(map: Option<&Value>) -> impl Iterator<Item = (&str, &Value)> {
     map.and_then(Value::as_map).into_iter().flat_map(refit_value::Map::named)
 }
 
-fn prose(spec: &Value, key: &str, indent: usize) -> Option<String> {
+fn text(spec: &Value, key: &str) -> Option<String> {
     let parts: Vec<_> = spec.get(key)?.one_or_many().iter().filter_map(Value::as_str).collect();
-    Some(wrap(&parts.join(" "), indent))
+    Some(parts.join(" "))
 }
 
 fn opening_comment(file: &Path) -> Vec<String> {

@@ -105,9 +105,24 @@ fn doc_describes_modules_roles_and_playbooks() {
         .says("Where to listen.");
     doc("roles/web").succeeds().says(r#"web_mode (str; required; one of ["a","b"])"#);
     doc("node_drain").succeeds().says("drain_timeout");
-    doc("upgrade_cluster").succeeds().says("kubeadm cluster").says("drain_timeout");
+    doc("kubernetes_image_mirror").succeeds().says("As above: image_archive");
     doc("pong").exits(1).says("did you mean `ping`");
     project.refit(["doc"]).succeeds().says("  push_k8s_images").says("  ansible.builtin.copy");
+}
+
+#[test]
+fn doc_lists_each_variable_of_a_playbook_once() {
+    let page = Project::new().refit(["doc", "upgrade_cluster"]);
+    page.succeeds().says("kubeadm cluster").says("drain_timeout: 600").never_says("{{");
+    let rows = page.stdout.lines().skip_while(|line| !line.starts_with("role "));
+    let names = rows.filter_map(|row| row.strip_prefix("  ")?.split([' ', ':']).next());
+    let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+    names.sort_unstable();
+    assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "{names:?}");
+    assert!(names.contains(&"kubernetes_version") && names.contains(&"health_ignore"));
+    // The playbook gives this one to its roles, so it is not the user's to set.
+    assert!(!names.contains(&"kubernetes_hop"));
+    assert!(page.stdout.lines().count() < 220, "{}", page.stdout);
 }
 
 #[test]

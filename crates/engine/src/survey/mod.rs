@@ -33,6 +33,7 @@ pub struct Survey<'a> {
     visited: HashSet<Value>,
     template_files: HashSet<PathBuf>,
     roles: IndexSet<PathBuf>,
+    assigned: HashSet<String>,
     /// The includes whose target only a run can tell, by their position.
     unfollowed: IndexMap<String, Position>,
     audit: Option<Audit>,
@@ -44,6 +45,8 @@ pub struct Surveyed {
     pub python_tasks: usize,
     /// The folder of each role that was reached.
     pub roles: Vec<PathBuf>,
+    /// The variables that the playbook sets itself, in `vars` or as a role's parameters.
+    pub assigned: HashSet<String>,
     pub unfollowed: Vec<Position>,
 }
 
@@ -57,6 +60,7 @@ impl<'a> Survey<'a> {
             visited: HashSet::new(),
             template_files: HashSet::new(),
             roles: IndexSet::new(),
+            assigned: HashSet::new(),
             unfollowed: IndexMap::new(),
             audit: None,
         }
@@ -96,7 +100,14 @@ impl<'a> Survey<'a> {
         let python_tasks = self.tasks.len() - native_tasks;
         let (findings, roles) = (self.findings.into_vec(), Vec::from_iter(self.roles));
         let unfollowed = self.unfollowed.into_values().collect();
-        Surveyed { findings, native_tasks, python_tasks, roles, unfollowed }
+        Surveyed {
+            findings,
+            native_tasks,
+            python_tasks,
+            roles,
+            assigned: self.assigned,
+            unfollowed,
+        }
     }
 
     /// `None` when the survey looks only for refusals.
@@ -118,6 +129,7 @@ impl<'a> Survey<'a> {
     fn plays(&mut self, entries: &[PlaybookEntry]) {
         for play in PlaybookEntry::plays(entries) {
             self.audit.iter_mut().for_each(|audit| audit.play(play));
+            self.note_assigned(&play.vars);
             if let Some(mut templates) = self.templates() {
                 templates.variables(&play.vars);
                 templates.value(&play.hosts);
@@ -144,8 +156,15 @@ impl<'a> Survey<'a> {
         }
     }
 
+    fn note_assigned(&mut self, variables: &refit_value::Map) {
+        if !self.refusals_only {
+            self.assigned.extend(variables.named().map(|(name, _)| name.to_owned()));
+        }
+    }
+
     fn role(&mut self, role: &Role) {
         self.roles.insert(role.path.clone());
+        self.note_assigned(&role.params);
         if self.visited.insert(role.identity.clone())
             && let Some(mut templates) = self.templates()
         {
@@ -167,6 +186,7 @@ impl<'a> Survey<'a> {
             if let Some(mut templates) = self.templates() {
                 templates.task(task, play);
             }
+            task.keywords.vars.iter().for_each(|vars| self.note_assigned(vars));
             self.keywords(task);
             if let Some(module) = module {
                 self.runnable(task, module);
