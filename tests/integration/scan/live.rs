@@ -12,6 +12,14 @@ fn the_preflight_knows_where_the_rules_end_and_trusts_no_etcd_tag() {
     cluster.create(&[
         json!({"kind": "Pod", "metadata": {"name": "etcd"}, "spec": {"containers": [container]}}),
     ]);
+    cluster.kubectl(
+        "create --validate=false -f - <<'END'
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: psp},
+ rules: [{apiGroups: [policy], resources: [podsecuritypolicies], verbs: [use]}]}
+END",
+    );
+    cluster.kubectl("-n default create rolebinding psp --clusterrole psp --user someone");
     cluster.project.write(
         "play.yml",
         "- hosts: cp1
@@ -30,8 +38,9 @@ fn the_preflight_knows_where_the_rules_end_and_trusts_no_etcd_tag() {
     let report: Value = serde_json::from_str(&cluster.project.read("report.json")).unwrap();
     let mut findings = lines(report["findings"].as_array().unwrap(), "kind rule");
     findings.retain(|finding| !finding.ends_with("not-checked"));
+    let grant = "warning | pod-security-policy-rbac";
     // This cluster has no static pod that says where its etcd is.
-    assert_eq!(findings, ["warning | etcd-health", "waived | unknown-version"]);
+    assert_eq!(findings, ["warning | etcd-health", grant, grant, "waived | unknown-version"]);
 
     run("target=1.33.4-00 waive=unknown-version")
         .exits(2)

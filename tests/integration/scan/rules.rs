@@ -48,6 +48,40 @@ fn pod_security_policies_warn_and_then_block() {
 }
 
 #[test]
+fn roles_that_name_a_pod_security_policy_warn_with_their_bindings() {
+    let object = |kind: &str, namespace: &str, name: &str, rest: String| {
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, \
+             metadata: {{namespace: {namespace}, name: {name}}}, {rest}}}\n"
+        )
+    };
+    let binds = |kind: &str, name: &str| format!("roleRef: {{kind: {kind}, name: {name}}}");
+    let grants = |group: &str, more: &str| {
+        format!("rules: [{{apiGroups: [{group}], resources: [pods, podsecuritypolicies]{more}}}]")
+    };
+    let manifest = [
+        object("RoleBinding", "a", "before", binds("ClusterRole", "wide")),
+        object("ClusterRole", "stray", "wide", grants("extensions", "")),
+        object("Role", "a", "psp", grants("policy", ", resourceNames: [strict]")),
+        object("RoleBinding", "a", "here", binds("Role", "psp")),
+        object("RoleBinding", "b", "elsewhere", binds("Role", "psp")),
+        object("ClusterRoleBinding", "''", "namesake", binds("ClusterRole", "psp")),
+        object("Role", "a", "foreign", grants("example.com", "")),
+    ]
+    .join("---\n");
+    assert_eq!(found(&manifest, "--target 1.20", "kind"), [""; 0]);
+    assert_eq!(
+        found(&manifest, "--target 1.25", "kind line object evidence"),
+        [
+            "warning | 1 | RoleBinding a/before | it binds the ClusterRole wide",
+            "warning | 3 | ClusterRole stray/wide | it has a rule for podsecuritypolicies",
+            "warning | 5 | Role a/psp | it grants the policy strict",
+            "warning | 7 | RoleBinding a/here | it binds the Role psp",
+        ]
+    );
+}
+
+#[test]
 fn in_tree_volumes_are_found_wherever_they_are_named() {
     let manifest = deployment("{volumes: [{name: a, csi: {}}, {name: b, rbd: {}}]}")
         + "---\n{apiVersion: v1, kind: PersistentVolume, spec: {cinder: {volumeID: a}}}

@@ -74,6 +74,9 @@ checks! {
     NOT_REHEARSED "not-rehearsed"
         "nothing is wrong, but the copy is cut off from these. Look at them once the first control \
          plane is upgraded";
+    POLICY_GRANT "pod-security-policy-rbac"
+        "once Pod Security Admission has taken the policies' place, remove the rule; delete a role \
+         that has no other rule, and its bindings";
     REHEARSAL "rehearsal"
         "correct the file, flag or image that it names, and run again. Nothing was changed";
     REHEARSAL_IMPOSSIBLE "rehearsal-impossible"

@@ -6,6 +6,7 @@
 pub(crate) mod checks;
 pub(crate) mod cluster;
 mod finding;
+mod grants;
 mod judge;
 pub(crate) mod node;
 mod object;

@@ -11,6 +11,7 @@ use super::catalogue::{Catalogue, Resource};
 use super::drains::Tenants;
 use super::or_unchecked;
 use crate::objects::Pod;
+use crate::preflight::grants::{self, PolicyGrants};
 use crate::preflight::judge::CONFIGURATIONS;
 use crate::preflight::object::{Object, Origin, group_of};
 use crate::preflight::rules::{KindName, Rule, Test};
@@ -143,10 +144,38 @@ fn inspect(
     item: Value,
     is_drained: bool,
 ) -> Result<Vec<Finding>, KubeError> {
+    with_object(resource, item, is_drained, |object| judge.inspect(object))
+}
+
+/// The bindings are listed only if some role names a PodSecurityPolicy.
+pub fn policy_grants(api: Api<'_>) -> Result<Vec<Finding>, KubeError> {
+    let list = |kinds: [&str; 2], found: &mut PolicyGrants| {
+        kinds.into_iter().try_for_each(|kind| {
+            let (version, name) = (format!("{}/v1", grants::GROUP), kind.to_lowercase() + "s");
+            let resource = Resource::new(&version, &name, kind);
+            resource.for_each(api, PAGE, |item| {
+                with_object(&resource, item, false, |object| found.note(object))
+            })
+        })
+    };
+    let mut found = PolicyGrants::default();
+    list(grants::ROLES, &mut found)?;
+    if found.has_roles() {
+        list(grants::BINDINGS, &mut found)?;
+    }
+    Ok(found.findings())
+}
+
+fn with_object<T>(
+    resource: &Resource,
+    item: Value,
+    is_drained: bool,
+    visit: impl FnOnce(&Object<'_>) -> T,
+) -> Result<T, KubeError> {
     let value: refit_value::Value = serde_json::from_value(item)
         .map_err(|_| KubeError::unreadable(&resource.name, "an item is not JSON"))?;
     let tree = Node::from_value(&value, &Source::new("", "").at(1, 1));
     let (api_version, kind) = (resource.api_version.clone(), resource.kind.clone());
     let origin = Origin::Cluster { is_drained };
-    Ok(judge.inspect(&Object { tree: &tree, api_version, kind, origin }))
+    Ok(visit(&Object { tree: &tree, api_version, kind, origin }))
 }

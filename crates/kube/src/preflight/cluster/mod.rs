@@ -12,6 +12,7 @@ use std::time::Duration;
 
 pub use catalogue::Catalogue;
 
+use super::grants::PolicyGrants;
 use super::{Finding, Judge, checks};
 use crate::drain::{Consent, Impact};
 use crate::selector::Selection;
@@ -56,6 +57,9 @@ pub fn examine(
     let mut tenants = drains::Tenants::new(course);
     findings.extend(contents::pods(api, judge, &mut tenants)?);
     findings.extend(contents::others(brief, judge, &mut catalogue, &tenants, moves_apis)?);
+    if PolicyGrants::matter_in(judge.span) {
+        findings.extend(or_unchecked("RBAC", contents::policy_grants(brief))?);
+    }
     if course.is_cleared {
         // A node that is left half done is a greater risk than what turned up since.
         findings.iter_mut().for_each(Finding::soften);

@@ -14,6 +14,7 @@ pub(super) use documents::documents;
 use refit_value::source::{Diagnostic, Position, Source};
 use refit_value::yaml::{Kind, Node};
 
+use super::grants::PolicyGrants;
 use super::object::{Object, Origin, Tree, is_api_version, is_kind};
 use super::{Finding, Judge, Severity, checks};
 
@@ -21,6 +22,7 @@ pub struct Scan<'a> {
     judge: &'a Judge<'a>,
     findings: Vec<Finding>,
     budgets: Budgets,
+    grants: PolicyGrants,
     /// The files and folders that hold no object.
     empty: Vec<String>,
     pub objects: usize,
@@ -29,7 +31,8 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(judge: &'a Judge<'a>) -> Self {
         let findings = Vec::from_iter(judge.unknown_target());
-        Self { judge, findings, budgets: Budgets::default(), empty: Vec::new(), objects: 0 }
+        let (budgets, grants) = (Budgets::default(), PolicyGrants::default());
+        Self { judge, findings, budgets, grants, empty: Vec::new(), objects: 0 }
     }
 
     /// Returns what is wrong with the documents that are not valid.
@@ -60,6 +63,7 @@ impl<'a> Scan<'a> {
                     self.objects += 1;
                     self.findings.extend(self.judge.inspect_saved(&object));
                     self.budgets.note(&object);
+                    self.grants.note(&object);
                 }
                 Err(tree) => self.note_passed_over(
                     "a document is not a whole object",
@@ -99,6 +103,9 @@ impl<'a> Scan<'a> {
             self.findings.push(finding.about(name, "it holds no Kubernetes object").in_file(name));
         }
         self.findings.extend(self.budgets.impossible());
+        if PolicyGrants::matter_in(self.judge.span) {
+            self.findings.extend(self.grants.findings());
+        }
         self.findings
     }
 }
