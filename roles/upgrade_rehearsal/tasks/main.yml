@@ -31,6 +31,9 @@
         timeout: "{{ rehearsal_timeout }}"
       when: inventory_hostname in rehearsal_plan.control_planes
 
+    - name: Rehearse the kubelets
+      ansible.builtin.import_tasks: kubelet.yml
+
     - name: Report on the rehearsal
       refit.k8s.rehearsal_report:
         version: "{{ upgrade_plan.target }}"

@@ -56,6 +56,8 @@ checks! {
     HEALTH_QUERY "health-query"
         "repair what the query measures, or correct `health_prometheus`. If no series is a good \
          result, end the query with `or vector(0)`";
+    IGNORED_SETTING "ignored-setting"
+        "correct its name, or take it out of the kubelet's configuration";
     IMPOSSIBLE_BUDGET "impossible-budget"
         "loosen the budget or add a replica, or allow deletion with `drain_bypass_budgets`";
     KUBEADM_INPUTS "kubeadm-inputs"

@@ -10,6 +10,7 @@ mod external_etcd;
 mod findings;
 mod images;
 mod isolate;
+pub mod kubelet;
 mod listing;
 mod manifest;
 mod sandbox;

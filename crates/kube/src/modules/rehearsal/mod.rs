@@ -1,6 +1,7 @@
 //! Modules that try an upgrade's target before anything is changed.
 
 mod control_plane;
+mod kubelet;
 mod plan;
 mod report;
 
@@ -13,6 +14,7 @@ use crate::preflight::Finding;
 #[derive(Default)]
 pub(super) struct Rehearsed {
     pub findings: Mutex<Vec<Finding>>,
+    kubelets: kubelet::Kubelets,
 }
 
 impl RunScoped for Rehearsed {}

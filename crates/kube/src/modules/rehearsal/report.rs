@@ -29,6 +29,7 @@ impl Module for RehearsalReport {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let waivers = Waivers::new(&self.waive, &Rules::load(&self.rules, cx.files)?)?;
         let mut findings = std::mem::take(&mut *cx.run_state::<Rehearsed>().findings.lock());
+        findings.extend(cx.run_state::<Rehearsed>().kubelets.take_findings());
         let span = Span { from: None, target: self.version.into() };
         let report = Report::new(span, findings.clone(), &waivers);
         let json = report.json();

@@ -57,6 +57,16 @@ impl Rules {
         Ok(Self(rules))
     }
 
+    /// Those that are gone from the kubelet's `kubeadm-flags.env` by this version, without dashes.
+    pub(crate) fn flags_that_kubeadm_removes(&self, version: Minor) -> Vec<&str> {
+        let due = self.0.iter().filter(|rule| rule.since <= Some(version));
+        let flags = due.filter_map(|rule| match &rule.test {
+            Test::Flag(test) if test.kubeadm_removes => Some(&test.flags),
+            _ => None,
+        });
+        flags.flatten().map(String::as_str).collect()
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|rule| rule.name.as_str())
     }

@@ -123,8 +123,14 @@ impl Source for Files {
         Ok(())
     }
 
-    fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure> {
-        self.deliver(cx, version, "kubeadm", path)
+    fn write_program(
+        &self,
+        cx: &Context<'_>,
+        name: &str,
+        version: Version,
+        path: &str,
+    ) -> Result<(), Failure> {
+        self.deliver(cx, version, name, path)
     }
 }
 

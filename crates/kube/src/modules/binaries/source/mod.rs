@@ -97,7 +97,13 @@ pub trait Source {
         fit: Fit,
     ) -> Result<(), Failure>;
 
-    fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure>;
+    fn write_program(
+        &self,
+        cx: &Context<'_>,
+        name: &str,
+        version: Version,
+        path: &str,
+    ) -> Result<(), Failure>;
 }
 
 pub struct Origin(Box<dyn Source>);
@@ -124,6 +130,23 @@ impl Origin {
         Self::find(cx, settings)?.ok_or_else(|| Failure::new(NO_SOURCE))
     }
 
+    /// Puts one of a release's programs at `path`, and installs nothing.
+    pub fn copy_program(
+        &self,
+        cx: &Context<'_>,
+        name: &str,
+        version: Version,
+        path: &str,
+    ) -> Result<(), Failure> {
+        match installed(cx, name)? {
+            // `fetch` leaves out what is installed.
+            (own, Some(found)) if found == version => {
+                Ok(cx.host()?.copy(&own, path, executable())?)
+            }
+            _ => self.write_program(cx, name, version, path),
+        }
+    }
+
     pub fn stage_kubeadm(
         &self,
         cx: &Context<'_>,
@@ -134,11 +157,7 @@ impl Origin {
         if let Some((folder, _)) = path.rsplit_once('/') {
             cx.host()?.make_directory(folder, executable())?;
         }
-        match installed(cx, "kubeadm")? {
-            // `fetch` leaves out what is installed.
-            (own, Some(found)) if found == version => cx.host()?.copy(&own, path, executable())?,
-            _ => self.write_kubeadm(cx, version, path)?,
-        }
+        self.copy_program(cx, "kubeadm", version, path)?;
         match reported_version(cx, path, "kubeadm")? {
             Some(found) if found == version => Ok(()),
             Some(found) => Err(Failure::new(format!(

@@ -287,25 +287,33 @@ impl Source for Packages {
         held.map_or(Ok(()), |before| self.hold(cx, names, &before))
     }
 
-    fn write_kubeadm(&self, cx: &Context<'_>, version: Version, path: &str) -> Result<(), Failure> {
-        let (host, scratch, series) = (cx.host()?, open_scratch(cx, None)?, version.series());
+    fn write_program(
+        &self,
+        cx: &Context<'_>,
+        name: &str,
+        version: Version,
+        path: &str,
+    ) -> Result<(), Failure> {
+        // Beside the program, so that whatever removes that also removes what a killed run left.
+        let scratch = open_scratch(cx, path.rsplit_once('/').map(|(up, _)| up.to_owned()))?;
+        let (host, series) = (cx.host()?, version.series());
         let folder = format!("{}/package", scratch.path);
-        let what = format!("kubeadm {version} cannot be downloaded and unpacked");
+        let what = format!("{name} {version} cannot be downloaded and unpacked");
         let failed = |error| self.explain(&what, error);
         host.make_directory(&folder, executable())?;
         let mut files = files_below(cx, &self.kept(&series))?;
-        if files.find("kubeadm", version).is_none() {
+        if files.find(name, version).is_none() {
             let offered = self
                 .refresh(cx, &scratch.path, &series)
                 .map_err(|it| self.unreadable(&series, it))?;
-            let spec = self.resolve(&offered, &["kubeadm"], version)?.concat();
+            let spec = self.resolve(&offered, &[name], version)?.concat();
             self.view(cx, &scratch.path).download_alone(&spec, &folder).map_err(failed)?;
             files = files_below(cx, &folder)?;
         }
-        let file = (files.find("kubeadm", version).and_then(|package| package.file.as_deref()))
+        let file = (files.find(name, version).and_then(|package| package.file.as_deref()))
             .ok_or_else(|| Failure::new(format!("{what}: the download left no package")))?;
         self.manager(cx).unpack(file, &folder).map_err(failed)?;
-        Ok(host.copy(&format!("{folder}/usr/bin/kubeadm"), path, executable())?)
+        Ok(host.copy(&format!("{folder}/usr/bin/{name}"), path, executable())?)
     }
 }
 

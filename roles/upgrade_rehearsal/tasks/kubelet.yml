@@ -1,0 +1,11 @@
+- name: Rehearse each distinct kubelet set-up
+  become: true
+  refit.k8s.rehearse_kubelet:
+    config: "{{ kubeadm_upgrade_config | default(omit) }}"
+    patches: "{{ kubeadm_patches_dir | default(omit) }}"
+    patches_src: "{{ kubeadm_patches_src | default(omit) }}"
+    discard_manifest_edits: "{{ discard_manifest_edits | default(omit) }}"
+    staging_dir: "{{ kubernetes_staging_dir }}"
+    source: "{{ kubernetes_binary_source }}"
+    dir: "{{ rehearsal_dir }}"
+  when: inventory_hostname in rehearsal_plan.hosts
