@@ -18,6 +18,14 @@ resources:
   providers:
   - aescbc: {keys: [{name: one, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}
   - identity: {}";
+const KMS: &str = "- resources: [podtemplates]
+  providers:
+  - kms:
+      apiVersion: v2
+      name: absent
+      endpoint: unix:///run/absent.sock
+      timeout: 1s
+  - identity: {}";
 const SCHEDULER: &str = "apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}
@@ -88,6 +96,28 @@ fn assert_broken_file_is_refused(lab: &Lab, name: &str, [old, new]: [&str; 2], p
     lab.edit_file("cp1", &path, &[(new, old)]);
 }
 
+fn assert_failing_probe_is_refused(lab: &Lab) {
+    let patches = lab.folder.join("probe-patches");
+    let flag = "--anonymous-auth=false";
+    let patch = json!([{"op": "add", "path": "/spec/containers/0/command/-", "value": flag}]);
+    fs::create_dir(&patches).expect("make the folder of patches");
+    fs::write(patches.join("kube-apiserver+json.json"), patch.to_string())
+        .expect("write the patch");
+    let patches = format!("kubeadm_patches_src={}", patches.display());
+    let words = ["kube-apiserver of 1.33.4 fails its startupProbe", "answers 401"];
+    assert_refused(lab, &["--limit", "cp1", "-e", &patches], &words);
+}
+
+/// The running API server does not read the file again.
+fn assert_kms_passes(lab: &Lab) {
+    let path = format!("{FOLDER}/keys.yaml");
+    lab.ssh("cp1", &format!("echo '{KMS}' >>{path}"));
+    let arguments = ["-e", "kubernetes_version=1.33.4", "--limit", "cp1"];
+    let printed = squeezed(&lab.start("rehearse_upgrade", &arguments).succeeds());
+    assert_mentions(&printed, &["The rehearsal passed", "podtemplates"]);
+    lab.ssh("cp1", &format!("echo '{ENCRYPTION}' >{path}"));
+}
+
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
 fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
@@ -141,6 +171,9 @@ fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
     lab.ssh("w2", &format!("echo 'KUBELET_EXTRA_ARGS={KUBELET_FLAGS}' >/etc/default/kubelet"));
     assert_refused(&lab, &[], &["rehearsal:w2/kubelet", "Beta-level Options not enabled"]);
     lab.ssh("w2", "rm /etc/default/kubelet");
+
+    assert_failing_probe_is_refused(&lab);
+    assert_kms_passes(&lab);
 
     lab.call(&["break-image", "kube-apiserver:v1.33.4"]);
     let image = "registry.lab:5000/registry.k8s.io/kube-apiserver:v1.33.4";

@@ -2,6 +2,7 @@
 
 mod client;
 mod overview;
+mod paced;
 mod quorum;
 mod seat;
 pub mod unit;
@@ -11,6 +12,7 @@ use std::{io, thread};
 
 use client::Client;
 pub use overview::EtcdStatus;
+use paced::Paced;
 pub use seat::Seat;
 
 use refit_host::Attributes;
@@ -49,6 +51,13 @@ pub fn control_planes<'a>(cluster: &'a Cluster, first: Option<&str>) -> Vec<&'a 
 /// Whether the control plane's API server uses an etcd that kubeadm does not run.
 pub fn is_external(machine: &Machine) -> Result<bool, KubeError> {
     Ok(machine.manifest("etcd")?.is_none() && machine.manifest("kube-apiserver")?.is_some())
+}
+
+/// Whether the member that the control plane's API server names first says that it does not lead.
+pub fn has_follower(machine: &Machine) -> bool {
+    let Ok(client) = Client::of(machine) else { return false };
+    let status = client.servers.first().and_then(|url| client.status(url).ok());
+    status.is_some_and(|status| status.leader != status.id)
 }
 
 /// What the control plane's API server keeps in a second etcd, other than events, which expire.
@@ -112,16 +121,20 @@ impl<'a> Etcd<'a> {
 
     /// Saves a snapshot at `path` on the control plane that asked.
     pub fn save_snapshot(&self, path: &str) -> Result<(), KubeError> {
-        self.client.machine.host.staging(|| self.stream_snapshot(path))
+        self.save_snapshot_slowly(path, u64::MAX)
     }
 
-    fn stream_snapshot(&self, path: &str) -> Result<(), KubeError> {
+    pub fn save_snapshot_slowly(&self, path: &str, bytes_a_second: u64) -> Result<(), KubeError> {
+        self.client.machine.host.staging(|| self.stream_snapshot(path, bytes_a_second))
+    }
+
+    fn stream_snapshot(&self, path: &str, bytes_a_second: u64) -> Result<(), KubeError> {
         let host = &*self.client.machine.host;
         let staged = self.with_any("give a snapshot", |url| {
             let (mut reader, writer) = io::pipe()?;
             thread::scope(|scope| {
                 let sending = scope.spawn(move || host.stage_from(path, &mut reader));
-                let received = self.client.snapshot(url, writer);
+                let received = self.client.snapshot(url, Paced::new(writer, bytes_a_second));
                 // A failed upload breaks the pipe, so its error is the cause.
                 let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
                 received.inspect_err(|_| drop(host.remove(&staged, false)))?;

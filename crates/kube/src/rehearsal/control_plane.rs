@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use refit_host::Attributes;
 
+use super::encryption::{self, Kms};
 use super::images::{Image, Runtime};
 use super::isolate::{self, ETCD_DATA, Isolation, PEER_URLS, PLAIN_ETCD};
 use super::listing::{IsServed, Listing};
 use super::manifest::Manifest;
+use super::probes::Probes;
 use super::server::Server;
 use super::store::{Contents, Store, folder_of};
-use super::{Findings, Halt, Mount, Needs, Program, Running, Sandbox, encryption, external_etcd};
+use super::{Findings, Halt, Mount, Needs, Program, Running, Sandbox, external_etcd};
 use crate::edits::Objects;
 use crate::grpc::GrpcError;
 use crate::program::output;
@@ -26,7 +28,9 @@ const MEMORY_A_BYTE: u64 = 6;
 const BASE_DISK: u64 = 200 << 20;
 const RESTORE: Duration = Duration::from_hours(1);
 const NOT_FOUND: i32 = 127;
-/// How long a controller manager that is healthy may take to start its controllers.
+/// How the API server says that it cannot decrypt an object.
+const UNDECRYPTABLE: &str = "unable to transform key";
+/// How long the controllers are waited for, if the isolation may be what holds them up.
 const LEADING: Duration = Duration::from_mins(1);
 const WEBHOOKS: [&str; 2] = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
 
@@ -190,13 +194,19 @@ impl<'a> Trial<'a> {
             .collect();
         isolation.client(&mut pods.manager, &own)?;
         isolation.client(&mut pods.scheduler, &own)?;
-        let behind_kms = encryption::bypass_kms(plan.machine, &mut pods.server)?;
-        let unreadable = self.clear_the_way(&behind_kms, findings).map_err(unanswered)?;
+        let lacks_authorizer = isolation.lacks_authorizer(&pods.server)?;
+        self.note_the_unchecked(pods, findings);
+        let kms = Kms::bypass(plan.machine, &mut pods.server)?;
+        let behind_kms = kms.as_ref().map(|it| it.resources.as_slice()).unwrap_or_default();
+        let unreadable = self.clear_the_way(behind_kms, findings).map_err(unanswered)?;
 
         say("kube-apiserver");
-        let server = self.start(&pods.server)?;
         let api = Server::new(self.sandbox.door(address)?, Some(self.token.clone()));
-        self.await_ready(&server, || api.health("/readyz").map(drop))?;
+        if let Some(kms) = kms {
+            self.start_server(&pods.server, &api)?.stop()?;
+            kms.remove(&mut pods.server);
+        }
+        let server = self.start_server(&pods.server, &api)?;
 
         let (manager, scheduler) = (self.start(&pods.manager)?, self.start(&pods.scheduler)?);
         let mut listed = 0;
@@ -212,10 +222,19 @@ impl<'a> Trial<'a> {
         say("kube-controller-manager and kube-scheduler");
         let health = Server::new(self.sandbox.door(pods.scheduler.address(10259))?, None);
         self.await_ready(&scheduler, || health.health(pods.scheduler.probe_path()).map(drop))?;
-        self.await_controllers(&manager, &pods.manager, findings)?;
+        let controllers = Server::new(self.sandbox.door(pods.manager.address(10257))?, None);
+        let lacks_roles = plan.snapshot.is_none() || unreadable.contains("clusterrolebindings");
+        let is_cut_off =
+            |log: &str| lacks_authorizer || (lacks_roles && log.contains("is forbidden"));
+        let checks = || controllers.health(pods.manager.probe_path());
+        self.await_controllers(&manager, checks, is_cut_off, findings)?;
 
         let all = [&etcd, &server, &manager, &scheduler];
         all.iter().try_for_each(|running| running.confirm_running())?;
+        let probes = Probes { machine: plan.machine, sandbox: self.sandbox, lacks_authorizer };
+        probes.send(&pods.server, 6443, &api, findings)?;
+        probes.send(&pods.manager, 10257, &controllers, findings)?;
+        probes.send(&pods.scheduler, 10259, &health, findings)?;
         all[1..].iter().rev().try_for_each(|running| running.stop())?;
         etcd.shut_down()?;
         Ok(listed)
@@ -226,15 +245,54 @@ impl<'a> Trial<'a> {
         self.sandbox.start(&manifest.program(self.plan.machine, &image)?)
     }
 
+    fn note_the_unchecked(&self, pods: &Pods, findings: &mut Findings) {
+        for manifest in pods.all().into_iter().filter(|it| it.has_memory_limit()) {
+            let object = format!("the memory limit of {}", manifest.component);
+            findings.not_checked(object, "the copy runs without it, and without clients");
+        }
+        if self.plan.snapshot.is_none() && pods.server.flag(encryption::FLAG).is_some() {
+            let object = format!("the encryption keys of {}", self.plan.machine.name);
+            findings.not_checked(object, "its copy is empty, so they decrypt nothing");
+        }
+    }
+
+    /// A server that cannot decrypt its Secrets neither exits nor gets ready.
+    fn start_server(&self, manifest: &Manifest, api: &Server) -> Result<Running<'a>, Halt> {
+        let server = self.start(manifest)?;
+        self.await_verdict(&server, || {
+            let health = api.health("/readyz").map(drop);
+            if health.is_err()
+                && let Some(words) = server.first_said(UNDECRYPTABLE)?
+            {
+                return Err(Halt::failed(
+                    manifest.component,
+                    "cannot decrypt what is stored",
+                    words,
+                ));
+            }
+            Ok(health)
+        })?;
+        Ok(server)
+    }
+
     fn await_ready(
         &self,
         running: &Running<'_>,
         check: impl Fn() -> Result<(), String>,
     ) -> Result<(), Halt> {
+        self.await_verdict(running, || Ok(check()))
+    }
+
+    /// `check` halts on a fault that no waiting mends.
+    fn await_verdict(
+        &self,
+        running: &Running<'_>,
+        check: impl Fn() -> Result<Result<(), String>, Halt>,
+    ) -> Result<(), Halt> {
         let mut fault = String::new();
         let ready = self.sandbox.poll(self.plan.timeout, || {
             running.confirm_running()?;
-            Ok(check().map_err(|why| fault = why).ok())
+            Ok(check()?.map_err(|why| fault = why).ok())
         })?;
         let seconds = self.plan.timeout.as_secs();
         ready.ok_or_else(|| running.failure(format!("is not ready after {seconds} s ({fault})")))
@@ -245,20 +303,28 @@ impl<'a> Trial<'a> {
     fn await_controllers(
         &self,
         running: &Running<'_>,
-        manifest: &Manifest,
+        checks: impl Fn() -> Result<Vec<String>, String>,
+        is_cut_off: impl Fn(&str) -> bool,
         findings: &mut Findings,
     ) -> Result<(), Halt> {
-        let server = Server::new(self.sandbox.door(manifest.address(10257))?, None);
-        let checks = || server.health(manifest.probe_path());
         self.await_ready(running, || checks().map(drop))?;
         let is_of_controller = |name: &String| !["leaderElection", "ping"].contains(&name.as_str());
-        let started = self.sandbox.poll(LEADING, || {
-            running.confirm_running()?;
-            Ok(checks().unwrap_or_default().into_iter().find(is_of_controller))
-        })?;
-        if started.is_none() {
-            let why = format!("they did not start: {}", super::last_words(&running.log()?));
+        let start_within = |timeout: Duration| {
+            let started = self.sandbox.poll(timeout, || {
+                running.confirm_running()?;
+                Ok(checks().unwrap_or_default().into_iter().find(is_of_controller))
+            });
+            started.map(|name| name.is_some())
+        };
+        if start_within(LEADING)? {
+            return Ok(());
+        }
+        let log = running.log()?;
+        if is_cut_off(&log) {
+            let why = format!("they did not start: {}", super::last_words(&log));
             findings.not_checked("the controllers of kube-controller-manager", why);
+        } else if !start_within(self.plan.timeout.saturating_sub(LEADING))? {
+            return Err(running.failure("does not start its controllers"));
         }
         Ok(())
     }
@@ -295,25 +361,35 @@ impl<'a> Trial<'a> {
         let flags = ["name", PEER_URLS, "initial-cluster", "data-dir"].into_iter();
         let flags: Vec<_> =
             flags.filter_map(|name| Some(format!("--{name}={}", etcd.flag(name)?))).collect();
-        // etcd 3.4 has only the second, and in 3.6 only the first restores.
-        for tool in ["etcdutl", "etcdctl"] {
-            let words = [tool, "snapshot", "restore", &format!("{ETCD_DATA}/snapshot.db")]
-                .map(String::from);
-            let running = self.sandbox.start(&Program {
-                name: "etcd",
-                root: image.root.clone(),
-                mounts: vec![Mount::Scratch { from: self.data.clone(), at: ETCD_DATA.to_owned() }],
-                argv: [&words[..], &flags[..]].concat(),
-                env: image.env.clone(),
-                user: None,
-            })?;
-            match running.wait(RESTORE)? {
-                Some(0) => break,
-                Some(NOT_FOUND) if tool == "etcdutl" => {}
-                _ => return Err(running.failure("cannot restore the snapshot")),
+        // The running etcd comes first, since in the upgrade it has written the data.
+        let today = self.plan.machine.manifest("etcd")?.unwrap_or_default();
+        let today = today.spec.containers.first().map(|it| self.plan.runtime().image(&it.image));
+        for image in today.transpose()?.into_iter().chain([image.clone(), Image::of_node()]) {
+            // etcd 3.4 has only the second, and in 3.6 only the first restores.
+            for tool in ["etcdutl", "etcdctl"] {
+                let words = [tool, "snapshot", "restore", &format!("{ETCD_DATA}/snapshot.db")]
+                    .map(String::from);
+                let running = self.sandbox.start(&Program {
+                    name: "etcd",
+                    root: image.root.clone(),
+                    mounts: vec![Mount::Scratch {
+                        from: self.data.clone(),
+                        at: ETCD_DATA.to_owned(),
+                    }],
+                    argv: [&words[..], &flags[..]].concat(),
+                    env: image.env.clone(),
+                    user: None,
+                })?;
+                match running.wait(RESTORE)? {
+                    Some(0) => return Ok(self.plan.machine.host.remove(&file, false)?),
+                    Some(code)
+                        if code == NOT_FOUND || running.first_said("unknown flag")?.is_some() => {}
+                    _ => return Err(running.failure("cannot restore the snapshot")),
+                }
             }
         }
-        Ok(self.plan.machine.host.remove(&file, false)?)
+        let why = "no etcd image can restore a snapshot: install etcdutl on this host";
+        Err(Halt::Impossible(why.to_owned()))
     }
 
     /// Removes from the copy what the components would wait for in vain. The snapshot's revision

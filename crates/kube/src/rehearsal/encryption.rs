@@ -1,22 +1,44 @@
 //! Encryption by a KMS plugin, which the copy must not call: behind its socket is a cloud.
 //!
-//! The provider stays in the configuration, for the target to judge. But nothing is written with it,
-//! and the copy starts without the resources that it may have encrypted.
+//! The API server starts once with the provider, to judge the configuration. Then it starts without,
+//! since the provider fails /healthz, which the controller manager waits for. The copy lacks the
+//! resources that the plugin may have encrypted.
 
 use serde_json::{Value, json};
 
 use super::manifest::{Manifest, items, items_mut, text};
 use crate::{KubeError, Machine};
 
-/// Gives those resources, as the configuration names them: `secrets`, `widgets.example.com`, `*.*`.
-pub fn bypass_kms(machine: &Machine, server: &mut Manifest) -> Result<Vec<String>, KubeError> {
-    let Some(path) = server.flag("encryption-provider-config") else { return Ok(Vec::new()) };
-    let Some(mut configuration) = server.read_yaml(machine, &path)? else { return Ok(Vec::new()) };
-    let resources = write_in_clear(&mut configuration);
-    if !resources.is_empty() {
+pub const FLAG: &str = "encryption-provider-config";
+
+pub struct Kms {
+    path: String,
+    configuration: Value,
+    /// As the configuration names them: `secrets`, `widgets.example.com`, `*.*`.
+    pub resources: Vec<String>,
+}
+
+impl Kms {
+    /// If the server has such a provider, it keeps it, but writes nothing with it.
+    pub fn bypass(machine: &Machine, server: &mut Manifest) -> Result<Option<Self>, KubeError> {
+        let Some(path) = server.flag(FLAG) else { return Ok(None) };
+        let Some(mut configuration) = server.read_yaml(machine, &path)? else { return Ok(None) };
+        let resources = write_in_clear(&mut configuration);
+        if resources.is_empty() {
+            return Ok(None);
+        }
         server.replace_file(&path, configuration.to_string());
+        Ok(Some(Self { path, configuration, resources }))
     }
-    Ok(resources)
+
+    pub fn remove(mut self, server: &mut Manifest) {
+        for entry in items_mut(&mut self.configuration, "resources") {
+            if let Some(Value::Array(providers)) = entry.get_mut("providers") {
+                providers.retain(|provider| provider.get("kms").is_none());
+            }
+        }
+        server.replace_file(&self.path, self.configuration.to_string());
+    }
 }
 
 fn write_in_clear(configuration: &mut Value) -> Vec<String> {

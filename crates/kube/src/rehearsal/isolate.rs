@@ -1,11 +1,11 @@
 //! The few changes that let a control plane's manifests run with nothing else in reach.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use serde_json::Value;
 use url::Url;
 
-use super::manifest::{Manifest, items_mut, text};
+use super::manifest::{Manifest, items, items_mut, text};
 use super::{Findings, Mount};
 use crate::{KubeError, Machine, Version};
 
@@ -63,10 +63,8 @@ impl Isolation<'_> {
         etcd: &Manifest,
         token: &str,
     ) -> Result<(), KubeError> {
-        let listened = etcd.flag("listen-client-urls").unwrap_or_default();
-        let named = server.flag("etcd-servers").unwrap_or_default();
-        let own = named.split(',').find(|url| listened.split(',').any(|it| it == *url));
-        server.set_flag("etcd-servers", own.unwrap_or(&format!("http://{PLAIN_ETCD}")));
+        let urls = self.etcd_servers(server, etcd)?;
+        server.set_flag("etcd-servers", &urls.unwrap_or_else(|| format!("http://{PLAIN_ETCD}")));
         if server.flag("etcd-servers-overrides").is_some() {
             self.findings.not_checked("the second etcd", "its objects are not in the snapshot");
             server.remove_flag("etcd-servers-overrides");
@@ -90,6 +88,43 @@ impl Isolation<'_> {
         self.services(server)?;
         self.any(server);
         Ok(())
+    }
+
+    /// What can stay of `--etcd-servers`. A wrong URL on this node stays, for the server to fail on.
+    fn etcd_servers(
+        &mut self,
+        server: &Manifest,
+        etcd: &Manifest,
+    ) -> Result<Option<String>, KubeError> {
+        let has = |urls: &str, url: &str| urls.split(',').any(|it| it == url);
+        let listened = etcd.flag("listen-client-urls").unwrap_or_default();
+        let named = server.flag("etcd-servers").unwrap_or_default();
+        if let Some(own) = named.split(',').find(|url| has(&listened, url)) {
+            return Ok(Some(own.to_owned()));
+        }
+        let Some(running_etcd) = self.machine.manifest("etcd")? else { return Ok(None) };
+        let running_server = self.machine.manifest("kube-apiserver")?.unwrap_or_default();
+        // Such as a proxy on the node.
+        let is_indirect = |url: &str| {
+            has(running_server.flag("etcd-servers").unwrap_or_default(), url)
+                && !has(running_etcd.flag("listen-client-urls").unwrap_or_default(), url)
+        };
+        let own = [server.own_addresses(), etcd.own_addresses()].concat();
+        if named.split(',').all(|url| is_on_node(url, &own) && !is_indirect(url)) {
+            return Ok(Some(named));
+        }
+        let why = "none of them is a URL that the node's etcd listens on";
+        self.findings.not_checked(format!("--etcd-servers={named}"), why);
+        Ok(None)
+    }
+
+    /// Whether the API server asks a webhook what is allowed.
+    pub fn lacks_authorizer(&self, server: &Manifest) -> Result<bool, KubeError> {
+        let Some(path) = server.flag("authorization-config") else {
+            return Ok(server.flag("authorization-webhook-config-file").is_some());
+        };
+        let configuration = server.read_yaml(self.machine, &path)?.unwrap_or_default();
+        Ok(items(&configuration["authorizers"]).iter().any(|it| it["type"] == "Webhook"))
     }
 
     fn services(&mut self, server: &mut Manifest) -> Result<(), KubeError> {
@@ -162,6 +197,13 @@ impl Isolation<'_> {
             self.findings.not_checked(object, "only a pod's first container is started");
         }
     }
+}
+
+fn is_on_node(url: &str, own: &[IpAddr]) -> bool {
+    let Ok(url) = Url::parse(url) else { return false };
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost"
+        || host.parse::<IpAddr>().is_ok_and(|it| it.is_loopback() || own.contains(&it))
 }
 
 /// Points a kubeconfig's cluster from a load balancer to the copy. The certificate must still be

@@ -65,6 +65,24 @@ impl Manifest {
         paths.next().unwrap_or("/healthz")
     }
 
+    pub fn has_probe(&self, kind: &str) -> bool {
+        self.container()[kind].is_object()
+    }
+
+    /// The probe's path, if it asks the component's own port over HTTPS, with no headers.
+    pub fn plain_probe(&self, kind: &str, default_port: u16) -> Option<&str> {
+        let get = self.container()[kind].get("httpGet")?;
+        let named = items(&self.container()["ports"]).iter().find(|it| it["name"] == get["port"]);
+        let port = named.map_or(&get["port"], |it| &it["containerPort"]).as_u64()?;
+        let is_own = port == u64::from(self.address(default_port).port());
+        (is_own && get["scheme"] == "HTTPS" && items(&get["httpHeaders"]).is_empty())
+            .then(|| text(&get["path"]))
+    }
+
+    pub fn has_memory_limit(&self) -> bool {
+        !self.container()["resources"]["limits"]["memory"].is_null()
+    }
+
     /// The words of the flag's last use, and its value.
     fn find(&self, name: &str) -> Option<(Range<usize>, &str)> {
         self.words.iter().enumerate().rev().find_map(|(index, word)| {

@@ -1,8 +1,11 @@
 //! Asking a component of the copy over HTTPS.
 
 use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
+use refit_host::Host;
 use refit_http::{Client, Method, Proxies, Request, Settings, Stream, Trust};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -12,6 +15,7 @@ use super::sandbox::Door;
 use crate::program::text;
 
 const SILENCE: Duration = Duration::from_secs(90);
+const PROBE: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: u64 = 256 << 20;
 const ATTEMPTS: u32 = 4;
 pub const JSON: &str = "application/json";
@@ -23,14 +27,31 @@ pub struct Server {
 
 impl Server {
     pub fn new(door: Door, token: Option<String>) -> Self {
-        // Only the copy can be behind the door.
-        let trust = Trust::default().verifying(false);
-        let settings =
-            Settings { trust, proxies: Proxies::default(), idle_timeout: SILENCE, deadline: None };
         let dial = move |_: &str, _: u16| -> io::Result<Box<dyn Stream>> {
             Ok(Box::new(door.connect(SILENCE)?))
         };
-        Self { client: Client::over(settings, dial), token }
+        Self { client: Client::over(settings(), dial), token }
+    }
+
+    /// The component that really runs, for its probes.
+    pub fn on_node(host: Arc<dyn Host>, address: SocketAddr) -> Self {
+        let dial = move |_: &str, _: u16| -> io::Result<Box<dyn Stream>> {
+            let socket = host.connect(&address.ip().to_string(), address.port(), PROBE);
+            let mut socket = socket.map_err(io::Error::other)?;
+            socket.set_read_timeout(Some(PROBE))?;
+            Ok(Box::new(socket))
+        };
+        Self { client: Client::over(settings(), dial), token: None }
+    }
+
+    /// The status of a request without the token, if there is an answer.
+    pub fn probe(&self, path: &str) -> Option<u16> {
+        let url =
+            Url::parse(&format!("https://localhost/{}", path.trim_start_matches('/'))).ok()?;
+        let mut request = Request::new(Method::GET, url);
+        let mut response = self.client.send(&mut request).ok()?;
+        response.read_all(LARGEST_ANSWER).ok()?;
+        Some(response.status.as_u16())
     }
 
     /// Whether the status is one of success, and the body.
@@ -90,4 +111,10 @@ impl Server {
             Err(format!("{path} fails {}", failed.join(", ")))
         }
     }
+}
+
+/// Only the copy can be behind a door, and a kubelet's probe verifies no certificate either.
+fn settings() -> Settings {
+    let trust = Trust::default().verifying(false);
+    Settings { trust, proxies: Proxies::default(), idle_timeout: SILENCE, deadline: None }
 }

@@ -16,7 +16,7 @@ use crate::modules::cluster::session::Session;
 use crate::modules::images::socket_of;
 use crate::modules::preflight::patches;
 use crate::preflight::cluster::Catalogue;
-use crate::rehearsal::{Findings, Rehearsal, Snapshot, Stage, stand_in_images};
+use crate::rehearsal::{Findings, Rehearsal, Snapshot, Stage, WRITE_RATE, stand_in_images};
 use crate::{KubeError, Machine, Version};
 
 /// Starts each hop's etcd, API server, controller manager and scheduler on the control plane, from
@@ -129,7 +129,9 @@ impl RehearseControlPlane {
 
         let server = machine.manifest("kube-apiserver")?.unwrap_or_default();
         let catalogue = RefCell::new(Catalogue::new(session.api().impatient()));
-        let save = |path: &str| etcd.iter().try_for_each(|etcd| etcd.save_snapshot(path));
+        let save = |path: &str| {
+            etcd.iter().try_for_each(|etcd| etcd.save_snapshot_slowly(path, WRITE_RATE))
+        };
         // In doubt the objects count as lost.
         let is_served = |group: Option<&str>, name: &str| {
             catalogue.borrow_mut().serves(group, name).unwrap_or(true)

@@ -4,6 +4,7 @@ use refit_event::Event;
 use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 use refit_value::{Map, Value};
 
+use crate::etcd;
 use crate::modules::cluster::session::Session;
 use crate::upgrade::UpgradeRecord;
 
@@ -52,8 +53,17 @@ impl Module for RehearsalPlan {
             hops.map(|hop| hop.version.to_string()).collect::<Value>()
         };
         let hops: Map = control_planes.iter().map(|host| (*host, hops_of(host))).collect();
+        // A slow disk under etcd's leader slows every write of the cluster.
+        let first = control_planes.first().copied();
+        let machines = etcd::control_planes(&session.cluster, first.map(String::as_str));
+        let follower = machines.into_iter().find(|machine| {
+            control_planes.iter().any(|host| Some(*host) != first)
+                && control_planes.contains(&&machine.name)
+                && first.is_some_and(|first| hops_of(first) == hops_of(&machine.name))
+                && etcd::has_follower(machine)
+        });
         Ok(Outcome::unchanged()
-            .with("snapshot_host", control_planes.first().map(|host| (*host).clone()))
+            .with("snapshot_host", follower.map(|machine| &machine.name).or(first).cloned())
             .with("control_planes", hops)
             .with("hosts", hosts))
     }

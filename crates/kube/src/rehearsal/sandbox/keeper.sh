@@ -13,6 +13,10 @@ mkdir -m 700 "$scratch"
 cd "$scratch"
 
 ip link set lo up
+# systemd-socket-proxyd resolves with AI_ADDRCONFIG, to which 127.0.0.1 and ::1 do not count: it
+# would refuse the family that has no other address. A kernel may have no IPv6.
+ip address replace 127.0.0.2/8 dev lo
+ip address replace 100::1/128 dev lo 2>/dev/null || true
 for address; do
     ip address replace "$address" dev lo
 done

@@ -11,6 +11,7 @@ mod room;
 use std::cell::Cell;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -23,6 +24,8 @@ use super::Halt;
 use crate::program::output;
 use crate::{KubeError, Machine, Observer};
 
+/// In bytes a second. The disk is usually the real etcd's too.
+pub const WRITE_RATE: u64 = 50_000_000;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long the sandbox outlives its last heartbeat.
 const PATIENCE_SECONDS: u32 = 30;
@@ -93,13 +96,15 @@ impl<'a> Sandbox<'a> {
         let (memory_limit, started) = (limits.memory, Cell::new(0));
         let sandbox =
             Self { machine, observer, unit, scratch, memory_limit, started, _alive: alive };
-        sandbox.start_keeper(limits.cores, &needs.addresses)?;
+        sandbox.start_keeper(limits.cores, needs)?;
         Ok(sandbox)
     }
 
-    fn start_keeper(&self, cores: u64, addresses: &[IpAddr]) -> Result<(), Halt> {
+    fn start_keeper(&self, cores: u64, needs: &Needs<'_>) -> Result<(), Halt> {
         let (host, Self { unit, scratch, .. }) = (&*self.machine.host, self);
         let tmpfiles = format!("/etc/tmpfiles.d/{unit}.conf");
+        // systemd finds the disk of a path, if that is in its normal form.
+        let folder: PathBuf = Path::new(needs.folder).components().collect();
         let properties = [
             format!("MemoryMax={}", self.memory_limit),
             "MemorySwapMax=0".to_owned(),
@@ -107,6 +112,7 @@ impl<'a> Sandbox<'a> {
             format!("CPUQuota={}%", cores * 100),
             "CPUWeight=20".to_owned(),
             "IOWeight=10".to_owned(),
+            format!("IOWriteBandwidthMax={} {WRITE_RATE}", folder.display()),
             "LimitCORE=0".to_owned(),
             "KillSignal=SIGKILL".to_owned(),
             format!("CapabilityBoundingSet={CAPABILITIES}"),
@@ -117,7 +123,7 @@ impl<'a> Sandbox<'a> {
         argv.push(format!("--setenv=KEEPER={}", include_str!("keeper.sh")));
         argv.extend(["unshare", "--net", "sh", "-c", "eval \"$$KEEPER\"", "sh"].map(String::from));
         argv.extend([scratch.clone(), tmpfiles, PATIENCE_SECONDS.to_string()]);
-        argv.extend(addresses.iter().map(IpAddr::to_string));
+        argv.extend(needs.addresses.iter().map(IpAddr::to_string));
         match output(host, &argv.iter().map(String::as_str).collect::<Vec<_>>()) {
             Err(KubeError::Command { output, .. }) => {
                 return Err(Halt::Impossible(format!("systemd-run failed: {output}")));

@@ -160,6 +160,14 @@ impl Running<'_> {
         Ok(output(&*self.sandbox.machine.host, &["tail", "--bytes=256K", &log])?)
     }
 
+    /// The first line that it has printed with these words, from them on.
+    pub fn first_said(&self, words: &str) -> Result<Option<String>, Halt> {
+        let log = format!("{}/log", self.folder);
+        let argv = ["sh", "-c", r#"grep -a -m1 -sF -e "$1" "$0" || true"#, &log, words];
+        let line = output(&*self.sandbox.machine.host, &argv)?;
+        Ok(line.find(words).map(|start| line[start..].to_owned()))
+    }
+
     /// The halt for a fault of this program, with its last words.
     pub fn failure(&self, what: impl Into<String>) -> Halt {
         match self.log() {

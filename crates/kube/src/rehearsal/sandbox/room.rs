@@ -34,18 +34,22 @@ pub fn limits(machine: &Machine, needs: &Needs<'_>) -> Result<Limits, Halt> {
         let kibibytes = row.and_then(|row| row.split_whitespace().next()?.parse::<u64>().ok());
         kibibytes.map(|it| it << 10).ok_or_else(|| KubeError::unreadable("/proc/meminfo", name))
     };
-    let memory =
-        amount("MemAvailable:")?.saturating_sub(SPARE_MEMORY.max(amount("MemTotal:")? / 10));
+    // A kubelet counts the active page cache as used. The kernel does give that up, but only by
+    // making it inactive bit by bit once the rest is taken, so half of it is left alone.
+    let unused = amount("MemFree:")? + amount("Inactive(file):")? + amount("SReclaimable:")?;
+    let available = amount("MemAvailable:")?.min(unused + amount("Active(file):")? / 2);
+    let memory = available.saturating_sub(SPARE_MEMORY.max(amount("MemTotal:")? / 10));
     require("memory", needs.memory, memory)?;
 
     let cores = output(host, &["nproc"])?.parse::<u64>().unwrap_or(1);
     Ok(Limits { memory, cores: (cores / 2).max(1) })
 }
 
-/// What can be filled without crossing one more of the kubelet's thresholds.
+/// What can be filled without crossing one more of the kubelet's thresholds. Below them all,
+/// half of what is left.
 fn spare_disk(free: u64, total: u64) -> u64 {
     let mut thresholds = THRESHOLDS.into_iter().map(|percent| total / 100 * percent);
-    free - thresholds.find(|threshold| *threshold < free).unwrap_or(0)
+    free - thresholds.find(|threshold| *threshold < free).unwrap_or(free / 2)
 }
 
 fn require(what: &str, needed: u64, spare: u64) -> Result<(), Halt> {
