@@ -3,3 +3,4 @@
   refit.k8s.note_edits:
     config: "{{ kubeadm_upgrade_config }}"
     patches: "{{ kubeadm_patches_dir }}"
+  changed_when: false

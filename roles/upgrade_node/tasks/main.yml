@@ -9,6 +9,7 @@
     - name: Record that the node is begun
       refit.k8s.record:
         event: node_started
+      changed_when: false
 
     - name: Run the hook before the node
       ansible.builtin.include_role:
@@ -68,6 +69,7 @@
     - name: Record that the node is done
       refit.k8s.record:
         event: node_finished
+      changed_when: false
   rescue:
     - name: Collect diagnostics and stop
       ansible.builtin.import_role:

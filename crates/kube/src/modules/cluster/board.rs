@@ -34,7 +34,9 @@ pub fn show_upgrade(cx: &Context<'_>, upgrade: &Upgrade) {
         node.is_chosen.then_some(turn)
     };
     let rows = upgrade.nodes.iter().map(|node| row(&node.name, Some(node.version()), turn(node)));
-    let seconds_left = (!cx.check).then(|| upgrade.time_left().as_secs());
+    // Until the nodes' settings are noted, the estimate lacks their waits and drains.
+    let is_estimated = !cx.check && !upgrade.estimate.waits.is_empty();
+    let seconds_left = is_estimated.then(|| upgrade.time_left().as_secs());
     cx.sink().emit(Event::Board(&Update {
         title: Some(title),
         seconds_left,

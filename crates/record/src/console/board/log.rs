@@ -1,7 +1,6 @@
 //! The lines that scroll by: when what was changed on which host, what took long, and what failed.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anstyle::Style;
 use refit_event::{Status, Stream};
@@ -33,8 +32,8 @@ pub struct Log {
     play: String,
     /// After the first, a play is named only once it has something to say.
     is_play_due: bool,
-    /// The files that the current task has attached: their host, name and path.
-    files: Vec<(String, String, String)>,
+    /// The names of the files that the current task has attached.
+    files: Vec<String>,
     /// The failures of which only the first line was shown, unless a conclusion tells the rest.
     abridged: Vec<(String, String)>,
     has_failed: bool,
@@ -59,7 +58,7 @@ impl Log {
         }
         for task in self.progress.follow(event) {
             self.task(page, &task);
-            self.saved(page, folder);
+            self.saved(page);
         }
         match event {
             RecordedEvent::PlayStarted { play, hosts, .. } => {
@@ -79,9 +78,7 @@ impl Log {
                 let style = if *stream == Stream::Stderr { tone::WARNING } else { tone::PLAIN };
                 self.say(page, style, &format!("{} {text}", host_label(at)));
             }
-            RecordedEvent::Attachment { at, name, path } => {
-                self.files.push((at.host.clone(), name.clone(), path.clone()));
-            }
+            RecordedEvent::Attachment { name, .. } => self.files.push(name.clone()),
             RecordedEvent::PlayStopped { rule, not_attempted } => {
                 self.stopped(page, Some(rule.as_str()).filter(|_| !self.has_failed), not_attempted);
             }
@@ -209,17 +206,13 @@ impl Log {
         held.print(page, WIDTH);
     }
 
-    fn saved(&mut self, page: &mut Page, folder: &str) {
-        let files = std::mem::take(&mut self.files);
-        let text = match &files[..] {
+    fn saved(&mut self, page: &mut Page) {
+        let what = match &std::mem::take(&mut self.files)[..] {
             [] => return,
-            [(host, name, path)] => format!("[{host}] saved {name}: {folder}/{path}"),
-            [(_, _, path), ..] => {
-                let inside = Path::new(path).parent().unwrap_or(Path::new("")).display();
-                format!("saved {} files in {folder}/{inside}", files.len())
-            }
+            [name] => name.clone(),
+            names => format!("{} files", names.len()),
         };
-        self.say(page, tone::DETAIL, &text);
+        self.say(page, tone::DETAIL, &format!("saved {what} among the run folder's logs"));
     }
 
     fn stopped(&mut self, page: &mut Page, reason: Option<&str>, not_attempted: &[String]) {
