@@ -33,6 +33,11 @@ pub fn folder() -> Result<PathBuf, Diagnostic> {
     }
 }
 
+pub fn has_playbook(name: &str) -> bool {
+    let (_, playbooks) = &PARTS[0];
+    playbooks.files().any(|file| file.path().as_os_str() == format!("{name}.yml").as_str())
+}
+
 fn fingerprint(dir: &Dir<'_>, hash: &mut Sha256) {
     for entry in dir.entries() {
         hash.update(entry.path().as_os_str().as_encoded_bytes());

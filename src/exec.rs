@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use refit_config::Config;
 use refit_engine::{Settings, hosts_of};
+use refit_module::{FlagKind, Invocation};
 use refit_playbook::PlaybookEntry;
 use refit_record::AdHoc;
 use refit_value::map;
@@ -13,6 +14,7 @@ use refit_value::{Map, Value};
 use serde::{Deserialize, Serialize};
 
 use super::flags::stored;
+use super::invocation::Flags;
 use super::launch::{Launch, Launcher, Refusal};
 use super::plain;
 
@@ -61,6 +63,19 @@ impl Args {
             Ok(config) => launcher.launch(config, Settings::default(), |launch| self.play(launch)),
             Err(error) => launcher.refuse(error),
         }
+    }
+
+    pub fn describe(&self, invocation: &mut Invocation) {
+        invocation.command = vec!["exec".to_owned(), self.pattern.clone()];
+        Flags::of(invocation, FlagKind::Work)
+            .values("--module-name", &self.module_name)
+            .values("--args", &self.arguments)
+            .values("--task-timeout", self.task_timeout)
+            .values("--background", self.background)
+            .values("--poll", self.poll)
+            .paths("--playbook-dir", &self.playbook_dir)
+            .switch("--one-line", self.one_line);
+        Flags::of(invocation, FlagKind::Report).paths("--tree", &self.tree);
     }
 
     fn play(&self, launch: &mut Launch) -> Result<u8, Refusal> {

@@ -31,7 +31,7 @@ impl<'a> Flags<'a> {
         self.add(name, values.into_iter().map(|value| FlagValue::Text(value.to_string())))
     }
 
-    fn paths<'p>(self, name: &str, paths: impl IntoIterator<Item = &'p PathBuf>) -> Self {
+    pub fn paths<'p>(self, name: &str, paths: impl IntoIterator<Item = &'p PathBuf>) -> Self {
         self.values(name, paths.into_iter().map(|path| path.display()))
     }
 

@@ -65,16 +65,16 @@ impl RunSpec {
         self.launch(invocation, earlier)
     }
 
-    fn invocation(&self) -> Invocation {
+    pub fn invocation(&self) -> Invocation {
         let mut invocation = invocation::of_launch(&self.flags);
         let text = |text: &OsString| text.to_string_lossy().into_owned();
+        invocation.directory = text(&self.directory);
         invocation.environment =
             self.environment.iter().map(|(name, value)| (text(name), text(value))).collect();
         match &self.job {
             Job::Run(args) => args.describe(&mut invocation),
             Job::PlanApply(args) => args.describe(&mut invocation),
-            // One module leaves nothing to go on with.
-            Job::Exec(_) => {}
+            Job::Exec(args) => args.describe(&mut invocation),
         }
         invocation
     }

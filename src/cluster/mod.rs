@@ -1,5 +1,6 @@
 //! `refit cluster`.
 
+mod kept;
 mod next;
 mod report;
 

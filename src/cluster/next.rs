@@ -4,12 +4,11 @@ use std::path::Path;
 
 use refit_kube::status::{NodeStatus, Status};
 use refit_kube::{PATCH_PURPOSE, UPGRADE_PURPOSE, Version};
-use refit_module::{Flag, FlagKind, FlagValue, Invocation};
-use refit_record::history::PastRun;
-use refit_record::state_dir;
+use refit_module::{Flag, FlagValue, Invocation};
 use serde::Serialize;
 
-use crate::{invocation, plain};
+use super::kept;
+use crate::plain;
 
 #[derive(Default, Serialize)]
 pub struct Next {
@@ -28,8 +27,10 @@ impl Next {
         let advise = |advice: &str| Self { advice: Some(advice.to_owned()), ..Self::default() };
         let next = if status.lease_is_in_force {
             advise("wait for the run that holds the Lease")
+        } else if let Some((kept, widen_to)) = kept_command(status) {
+            Self::going_on(kept, widen_to, own)
         } else if let Some(command) = command(status, own) {
-            Self::running(command)
+            Self::running(command, None)
         } else if status.api_fault.is_some() {
             advise("bring the API server back; the nodes that answer are all at one version")
         } else if let Some(advice) = status.nodes.iter().find_map(by_hand) {
@@ -42,20 +43,37 @@ impl Next {
         Self { troubles, ..next }
     }
 
-    /// A command without a run has no journal to take its secrets from.
-    fn running(command: Invocation) -> Self {
-        let mut command = command.redacted(&plain::Warnings);
-        let mut lacking = Vec::new();
-        if command.run.is_empty() {
-            command.flags.retain(|flag| {
-                let lack = lack(flag);
-                let is_kept = lack.is_none();
-                lacking.extend(lack.filter(|lack| !lacking.contains(lack)));
-                is_kept
-            });
+    fn going_on(kept: &Invocation, widen_to: Option<Version>, own: &Invocation) -> Self {
+        let (command, caution) = if let Some(command) = kept::confirmed(kept, own) {
+            let caution = "it runs from the start, your own tasks included";
+            let caution = (!command.restarts).then_some(caution);
+            (command, caution)
+        } else if let Some(command) = kept::unconfirmed(kept, own) {
+            let caution = "read it first: its playbook and variables come from the cluster, and a \
+                           variable can run commands on this machine";
+            (command, Some(caution))
+        } else {
+            let advice = "repeat the last run's command, which `refit cluster status` shows only on \
+                          that run's jump host, since it is not one of a bundled playbook";
+            return Self { advice: Some(advice.to_owned()), ..Self::default() };
+        };
+        match widen_to {
+            Some(target) => Self::running(widened(command, target), caution),
+            None => Self::running(command, caution),
         }
-        let advice = (!lacking.is_empty())
-            .then(|| format!("add what cannot be had here: {}", lacking.join("; ")));
+    }
+
+    /// A command without a run has no journal to take its secrets from. What it lacks stays in it,
+    /// so that it fails rather than does something else.
+    fn running(command: Invocation, caution: Option<&str>) -> Self {
+        let command = command.redacted(&plain::Warnings);
+        let mut lacking: Vec<_> =
+            command.flags.iter().filter(|_| command.run.is_empty()).filter_map(lack).collect();
+        lacking.dedup();
+        let lacking = (!lacking.is_empty())
+            .then(|| format!("supply what cannot be had here: {}", lacking.join("; ")));
+        let advice: Vec<_> = caution.into_iter().chain(lacking.as_deref()).collect();
+        let advice = (!advice.is_empty()).then(|| advice.join("; "));
         Self { troubles: Vec::new(), command: Some(command.to_string()), advice }
     }
 }
@@ -69,19 +87,23 @@ fn lack(flag: &Flag) -> Option<String> {
     }
 }
 
-fn command(status: &Status, own: &Invocation) -> Option<Invocation> {
-    if let Some(last) = &status.last_run {
-        return Some(here(last.next.clone(), own));
+/// The command that the cluster has kept, and the target if that must take further nodes. An
+/// unfinished upgrade goes before whatever else has failed since.
+fn kept_command(status: &Status) -> Option<(&Invocation, Option<Version>)> {
+    let last = status.last_run.as_ref();
+    match (last.filter(|it| status.upgrade.is_none() || it.outranks_upgrade()), &status.upgrade) {
+        (Some(last), _) => Some((&last.next, None)),
+        (None, Some(it)) => Some((it.command.as_ref()?, it.is_paused.then_some(it.target))),
+        (None, None) => None,
     }
+}
+
+/// What the state of the nodes calls for.
+fn command(status: &Status, own: &Invocation) -> Option<Invocation> {
     let playbook = |name| own.clone().for_playbook(name);
     let upgrade = |to: Version| playbook("upgrade_cluster").with_variable("kubernetes_version", to);
     if let Some(target) = status.unfinished_target() {
-        let recorded = status.upgrade.as_ref().and_then(|it| Some((it.command.clone()?, it)));
-        return Some(match recorded {
-            Some((command, it)) if it.is_paused => widened(here(command, own), target),
-            Some((command, _)) => here(command, own),
-            None => upgrade(target),
-        });
+        return Some(upgrade(target));
     }
     let left_by = |purpose| status.nodes.iter().find(|node| node.purpose() == Some(purpose));
     if let Some(version) = left_by(UPGRADE_PURPOSE).and_then(|node| node.running_kubelet) {
@@ -121,23 +143,6 @@ fn widened(mut command: Invocation, target: Version) -> Invocation {
         }
     }
     command.unlimited().clearing("node_selector").with_variable("kubernetes_version", target)
-}
-
-/// Makes a command that the cluster has kept work in this shell. On the run's own jump host it stays
-/// as it is. On another, the way to the hosts is that of `own`.
-fn here(mut kept: Invocation, own: &Invocation) -> Invocation {
-    kept.program.clone_from(&own.program);
-    let is_known = state_dir().is_ok_and(|state| PastRun::find(&state, &kept.run).is_ok());
-    if is_known && Path::new(&kept.directory).is_dir() {
-        invocation::set_shell_folder(&mut kept, Path::new(&own.directory));
-        return kept;
-    }
-    kept.flags.retain(|flag| !matches!(flag.kind, FlagKind::Site | FlagKind::Report));
-    let (site, variables): (Vec<_>, Vec<_>) =
-        own.flags.iter().cloned().partition(|flag| flag.kind == FlagKind::Site);
-    kept.flags.retain(|flag| !variables.contains(flag));
-    let flags = [site, kept.flags, variables].concat();
-    Invocation { command: kept.command, flags, ..own.clone() }
 }
 
 fn troubles(status: &Status) -> Vec<String> {

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use refit_engine::{Assumption, Blocks, Choices, Edited, Ending, Past};
+use refit_module::Invocation;
 use refit_record::history::PastRun;
 use refit_record::{Reopened, state_dir};
 use refit_value::source::Diagnostic;
@@ -95,6 +96,21 @@ pub fn extra_vars_of(name: &str) -> Result<Vec<String>, Diagnostic> {
     let events = Reopened::lock(&run)?;
     let (_, stored, _) = Reopened::read(run, events, &state)?;
     Ok(stored_spec::read(stored.request)?.flags.site.variables.extra_vars)
+}
+
+/// The command of an earlier run that worked on a cluster, secrets included. `name` is its whole id,
+/// or its folder.
+pub fn cluster_command_of(name: &str) -> Option<Invocation> {
+    let state = state_dir().ok()?;
+    let run = PastRun::find(&state, name).ok().filter(|run| name.ends_with(&run.id))?;
+    let events = Reopened::lock(&run).ok()?;
+    let (_, stored, notes) = Reopened::read(run, events, &state).ok()?;
+    let restarts = stored.restarts;
+    if !restarts && !Past::of(notes, Some(Blocks::Continue)).ok()?.held_state {
+        return None;
+    }
+    let invocation = stored_spec::read(stored.request).ok()?.invocation();
+    Some(Invocation { run: name.to_owned(), restarts, ..invocation })
 }
 
 /// Sets the stored variables that are unset now. A process cannot safely change its own

@@ -11,6 +11,7 @@ use crate::support::project::Output;
 use crate::upgrade;
 
 const UPGRADE: [&str; 6] = ["run", "upgrade_cluster", "-i", "hosts", "-e", "@settings.json"];
+const LAST_RUN: &str = "/var/lib/refit/last-run.json";
 const CAUSE: &str = "<b>disk</b> | *full*";
 /// The cluster's state is in use before the command fails. It prints what it was given.
 const FAILING: &str = r#"
@@ -81,6 +82,10 @@ fn the_next_command_works_as_printed_and_holds_no_secret() {
     let secret = project.play(&["-e", "note=c db_password=hunter"]);
     assert_eq!(given(&secret), "c hunter");
     assert_eq!(given(&project.paste(secret.next_command())), "c hunter");
+    secret.concludes("from the start, your own tasks included");
+
+    let alone = project.refit(["exec", "node", "-i", "hosts", "-m", "refit.k8s.cordon"]);
+    project.paste(alone.exits(2).next_command()).exits(2).says("no cluster is connected");
 }
 
 #[test]
@@ -132,6 +137,22 @@ fn an_upgrade_that_fails_or_stops_says_where_each_node_stands() {
     );
     let told = status("");
     told.says("Failed on w1: ").says("-i copy -e @settings.json -e mesh=east");
+    told.says("read it first");
+
+    // Neither a later mistake nor words that were planted on a node become the next command.
+    let own = || project.refit(["cluster", "status", "-i", "hosts"]);
+    let plant = |old: &str| {
+        cluster.on(
+            "cp1",
+            &format!("sed -i 's/{old}/planted/; s/\"time\": \"2/\"time\": \"3/' {LAST_RUN}"),
+        );
+    };
+    plant("mesh=east");
+    own().never_says("planted");
+    plant("upgrade_cluster");
+    status("").never_says("planted").says("only on that run's jump host");
+    run(&["-e", "kubernetes_version=1.3.4"]).exits(2);
+    assert_eq!(own().says("downgrade").next_command(), failed.next_command());
 
     // The hook outlasts the deadline, once the last worker of the first hop is begun.
     project.write("hook.yml", "- {pause: {seconds: 12}, when: \"inventory_hostname == 'w2'\"}");

@@ -30,6 +30,8 @@ pub struct LastRun {
     pub cause: Option<Conclusion>,
     /// What it left unfinished in the cluster, if anything.
     pub left: Option<Trace>,
+    #[serde(default)]
+    pub is_restore: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +46,12 @@ pub enum Trace {
 impl LastRun {
     pub fn new(next: Invocation, sink: &dyn Sink) -> Self {
         let (by, next) = (lease::operator(), next.redacted(sink));
-        Self { by, time: Utc::now(), next, cause: None, left: None }
+        Self { by, time: Utc::now(), next, cause: None, left: None, is_restore: false }
+    }
+
+    /// Whether its command is the one to go on with even while an upgrade is unfinished.
+    pub fn outranks_upgrade(&self) -> bool {
+        self.is_restore || self.left == Some(Trace::Record)
     }
 
     pub fn because_of(self, mut cause: Conclusion, sink: &dyn Sink) -> Self {

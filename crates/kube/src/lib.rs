@@ -66,6 +66,7 @@ pub use machine::Machine;
 pub use maintenance::patching::PURPOSE as PATCH_PURPOSE;
 pub use modules::cluster::{ClusterState, Nodes};
 pub use modules::plans::Queue;
+pub use upgrade::APPROVAL_VARIABLE;
 pub use version::Version;
 
 use api::Api;

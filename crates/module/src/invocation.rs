@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 const EXTRA_VARS: &str = "-e";
 const LIMIT: &str = "--limit";
 const CHECK: &str = "--check";
+const MODULE_ARGUMENTS: &str = "--args";
 
 /// It holds secrets in clear until it is [`Self::redacted`]. A cluster keeps that form, so a new
 /// field needs a default.
@@ -23,6 +24,8 @@ pub struct Invocation {
     #[serde(skip)]
     pub is_elsewhere: bool,
     pub environment: Vec<(String, String)>,
+    /// The names of the entries that were taken out of `environment`, as a flag's value is.
+    pub withheld_environment: Vec<String>,
     /// Such as `run` and the playbooks.
     pub command: Vec<String>,
     pub flags: Vec<Flag>,
@@ -86,8 +89,8 @@ impl Flag {
         let Some(text) = self.text() else { return true };
         // A password may be too short to be masked, so its name decides too.
         let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let names_secret =
-            self.is_variables() && !text.starts_with('@') && words.any(is_secret_name);
+        let has_names = self.is_variables() || self.name == MODULE_ARGUMENTS;
+        let names_secret = has_names && !text.starts_with('@') && words.any(is_secret_name);
         !names_secret && is_printable(text, sink) && is_printable(&self.to_string(), sink)
     }
 }
@@ -147,10 +150,29 @@ impl Invocation {
         self.clone().redacted(sink).to_string()
     }
 
-    pub fn redacted(mut self, sink: &dyn Sink) -> Self {
-        self.environment
-            .retain(|(name, value)| is_printable(&format!("{name}={}", quote(value)), sink));
-        for flag in self.flags.iter_mut().filter(|flag| !flag.can_be_shown(sink)) {
+    pub fn redacted(self, sink: &dyn Sink) -> Self {
+        self.showing_only(
+            |(name, value)| is_printable(&format!("{name}={}", quote(value)), sink),
+            |flag| flag.can_be_shown(sink),
+        )
+    }
+
+    /// Withholds every value that `other` does not show.
+    pub fn redacted_like(self, other: &Self) -> Self {
+        self.showing_only(
+            |entry| other.environment.contains(entry),
+            |flag| flag.text().is_none() || other.flags.contains(flag),
+        )
+    }
+
+    fn showing_only(
+        mut self,
+        shows_entry: impl Fn(&(String, String)) -> bool,
+        shows_flag: impl Fn(&Flag) -> bool,
+    ) -> Self {
+        let withheld = self.environment.extract_if(.., |entry| !shows_entry(entry));
+        self.withheld_environment.extend(withheld.map(|(name, _)| name));
+        for flag in self.flags.iter_mut().filter(|flag| !shows_flag(flag)) {
             flag.value = FlagValue::Withheld;
         }
         self
@@ -167,13 +189,22 @@ impl Invocation {
     }
 }
 
-/// What is withheld is taken from the run's journal, by `refit resume` or `--extra-vars-of`.
+/// What is withheld is taken from the run's journal, by `refit resume` or `--extra-vars-of`. Where
+/// neither serves, the shell is made to demand it, since without it the command might do more.
 impl fmt::Display for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let withheld = || self.flags.iter().filter(|flag| flag.value == FlagValue::Withheld);
         let (program, run) = (quote(&self.program), quote(&self.run));
-        let is_resumed = !self.is_altered && withheld().next().is_some();
-        let inherits = withheld().any(Flag::is_variables);
+        let has_journal = !self.run.is_empty();
+        let withholds = withheld().next().is_some() || !self.withheld_environment.is_empty();
+        let is_resumed = has_journal && !self.is_altered && withholds;
+        let inherits = has_journal && withheld().any(|flag| flag.kind == FlagKind::Variables);
+        let mut demands = 0;
+        let mut demand = |name: &str| {
+            demands += 1;
+            let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c), "");
+            format!(r#""${{WITHHELD_{demands}:?give the value of {name}, which is masked}}""#)
+        };
         if self.is_elsewhere {
             write!(f, "cd {} && ", quote(&self.directory))?;
         }
@@ -187,6 +218,9 @@ impl fmt::Display for Invocation {
             for (name, value) in &self.environment {
                 write!(f, "{}={} ", quote(name), quote(value))?;
             }
+            for name in &self.withheld_environment {
+                write!(f, "{}={} ", quote(name), demand(name))?;
+            }
             f.write_str(&program)?;
             self.command.iter().try_for_each(|word| write!(f, " {}", quote(word)))?;
             if inherits {
@@ -194,12 +228,15 @@ impl fmt::Display for Invocation {
             }
         }
         let is_written = |flag: &&Flag| match flag.kind {
-            _ if flag.value == FlagValue::Withheld => false,
+            FlagKind::Report if flag.value == FlagValue::Withheld => false,
             FlagKind::AddedVariable => true,
             FlagKind::Variables => !is_resumed && !inherits,
             FlagKind::Site | FlagKind::Work | FlagKind::Report => !is_resumed,
         };
-        self.flags.iter().filter(is_written).try_for_each(|flag| write!(f, " {flag}"))
+        self.flags.iter().filter(is_written).try_for_each(|flag| match flag.value {
+            FlagValue::Withheld => write!(f, " {flag} {}", demand(&flag.name)),
+            FlagValue::None | FlagValue::Text(_) => write!(f, " {flag}"),
+        })
     }
 }
 

@@ -159,6 +159,9 @@ fn a_real_run_is_brief_and_a_sound_or_idle_check_succeeds() {
     assert_in_order(account, &["default/bare-1 on w2: it has no controller", "26 blockers"]);
     assert_eq!(refused.text().matches("drain-blocked:Pod/default/bare-26").count(), 1);
 
+    let alone = cluster.run("upgrade_preflight", &[]);
+    from_line(alone.exits(2), "Failed: a drain would be blocked");
+
     let begun = run("-e drain_force=true");
     begun.exits(2).says("no-such-release").never_says("Order for");
     assert_in_order(&begun.stdout, &["workers: w1, then w2", "Duration: about", "33 evicted"]);
@@ -169,6 +172,13 @@ fn a_real_run_is_brief_and_a_sound_or_idle_check_succeeds() {
     }
     project.write("direct.yml", "{kubernetes_upgrade_path: [], skip_external_etcd: false, preflight_waive: [free-disk, etcd-health]}");
     project.write("roles/kubernetes_images/tasks/main.yml", "[]");
+
+    // The limit is masked, and without it the command would take every node.
+    let masked = run("--check -e drain_force=true --limit cp1,w1,w2 -e db_password=cp1,w1,w2");
+    let next = masked.succeeds().next_command();
+    assert!(next.ends_with("-e kubernetes_upgrade_path=1.33.4"), "{next}");
+    assert_eq!(project.paste(next).says("give the value of --limit").stdout, "");
+
     add_control_plane_without_balancer(&cluster);
     let ready = run("--check --limit cp1 -e kubernetes_version=1.33.4 -e @direct.yml");
     let plan = from_line(ready.succeeds(), "Ready to upgrade from 1.32.3 to 1.33.4: 0 blockers");

@@ -4,7 +4,7 @@
 mod prometheus;
 mod terminal;
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -91,6 +91,15 @@ fn no_way_of_going_on_slips_past_a_gate() {
     wait_until("the command runs", || project.path("waiting").exists());
     killed.kill().unwrap();
     killed.wait().unwrap();
+
+    std::fs::remove_file(project.path("waiting")).unwrap();
+    let mut cut = project.command(RUN.split(' '));
+    cut.args(["upgrade_cluster", "-e", "@gates.json"]).stdout(Stdio::piped());
+    let cut = cut.spawn().unwrap();
+    wait_until("the command runs again", || project.path("waiting").exists());
+    assert!(Command::new("kill").args(["-INT", &cut.id().to_string()]).status().unwrap().success());
+    Output::from(cut.wait_with_output().unwrap()).exits(99).never_says("upgrade_approve");
+    project.refit(["cluster", "status", "-i", "hosts"]).never_says("upgrade_approve");
 
     // None of these runs is given `upgrade_gate`.
     let approval = "upgrade_approve=after_first_worker@1.33.4";

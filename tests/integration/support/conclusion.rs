@@ -19,9 +19,10 @@ impl Project {
 }
 
 impl Output {
-    /// The last line of a run or of `refit cluster status`.
+    /// The last line of a run, or what `refit cluster status` has after `Next:`.
     pub fn next_command(&self) -> &str {
-        self.stdout.lines().last().unwrap_or_default().trim_start_matches("Next:").trim()
+        let of_status = self.stdout.lines().find_map(|line| line.strip_prefix("Next:"));
+        of_status.or_else(|| self.stdout.lines().last()).unwrap_or_default().trim()
     }
 
     /// The command in the conclusion that has these words.

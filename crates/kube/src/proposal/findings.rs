@@ -83,11 +83,15 @@ impl<'a> Findings<'a> {
         section("Waived", describe(&self.waived))
     }
 
+    /// With its evidence, on one line.
+    pub fn first_blocker(&self) -> Option<String> {
+        let first = self.blockers.first()?;
+        Some(format!("{}: {}", first.message, first.case().lines().next().unwrap_or("")))
+    }
+
     /// How a real run ends if the preflight has a blocker.
     pub fn refusal(&self) -> Option<Conclusion> {
-        let first = self.blockers.first()?;
-        let case = first.case();
-        let headline = format!("Refused: {}: {}", first.message, case.lines().next().unwrap_or(""));
+        let headline = format!("Refused: {}", self.first_blocker()?);
         let tally = paragraph(format!(
             "The preflight found {}, so this run upgraded nothing. With --check, the same command \
              shows the whole plan.",

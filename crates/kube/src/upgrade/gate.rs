@@ -131,8 +131,8 @@ pub struct Gates {
 }
 
 impl Gates {
-    /// A gate that only an earlier run was given waits for a person. The record holds no command,
-    /// because whoever can write a ConfigMap could then run it on the jump host.
+    /// A gate that only an earlier run was given waits for a person. No command is taken from the
+    /// record, because whoever can write a ConfigMap could then run it on the jump host.
     pub fn opener(&self, gate: Gate) -> &Opener {
         self.openers.get(&gate).unwrap_or(&Opener::Person)
     }

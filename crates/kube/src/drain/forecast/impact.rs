@@ -63,10 +63,10 @@ fn workload_of(pod: &Pod) -> (&str, &str) {
 }
 
 impl Judge<'_> {
-    /// `batch_of` has the batch of each pod that leaves.
+    /// `batches_of` has the batches of each pod that leaves.
     pub(super) fn impact(
         &self,
-        batch_of: &HashMap<usize, usize>,
+        batches_of: &HashMap<usize, Vec<usize>>,
         obstacles: &[Obstacle],
     ) -> Impact {
         let stranded: HashMap<_, _> = (obstacles.iter())
@@ -83,7 +83,7 @@ impl Judge<'_> {
 
         let mut impact = Impact::default();
         for ((namespace, (kind, name)), own) in workloads {
-            let leaving = own.iter().filter(|number| batch_of.contains_key(number));
+            let leaving = own.iter().filter(|number| batches_of.contains_key(number));
             let leaving: Vec<_> = leaving.map(|&number| &self.pods[number].pod).collect();
             let Some(first) = leaving.first() else { continue };
             let mut harms = Vec::from_iter(match kind {
@@ -91,7 +91,7 @@ impl Judge<'_> {
                     Some(Harm::Deleted(vec![first.spec.node_name.clone()]))
                 }
                 "Job" => Some(Harm::Interrupted),
-                _ => self.outage(&own, batch_of),
+                _ => self.outage(&own, batches_of),
             });
             let whys: Vec<_> = leaving
                 .iter()
@@ -125,14 +125,16 @@ impl Judge<'_> {
     }
 
     /// Whether the workload with these pods is left without a ready one.
-    fn outage(&self, own: &[usize], batch_of: &HashMap<usize, usize>) -> Option<Harm> {
+    fn outage(&self, own: &[usize], batches_of: &HashMap<usize, Vec<usize>>) -> Option<Harm> {
         let ready: Vec<_> =
             own.iter().copied().filter(|&it| self.pods[it].pod.is_ready()).collect();
         let first = *ready.first()?;
-        let batch = batch_of.get(&first)?;
+        let takes_all = |batch: &usize| {
+            ready.iter().all(|pod| batches_of.get(pod).is_some_and(|own| own.contains(batch)))
+        };
         // The last pod of cluster DNS goes only once another is ready.
         let is_dns = self.dns.iter().any(|(_, pods)| pods.contains(&first));
-        if is_dns || ready.iter().any(|pod| batch_of.get(pod) != Some(batch)) {
+        if is_dns || !batches_of.get(&first)?.iter().any(takes_all) {
             return None;
         }
         let nodes: BTreeSet<_> =

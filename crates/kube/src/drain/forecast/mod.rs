@@ -6,7 +6,8 @@ mod needs;
 mod neighbours;
 mod scheduler;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem::discriminant;
 
 pub use impact::{Harm, Impact, Moved};
 use index::Index;
@@ -64,6 +65,7 @@ impl Forecast {
         Ok(self.obstacles_and_impact(api, batches, consent)?.0)
     }
 
+    /// A Node may be in several batches, as the hops of an upgrade may group the Nodes differently.
     pub fn obstacles_and_impact(
         mut self,
         api: Api<'_>,
@@ -104,7 +106,9 @@ impl Forecast {
         };
 
         let mut scheduler = Scheduler::new(&nodes, pods, &homes, &index, &volumes);
-        let (mut obstacles, mut batch_of) = (Vec::new(), HashMap::new());
+        let (mut obstacles, mut known) = (Vec::new(), HashSet::new());
+        let mut batches_of = HashMap::<_, Vec<_>>::new();
+        let key = |it: &Obstacle| (it.pod.clone(), discriminant(&it.cause));
         for (turn, batch) in batches.iter().enumerate() {
             let batch: Vec<_> = batch.iter().filter_map(|it| numbers.get(it).copied()).collect();
             let mut leaving: Vec<_> = (batch.iter().flat_map(|&node| scheduler.pods_on(node)))
@@ -113,10 +117,15 @@ impl Forecast {
                 .collect();
             leaving.sort_unstable();
             let moved: Vec<_> = leaving.iter().map(|&(pod, _)| pod).collect();
-            obstacles.extend(scheduler.drained(&batch, &leaving, |it| judge.batch(it, &moved)));
-            batch_of.extend(moved.into_iter().map(|pod| (pod, turn)));
+            let mut found = scheduler.drained(&batch, &leaving, |it| judge.batch(it, &moved));
+            found.retain(|it| !known.contains(&key(it)));
+            known.extend(found.iter().map(key));
+            obstacles.extend(found);
+            for pod in moved {
+                batches_of.entry(pod).or_default().push(turn);
+            }
         }
-        let impact = judge.impact(&batch_of, &obstacles);
+        let impact = judge.impact(&batches_of, &obstacles);
         Ok((obstacles, impact))
     }
 }

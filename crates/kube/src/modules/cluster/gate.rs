@@ -62,7 +62,11 @@ impl Module for PassGate {
 
 /// Lets no further task start.
 fn hold(cx: &Context<'_>, gate: HopGate) {
-    let reason = format!("{} is closed; -e {} opens it", gate.describe(), gate.approval());
+    let reason = if cx.engine.is_interrupted() {
+        format!("{} is still closed", gate.describe())
+    } else {
+        format!("{} is closed; -e {} opens it", gate.describe(), gate.approval())
+    };
     cx.run_state::<Timetable>().stop(Postponement::Gate(reason));
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use refit_event::Event;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::Value;
@@ -66,11 +67,15 @@ impl Module for Preflight {
         let members = members.collect::<Result<Vec<_>, _>>()?;
         let is_repair = session.upgrade().is_ok_and(|it| it.interrupted().next().is_some());
         let earlier = if is_repair { UpgradeRecord::load(session.api())? } else { None };
-        let hop = session.upgrade().ok().and_then(|upgrade| upgrade.hops_left().first().cloned());
+        let hops = session.upgrade().map(|it| it.hops_left().to_vec()).unwrap_or_default();
         let node_of = |host: &String| Some(session.cluster.member(host).ok()?.node.as_str());
-        let batches = hop.iter().flat_map(|hop| &hop.batches).filter(|batch| batch.len() > 1);
+        let batches: IndexSet<_> =
+            hops.iter().flat_map(|hop| &hop.batches).filter(|batch| batch.len() > 1).collect();
         let course = Course {
-            batches: batches.map(|batch| batch.iter().filter_map(node_of).collect()).collect(),
+            batches: batches
+                .iter()
+                .map(|batch| batch.iter().filter_map(node_of).collect())
+                .collect(),
             unmanaged: &session.cluster.unmanaged,
             drained: (members.iter().filter(|_| session.cluster.members.len() > 1))
                 .map(|member| member.node.as_str())
@@ -114,12 +119,16 @@ impl Module for Preflight {
             session.shared.conclude(refusal, None);
             return Err(failure);
         }
+        let first = Findings::new(&findings, &Refusals::new(), &[]).first_blocker();
         note_grace_periods(&session, &impact);
         *gathered.reviewed.lock() = Some(Reviewed { findings, kept, impact });
 
         let outcome = match refusal(blockers) {
             _ if self.for_plan => Outcome::unchanged().with("blocked", is_blocked),
-            Err(error) if !self.advisory => return Err(Failure::from(error).with("blocked", true)),
+            Err(error) if !self.advisory => {
+                let lines: Vec<_> = first.into_iter().chain([error.to_string()]).collect();
+                return Err(Failure::new(lines.join("\n")).with("blocked", true));
+            }
             refusal => session.verdict(refusal)?,
         };
         Ok(outcome.with("report", Value::from_serde(&json).unwrap_or_default()))

@@ -23,7 +23,10 @@ impl Module for RestoreConfirm {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let outcome = if self.confirmed { Outcome::unchanged() } else { Self::ask(cx)? };
-        cx.run_state::<ClusterState>().closing.lock().take_charge();
+        let state = cx.run_state::<ClusterState>();
+        let mut closing = state.closing.lock();
+        closing.is_restore = true;
+        closing.take_charge();
         Ok(outcome)
     }
 }

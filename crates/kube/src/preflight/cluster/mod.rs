@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Course<'a> {
     /// The Nodes that would be drained.
     pub drained: BTreeSet<&'a str>,
-    /// Those of them that would be drained together. The others go one at a time.
+    /// Those of them that would be drained together, in any hop. The others go one at a time.
     pub batches: Vec<Vec<&'a str>>,
     /// The Nodes that are not judged.
     pub unmanaged: &'a Selection,

@@ -30,6 +30,8 @@ pub struct Closing {
     reach: Option<Reach>,
     /// The run may change the cluster, so its ending is kept there.
     is_in_charge: bool,
+    /// A restore has been agreed to.
+    pub is_restore: bool,
     /// For the hosts that the patching or the Plan takes in turn, whether each has had its turn.
     pub turns: BTreeMap<String, bool>,
     /// The hosts that the run has asked to be cordoned. An earlier run's cordon is not its to undo.
@@ -148,7 +150,10 @@ struct Account<'a> {
 
 impl Account<'_> {
     fn success(&self) -> Conclusion {
-        let headline = self.upgrade.and_then(upgraded).unwrap_or_else(|| {
+        let cluster = self.state.cluster.lock().clone();
+        let unmanaged: Vec<_> =
+            cluster.iter().flat_map(|it| &it.unmanaged_nodes).map(String::as_str).collect();
+        let headline = self.upgrade.and_then(|it| upgraded(it, &unmanaged)).unwrap_or_else(|| {
             let command = self.end.invocation.command.join(" ");
             format!("Done: {} succeeded.", command.trim_start_matches("run "))
         });
@@ -160,11 +165,12 @@ impl Account<'_> {
         Conclusion { kind: ConclusionKind::Done, headline, sections }
     }
 
-    /// A gate that waits for a person. If its command failed, the approval would skip that.
+    /// A gate that waits for a person. After Ctrl-C or a failure the approval would skip a command
+    /// that has not succeeded, or a question that nobody has answered.
     fn gate(&self) -> Option<(Conclusion, Invocation)> {
         let is_held = matches!(self.end.postponement, Some(Postponement::Gate(_)));
-        let gate =
-            self.upgrade?.record.held_at.filter(|_| is_held && self.end.failures.is_empty())?;
+        let is_cut_short = self.end.is_interrupted || !self.end.failures.is_empty();
+        let gate = self.upgrade?.record.held_at.filter(|_| is_held && !is_cut_short)?;
         let headline = format!("Stopped: {} waits for approval.", gate.describe());
         let cause = Conclusion { kind: ConclusionKind::Stopped, headline, sections: Vec::new() };
         Some((cause, self.end.invocation.clone().with_variable(APPROVAL_VARIABLE, gate)))
@@ -193,16 +199,23 @@ impl Account<'_> {
         }));
         sections.extend(self.uncordon().map(|it| offer("The way back", "To uncordon:", it)));
 
+        let does = if next.restarts {
+            "does what is left"
+        } else {
+            "runs it again from the start, your own tasks included"
+        };
         let advice = match self.end.postponement {
-            _ if has_failed => "Remove the cause. Then this does what is left:",
-            Some(Postponement::Gate(_)) => "To approve, and go on:",
-            Some(Postponement::Window(_)) => "Once the window is open, this does what is left:",
-            Some(Postponement::Deadline(_)) | None => "This does what is left:",
+            _ if has_failed => format!("Remove the cause. Then this {does}:"),
+            Some(Postponement::Gate(_)) if self.gate().is_some() => {
+                format!("This approves, and {does}:")
+            }
+            Some(Postponement::Window(_)) => format!("Once the window is open, this {does}:"),
+            _ => format!("This {does}:"),
         };
         let mut blocks = Vec::from_iter(reads_pipe(next).then(|| {
             Block::Paragraph("The run read from a pipe, which you must give again.".into())
         }));
-        blocks.extend([Block::Paragraph(advice.into()), Block::Command(next.line(self.sink))]);
+        blocks.extend([Block::Paragraph(advice), Block::Command(next.line(self.sink))]);
         sections.push(Section::new("Next", blocks));
         conclusion
     }
@@ -231,7 +244,8 @@ impl Account<'_> {
         let has_begun = self.upgrade.is_some_and(|upgrade| upgrade.hop.is_some());
         let marks = self.overview.has_marks().then_some(Trace::Marks);
         let left = if has_begun { Some(Trace::Record) } else { marks };
-        let last = LastRun { left, ..LastRun::new(next, self.sink).because_of(cause, self.sink) };
+        let last = LastRun::new(next, self.sink).because_of(cause, self.sink);
+        let last = LastRun { left, is_restore: self.closing.is_restore, ..last };
         let mut is_kept = last.save(&reach.control_planes(self.end));
         // The record is read anew, since the run may have removed it before it failed.
         if has_begun
@@ -249,12 +263,16 @@ impl Account<'_> {
 }
 
 /// Nothing if the run only planned the upgrade.
-fn upgraded(upgrade: &Upgrade) -> Option<String> {
+fn upgraded(upgrade: &Upgrade, unmanaged: &[&str]) -> Option<String> {
     let target = upgrade.record.target;
     let left: Vec<_> = upgrade.nodes.iter().filter(|node| node.needs(target)).collect();
     let names: Vec<_> = left.iter().map(|node| node.name.as_str()).collect();
     match left[..] {
-        [] => Some(format!("Done: every node runs {target}.")),
+        [] if unmanaged.is_empty() => Some(format!("Done: every node runs {target}.")),
+        [] => Some(format!(
+            "Done: every managed node runs {target}. Left out as unmanaged: {}.",
+            nodes::some_of(unmanaged)
+        )),
         _ if left.iter().any(|node| node.is_chosen) => None,
         _ => Some(format!(
             "Done: the chosen nodes run {target}. Still to be upgraded: {}.",

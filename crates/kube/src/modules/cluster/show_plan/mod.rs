@@ -7,7 +7,7 @@ use chrono::Utc;
 use indexmap::IndexSet;
 use refit_event::Event;
 use refit_event::conclusion::{Block, Conclusion, ConclusionKind, Section};
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Invocation, Module, ModuleResult, Outcome, Params};
 use serde_json::{Value, json};
 
 use super::etcd;
@@ -189,7 +189,7 @@ fn whole_plan(
     let (verdict, advice, next) = if findings.is_blocked() {
         ("Not ready", "Deal with the blockers, and check again:", cx.invocation())
     } else {
-        ("Ready", "This carries out the plan:", cx.invocation().for_real())
+        ("Ready", "This carries out the plan:", with_hops(cx.invocation().for_real(), upgrade))
     };
     let (from, tally) = (upgrade.oldest_version(), findings.tally());
     let headline = format!("{verdict} to upgrade from {from} to {}: {tally}", record.target);
@@ -222,6 +222,18 @@ fn whole_plan(
     let advice = paragraph(format!("{verdict}: {tally}. {advice}"));
     sections.push(Section::new("Next", vec![advice, Block::Command(next.line(&**cx.sink()))]));
     (headline, sections)
+}
+
+/// Names the releases on the way, or a patch that is published after the check would replace one.
+fn with_hops(command: Invocation, upgrade: &Upgrade) -> Invocation {
+    let record = &upgrade.record;
+    let on_the_way: BTreeSet<_> =
+        record.catch_up.iter().chain(&record.hops).filter(|hop| **hop != record.target).collect();
+    if on_the_way.is_empty() {
+        return command;
+    }
+    let path: Vec<_> = on_the_way.into_iter().map(ToString::to_string).collect();
+    command.with_variable("kubernetes_upgrade_path", path.join(","))
 }
 
 /// Every batch and every workload, which the plan of a large cluster only counts.
