@@ -42,14 +42,8 @@
       when: not ansible_check_mode
       run_once: true
 
-    - name: Bring the patches and every hop's binaries to the nodes
+    - name: Bring every hop's binaries to the nodes
       block:
-        - name: Bring kubeadm's patches to the nodes
-          ansible.builtin.import_role:
-            name: kubeadm_upgrade
-            tasks_from: patches
-          when: inventory_hostname in upgrade_plan.hosts
-
         - name: Prove that every hop's binaries can be had
           ansible.builtin.include_role:
             name: kubernetes_binaries
@@ -86,6 +80,16 @@
     - name: Try each hop on a copy
       ansible.builtin.include_role:
         name: upgrade_rehearsal
+
+    # Only now, so that a patch which the rehearsal refuses does not stay on the nodes.
+    - name: Bring kubeadm's patches to the nodes
+      block:
+        - name: Copy them from the jump host
+          ansible.builtin.import_role:
+            name: kubeadm_upgrade
+            tasks_from: patches
+          when: inventory_hostname in upgrade_plan.hosts
+      rescue: *stop_unless_checking
 
     - name: Record the hops and the health baseline in the cluster
       refit.k8s.record:

@@ -2,7 +2,7 @@
   become: true
   refit.k8s.rehearse_kubelet:
     config: "{{ kubeadm_upgrade_config | default(omit) }}"
-    patches: "{{ kubeadm_patches_dir | default(omit) }}"
+    patches: "{{ rehearsal_patches_dir }}"
     patches_src: "{{ kubeadm_patches_src | default(omit) }}"
     discard_manifest_edits: "{{ discard_manifest_edits | default(omit) }}"
     staging_dir: "{{ kubernetes_staging_dir }}"

@@ -23,7 +23,7 @@
         snapshot: "{{ inventory_hostname == rehearsal_plan.snapshot_host }}"
         staging_dir: "{{ kubernetes_staging_dir }}"
         config: "{{ kubeadm_upgrade_config | default(omit) }}"
-        patches: "{{ kubeadm_patches_dir | default(omit) }}"
+        patches: "{{ rehearsal_patches_dir }}"
         patches_src: "{{ kubeadm_patches_src | default(omit) }}"
         discard_manifest_edits: "{{ discard_manifest_edits | default(omit) }}"
         dir: "{{ rehearsal_dir }}"
