@@ -72,9 +72,7 @@ impl fmt::Display for Timeout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST_SHOWN: usize = 10;
         let Self { what, seconds, missing, clues } = self;
-        let mut shown: Vec<_> = missing.iter().take(MOST_SHOWN).cloned().collect();
-        let more = missing.len() - shown.len();
-        shown.extend((more > 0).then(|| format!("and {more} more")));
+        let shown = at_most(MOST_SHOWN, missing);
         let gave = if cause::best(clues).is_some() { "Gave" } else { "gave" };
         let failed =
             format!("{gave} up after {seconds} s of waiting for {what}{}", bullets(&shown));
@@ -128,6 +126,13 @@ impl KubeError {
     pub fn unless_blocked(what: impl Into<String>, causes: Vec<String>) -> Result<(), Self> {
         if causes.is_empty() { Ok(()) } else { Err(Self::Blocked { what: what.into(), causes }) }
     }
+}
+
+/// The first lines, and one that counts the others.
+pub(crate) fn at_most(most: usize, lines: &[String]) -> Vec<String> {
+    let (shown, others) = lines.split_at(most.min(lines.len()));
+    let more = (!others.is_empty()).then(|| format!("and {} more", others.len()));
+    shown.iter().cloned().chain(more).collect()
 }
 
 /// The first stays on the message's first line, which must stand alone.

@@ -13,6 +13,7 @@ use super::{KubeError, Version, certificate};
 pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
 const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
+#[derive(Clone)]
 pub struct Machine {
     /// Its name in the inventory.
     pub name: String,

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::cause::{self, Clue, Paced};
+use super::error::at_most;
 use super::{KubeError, Timeout};
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -99,7 +100,7 @@ impl<'a> Wait<'a> {
                     "waiting for {}: {}{}",
                     self.what,
                     reason.unwrap_or_default(),
-                    abridged(&missing)
+                    at_most(MOST_SHOWN, &missing).join("; ")
                 )
             };
             if line != said.0 || said.1.elapsed() >= REMINDER {
@@ -109,14 +110,5 @@ impl<'a> Wait<'a> {
             // A large cluster is slow to list, and is asked less often.
             self.observer.sleep(looked.elapsed().clamp(INTERVAL, LONGEST_INTERVAL))?;
         }
-    }
-}
-
-fn abridged(lines: &[String]) -> String {
-    match lines.split_at_checked(MOST_SHOWN) {
-        Some((shown, rest)) if !rest.is_empty() => {
-            format!("{}; and {} more", shown.join("; "), rest.len())
-        }
-        _ => lines.join("; "),
     }
 }

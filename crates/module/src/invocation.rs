@@ -121,10 +121,6 @@ impl Invocation {
         self.without(|flag| flag.name == CHECK || flag.kind == FlagKind::Report)
     }
 
-    pub fn checking(self) -> Self {
-        self.without(|flag| flag.name == CHECK).with(CHECK, FlagValue::None, FlagKind::Work)
-    }
-
     /// Another playbook, on the whole inventory and with the same variables.
     pub fn for_playbook(mut self, name: &str) -> Self {
         self.command = vec!["run".to_owned(), name.to_owned()];

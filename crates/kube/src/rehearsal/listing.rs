@@ -12,6 +12,7 @@ use super::manifest::{items, text};
 use super::server::{JSON, Server};
 use super::store::{Contents, folder_of, resource_in};
 use super::{Findings, Halt};
+use crate::error::at_most;
 
 const API_SERVER: &str = "kube-apiserver";
 /// The server decrypts and decodes each object to make its row, but none leaves the node.
@@ -114,14 +115,11 @@ impl Listing<'_> {
                 None => {}
             }
         }
-        if let Some(more @ 1..) = faults.len().checked_sub(MOST_SHOWN) {
-            faults.truncate(MOST_SHOWN);
-            faults.push(format!("and {more} more"));
-        }
         if faults.is_empty() {
             return Ok(total);
         }
-        Err(Halt::failed(API_SERVER, "cannot list all that is stored", faults.join("\n")))
+        let words = at_most(MOST_SHOWN, &faults).join("\n");
+        Err(Halt::failed(API_SERVER, "cannot list all that is stored", words))
     }
 
     /// Each in the version that the server prefers for it.

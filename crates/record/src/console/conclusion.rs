@@ -5,10 +5,9 @@ use std::io;
 use anstyle::Style;
 use refit_event::conclusion::{Block, Conclusion, ConclusionKind};
 use rustix::termios::tcgetwinsize;
-use textwrap::WordSplitter;
 
 use super::page::{Page, tone};
-use super::words::harmless;
+use super::words::{self, harmless};
 
 const PIPE_WIDTH: usize = 80;
 /// Longer lines are hard to read, and shorter ones leave no room for a table.
@@ -110,9 +109,5 @@ fn column_widths(rows: &[&[String]], room: usize) -> Vec<usize> {
 
 /// A name or a path stays in one piece, so that it can be copied and searched for.
 fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options = textwrap::Options::new(width.max(1))
-        .break_words(false)
-        .word_splitter(WordSplitter::NoHyphenation);
-    let text = harmless(text.trim_end()).replace('\t', " ");
-    textwrap::wrap(&text, options).into_iter().map(Into::into).collect()
+    words::wrap(&harmless(text.trim_end()).replace('\t', " "), width.max(1))
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use refit_event::conclusion::Conclusion;
 use refit_event::{Event, Sink};
-use refit_module::{Cause, Context, Failure, Invocation, ModuleResult, Outcome, RunEnd, RunScoped};
+use refit_module::{Cause, Context, Failure, ModuleResult, Outcome, RunEnd, RunScoped};
 
 use super::closing::{self, Closing};
 use crate::drain::dns;
@@ -39,9 +39,9 @@ pub struct ClusterState {
 
 impl ClusterState {
     /// Says how the run ends. A plan is shown as it is. Anything else is followed by the state of
-    /// the nodes and by `next`, which is by default the run's own command.
-    pub fn conclude(&self, conclusion: Conclusion, next: Option<Invocation>) {
-        self.closing.lock().given = Some((conclusion, next));
+    /// the nodes and by the run's own command.
+    pub fn conclude(&self, conclusion: Conclusion) {
+        self.closing.lock().given = Some(conclusion);
     }
 
     /// A drain starts an extra pod of cluster DNS before it evicts the only one. A failed drain or

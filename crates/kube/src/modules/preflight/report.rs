@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::{Gathered, Reviewed, span_to};
 use crate::drain::Impact;
+use crate::error::at_most;
 use crate::modules::cluster::etcd;
 use crate::modules::cluster::params::Permissions;
 use crate::modules::cluster::session::Session;
@@ -116,14 +117,14 @@ impl Module for Preflight {
             && let Some(refusal) = Findings::new(&findings, &Refusals::new(), &[]).refusal()
         {
             let failure = Failure::new(refusal.headline.clone()).with("blocked", true);
-            session.shared.conclude(refusal, None);
+            session.shared.conclude(refusal);
             return Err(failure);
         }
         let first = Findings::new(&findings, &Refusals::new(), &[]).first_blocker();
         note_grace_periods(&session, &impact);
         *gathered.reviewed.lock() = Some(Reviewed { findings, kept, impact });
 
-        let outcome = match refusal(blockers) {
+        let outcome = match refusal(&blockers) {
             _ if self.for_plan => Outcome::unchanged().with("blocked", is_blocked),
             Err(error) if !self.advisory => {
                 let lines: Vec<_> = first.into_iter().chain([error.to_string()]).collect();
@@ -175,11 +176,7 @@ fn publish(
     written.map_err(|source| KubeError::Local { path, source }.into())
 }
 
-fn refusal(mut blockers: Vec<String>) -> Result<(), KubeError> {
-    if let Some(more @ 1..) = blockers.len().checked_sub(MOST_SHOWN) {
-        blockers.truncate(MOST_SHOWN);
-        blockers.push(format!("and {more} more"));
-    }
+fn refusal(blockers: &[String]) -> Result<(), KubeError> {
     let what = "the preflight found blockers; fix them, or name them in `preflight_waive`";
-    KubeError::unless_blocked(what, blockers)
+    KubeError::unless_blocked(what, at_most(MOST_SHOWN, blockers))
 }

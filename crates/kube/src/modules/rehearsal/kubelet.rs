@@ -16,7 +16,7 @@ use crate::modules::preflight::patches;
 use crate::preflight::{Finding, Rules, checks};
 use crate::rehearsal::kubelet::{SetUp, Trial, Verdict};
 use crate::rehearsal::{Findings, Halt, Needs, Sandbox};
-use crate::{KubeError, Machine, Member, Version};
+use crate::{KubeError, Member, Version};
 
 const MEMORY: u64 = 256 << 20;
 /// A kubelet, and its package unpacked.
@@ -202,11 +202,9 @@ impl Node<'_> {
             .collect();
 
         // Taken for a worker, a control plane is not asked for its manifests again.
-        let Member { machine: Machine { name, host }, node, .. } = self.member;
-        let machine = Machine { name: name.clone(), host: Arc::clone(host) };
         let member = &Member {
-            machine,
-            node: node.clone(),
+            machine: self.member.machine.clone(),
+            node: self.member.node.clone(),
             is_control_plane: false,
             kubelet: None,
             fault: None,

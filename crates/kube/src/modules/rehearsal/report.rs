@@ -31,22 +31,22 @@ impl Module for RehearsalReport {
         let mut findings = std::mem::take(&mut *cx.run_state::<Rehearsed>().findings.lock());
         findings.extend(cx.run_state::<Rehearsed>().kubelets.take_findings());
         let span = Span { from: None, target: self.version.into() };
-        let report = Report::new(span, findings.clone(), &waivers);
+        let has_findings = !findings.is_empty();
+        let report = Report::new(span, findings, &waivers);
         let json = report.json();
         let text = format!("{json:#}\n");
         let (name, bytes) = ("rehearsal.json", text.as_bytes());
         cx.sink().emit(Event::Attachment { step: cx.step, name, bytes });
 
-        let blockers = report.blockers();
-        if !blockers.is_empty() {
-            findings.retain(|finding| finding.blocks() && blockers.contains(&finding.id()));
-            findings.sort();
-            return Err(Failure::new(refusal(&findings)).with("blocked", true));
+        if !report.blockers().is_empty() {
+            let blockers: Vec<_> =
+                report.into_findings().into_iter().filter(Finding::blocks).collect();
+            return Err(Failure::new(refusal(&blockers)).with("blocked", true));
         }
-        let message = &if findings.is_empty() {
-            "The rehearsal passed.".to_owned()
-        } else {
+        let message = &if has_findings {
             format!("The rehearsal passed.\n{}", report.text(MOST_SHOWN))
+        } else {
+            "The rehearsal passed.".to_owned()
         };
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message });
         Ok(Outcome::unchanged().with("report", Value::from_serde(&json).unwrap_or_default()))

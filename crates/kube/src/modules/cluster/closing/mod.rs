@@ -25,8 +25,8 @@ use crate::{Api, KubeError, Machine, Member, Survey, Unobserved};
 /// What the tasks have left for the conclusion.
 #[derive(Default)]
 pub struct Closing {
-    /// How a module says that the run ends, and the command that it names.
-    pub(super) given: Option<(Conclusion, Option<Invocation>)>,
+    /// How a module says that the run ends.
+    pub(super) given: Option<Conclusion>,
     reach: Option<Reach>,
     /// The run may change the cluster, so its ending is kept there.
     is_in_charge: bool,
@@ -65,10 +65,9 @@ impl Closing {
             is_control_plane: listed.is_control_plane,
             is_reachable: listed.identity.is_some(),
         };
-        let copy = |it: &Machine| Machine { name: it.name.clone(), host: it.host.clone() };
         self.reach = Some(Reach {
             kubectl: survey.kubectl.clone(),
-            control_planes: survey.reachable_control_planes().into_iter().map(copy).collect(),
+            control_planes: survey.reachable_control_planes().into_iter().cloned().collect(),
             hosts: survey.listed().iter().map(host).collect(),
         });
     }
@@ -111,7 +110,7 @@ impl Reach {
 pub fn conclude(state: &ClusterState, end: &RunEnd<'_>, sink: &dyn Sink) {
     let mut closing = std::mem::take(&mut *state.closing.lock());
     let upgrade = state.upgrade.lock();
-    let (given, next) = closing.given.take().unzip();
+    let given = closing.given.take();
     let has_succeeded = end.exit_code == 0;
     match &given {
         Some(plan) if plan.kind == ConclusionKind::Plan => {
@@ -127,11 +126,9 @@ pub fn conclude(state: &ClusterState, end: &RunEnd<'_>, sink: &dyn Sink) {
         return sink.emit(Event::Conclusion(&account.success()));
     }
     let (cause, next) = match (given, account.gate()) {
-        (Some(given), _) => (given, next.flatten()),
-        (None, Some((cause, next))) => (cause, Some(next)),
-        (None, None) => (cause::of(end, sink), None),
+        (None, Some(held)) => held,
+        (given, _) => (given.unwrap_or_else(|| cause::of(end, sink)), end.invocation.clone()),
     };
-    let next = next.unwrap_or_else(|| end.invocation.clone());
     // First, since the sink learns from it which texts are secrets.
     sink.emit(Event::Conclusion(&account.with_work_left(cause.clone(), &next)));
     if closing.is_in_charge {

@@ -79,9 +79,7 @@ impl Module for ShowPlan {
         } else {
             Ok(Outcome::unchanged().with("blocked", false))
         };
-        session
-            .shared
-            .conclude(Conclusion { kind: ConclusionKind::Plan, headline, sections }, None);
+        session.shared.conclude(Conclusion { kind: ConclusionKind::Plan, headline, sections });
         result
     }
 }
