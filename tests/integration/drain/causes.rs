@@ -115,6 +115,21 @@ fn a_wait_leads_with_the_reason_of_the_pod_the_node_or_the_budget() {
              pod default/db.2 {cannot_pull}"
         )
     );
+
+    // A pod that was never made is not among those that the budget expects.
+    cluster.kubectl("delete pod db.2");
+    cluster.set_status(&[budget("db", 1, 1)]);
+    cluster.create(&[json!({
+        "kind": "Event", "metadata": {"name": "db.refused"}, "type": "Warning",
+        "involvedObject": {"kind": "ReplicaSet", "name": "db", "namespace": "default"},
+        "reason": "FailedCreate", "lastTimestamp": "2200-01-01T00:00:00Z",
+        "message": "Error creating: pods \"db.3\" is forbidden: exceeded quota: full",
+    })]);
+    cluster.run("play.yml", &[]).succeeds();
+    let cause = "budget default/db allows no eviction (1 of 1 pods are healthy, and it wants 1): \
+                 ReplicaSet default/db cannot create a pod: exceeded quota: full";
+    let messages = cluster.project.read("messages.json");
+    assert!(messages.contains(cause), "{messages}");
 }
 
 #[test]

@@ -125,13 +125,12 @@ impl<'a> Inquiry<'a> {
             "budget {id} allows no eviction ({} of {} pods are healthy, and it wants {})",
             status.current_healthy, status.expected_pods, status.desired_healthy
         );
-        if status.desired_healthy >= status.expected_pods {
-            let remedy = "loosen the budget, add a replica, or see `drain_bypass_budgets`";
-            return vec![Clue::new(Kind::Budget, effect).with_remedy(remedy)];
-        }
         let namespace = &budget.metadata.namespace;
         let pods = self.pods(namespace, selector);
-        let mut clues = self.of_pods(&pods);
+        // With a number for minAvailable, a budget expects only the pods that exist. So it also
+        // looks too strict while a pod cannot be created.
+        let wants_all = status.desired_healthy >= status.expected_pods;
+        let mut clues = if wants_all { Vec::new() } else { self.of_pods(&pods) };
         if clues.is_empty() {
             let owners = || pods.iter().flat_map(|pod| &pod.metadata.owner_references);
             let is_own = |owner: &Involved| owners().any(|it| it.name == owner.name);
@@ -139,6 +138,8 @@ impl<'a> Inquiry<'a> {
         }
         let lead = match best(&clues) {
             Some(reason) => reason.clone().behind(&effect),
+            None if wants_all => Clue::new(Kind::Budget, effect)
+                .with_remedy("loosen the budget, add a replica, or see `drain_bypass_budgets`"),
             None => Clue::new(Kind::Budget, effect),
         };
         clues.insert(0, lead);
