@@ -41,5 +41,5 @@ fn nothing_is_rehearsed_in_check_mode_or_once_the_upgrade_has_begun() {
     let all = json!(["cp1", "w1", "w2"]);
     assert_eq!(hosts, [json!([]), all.clone(), json!([]), all]);
     assert_eq!(due[1]["control_planes"], json!({"cp1": ["1.33.4", "1.34.3"]}));
-    assert_eq!(due[1]["snapshot_host"], "cp1");
+    assert_eq!(due[1]["snapshot_hosts"], json!(["cp1"]));
 }

@@ -48,6 +48,7 @@ pub mod plan;
 pub mod preflight;
 mod program;
 mod proposal;
+mod quantity;
 pub mod registry;
 mod rehearsal;
 mod restore;

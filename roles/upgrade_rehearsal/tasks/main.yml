@@ -20,7 +20,7 @@
       become: true
       refit.k8s.rehearse_control_plane:
         hops: "{{ rehearsal_plan.control_planes[inventory_hostname] }}"
-        snapshot: "{{ inventory_hostname == rehearsal_plan.snapshot_host }}"
+        snapshot: "{{ inventory_hostname in rehearsal_plan.snapshot_hosts }}"
         staging_dir: "{{ kubernetes_staging_dir }}"
         config: "{{ kubeadm_upgrade_config | default(omit) }}"
         patches: "{{ rehearsal_patches_dir }}"

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::harness::Lab;
 use super::run::assert_mentions;
@@ -39,27 +39,31 @@ const LEFTOVERS: &str = "find /var/lib /etc/tmpfiles.d -maxdepth 1 -name 'refit-
     systemctl list-units --all --no-legend 'refit-rehearsal*'
     ctr -n k8s.io snapshots list | grep refit || true";
 
+/// Also mounts the folder of the files that the flags name.
+fn add_flags(lab: &Lab, host: &str, component: &str, flags: &str) {
+    let mount = format!("    volumeMounts:\n    - {{name: site, mountPath: {FOLDER}}}\n");
+    let volume = format!("  volumes:\n  - {{name: site, hostPath: {{path: {FOLDER}}}}}\n");
+    let program = format!("- {component}\n");
+    let edits = [
+        (program.as_str(), &*format!("{program}    - {flags}\n")),
+        ("    volumeMounts:\n", &mount),
+        ("  volumes:\n", &volume),
+    ];
+    lab.edit_file(host, &format!("/etc/kubernetes/manifests/{component}.yaml"), &edits);
+}
+
 /// Gives the control plane files that its components read only when they start.
 fn configure(lab: &Lab) {
     for (name, text) in [("audit", AUDIT_POLICY), ("keys", ENCRYPTION), ("scheduler", SCHEDULER)] {
         lab.ssh("cp1", &format!("mkdir -p {FOLDER} && echo '{text}' >{FOLDER}/{name}.yaml"));
     }
-    let mount = format!("    volumeMounts:\n    - {{name: site, mountPath: {FOLDER}}}\n");
-    let volume = format!("  volumes:\n  - {{name: site, hostPath: {{path: {FOLDER}}}}}\n");
     let server_flags = format!(
         "--audit-policy-file={FOLDER}/audit.yaml\n    - --audit-log-path={FOLDER}/audit.log
     - --encryption-provider-config={FOLDER}/keys.yaml"
     );
     let scheduler_flags = format!("--config={FOLDER}/scheduler.yaml");
-    for (name, flags) in [("kube-scheduler", scheduler_flags), ("kube-apiserver", server_flags)] {
-        let program = format!("- {name}\n");
-        let edits = [
-            (program.as_str(), &*format!("{program}    - {flags}\n")),
-            ("    volumeMounts:\n", &mount),
-            ("  volumes:\n", &volume),
-        ];
-        lab.edit_file("cp1", &format!("/etc/kubernetes/manifests/{name}.yaml"), &edits);
-    }
+    add_flags(lab, "cp1", "kube-scheduler", &scheduler_flags);
+    add_flags(lab, "cp1", "kube-apiserver", &server_flags);
     // A kubeconfig that names the controlPlaneEndpoint, which the copy cannot reach.
     lab.edit_file("cp1", "/etc/kubernetes/scheduler.conf", &[("10.77.0.11", "api.lab")]);
     lab.eventually(
@@ -96,16 +100,17 @@ fn assert_broken_file_is_refused(lab: &Lab, name: &str, [old, new]: [&str; 2], p
     lab.edit_file("cp1", &path, &[(new, old)]);
 }
 
-fn assert_failing_probe_is_refused(lab: &Lab) {
-    let patches = lab.folder.join("probe-patches");
-    let flag = "--anonymous-auth=false";
-    let patch = json!([{"op": "add", "path": "/spec/containers/0/command/-", "value": flag}]);
+/// Sets a field of the component's container, where `command/-` adds a flag.
+fn assert_patch_is_refused(lab: &Lab, component: &str, field: &str, value: &Value, words: &[&str]) {
+    let patches = lab.folder.join("patches");
+    let patch =
+        json!([{"op": "add", "path": format!("/spec/containers/0/{field}"), "value": value}]);
     fs::create_dir(&patches).expect("make the folder of patches");
-    fs::write(patches.join("kube-apiserver+json.json"), patch.to_string())
+    fs::write(patches.join(format!("{component}+json.json")), patch.to_string())
         .expect("write the patch");
-    let patches = format!("kubeadm_patches_src={}", patches.display());
-    let words = ["kube-apiserver of 1.33.4 fails its startupProbe", "answers 401"];
-    assert_refused(lab, &["--limit", "cp1", "-e", &patches], &words);
+    let variable = format!("kubeadm_patches_src={}", patches.display());
+    assert_refused(lab, &["--limit", "cp1", "-e", &variable], words);
+    fs::remove_dir_all(patches).expect("remove the patches");
 }
 
 /// The running API server does not read the file again.
@@ -158,21 +163,17 @@ fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
     let words = ["kube-scheduler of 1.33.4 exits", "percentageOfNodesToScore"];
     assert_broken_file_is_refused(&lab, "scheduler", [": 50", ": 500"], &words);
 
-    let patches = lab.folder.join("patches");
-    let patch =
-        json!([{"op": "add", "path": "/spec/containers/0/command/-", "value": "--unheard-of"}]);
-    fs::create_dir(&patches).expect("make the folder of patches");
-    fs::write(patches.join("kube-controller-manager+json.json"), patch.to_string())
-        .expect("write the patch");
-    let patches = format!("kubeadm_patches_src={}", patches.display());
     let words = ["kube-controller-manager of 1.33.4 exits", "unknown flag: --unheard-of"];
-    assert_refused(&lab, &["--limit", "cp1", "-e", &patches], &words);
+    let flag = json!("--unheard-of");
+    assert_patch_is_refused(&lab, "kube-controller-manager", "command/-", &flag, &words);
 
     lab.ssh("w2", &format!("echo 'KUBELET_EXTRA_ARGS={KUBELET_FLAGS}' >/etc/default/kubelet"));
     assert_refused(&lab, &[], &["rehearsal:w2/kubelet", "Beta-level Options not enabled"]);
     lab.ssh("w2", "rm /etc/default/kubelet");
 
-    assert_failing_probe_is_refused(&lab);
+    let words = ["kube-apiserver of 1.33.4 fails its startupProbe", "answers 401"];
+    let flag = json!("--anonymous-auth=false");
+    assert_patch_is_refused(&lab, "kube-apiserver", "command/-", &flag, &words);
     assert_kms_passes(&lab);
 
     lab.call(&["break-image", "kube-apiserver:v1.33.4"]);
@@ -180,4 +181,37 @@ fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
     lab.ssh("cp1", &format!("ctr -n k8s.io images rm {image}"));
     assert_refused(&lab, &["--limit", "cp1"], &["this image was broken on purpose"]);
     assert_eq!(state(), before);
+}
+
+#[test]
+#[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
+fn a_stale_key_a_low_limit_and_a_dead_probe_are_refused_with_three_control_planes() {
+    let lab = Lab::up("rehearsal-three", 3, 0);
+    let key_flag = format!("--encryption-provider-config={FOLDER}/keys.yaml");
+    for host in lab.hosts() {
+        lab.ssh(&host, &format!("mkdir -p {FOLDER} && echo '{ENCRYPTION}' >{FOLDER}/keys.yaml"));
+        add_flags(&lab, &host, "kube-apiserver", &key_flag);
+    }
+    lab.eventually(
+        "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -c keys.yaml | grep -qx 3",
+    );
+    lab.eventually("kubectl -n kube-system wait pods --all --for condition=Ready --timeout 5s");
+    lab.shell("kubectl create secret generic sealed --from-literal word=opaque");
+    let rehearse = || lab.start("rehearse_upgrade", &["-e", "kubernetes_version=1.33.4"]);
+
+    let printed = squeezed(&rehearse().succeeds());
+    let count = |words| printed.matches(words).count();
+    assert_eq!((count("ran on a copy of"), count("ran on an empty etcd")), (1, 2), "{printed}");
+
+    // Of two followers the first is given the snapshot, so cp3 never is.
+    lab.edit_file("cp3", &format!("{FOLDER}/keys.yaml"), &[("name: one", "name: stale")]);
+    let printed = squeezed(&rehearse().fails());
+    assert_mentions(&printed, &["rehearsal:cp3/kube-apiserver", "cannot decrypt"]);
+
+    let words = ["kube-apiserver of 1.33.4 would be OOMKilled", "memory is 64 MiB"];
+    let limits = json!({"memory": "64Mi"});
+    assert_patch_is_refused(&lab, "kube-apiserver", "resources/limits", &limits, &words);
+    let words = ["etcd of 1.33.4 fails its startupProbe", "nothing answers at 127.0.0.1:2381"];
+    let flag = json!("--listen-metrics-urls=http://127.0.0.1:2382");
+    assert_patch_is_refused(&lab, "etcd", "command/-", &flag, &words);
 }

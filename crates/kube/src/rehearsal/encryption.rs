@@ -1,16 +1,23 @@
-//! Encryption by a KMS plugin, which the copy must not call: behind its socket is a cloud.
-//!
-//! The API server starts once with the provider, to judge the configuration. Then it starts without,
-//! since the provider fails /healthz, which the controller manager waits for. The copy lacks the
-//! resources that the plugin may have encrypted.
+//! The API server's encryption at rest.
 
 use serde_json::{Value, json};
 
 use super::manifest::{Manifest, items, items_mut, text};
 use crate::{KubeError, Machine};
 
-pub const FLAG: &str = "encryption-provider-config";
+const FLAG: &str = "encryption-provider-config";
 
+/// What the control plane's API server would decrypt with, if it started now.
+pub fn encryption_configuration(machine: &Machine) -> Result<Option<Value>, KubeError> {
+    let Some(server) = Manifest::running(machine, "kube-apiserver")? else { return Ok(None) };
+    server.flag(FLAG).map_or(Ok(None), |path| server.read_yaml(machine, &path))
+}
+
+/// A KMS plugin, which the copy must not call: behind its socket is a cloud.
+///
+/// The API server starts once with the provider, to judge the configuration. Then it starts without,
+/// since the provider fails /healthz, which the controller manager waits for. The copy lacks the
+/// resources that the plugin may have encrypted.
 pub struct Kms {
     path: String,
     configuration: Value,

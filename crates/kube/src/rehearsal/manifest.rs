@@ -8,9 +8,12 @@ use serde_json::Value;
 use url::Url;
 
 use super::images::Image;
+use super::server::Probe;
 use super::{Halt, Mount, Program};
 use crate::api::from_yaml;
+use crate::edits::file_of;
 use crate::objects::Pod;
+use crate::quantity::thousandths;
 use crate::{KubeError, Machine};
 
 pub struct Manifest {
@@ -32,14 +35,26 @@ impl Manifest {
         let container = &object["spec"]["containers"][0];
         let mut env = Vec::new();
         for variable in items(&container["env"]) {
-            // The fields that say where a pod runs. The copy's only address is loopback.
-            let is_address = text(&variable["valueFrom"]["fieldRef"]["fieldPath"]).contains("IP");
-            let value = if is_address { "127.0.0.1" } else { text(&variable["value"]) };
-            env.push((text(&variable["name"]).to_owned(), expand(value, &env)));
+            let source = &variable["valueFrom"];
+            let value = if text(&source["fieldRef"]["fieldPath"]).contains("IP") {
+                // The copy's only address is loopback.
+                "127.0.0.1".to_owned()
+            } else {
+                resource_field(container, &source["resourceFieldRef"])
+                    .unwrap_or_else(|| expand(text(&variable["value"]), &env))
+            };
+            env.push((text(&variable["name"]).to_owned(), value));
         }
         let words = items(&container["command"]).iter().chain(items(&container["args"]));
         let words = words.map(|word| expand(text(word), &env)).collect();
         Ok(Self { component, object: object.clone(), pod, words, env, replacements: Vec::new() })
+    }
+
+    /// The one that the node runs today.
+    pub fn running(machine: &Machine, component: &'static str) -> Result<Option<Self>, KubeError> {
+        let file = file_of(component);
+        let Some(text) = machine.read(&file)? else { return Ok(None) };
+        Self::new(component, &from_yaml(&file, &text)?).map(Some)
     }
 
     fn container(&self) -> &Value {
@@ -69,18 +84,28 @@ impl Manifest {
         self.container()[kind].is_object()
     }
 
-    /// The probe's path, if it asks the component's own port over HTTPS, with no headers.
-    pub fn plain_probe(&self, kind: &str, default_port: u16) -> Option<&str> {
+    /// The probe, if it is a request with no headers to a port of the component's own.
+    pub fn plain_probe(&self, kind: &str) -> Option<Probe> {
         let get = self.container()[kind].get("httpGet")?;
         let named = items(&self.container()["ports"]).iter().find(|it| it["name"] == get["port"]);
         let port = named.map_or(&get["port"], |it| &it["containerPort"]).as_u64()?;
-        let is_own = port == u64::from(self.address(default_port).port());
-        (is_own && get["scheme"] == "HTTPS" && items(&get["httpHeaders"]).is_empty())
-            .then(|| text(&get["path"]))
+        let port = u16::try_from(port).ok().filter(|_| items(&get["httpHeaders"]).is_empty())?;
+        let is_secure = get["scheme"] == "HTTPS";
+        let address = if self.component == "etcd" {
+            // Whether etcd listens there is what the probe is to show.
+            let host = text(&get["host"]).replace("localhost", "127.0.0.1").parse().ok();
+            let is_own = |it: &IpAddr| it.is_loopback() || self.own_addresses().contains(it);
+            let is_alone = self.other_containers().next().is_none();
+            SocketAddr::new(host.filter(|it| is_alone && is_own(it))?, port)
+        } else {
+            Some(self.address()).filter(|own| is_secure && own.port() == port)?
+        };
+        Some(Probe { address, is_secure, path: text(&get["path"]).to_owned() })
     }
 
-    pub fn has_memory_limit(&self) -> bool {
-        !self.container()["resources"]["limits"]["memory"].is_null()
+    /// In bytes. To a kubelet, 0 means none.
+    pub fn memory_limit(&self) -> Option<f64> {
+        amount(&self.container()["resources"]["limits"]["memory"]).filter(|it| *it > 0.0)
     }
 
     /// The words of the flag's last use, and its value.
@@ -112,8 +137,13 @@ impl Manifest {
         self.words.push(format!("--{name}={value}"));
     }
 
-    /// Where it serves, as a client on the node reaches it.
-    pub fn address(&self, default_port: u16) -> SocketAddr {
+    /// Where a component of Kubernetes serves, as a client on the node reaches it.
+    pub fn address(&self) -> SocketAddr {
+        let default_port = match self.component {
+            "kube-controller-manager" => 10257,
+            "kube-scheduler" => 10259,
+            _ => 6443,
+        };
         let bound = self.flag("bind-address").and_then(|it| it.parse::<IpAddr>().ok());
         let address = bound.filter(|it| !it.is_unspecified()).unwrap_or(Ipv4Addr::LOCALHOST.into());
         let port = self.flag("secure-port").and_then(|port| port.parse().ok());
@@ -242,6 +272,17 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+fn amount(quantity: &Value) -> Option<f64> {
+    quantity.as_f64().or_else(|| Some(thousandths(quantity.as_str()?)? / 1000.0))
+}
+
+/// A request or a limit as a variable, which is how `GOMEMLIMIT` is usually set.
+fn resource_field(container: &Value, reference: &Value) -> Option<String> {
+    let (kind, resource) = text(&reference["resource"]).split_once('.')?;
+    let divisor = amount(&reference["divisor"]).filter(|it| *it > 0.0).unwrap_or(1.0);
+    Some((amount(&container["resources"][kind][resource])? / divisor).ceil().to_string())
+}
+
 /// The kubelet puts a container's variables in place of `$(NAME)`.
 fn expand(word: &str, env: &[(String, String)]) -> String {
     env.iter()
@@ -266,5 +307,22 @@ mod tests {
         manifest.remove_flag("listen-peer-urls");
         manifest.set_flag("a", "4");
         assert_eq!(manifest.words, ["etcd", "--a-b=2", "--a=4"]);
+    }
+
+    #[test]
+    fn a_variable_takes_its_value_from_a_limit() {
+        let from =
+            |name, reference| json!({"name": name, "valueFrom": {"resourceFieldRef": reference}});
+        let container = json!({
+            "resources": {"limits": {"memory": "1.5Gi", "cpu": "1500m"}},
+            "env": [
+                from("GOMEMLIMIT", json!({"resource": "limits.memory", "divisor": "0"})),
+                from("GOMAXPROCS", json!({"resource": "limits.cpu", "divisor": 1})),
+            ],
+        });
+        let manifest =
+            Manifest::new("etcd", &json!({"spec": {"containers": [container]}})).unwrap();
+        let values: Vec<_> = manifest.env.iter().map(|(_, value)| value).collect();
+        assert_eq!(values, ["1610612736", "2"]);
     }
 }

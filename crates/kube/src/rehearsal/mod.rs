@@ -19,6 +19,7 @@ mod server;
 mod store;
 
 pub use control_plane::{Rehearsal, Snapshot, Stage};
+pub use encryption::encryption_configuration;
 pub use external_etcd::stand_in_images;
 pub use findings::{Findings, Halt, last_words};
 pub use sandbox::{Mount, Needs, Program, Root, Running, Sandbox, WRITE_RATE};

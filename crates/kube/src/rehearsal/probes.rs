@@ -1,16 +1,13 @@
 //! A manifest's probes, sent as a kubelet sends them: without credentials.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
-
-use serde_json::Value;
 
 use super::manifest::Manifest;
 use super::server::Server;
 use super::{Findings, Halt, Sandbox};
 use crate::Machine;
-use crate::api::from_yaml;
-use crate::edits::file_of;
 
 const KINDS: [&str; 3] = ["startupProbe", "livenessProbe", "readinessProbe"];
 /// The component is ready already, so this only covers a passing fault.
@@ -27,38 +24,41 @@ pub struct Probes<'a> {
 }
 
 impl Probes<'_> {
-    /// `copy` leads to the component, and `port` is its default one.
-    pub fn send(
-        &self,
-        manifest: &Manifest,
-        port: u16,
-        copy: &Server,
-        findings: &mut Findings,
-    ) -> Result<(), Halt> {
+    pub fn send(&self, manifest: &Manifest, findings: &mut Findings) -> Result<(), Halt> {
         let component = manifest.component;
+        let mut copies = HashMap::new();
         for kind in KINDS.into_iter().filter(|kind| manifest.has_probe(kind)) {
             let object = format!("the {kind} of {component}");
-            let Some(path) = manifest.plain_probe(kind, port) else {
+            let Some(probe) = manifest.plain_probe(kind) else {
                 findings.not_checked(object, "it is no plain request to the component's own port");
                 continue;
             };
+            let copy = match copies.entry(probe.address) {
+                Entry::Occupied(open) => open.into_mut(),
+                Entry::Vacant(new) => {
+                    new.insert(Server::new(self.sandbox.door(probe.address)?, None))
+                }
+            };
             let mut status = None;
             let passed = self.sandbox.poll(PATIENCE, || {
-                status = copy.probe(path);
+                status = copy.probe(&probe);
                 Ok(status.filter(|it| *it < FIRST_FAILURE))
             })?;
             if passed.is_some() {
                 continue;
             }
             let Some(status) = status else {
-                return Err(Halt::failed(component, format!("fails its {kind}"), "no answer"));
+                let words = format!("nothing answers at {}", probe.address);
+                return Err(Halt::failed(component, format!("fails its {kind}"), words));
             };
-            if self.lacks_authorizer && !UNKNOWN_USER_OR_PATH.contains(&status) {
+            let asks_authorizer = component != "etcd" && !UNKNOWN_USER_OR_PATH.contains(&status);
+            if self.lacks_authorizer && asks_authorizer {
                 findings.not_checked(object, "it may need the authorization webhook");
-            } else if self.status_today(component, kind, port)? == Some(status) {
+            } else if self.status_today(component, kind)? == Some(status) {
                 findings.not_checked(object, format!("it fails with status {status} today too"));
             } else {
-                let words = format!("{path} answers {status} to a kubelet, which sends no token");
+                let words =
+                    format!("{} answers {status} to a kubelet, which sends no token", probe.path);
                 return Err(Halt::failed(component, format!("fails its {kind}"), words));
             }
         }
@@ -66,17 +66,9 @@ impl Probes<'_> {
     }
 
     /// What the running component answers to its own probe of this kind.
-    fn status_today(
-        &self,
-        component: &'static str,
-        kind: &str,
-        port: u16,
-    ) -> Result<Option<u16>, Halt> {
-        let file = file_of(component);
-        let Some(text) = self.machine.read(&file)? else { return Ok(None) };
-        let object: Value = from_yaml(&file, &text)?;
-        let running = Manifest::new(component, &object)?;
-        let server = Server::on_node(Arc::clone(&self.machine.host), running.address(port));
-        Ok(running.plain_probe(kind, port).and_then(|path| server.probe(path)))
+    fn status_today(&self, component: &'static str, kind: &str) -> Result<Option<u16>, Halt> {
+        let running = Manifest::running(self.machine, component)?;
+        let Some(probe) = running.and_then(|it| it.plain_probe(kind)) else { return Ok(None) };
+        Ok(Server::on_node(Arc::clone(&self.machine.host), probe.address).probe(&probe))
     }
 }

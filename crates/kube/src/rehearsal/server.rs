@@ -1,4 +1,4 @@
-//! Asking a component of the copy over HTTPS.
+//! Asking a component of the copy over HTTP.
 
 use std::io;
 use std::net::SocketAddr;
@@ -25,6 +25,13 @@ pub struct Server {
     token: Option<String>,
 }
 
+/// A request that a kubelet sends to a container.
+pub struct Probe {
+    pub address: SocketAddr,
+    pub is_secure: bool,
+    pub path: String,
+}
+
 impl Server {
     pub fn new(door: Door, token: Option<String>) -> Self {
         let dial = move |_: &str, _: u16| -> io::Result<Box<dyn Stream>> {
@@ -45,9 +52,10 @@ impl Server {
     }
 
     /// The status of a request without the token, if there is an answer.
-    pub fn probe(&self, path: &str) -> Option<u16> {
-        let url =
-            Url::parse(&format!("https://localhost/{}", path.trim_start_matches('/'))).ok()?;
+    pub fn probe(&self, probe: &Probe) -> Option<u16> {
+        let scheme = if probe.is_secure { "https" } else { "http" };
+        let path = probe.path.trim_start_matches('/');
+        let url = Url::parse(&format!("{scheme}://localhost/{path}")).ok()?;
         let mut request = Request::new(Method::GET, url);
         let mut response = self.client.send(&mut request).ok()?;
         response.read_all(LARGEST_ANSWER).ok()?;

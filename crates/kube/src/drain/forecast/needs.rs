@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::objects::{Labels, Meta, Node, Taint, objects};
+use crate::quantity::thousandths;
 use crate::selector::{LabelSelector, Requirement};
 
 /// By resource, in thousandths.
@@ -207,18 +208,5 @@ pub fn add<'a>(total: &mut Amounts<'a>, more: &Amounts<'a>, times: f64) {
 }
 
 pub fn amounts(quantities: &Labels) -> Amounts<'_> {
-    quantities.iter().filter_map(|(name, text)| Some((name.as_str(), quantity(text)?))).collect()
-}
-
-fn quantity(text: &str) -> Option<f64> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let suffix = &text[number.len()..];
-    let power = |suffixes: &[&str], first: i32| {
-        suffixes.iter().zip(first..).find(|(it, _)| **it == suffix).map(|(_, power)| power)
-    };
-    let factor = match power(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"], 1) {
-        Some(power) => 1024_f64.powi(power) * 1000.0,
-        None => 1000_f64.powi(power(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], -2)?),
-    };
-    Some((number.parse::<f64>().ok()? * factor).round())
+    quantities.iter().filter_map(|(name, text)| Some((name.as_str(), thousandths(text)?))).collect()
 }

@@ -4,13 +4,15 @@ use refit_event::Event;
 use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 use refit_value::{Map, Value};
 
-use crate::etcd;
 use crate::modules::cluster::session::Session;
+use crate::rehearsal::encryption_configuration;
 use crate::upgrade::UpgradeRecord;
+use crate::{KubeError, Machine, etcd};
 
 /// Works out what there is to rehearse of the planned upgrade. Returns the `hosts`, the hops of each
-/// of the `control_planes` among them, and `snapshot_host`, the one that gets the cluster's data.
-/// There are no hosts in check mode, which has fetched nothing to rehearse with.
+/// of the `control_planes` among them, and `snapshot_hosts`, those that get the cluster's data: one
+/// for each distinct encryption configuration. There are no hosts in check mode, which has fetched
+/// nothing to rehearse with.
 #[derive(Params)]
 pub struct RehearsalPlan {
     /// Include the hosts that an interrupted run of this upgrade had got past the rehearsal with.
@@ -53,18 +55,32 @@ impl Module for RehearsalPlan {
             hops.map(|hop| hop.version.to_string()).collect::<Value>()
         };
         let hops: Map = control_planes.iter().map(|host| (*host, hops_of(host))).collect();
-        // A slow disk under etcd's leader slows every write of the cluster.
         let first = control_planes.first().copied();
-        let machines = etcd::control_planes(&session.cluster, first.map(String::as_str));
-        let follower = machines.into_iter().find(|machine| {
-            control_planes.iter().any(|host| Some(*host) != first)
-                && control_planes.contains(&&machine.name)
+        let mut machines = etcd::control_planes(&session.cluster, first.map(String::as_str));
+        machines.retain(|machine| control_planes.contains(&&machine.name));
+        // A slow disk under etcd's leader slows every write of the cluster.
+        let follower = machines.iter().position(|machine| {
+            machines.len() > 1
                 && first.is_some_and(|first| hops_of(first) == hops_of(&machine.name))
                 && etcd::has_follower(machine)
         });
+        machines.rotate_left(follower.unwrap_or(0));
         Ok(Outcome::unchanged()
-            .with("snapshot_host", follower.map(|machine| &machine.name).or(first).cloned())
+            .with("snapshot_hosts", with_distinct_keys(&machines)?)
             .with("control_planes", hops)
             .with("hosts", hosts))
     }
+}
+
+/// On an empty etcd a stale key would pass, since it has nothing to decrypt.
+fn with_distinct_keys(machines: &[&Machine]) -> Result<Vec<String>, KubeError> {
+    let (mut hosts, mut seen) = (Vec::new(), Vec::new());
+    for machine in machines {
+        let configuration = encryption_configuration(machine)?;
+        if !seen.contains(&configuration) {
+            hosts.push(machine.name.clone());
+            seen.push(configuration);
+        }
+    }
+    Ok(hosts)
 }

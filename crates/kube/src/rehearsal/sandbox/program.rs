@@ -168,6 +168,15 @@ impl Running<'_> {
         Ok(line.find(words).map(|start| line[start..].to_owned()))
     }
 
+    /// In bytes, without the files that it has mapped, which the kernel can take back.
+    pub fn memory(&self) -> Result<f64, Halt> {
+        let script = r#"grep RssAnon: "/proc/$(cat "$0/pid")/status" | tr -cd 0-9"#;
+        let kibibytes = output(&*self.sandbox.machine.host, &["sh", "-c", script, &self.folder]);
+        self.confirm_running()?;
+        let kibibytes = kibibytes?.trim().parse::<f64>();
+        Ok(kibibytes.map_err(|error| KubeError::unreadable("RssAnon", error))? * 1024.0)
+    }
+
     /// The halt for a fault of this program, with its last words.
     pub fn failure(&self, what: impl Into<String>) -> Halt {
         match self.log() {
