@@ -70,6 +70,8 @@
 
 - name: Upgrade the worker before the gate
   hosts: "{{ upgrade_plan.hop.before_gate or '!all' }}"
+  # One batch, which the board shows as a turn.
+  serial: 100%
   <<: *settings
   roles:
     - upgrade_node

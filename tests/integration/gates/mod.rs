@@ -61,7 +61,8 @@ fn a_gate_holds_until_its_own_approval_or_its_command_succeeds() {
     }
 
     // The approval is still there when the next hop comes to the same gate.
-    project.refit(["resume", "last", "-e", approval]).exits(15).says("after_control_plane@1.34.3");
+    let resumed = project.refit(["resume", "last", "-e", approval]);
+    resumed.exits(15).says("after_control_plane@1.34.3").says("[w1] begun").says("[w1] done in");
     assert_eq!(versions(&cluster), "v1.34.3 v1.33.4 v1.33.4");
     assert_eq!(project.read("tries"), "after_first_worker 1.33.4\n".repeat(2));
 }
