@@ -84,7 +84,8 @@ fn a_name_without_its_time_does_if_only_one_backup_fits() {
 fn without_a_terminal_the_variable_is_named() {
     on_node("back_up cp1; restore && exit 1; test ! -e /var/lib/refit")
         .says("will be lost")
-        .says("-e restore_confirm=true");
+        .says("This accepts the loss, and restores:")
+        .says(" -e restore_confirm=true\n");
 }
 
 #[test]

@@ -34,6 +34,7 @@ impl Module for RestoreConfirm {
 impl RestoreConfirm {
     fn ask(cx: &Context<'_>) -> ModuleResult {
         if !io::stdin().is_terminal() {
+            cx.run_state::<ClusterState>().closing.lock().awaits_consent = true;
             return Err(Failure::new(
                 "there is no terminal to ask at, so this run has changed nothing. To accept the \
                  loss that is stated above, add -e restore_confirm=true",

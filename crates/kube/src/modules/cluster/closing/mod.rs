@@ -32,6 +32,8 @@ pub struct Closing {
     is_in_charge: bool,
     /// A restore has been agreed to.
     pub is_restore: bool,
+    /// A restore had no terminal to ask at.
+    pub awaits_consent: bool,
     /// For the hosts that the patching or the Plan takes in turn, whether each has had its turn.
     pub turns: BTreeMap<String, bool>,
     /// The hosts that the run has asked to be cordoned. An earlier run's cordon is not its to undo.
@@ -129,6 +131,7 @@ pub fn conclude(state: &ClusterState, end: &RunEnd<'_>, sink: &dyn Sink) {
         (None, Some(held)) => held,
         (given, _) => (given.unwrap_or_else(|| cause::of(end, sink)), end.invocation.clone()),
     };
+    let next = if closing.awaits_consent { next.with_variable("restore_confirm", true) } else { next };
     // First, since the sink learns from it which texts are secrets.
     sink.emit(Event::Conclusion(&account.with_work_left(cause.clone(), &next)));
     if closing.is_in_charge {
@@ -202,6 +205,7 @@ impl Account<'_> {
             "runs it again from the start, your own tasks included"
         };
         let advice = match self.end.postponement {
+            _ if self.closing.awaits_consent => "This accepts the loss, and restores:".to_owned(),
             _ if has_failed => format!("Remove the cause. Then this {does}:"),
             Some(Postponement::Gate(_)) if self.gate().is_some() => {
                 format!("This approves, and {does}:")
