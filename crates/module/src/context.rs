@@ -173,7 +173,9 @@ impl Context<'_> {
     /// Shows a warning without adding it to the result's `warnings`.
     pub fn remark(&self, message: String) {
         let warning = Diagnostic::warning(message);
-        let position = self.step.task.position.clone();
+        let task = &self.step.task;
+        // A line of a bundled role is nothing that the user can act on.
+        let position = task.position.clone().filter(|_| !task.is_bundled);
         self.sink().emit(Event::Diagnostic(&Diagnostic { position, ..warning }));
     }
 

@@ -129,13 +129,15 @@ impl NodeCheck<'_> {
                     "what runs is not what is declared, and kubeadm would write the latter";
                 report(target, check.blocker(message), evidence);
             }
-            for name in comparison.names(Cause::Patched) {
-                let message = format!("a patch replaces {title} {name}");
+            let listed =
+                |cause| Some(comparison.names(cause).join(", ")).filter(|it| !it.is_empty());
+            if let Some(names) = listed(Cause::Patched) {
+                let message = format!("a patch replaces {title} {names}");
                 let evidence = "what runs is neither kubeadm's own value nor the patch's";
                 report(target, checks::MANIFEST_DRIFT.warning(message), evidence);
             }
-            for name in comparison.names(Cause::Pending) {
-                let message = format!("the upgrade brings a change of {title} {name}");
+            if let Some(names) = listed(Cause::Pending) {
+                let message = format!("the upgrade brings a change of {title} {names}");
                 let evidence = "a patch or a ConfigMap declares it, and it does not run yet";
                 report(target, checks::MANIFEST_DRIFT.warning(message), evidence);
             }

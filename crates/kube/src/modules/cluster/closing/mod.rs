@@ -131,7 +131,8 @@ pub fn conclude(state: &ClusterState, end: &RunEnd<'_>, sink: &dyn Sink) {
         (None, Some(held)) => held,
         (given, _) => (given.unwrap_or_else(|| cause::of(end, sink)), end.invocation.clone()),
     };
-    let next = if closing.awaits_consent { next.with_variable("restore_confirm", true) } else { next };
+    let next =
+        if closing.awaits_consent { next.with_variable("restore_confirm", true) } else { next };
     // First, since the sink learns from it which texts are secrets.
     sink.emit(Event::Conclusion(&account.with_work_left(cause.clone(), &next)));
     if closing.is_in_charge {
