@@ -114,6 +114,7 @@ objects! {
     }
     struct BudgetSpec {
         selector: Option<LabelSelector>,
+        min_available: serde_json::Value,
         unhealthy_pod_eviction_policy: String,
     }
     struct BudgetStatus {

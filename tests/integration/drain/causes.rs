@@ -125,11 +125,26 @@ fn a_wait_leads_with_the_reason_of_the_pod_the_node_or_the_budget() {
         "reason": "FailedCreate", "lastTimestamp": "2200-01-01T00:00:00Z",
         "message": "Error creating: pods \"db.3\" is forbidden: exceeded quota: full",
     })]);
+    let mut replicas = deployment("db");
+    (replicas["kind"], replicas["spec"]["replicas"]) = ("ReplicaSet".into(), 2.into());
+    replicas["status"] = json!({"replicas": 1});
+    cluster.stage(&[replicas]);
     cluster.run("play.yml", &[]).succeeds();
     let cause = "budget default/db allows no eviction (1 of 1 pods are healthy, and it wants 1): \
                  ReplicaSet default/db cannot create a pod: exceeded quota: full";
     let messages = cluster.project.read("messages.json");
-    assert!(messages.contains(cause), "{messages}");
+    let symptom = "allows no eviction while ReplicaSet default/db lacks 1 of its 2 pods";
+    assert!(messages.contains(cause) && messages.contains(symptom), "{messages}");
+    assert!(!messages.contains("too strict"), "{messages}");
+
+    cluster.kubectl("uncordon w1");
+    let check = || cluster.run("drain_workers", &["--limit", "w1", "--check"]);
+    check().succeeds().says(cause).says(symptom).never_says("too strict");
+    // This one would allow nothing even with the missing pod.
+    let mut wants_both = budget("db", 1, 2);
+    wants_both["status"]["disruptionsAllowed"] = 0.into();
+    cluster.set_status(&[wants_both]);
+    check().succeeds().says("budget default/db is too strict");
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn a_budget_that_blocks_mid_drain_is_named_and_the_node_uncordoned() {
     let mut stayed = lab.list("pods", "{.metadata.name}");
     stayed.retain(|pod| pods.contains(pod));
     assert_eq!(stayed.len(), 1, "one of {pods:?} should have been evicted:\n{printed}");
-    assert_mentions(&printed, &["budget default/web", &stayed[0]]);
+    assert_mentions(&printed, &["budget default/web", "exceeded quota: full", &stayed[0]]);
+    assert!(!printed.contains("too strict"), "{printed}");
     assert_eq!(lab.cordoned_nodes(), [""; 0]);
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::Consent;
 use super::dns::{self, Service};
+use super::{Consent, Shortfalls};
 use crate::cause::{Clue, Inquiry, MOST_EXAMINED};
 use crate::objects::{Budget, Pod};
 use crate::program::in_parallel;
@@ -123,6 +123,7 @@ impl<'a> Evictions<'a> {
         let budgets = if has_budget { api.budgets()? } else { Vec::new() };
         let (mut lines, mut explained) = (Vec::new(), BTreeSet::new());
         let (mut leaving, mut refusing) = (Vec::new(), Vec::new());
+        let mut shortfalls = Shortfalls::default();
         for (pod, answer) in answers {
             let Err(error) = answer else {
                 leaving.push(describe_leaving(pod));
@@ -130,8 +131,9 @@ impl<'a> Evictions<'a> {
             };
             let covering: Vec<_> =
                 budgets.iter().filter(|budget| is_budget(&error) && budget.covers(pod)).collect();
-            let (id, obstacles) =
+            let (id, mut obstacles) =
                 (pod.metadata.id(), self.consent.obstacles(pod, covering.iter().copied()));
+            shortfalls.review(api, &mut obstacles)?;
             lines.push(match (obstacles.first(), covering.first()) {
                 (Some(obstacle), _) => obstacle.to_string(),
                 (None, Some(budget)) => {

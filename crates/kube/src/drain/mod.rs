@@ -4,6 +4,7 @@ pub mod dns;
 mod evict;
 mod forecast;
 mod predict;
+mod shortfall;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use evict::{Evictions, describe_leaving};
 pub use forecast::{Forecast, Harm, Impact, Moved, Needs};
 use parking_lot::Mutex;
 pub use predict::{Cause, Consent, Obstacle, Outlook};
+use shortfall::Shortfalls;
 
 use super::cause::{self, Inquiry};
 use super::objects::Pod;
@@ -31,6 +33,7 @@ pub fn predict(
         obstacles
             .extend(api.pods_on(node)?.iter().flat_map(|pod| consent.obstacles(pod, &budgets)));
     }
+    Shortfalls::default().review(api, &mut obstacles)?;
     Ok(obstacles)
 }
 
@@ -59,7 +62,11 @@ pub fn await_recovery(
 
 /// If the first obstacle is a workload that is too unhealthy for its budget, why it is so.
 pub fn why_unhealthy(api: Api<'_>, obstacles: &[Obstacle]) -> Option<String> {
-    let Cause::Unhealthy { budget, .. } = &obstacles.first()?.cause else { return None };
+    let (Cause::Unhealthy { budget, .. } | Cause::LacksPods { budget, .. }) =
+        &obstacles.first()?.cause
+    else {
+        return None;
+    };
     let budget = api.budgets().ok()?.into_iter().find(|it| it.metadata.id() == *budget)?;
     cause::best(&Inquiry::new(api).of_budget(&budget)).map(|clue| clue.text.clone())
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::super::objects::{Budget, Pod};
 use super::super::selector::{LabelSelector, Selection};
 use super::dns;
+use super::shortfall::Scaled;
 
 /// The pods that the user allows to be treated roughly.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +38,9 @@ pub enum Cause {
     NoController,
     LocalData { volume: String },
     SeveralBudgets(Vec<String>),
-    TooStrict { budget: String, needed: i64, expected: i64 },
+    // `owner` is set if the budget expects only those of the owner's pods that exist.
+    TooStrict { budget: String, needed: i64, expected: i64, owner: Option<Scaled> },
+    LacksPods { budget: String, owner: Scaled, missing: i64, replicas: i64 },
     Unhealthy { budget: String, healthy: i64, needed: i64, expected: i64 },
     OperatorRelaxes { budget: String },
     // `why` holds what rules the nodes out.
@@ -60,7 +63,7 @@ pub enum Outlook {
 impl Cause {
     pub fn outlook(&self) -> Outlook {
         match self {
-            Self::Unhealthy { .. } => Outlook::MayPass,
+            Self::Unhealthy { .. } | Self::LacksPods { .. } => Outlook::MayPass,
             Self::OperatorRelaxes { .. } | Self::Stranded { .. } => Outlook::WillPass,
             Self::NoRoom { .. } | Self::LastDns { .. } => Outlook::Stalls,
             _ => Outlook::Blocks,
@@ -94,9 +97,13 @@ impl fmt::Display for Obstacle {
                 "it is under several budgets ({}), and Kubernetes evicts no such pod",
                 budgets.join(", ")
             ),
-            Cause::TooStrict { budget, needed, expected } => write!(
+            Cause::TooStrict { budget, needed, expected, .. } => write!(
                 f,
                 "budget {budget} is too strict: it wants {needed} of {expected} pods available, so it never allows an eviction (loosen it, add a replica, or see `drain_bypass_budgets`)"
+            ),
+            Cause::LacksPods { budget, owner, missing, replicas } => write!(
+                f,
+                "budget {budget} allows no eviction while {owner} lacks {missing} of its {replicas} pods"
             ),
             Cause::Unhealthy { budget, healthy, needed, expected } => write!(
                 f,
@@ -193,7 +200,8 @@ impl Consent {
         } else if self.is_relaxed_on_cordon(found) {
             Some(Cause::OperatorRelaxes { budget })
         } else if needed >= expected && status.observed_generation >= found.metadata.generation {
-            Some(Cause::TooStrict { budget, needed, expected })
+            let owner = Scaled::owner_of(pod).filter(|_| found.spec.min_available.is_number());
+            Some(Cause::TooStrict { budget, needed, expected, owner })
         } else {
             Some(Cause::Unhealthy { budget, healthy, needed, expected })
         }

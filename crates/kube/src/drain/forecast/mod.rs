@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dns::{self, Service};
-use super::{Cause, Consent, Obstacle};
+use super::{Cause, Consent, Obstacle, Shortfalls};
 use crate::objects::{Budget, Node, Pod};
 use crate::{Api, KubeError};
 
@@ -125,6 +125,7 @@ impl Forecast {
                 batches_of.entry(pod).or_default().push(turn);
             }
         }
+        Shortfalls::default().review(api, &mut obstacles)?;
         let impact = judge.impact(&batches_of, &obstacles);
         Ok((obstacles, impact))
     }

@@ -92,9 +92,9 @@ fn finding(obstacle: &Obstacle, is_repair: bool) -> Finding {
 /// The object at fault, if it is one that several pods share and not the pod itself.
 fn shared_object(cause: &Cause) -> Option<String> {
     match cause {
-        Cause::TooStrict { budget, .. } | Cause::NoRoom { budget, .. } => {
-            Some(format!("PodDisruptionBudget {budget}"))
-        }
+        Cause::TooStrict { budget, .. }
+        | Cause::LacksPods { budget, .. }
+        | Cause::NoRoom { budget, .. } => Some(format!("PodDisruptionBudget {budget}")),
         Cause::LastDns { service, .. } => Some(format!("Service {service}")),
         _ => None,
     }
