@@ -100,11 +100,14 @@ fn the_parts_run_alone_with_hooks_patches_and_batches() {
         &status,
         &[
             "Lease:   free",
-            "run upgrade_cluster -i inventory/lab",
+            // The settings hold a password, so they come from the last run's journal.
+            "run upgrade_cluster --extra-vars-of ",
+            "-i inventory/lab",
             "-e kubernetes_version=1.33.4",
             "stacked, 1 of 1 members healthy",
         ],
     );
+    assert!(!status.contains("sesame"), "{status}");
 
     lab.shell(
         r#"kubectl delete deployment broken

@@ -3,7 +3,7 @@
 use super::cluster::FIRST_WORKER;
 use super::harness::Lab;
 use super::lived_in::{KEPT, PROXY_PASSWORD};
-use super::run::assert_mentions;
+use super::run::{assert_brief, assert_mentions};
 
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test runs it"]
@@ -40,8 +40,11 @@ fn a_lived_in_cluster_changes_only_its_version() {
         lab.call(&["airgap", "--all"]);
         run.reaches(&["exec", "kubectl", "label", "node", "w2", "on-loan-"]);
         run.reaches(&["ssh", "w1", "kubeadm version | grep -q v1.33.4"]);
-        run.kill();
-        lab.upgrade("1.33.4", &[]).succeeds();
+        let begun = run.kill();
+        let finished = lab.upgrade("1.33.4", &[]).succeeds();
+        // The second run prepares again, which one run would not.
+        let (_, rest) = finished.split_once("PLAY [Begin the hop]").expect(&finished);
+        assert_brief(&format!("{begun}{rest}"));
     });
     lab.assert_upgraded_to("1.33.4");
     lab.assert_edits_in_force("v1.12.0");

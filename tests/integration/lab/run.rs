@@ -71,8 +71,10 @@ impl Run<'_> {
         });
     }
 
-    pub fn kill(mut self) {
+    /// Gives what the run has printed.
+    pub fn kill(mut self) -> String {
         assert!(!self.has_ended(), "refit ended before it was killed:\n{}", self.printed());
+        self.printed()
     }
 
     fn ends(mut self, success: bool) -> String {
@@ -116,4 +118,11 @@ pub fn assert_mentions(printed: &str, phrases: &[&str]) {
         let is_said = printed.contains(phrase) || unwrapped.contains(phrase);
         assert!(is_said, "{phrase:?} is not in:\n{printed}");
     }
+}
+
+/// `printed` is all that a pipe got for one hop of three nodes.
+#[track_caller]
+pub fn assert_brief(printed: &str) {
+    let lines = printed.lines().count();
+    assert!(lines < 150, "a hop of three nodes printed {lines} lines:\n{printed}");
 }
