@@ -27,7 +27,8 @@ impl Parts {
         let turns = |rounds: &[&Round<'_>], each: Duration| {
             format!("{} of {} s", counted(rounds.len(), "turn"), each.as_secs())
         };
-        let per_hop = |each: Duration| upgrade.plan.iter().map(|_| each).sum::<Duration>();
+        let to_prepare = if upgrade.is_prepared { &[] } else { upgrade.plan.as_slice() };
+        let per_hop = |each: Duration| to_prepare.iter().map(|_| each).sum::<Duration>();
         let rehearsal = if is_rehearsed { per_hop(REHEARSAL) } else { Duration::ZERO };
         let slowest = rounds.iter().map(|round| round.drain).max().unwrap_or_default();
         let drains = format!(
@@ -65,9 +66,10 @@ impl Parts {
             .rows
             .iter()
             .map(|(part, time, why)| [(*part).to_owned(), about(*time), why.clone()]);
-        let caveat = "Hooks and gates add their own time. So do slow downloads, a large etcd, and \
-                      budgets that let one slow pod go at a time. The run corrects the estimate \
-                      as nodes are done.";
+        let caveat = "Pods that end before their grace period is over make it shorter. Hooks and \
+                      gates add their own time. So do slow downloads, a large etcd, and budgets \
+                      that let one slow pod go at a time. The run corrects the estimate as nodes \
+                      are done.";
         Section::new(
             format!("Duration: about {}", about(self.total)),
             vec![table(["Part", "Time", "Rests on"], rows), paragraph(caveat)],

@@ -57,6 +57,8 @@ pub struct Upgrade {
     pub gates: Gates,
     /// An earlier run failed, was held or was killed, and this one finishes its work.
     pub is_resumed: bool,
+    /// That run has fetched and rehearsed every hop of this one.
+    pub is_prepared: bool,
     /// The hop under way. It is set as soon as the preparation is over.
     pub hop: Option<Version>,
     pub estimate: Estimate,
@@ -75,6 +77,7 @@ impl Upgrade {
             node_state::control_plane_span(&nodes).ok_or(PlanError::NoControlPlane)?;
         let target = request.target.unwrap_or(newest);
         let is_resumed = stored.as_ref().is_some_and(|record| !record.is_paused);
+        let is_prepared = is_resumed && stored.as_ref().is_some_and(|it| it.target >= target);
         let is_stored = stored.is_some();
         let mut record = stored.unwrap_or_else(|| UpgradeRecord::new(target));
 
@@ -105,6 +108,7 @@ impl Upgrade {
             first_host,
             gates: request.gates.clone(),
             is_resumed,
+            is_prepared,
             hop: None,
             estimate: Estimate::default(),
             hops_begun: 0,

@@ -61,7 +61,9 @@ pub fn stops(upgrade: &Upgrade, hooks: &Hooks, is_rehearsed: bool, has_queries: 
             format!("{hook}_hook runs {} on {}.", files.join(", "), abridged(hosts))
         })
     };
-    let rehearsal = if is_rehearsed {
+    let rehearsal = if is_rehearsed && upgrade.is_prepared {
+        "The run rehearses only nodes that the earlier run left out."
+    } else if is_rehearsed {
         "Before the first change, the run rehearses the upgrade on a copy, and stops if that \
          fails. This check has not done so; the playbook rehearse_upgrade does."
     } else {
