@@ -70,6 +70,8 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     let stored = "-n kube-system get configmap refit-upgrade --ignore-not-found \
                   -o 'jsonpath={.data.record\\.json}'";
 
+    cluster.create(&[json!({"kind": "Node", "metadata": {"name": "virtual"}})]);
+    project.write("group_vars/all.yml", "unmanaged_nodes: [virtual]");
     project.write("skipping.yml", SKIPPING);
     run("skipping.yml -e upgrade_plan=gold -v").succeeds().never_says("Begin the hop");
     run("upgrade_cluster --check -v").succeeds().says("Hop to 1.34.3").never_says("Begin the hop");
@@ -79,7 +81,8 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     assert_eq!(record["steps"], json!({"1.33.4": ["before_hop", "control_plane_begun"]}));
     assert_eq!(record["unfinished"]["cp1"]["steps"], json!(["kubeadm"]));
 
-    project.refit(["resume", "last", "-e", "failing_hook=none"]).succeeds();
+    (project.refit(["resume", "last", "-e", "failing_hook=none"]).succeeds())
+        .concludes("Done: every managed node runs 1.34.3. Left out as unmanaged: virtual.");
     assert_eq!(
         project.read("ran").lines().collect::<Vec<_>>(),
         [
@@ -104,4 +107,28 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
     project.write("roles/upgrade_plan/tasks/main.yml", "[]");
     project.write("roles/upgrade_prepare/tasks/main.yml", "[]");
     run("upgrade_cluster").exits(2).says("no record of an upgrade");
+}
+
+#[test]
+fn a_rehearsal_ends_with_what_it_left_out_and_the_upgrade_of_the_same_nodes() {
+    // These nodes have no kubelet, which is a finding.
+    const REHEARSAL: &str = "
+- refit.k8s.rehearse_kubelet: {source: {}}
+- {refit.k8s.rehearsal_report: {version: '{{ upgrade_plan.target }}'}, run_once: true}
+";
+    let cluster = cluster();
+    let project = &cluster.project;
+    project.write("roles/kubernetes_binaries/tasks/prove.yml", "[]");
+    project.write("roles/kubernetes_images/tasks/main.yml", "[]");
+    project.write("roles/upgrade_rehearsal/tasks/main.yml", REHEARSAL);
+
+    let arguments = "run rehearse_upgrade -i hosts -e @settings.json --limit cp1,w1";
+    let rehearsed = project.refit(arguments.split(' '));
+    (rehearsed.succeeds())
+        .concludes("Done: rehearsed the upgrade from 1.32.3 to 1.34.3: 0 blockers, 2 warnings.")
+        .concludes("of 1.33.4, on cp1 - the control plane of 1.34.3, on cp1 Not checked")
+        .concludes("kubelet on w1: systemd shows no unit kubelet");
+    let next = "run upgrade_cluster -i hosts -e @settings.json --limit cp1,w1 \
+                -e kubernetes_upgrade_path=1.33.4";
+    assert!(rehearsed.next_command().ends_with(next), "{}", rehearsed.text());
 }

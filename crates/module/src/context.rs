@@ -32,7 +32,7 @@ pub trait Engine {
     /// name.
     fn has_defaults_for(&self, name: &str) -> Result<bool, Failure>;
 
-    /// Adds to the result's `warnings`.
+    /// Adds to the result's `warnings`, and tells the run's states.
     fn note_warning(&self, message: &str);
 
     /// Waits. Returns false if a signal ended the task first.

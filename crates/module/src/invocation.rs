@@ -127,6 +127,14 @@ impl Invocation {
         self.without(|flag| matches!(flag.kind, FlagKind::Work | FlagKind::Report))
     }
 
+    /// As [`Self::for_playbook`], but within the same `--limit`.
+    pub fn for_playbook_within_limit(self, name: &str) -> Self {
+        let limits: Vec<_> = self.flags.iter().filter(|flag| flag.name == LIMIT).cloned().collect();
+        let mut other = self.for_playbook(name);
+        other.flags.extend(limits);
+        other
+    }
+
     pub fn unlimited(self) -> Self {
         self.without(|flag| flag.name == LIMIT)
     }

@@ -5,12 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use refit_config::schedule::Timetable;
-use refit_event::Sink;
+use refit_event::{Sink, Step};
 use refit_value::{Map, Value};
 
 use super::{Invocation, RunEnd};
 
 pub trait RunScoped: Any + Send + Sync {
+    /// Called with each warning that a module gives once this state exists.
+    fn note_warning(&self, _: &Step, _: &str) {}
+
     /// Called once after the last play, however it ended, while the hosts are still connected.
     fn finish(&self, _: &RunEnd<'_>, _: &dyn Sink) {}
 }
@@ -48,6 +51,10 @@ impl RunState {
 
     pub fn published(&self, name: &str) -> Option<Value> {
         self.published.get()?.read().get(name).cloned()
+    }
+
+    pub fn note_warning(&self, step: &Step, message: &str) {
+        self.states.lock().iter().for_each(|state| state.note_warning(step, message));
     }
 
     /// Finishes each state, the newest first.

@@ -102,9 +102,5 @@
     images: "{{ kubernetes_image_plan.images | default([]) }}"
     prepull: "{{ prepull_images | default(omit) }}"
     queries: "{{ health_prometheus | default({}) != {} }}"
-    warnings: >-
-      {{ [kubernetes_cluster, upgrade_first_plan | default({}), kubernetes_cluster_images | default({}),
-          kubernetes_image_plan | default({}), kubernetes_image_push | default({})]
-         | map(attribute='warnings', default=[]) | flatten }}
   when: ansible_check_mode
   run_once: true

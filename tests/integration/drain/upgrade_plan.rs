@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{budget, node_status, object, pod};
+use super::{budget, node, node_status, object, pod, readiness};
 use crate::plan::cluster::Cluster;
+use crate::support::Project;
 use crate::support::project::Output;
 
 /// More than a report lists of one kind.
@@ -15,16 +16,20 @@ fn configuration(text: &str) -> Value {
     object("v1", "ConfigMap", "kubeadm-config", fields)
 }
 
-fn cluster() -> Cluster {
-    let cluster = Cluster::start();
-    let status = json!({"nodeInfo": {"kubeletVersion": "v1.32.3"}, "allocatable": {"pods": 110}});
-    cluster.set_status(&["cp1", "w1", "w2"].map(|name| node_status(name, status.clone())));
-    // With this and no manifest of etcd, the cluster's etcd is external.
+/// The API server has a manifest, and etcd has none.
+fn make_etcd_external(cluster: &Cluster) {
     cluster.on(
         "cp1",
         "mkdir -p /etc/kubernetes/manifests
          echo '{kind: Pod, apiVersion: v1}' >/etc/kubernetes/manifests/kube-apiserver.yaml",
     );
+}
+
+fn cluster() -> Cluster {
+    let cluster = Cluster::start();
+    let status = json!({"nodeInfo": {"kubeletVersion": "v1.32.3"}, "allocatable": {"pods": 110}});
+    cluster.set_status(&["cp1", "w1", "w2"].map(|name| node_status(name, status.clone())));
+    make_etcd_external(&cluster);
     let plain = |name: &str, node| pod(name, node, "ReplicaSet", json!({}));
     let mut single = plain("single-5d8f.a", "w1");
     single["metadata"]["labels"]["pod-template-hash"] = "5d8f".into();
@@ -62,6 +67,14 @@ fn cluster() -> Cluster {
         .project
         .write("group_vars/kube_node.yml", "{after_node_hook: hook.yml, first_worker_soak: 120}");
     cluster
+}
+
+/// These nodes have no source of binaries and no runtime.
+fn leave_out_binaries_and_images(project: &Project) {
+    for tasks in ["prove", "stage", "clean", "versions", "install_kubeadm", "install_kubelet"] {
+        project.write(&format!("roles/kubernetes_binaries/tasks/{tasks}.yml"), "[]");
+    }
+    project.write("roles/kubernetes_images/tasks/main.yml", "[]");
 }
 
 /// Makes w1 a second control plane, behind an endpoint that is cp1's own address.
@@ -146,6 +159,56 @@ fn the_whole_plan_is_shown_and_any_blocker_fails_the_check() {
 }
 
 #[test]
+fn the_plan_has_the_batches_of_every_hop_and_the_warnings_of_every_node() {
+    let cluster = Cluster::start();
+    let project = &cluster.project;
+    let at = |version| json!({"nodeInfo": {"kubeletVersion": version}, "allocatable": {"pods": 9}});
+    let mut third = at("v1.33.4");
+    third["conditions"] = readiness(true);
+    let hosts = project.read("hosts");
+    let alias = hosts.lines().find_map(|line| line.strip_prefix("w2 ")).unwrap();
+    project.write("hosts", format!("{hosts}[kube_node]\nw3 {alias}\n"));
+    cluster.set_status(&["cp1", "w1", "w2"].map(|name| node_status(name, at("v1.33.1"))));
+    make_etcd_external(&cluster);
+
+    // w3 has had the first hop, which so drains w1 + w2. The second drains w1, then w2 + w3.
+    let pair = |app: &str, nodes: [&str; 2]| {
+        nodes.map(|node| pod(&format!("{app}.{node}"), node, "ReplicaSet", json!({})))
+    };
+    let pinned = json!({"nodeSelector": {"kubernetes.io/hostname": "w2"}});
+    let mut objects = vec![
+        configuration("{etcd: {external: {endpoints: [x]}}}"),
+        node("w3", json!({}), third),
+        pod("pinned.1", "w2", "StatefulSet", pinned),
+    ];
+    objects.extend(pair("early", ["w1", "w2"]));
+    objects.extend(pair("late", ["w2", "w3"]));
+    objects.extend(pair("spread", ["w1", "w3"]));
+    cluster.stage(&objects);
+    leave_out_binaries_and_images(project);
+    // In place of the download, a task that warns on one node, and not the first.
+    project.write("roles/kubernetes_binaries/tasks/prove.yml", "- refit.k8s.drain_check: {}");
+
+    let settings = json!({
+        "kubernetes_version": "1.34.3", "kubernetes_upgrade_path": ["1.33.4"],
+        "max_parallel_workers": 2, "health_gate": "relaxed", "skip_external_etcd": true,
+        "preflight_waive": ["free-disk"],
+    });
+    let checked = cluster.run("upgrade_cluster", &["--check", "-e", &settings.to_string()]);
+    assert_in_order(
+        from_line(checked.succeeds(), "Ready to upgrade"),
+        &[
+            "all their pods are evicted at once",
+            "ReplicaSet default/early: 2 pods on w1, w2",
+            "ReplicaSet default/late: 2 pods on w2, w3",
+            "Pods that will move Workload Pods ReplicaSet default/spread 2 of 2 This",
+            "From the other checks:",
+            "- [w2] pod default/pinned.1 on w2: no node takes",
+        ],
+    );
+}
+
+#[test]
 #[ignore = "runs four preflights: scripts/test --full runs it"]
 fn a_real_run_is_brief_and_a_sound_or_idle_check_succeeds() {
     let cluster = cluster();
@@ -166,12 +229,8 @@ fn a_real_run_is_brief_and_a_sound_or_idle_check_succeeds() {
     begun.exits(2).says("no-such-release").never_says("Order for");
     assert_in_order(&begun.stdout, &["workers: w1, then w2", "Duration: about", "33 evicted"]);
 
-    // These nodes have no source of binaries and no runtime.
-    for tasks in ["prove", "stage", "clean", "versions", "install_kubeadm", "install_kubelet"] {
-        project.write(&format!("roles/kubernetes_binaries/tasks/{tasks}.yml"), "[]");
-    }
+    leave_out_binaries_and_images(project);
     project.write("direct.yml", "{kubernetes_upgrade_path: [], skip_external_etcd: false, preflight_waive: [free-disk, etcd-health]}");
-    project.write("roles/kubernetes_images/tasks/main.yml", "[]");
 
     // The limit is masked, and without it the command would take every node.
     let masked = run("--check -e drain_force=true --limit cp1,w1,w2 -e db_password=cp1,w1,w2");

@@ -96,6 +96,7 @@ impl Engine for Services<'_> {
 
     fn note_warning(&self, message: &str) {
         self.warnings.borrow_mut().push(message.to_owned());
+        self.scope.run.module_state.states.note_warning(self.step, message);
     }
 
     fn sleep(&self, duration: Duration) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use refit_event::conclusion::Section;
+use refit_module::Invocation;
 
 use super::{abridged, paragraph, table};
 use crate::Version;
@@ -58,4 +59,16 @@ pub fn left_behind(upgrade: &Upgrade) -> Option<String> {
     let left = upgrade.nodes.iter().filter(|node| !node.is_chosen && node.needs(target));
     let hosts = abridged(left.map(|node| &node.name));
     (!hosts.is_empty()).then(|| format!("Not part of this run, and not yet at {target}: {hosts}."))
+}
+
+/// Names the releases on the way, or a patch that is published after the check would replace one.
+pub fn with_hops(command: Invocation, upgrade: &Upgrade) -> Invocation {
+    let record = &upgrade.record;
+    let on_the_way: BTreeSet<_> =
+        record.catch_up.iter().chain(&record.hops).filter(|hop| **hop != record.target).collect();
+    if on_the_way.is_empty() {
+        return command;
+    }
+    let path: Vec<_> = on_the_way.into_iter().map(ToString::to_string).collect();
+    command.with_variable("kubernetes_upgrade_path", path.join(","))
 }

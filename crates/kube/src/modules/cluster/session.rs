@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use refit_event::conclusion::Conclusion;
-use refit_event::{Event, Sink};
+use refit_event::{Event, Sink, Step};
 use refit_module::{Cause, Context, Failure, ModuleResult, Outcome, RunEnd, RunScoped};
 
 use super::closing::{self, Closing};
@@ -34,6 +35,8 @@ pub struct ClusterState {
     pub simulated_drains: Mutex<BTreeSet<String>>,
     /// The stuck rollouts that the user has been told of.
     pub stalled: Mutex<BTreeSet<String>>,
+    /// For the plan: each warning of a task, with the hosts that it ran on.
+    pub warnings: Mutex<IndexMap<String, BTreeSet<String>>>,
     pub closing: Mutex<Closing>,
 }
 
@@ -62,6 +65,11 @@ impl ClusterState {
 }
 
 impl RunScoped for ClusterState {
+    fn note_warning(&self, step: &Step, message: &str) {
+        let host = step.delegate.as_ref().unwrap_or(&step.host).to_string();
+        self.warnings.lock().entry(message.to_owned()).or_default().insert(host);
+    }
+
     fn finish(&self, end: &RunEnd<'_>, sink: &dyn Sink) {
         self.remove_dns_stand_ins(sink);
         closing::conclude(self, end, sink);
@@ -121,7 +129,8 @@ impl<'a> Session<'a> {
                 | KubeError::Unhealthy(_)
                 | KubeError::LeaseHeld(_)),
             ) if self.cx.check => {
-                self.cx.warn(format!("a real run would stop here: {refusal}"));
+                // The plan has it as a blocker, and not as a warning too.
+                self.cx.remark(format!("a real run would stop here: {refusal}"));
                 self.cx.run_state::<Gathered>().refuse(refusal.to_string(), None);
                 Ok(Outcome::unchanged().with("blocked", true))
             }

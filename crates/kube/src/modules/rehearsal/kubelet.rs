@@ -244,6 +244,15 @@ struct Group {
 }
 
 impl Kubelets {
+    /// The hosts of each set-up that has had its trial.
+    pub fn tried(&self) -> Vec<BTreeSet<String>> {
+        let hosts = |group: &Arc<Mutex<Group>>| {
+            let group = group.lock();
+            group.verdicts.is_some().then(|| group.hosts.clone())
+        };
+        self.0.lock().values().filter_map(hosts).collect()
+    }
+
     pub fn take_findings(&self) -> Vec<Finding> {
         let groups = std::mem::take(&mut *self.0.lock());
         groups.values().flat_map(|group| group.lock().findings()).collect()

@@ -1,16 +1,24 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use refit_event::Event;
+use refit_event::conclusion::{Block, Conclusion, ConclusionKind, Section};
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::Value;
 
 use super::Rehearsed;
 use crate::Version;
-use crate::preflight::{Finding, Report, Rules, Span, Waivers};
+use crate::modules::cluster::session::Session;
+use crate::preflight::{Finding, Report, Rules, Span, Waivers, checks};
+use crate::proposal::findings::{Findings, Refusals};
+use crate::proposal::versions::with_hops;
+use crate::proposal::{abridged, counted, paragraph};
+use crate::upgrade::Upgrade;
 
 const MOST_SHOWN: usize = 20;
 
 /// Shows what the rehearsals have found, and fails on a blocker. Returns the `report`.
+/// A run that goes no further ends with an account of the rehearsal.
 #[derive(Params)]
 pub struct RehearsalReport {
     /// The target.
@@ -29,6 +37,7 @@ impl Module for RehearsalReport {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let waivers = Waivers::new(&self.waive, &Rules::load(&self.rules, cx.files)?)?;
         let mut findings = std::mem::take(&mut *cx.run_state::<Rehearsed>().findings.lock());
+        let kubelets = cx.run_state::<Rehearsed>().kubelets.tried();
         findings.extend(cx.run_state::<Rehearsed>().kubelets.take_findings());
         let span = Span { from: None, target: self.version.into() };
         let has_findings = !findings.is_empty();
@@ -49,8 +58,61 @@ impl Module for RehearsalReport {
             "The rehearsal passed.".to_owned()
         };
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message });
+        let session = Session::of(cx)?;
+        let account = account(cx, &*session.upgrade()?, &kubelets, &report.into_findings());
+        session.shared.closing.lock().rehearsed = Some(account);
         Ok(Outcome::unchanged().with("report", Value::from_serde(&json).unwrap_or_default()))
     }
+}
+
+/// `kubelets` has the hosts of each set-up that was tried.
+fn account(
+    cx: &Context<'_>,
+    upgrade: &Upgrade,
+    kubelets: &[BTreeSet<String>],
+    all: &[Finding],
+) -> Conclusion {
+    let (from, to, none) = (upgrade.oldest_version(), upgrade.record.target, Refusals::new());
+    let tally = Findings::new(all, &none, &[]).tally();
+    let headline = format!("Done: rehearsed the upgrade from {from} to {to}: {tally}.");
+
+    let (left_out, others): (Vec<_>, Vec<_>) =
+        all.iter().cloned().partition(|it| it.rule == checks::NOT_REHEARSED.name);
+    let mut unchecked: Vec<_> = left_out.iter().map(Finding::case).collect();
+    let preflight =
+        "what the preflight looks for, such as removed APIs and drains that would block";
+    unchecked.push(preflight.to_owned());
+    let mut sections = vec![
+        Section::new("Rehearsed", vec![tried(upgrade, kubelets, all)]),
+        Section::new("Not checked", vec![Block::List(unchecked)]),
+    ];
+    let others = Findings::new(&others, &none, &[]);
+    sections.extend(others.warnings().into_iter().chain(others.waived()));
+
+    let next = with_hops(cx.invocation().for_playbook_within_limit("upgrade_cluster"), upgrade);
+    let advice = "Nothing was upgraded. This does the upgrade, or with --check shows its plan:";
+    let command = Block::Command(next.line(&**cx.sink()));
+    sections.push(Section::new("Next", vec![paragraph(advice), command]));
+    Conclusion { kind: ConclusionKind::Done, headline, sections }
+}
+
+fn tried(upgrade: &Upgrade, kubelets: &[BTreeSet<String>], findings: &[Finding]) -> Block {
+    let impossible = findings.iter().filter(|it| it.rule == checks::REHEARSAL_IMPOSSIBLE.name);
+    let skipped: BTreeSet<_> =
+        impossible.map(|it| &it.object).chain(upgrade.interrupted().map(|it| &it.name)).collect();
+    let mut lines = Vec::new();
+    for hop in &upgrade.plan {
+        let hosts = abridged(hop.control_planes.iter().filter(|host| !skipped.contains(host)));
+        if !hosts.is_empty() {
+            lines.push(format!("the control plane of {}, on {hosts}", hop.version));
+        }
+    }
+    if !kubelets.is_empty() {
+        let hosts = abridged(kubelets.iter().flatten().collect::<BTreeSet<_>>());
+        let set_ups = counted(kubelets.len(), "distinct set-up");
+        lines.push(format!("each hop's kubelet, with the {set_ups} of {hosts}"));
+    }
+    if lines.is_empty() { paragraph("Nothing could be tried.") } else { Block::List(lines) }
 }
 
 /// The first line stands alone: where, which component, and its own words.

@@ -40,6 +40,8 @@ pub struct Closing {
     pub cordoned: BTreeSet<String>,
     /// The name of the backup from before the hop under way.
     pub backup: Option<String>,
+    /// How the run ends if it succeeds with no more than a rehearsal.
+    pub rehearsed: Option<Conclusion>,
 }
 
 /// The way to the cluster. It is known before the inventory is matched to the Nodes, which may fail.
@@ -154,16 +156,22 @@ impl Account<'_> {
         let cluster = self.state.cluster.lock().clone();
         let unmanaged: Vec<_> =
             cluster.iter().flat_map(|it| &it.unmanaged_nodes).map(String::as_str).collect();
-        let headline = self.upgrade.and_then(|it| upgraded(it, &unmanaged)).unwrap_or_else(|| {
-            let command = self.end.invocation.command.join(" ");
-            format!("Done: {} succeeded.", command.trim_start_matches("run "))
-        });
+        let done =
+            |headline| Conclusion { kind: ConclusionKind::Done, headline, sections: Vec::new() };
+        let upgraded = self.upgrade.and_then(|it| upgraded(it, &unmanaged)).map(done);
+        let mut conclusion =
+            upgraded.or_else(|| self.closing.rehearsed.clone()).unwrap_or_else(|| {
+                let command = self.end.invocation.command.join(" ");
+                done(format!("Done: {} succeeded.", command.trim_start_matches("run ")))
+            });
         let mut blocks = self.overview.remarks();
         if let Some(command) = self.uncordon() {
             blocks.extend([Block::Paragraph("To uncordon:".into()), command]);
         }
-        let sections = Vec::from_iter((!blocks.is_empty()).then(|| Section::untitled(blocks)));
-        Conclusion { kind: ConclusionKind::Done, headline, sections }
+        if !blocks.is_empty() {
+            conclusion.sections.insert(0, Section::untitled(blocks));
+        }
+        conclusion
     }
 
     /// A gate that waits for a person. After Ctrl-C or a failure the approval would skip a command

@@ -4,10 +4,9 @@ mod steps;
 use std::collections::BTreeSet;
 
 use chrono::Utc;
-use indexmap::IndexSet;
 use refit_event::Event;
 use refit_event::conclusion::{Block, Conclusion, ConclusionKind, Section};
-use refit_module::{Context, Failure, Invocation, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use serde_json::{Value, json};
 
 use super::etcd;
@@ -19,6 +18,7 @@ use crate::modules::preflight::{Gathered, Reviewed};
 use crate::proposal::api::Outage;
 use crate::proposal::duration::Parts;
 use crate::proposal::findings::Findings;
+use crate::proposal::versions::with_hops;
 use crate::proposal::{abridged, backup, counted, paragraph, pods, versions};
 use crate::upgrade::estimate::about;
 use crate::upgrade::{HopPlan, Upgrade};
@@ -41,8 +41,6 @@ pub struct ShowPlan {
     backups: Backups,
     /// Whether old backups are removed from the nodes first.
     prune_backups: bool,
-    /// What earlier tasks warned of.
-    warnings: Vec<String>,
 }
 
 refit_module::register!(ShowPlan);
@@ -64,8 +62,9 @@ impl Module for ShowPlan {
         reviewed.findings.append(&mut gathered.findings.lock());
         reviewed.findings.sort();
         let refusals = gathered.refusals.lock().clone();
-        let remarks: Vec<_> =
-            self.warnings.iter().cloned().collect::<IndexSet<_>>().into_iter().collect();
+        let remarks: Vec<_> = (session.shared.warnings.lock().iter())
+            .map(|(warning, hosts)| format!("[{}] {warning}", abridged(hosts)))
+            .collect();
         let findings = Findings::new(&reviewed.findings, &refusals, &remarks);
         let (headline, sections) = if upgrade.plan.is_empty() {
             nothing_to_do(&upgrade, &findings)
@@ -220,18 +219,6 @@ fn whole_plan(
     let advice = paragraph(format!("{verdict}: {tally}. {advice}"));
     sections.push(Section::new("Next", vec![advice, Block::Command(next.line(&**cx.sink()))]));
     (headline, sections)
-}
-
-/// Names the releases on the way, or a patch that is published after the check would replace one.
-fn with_hops(command: Invocation, upgrade: &Upgrade) -> Invocation {
-    let record = &upgrade.record;
-    let on_the_way: BTreeSet<_> =
-        record.catch_up.iter().chain(&record.hops).filter(|hop| **hop != record.target).collect();
-    if on_the_way.is_empty() {
-        return command;
-    }
-    let path: Vec<_> = on_the_way.into_iter().map(ToString::to_string).collect();
-    command.with_variable("kubernetes_upgrade_path", path.join(","))
 }
 
 /// Every batch and every workload, which the plan of a large cluster only counts.
