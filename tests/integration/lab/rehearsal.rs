@@ -113,6 +113,24 @@ fn assert_patch_is_refused(lab: &Lab, component: &str, field: &str, value: &Valu
     fs::remove_dir_all(patches).expect("remove the patches");
 }
 
+fn assert_a_waiver_hides_nothing_else(lab: &Lab) {
+    let patches = lab.folder.join("two-faults");
+    let patch = json!([{"op": "add", "path": "/spec/containers/0/command/-", "value": "--wrong"}]);
+    fs::create_dir(&patches).expect("make the folder of patches");
+    for component in ["kube-controller-manager", "kube-scheduler"] {
+        fs::write(patches.join(format!("{component}+json.json")), patch.to_string())
+            .expect("write the patch");
+    }
+    let variables = format!(
+        "kubernetes_version=1.34.3 kubernetes_upgrade_path=1.33.4 kubeadm_patches_src={} \
+         preflight_waive=rehearsal:cp1/kube-controller-manager",
+        patches.display()
+    );
+    let printed = lab.start("rehearse_upgrade", &["--limit", "cp1", "-e", &variables]).fails();
+    let words = ["kube-scheduler of 1.33.4 exits", "kube-scheduler of 1.34.3 exits"];
+    assert_mentions(&squeezed(&printed), &words);
+}
+
 /// The running API server does not read the file again.
 fn assert_kms_passes(lab: &Lab) {
     let path = format!("{FOLDER}/keys.yaml");
@@ -166,6 +184,8 @@ fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
     let words = ["kube-controller-manager of 1.33.4 exits", "unknown flag: --unheard-of"];
     let flag = json!("--unheard-of");
     assert_patch_is_refused(&lab, "kube-controller-manager", "command/-", &flag, &words);
+
+    assert_a_waiver_hides_nothing_else(&lab);
 
     lab.ssh("w2", &format!("echo 'KUBELET_EXTRA_ARGS={KUBELET_FLAGS}' >/etc/default/kubelet"));
     assert_refused(&lab, &[], &["rehearsal:w2/kubelet", "Beta-level Options not enabled"]);

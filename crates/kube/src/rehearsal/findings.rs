@@ -66,6 +66,13 @@ impl Findings {
         self.all.push(Finding { host: Some(self.host.clone()), ..finding });
     }
 
+    /// Keeps the target's fault as a blocker, and passes any other halt on.
+    pub fn keep_failure(&mut self, version: Version, result: Result<(), Halt>) -> Result<(), Halt> {
+        let Err(Halt::Failed { component, what, words }) = result else { return result };
+        self.failed(version, &component, &what, &words);
+        Ok(())
+    }
+
     /// Keeps a halt as a blocker, unless it is an error of the run.
     pub fn settle(&mut self, version: Version, result: Result<(), Halt>) -> Result<(), KubeError> {
         match result {

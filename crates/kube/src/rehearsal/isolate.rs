@@ -26,6 +26,7 @@ const SERVICES: [(&str, &str); 7] = [
     ("oidc-issuer-url", "OIDC providers"),
     ("tracing-config-file", "the trace collector"),
 ];
+const IMAGE_POLICY: &str = "ImagePolicyWebhook";
 const UNREACHABLE: &str = "the settings are read, but no call can be made";
 
 pub struct Isolation<'a> {
@@ -131,6 +132,9 @@ impl Isolation<'_> {
         for (_, service) in SERVICES.iter().filter(|(flag, _)| server.flag(flag).is_some()) {
             self.findings.not_checked(*service, UNREACHABLE);
         }
+        if server.flag("enable-admission-plugins").is_some_and(|it| it.contains(IMAGE_POLICY)) {
+            self.findings.not_checked(IMAGE_POLICY, UNREACHABLE);
+        }
         if server.flag("audit-webhook-mode").is_some_and(|mode| mode.starts_with("blocking")) {
             server.set_flag("audit-webhook-mode", "batch");
         }
@@ -167,6 +171,9 @@ impl Isolation<'_> {
             && let Some(configuration) = client.read_yaml(self.machine, &path)?
         {
             paths.push(text(&configuration["clientConnection"]["kubeconfig"]).to_owned());
+            if !items(&configuration["extenders"]).is_empty() {
+                self.findings.not_checked("the scheduler's extenders", UNREACHABLE);
+            }
         }
         paths.sort();
         paths.dedup();

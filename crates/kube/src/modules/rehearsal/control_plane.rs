@@ -107,6 +107,8 @@ impl RehearseControlPlane {
                     "cannot write the manifests",
                     &verdict(&output).join("\n"),
                 );
+                let object = format!("the control plane on {}", machine.name);
+                findings.not_checked(object, "it has no manifests");
                 return Ok(Vec::new());
             }
             other => other?,

@@ -41,6 +41,7 @@ impl Module for RehearsalReport {
         findings.extend(cx.run_state::<Rehearsed>().kubelets.take_findings());
         let span = Span { from: None, target: self.version.into() };
         let has_findings = !findings.is_empty();
+        let has_faults = findings.iter().any(Finding::blocks);
         let report = Report::new(span, findings, &waivers);
         let json = report.json();
         let text = format!("{json:#}\n");
@@ -52,7 +53,9 @@ impl Module for RehearsalReport {
                 report.into_findings().into_iter().filter(Finding::blocks).collect();
             return Err(Failure::new(refusal(&blockers)).with("blocked", true));
         }
-        let message = &if has_findings {
+        let message = &if has_faults {
+            format!("The rehearsal failed, but that is waived.\n{}", report.text(MOST_SHOWN))
+        } else if has_findings {
             format!("The rehearsal passed.\n{}", report.text(MOST_SHOWN))
         } else {
             "The rehearsal passed.".to_owned()
@@ -126,12 +129,10 @@ fn refusal(blockers: &[Finding]) -> String {
     let mut lines = vec![format!("In the rehearsal {}", accounts.join("\n- "))];
     let more = blockers.len() - shown.len();
     lines.extend((more > 0).then(|| format!("- and {more} more, which rehearsal.json lists")));
+    let ids = shown.iter().map(Finding::id).collect::<BTreeSet<_>>();
+    let ids = Vec::from_iter(ids).join(", ");
     lines.extend(blockers.first().map(|first| {
-        format!(
-            "To fix: {}. To go on regardless, name {} in `preflight_waive`.",
-            first.fix,
-            first.id()
-        )
+        format!("To fix: {}. To go on regardless, name {ids} in `preflight_waive`.", first.fix)
     }));
     lines.join("\n")
 }

@@ -104,12 +104,16 @@ impl Pods {
 }
 
 impl Rehearsal<'_> {
-    /// Gives the versions that passed, each with the number of the snapshot's objects that it listed.
+    /// Gives the versions that ran to the end, each with the number of the snapshot's objects that it listed.
     pub fn run(&self, findings: &mut Findings) -> Result<Vec<(Version, u64)>, KubeError> {
         let mut passed = Vec::new();
         let result = self.run_stages(findings, &mut passed);
         let mut left = self.stages[passed.len()..].iter().map(|stage| stage.version);
         if let Some(failed) = left.next() {
+            if let Err(Halt::Failed { component, .. }) = &result {
+                let object = format!("the rest of {failed} on {}", self.machine.name);
+                findings.not_checked(object, format!("it needs {component}"));
+            }
             findings.settle(failed, result)?;
             left.for_each(|it| {
                 findings.not_checked(it.to_string(), format!("it follows {failed}"))
@@ -200,35 +204,48 @@ impl<'a> Trial<'a> {
         }
         let server = self.start_server(&pods.server, &api)?;
 
-        let (manager, scheduler) = (self.start(&pods.manager)?, self.start(&pods.scheduler)?);
+        // A component's fault may be waived, so it must not hide that of another, or of a later hop.
+        let go_on = |verdict: Result<(), Halt>, findings: &mut Findings| {
+            etcd.confirm_running()?;
+            server.confirm_running()?;
+            findings.keep_failure(version, verdict)
+        };
+        let (manager, scheduler) = (self.start(&pods.manager), self.start(&pods.scheduler));
         let mut listed = 0;
         if let (Some(contents), Some(snapshot)) = (&self.contents, &plan.snapshot) {
             say("listing every resource");
             let is_served = snapshot.is_served;
             let listing = Listing { server: &api, contents, unreadable: &unreadable, is_served };
-            let compared = listing.compare(findings);
-            server.confirm_running()?;
-            listed = compared?;
+            go_on(listing.compare(findings).map(|count| listed = count), findings)?;
         }
 
         say("kube-controller-manager and kube-scheduler");
-        let health = Server::new(self.sandbox.door(pods.scheduler.address())?, None);
-        self.await_ready(&scheduler, || health.health(pods.scheduler.probe_path()).map(drop))?;
-        let controllers = Server::new(self.sandbox.door(pods.manager.address())?, None);
+        let probes = Probes { machine: plan.machine, sandbox: self.sandbox, lacks_authorizer };
+        let inspect = |manifest, running: &Running<'_>, findings: &mut Findings| {
+            running.confirm_running()?;
+            probes.send(manifest, findings)?;
+            check_memory_limit(manifest, running, findings)
+        };
         let lacks_roles = plan.snapshot.is_none() || unreadable.contains("clusterrolebindings");
         let is_cut_off =
             |log: &str| lacks_authorizer || (lacks_roles && log.contains("is forbidden"));
-        let checks = || controllers.health(pods.manager.probe_path());
-        self.await_controllers(&manager, checks, is_cut_off, findings)?;
-
-        let all = [&etcd, &server, &manager, &scheduler];
-        all.iter().try_for_each(|running| running.confirm_running())?;
-        let probes = Probes { machine: plan.machine, sandbox: self.sandbox, lacks_authorizer };
-        for (manifest, running) in pods.all().into_iter().zip(all) {
-            probes.send(manifest, findings)?;
-            check_memory_limit(manifest, running, findings)?;
+        for (manifest, started) in [(&pods.manager, manager), (&pods.scheduler, scheduler)] {
+            let verdict = started.and_then(|running| {
+                let own = Server::new(self.sandbox.door(manifest.address())?, None);
+                let checks = || own.health(manifest.probe_path());
+                let mut verdict = self.await_ready(&running, || checks().map(drop));
+                if verdict.is_ok() && manifest.component == pods.manager.component {
+                    verdict = self.await_controllers(&running, checks, is_cut_off, findings);
+                }
+                let verdict = verdict.and_then(|()| inspect(manifest, &running, findings));
+                verdict.and(running.stop())
+            });
+            go_on(verdict, findings)?;
         }
-        all[1..].iter().rev().try_for_each(|running| running.stop())?;
+        for (manifest, running) in [(&pods.server, &server), (&pods.etcd, &etcd)] {
+            go_on(inspect(manifest, running, findings), findings)?;
+        }
+        server.stop()?;
         etcd.shut_down()?;
         Ok(listed)
     }

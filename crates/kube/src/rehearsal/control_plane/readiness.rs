@@ -64,7 +64,6 @@ impl<'a> Trial<'a> {
         is_cut_off: impl Fn(&str) -> bool,
         findings: &mut Findings,
     ) -> Result<(), Halt> {
-        self.await_ready(running, || checks().map(drop))?;
         let is_of_controller = |name: &String| !["leaderElection", "ping"].contains(&name.as_str());
         let start_within = |timeout: Duration| {
             let started = self.sandbox.poll(timeout, || {
