@@ -2,7 +2,7 @@
 
 use super::harness::Lab;
 use super::preflight::assert_every_api_server_is_asked;
-use super::run::assert_mentions;
+use super::run::{assert_brief, assert_mentions};
 
 #[test]
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
@@ -101,9 +101,7 @@ fn plain_binaries_with_no_kube_proxy_no_agent_and_containerd_1() {
     let settings = || ["cp1", "w1", "w2"].map(|host| kubelet_settings(&lab, host));
     let before = settings();
 
-    lab.without_failed_requests(|| {
-        lab.upgrade("1.33.4", &[]).succeeds();
-    });
+    lab.without_failed_requests(|| assert_brief(&lab.upgrade("1.33.4", &[]).succeeds()));
     lab.assert_upgraded_to("1.33.4");
     lab.assert_backed_up_before("1.33.4");
     let kube_proxy =
