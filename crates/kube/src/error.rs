@@ -3,6 +3,7 @@ use std::{fmt, io};
 
 use refit_host::HostError;
 
+use super::Version;
 use super::cause::{self, Clue};
 use super::upgrade::PlanError;
 
@@ -28,6 +29,11 @@ pub enum KubeError {
     /// A program on a node ran and exited with an error.
     #[error("`{command}` failed: {output}")]
     Command { command: String, output: String },
+    #[error("kubeadm {kubeadm} refuses the patch {file}: {reason}")]
+    Patch { kubeadm: Version, file: String, reason: String },
+    /// The name means no backup, or several. `choices` are those that can be read, the newest first.
+    #[error("{}", [std::slice::from_ref(what), found].concat().join("\n- "))]
+    NoOneBackup { what: String, found: Vec<String>, choices: Vec<String> },
     /// A file on the jump host cannot be read or written.
     #[error("{}: {source}", path.display())]
     Local { path: PathBuf, source: io::Error },

@@ -53,6 +53,6 @@
 - name: Say where the replaced data is
   ansible.builtin.debug:
     msg: >-
-      {{ restore_backup }} is restored. What it replaced is in
+      {{ restore_plan.backup }} is restored. What it replaced is in
       {{ restore_plan.aside[inventory_hostname] }}, which is yours to remove.
   when: inventory_hostname in restore_plan.aside

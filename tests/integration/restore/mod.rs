@@ -74,10 +74,17 @@ fn a_name_without_its_time_does_if_only_one_backup_fits() {
          mv /var/backups/refit/b $name-20260101T000000Z
          restore --check -e restore_backup=before-v1.33.4
          cp -a $name-20260101T000000Z $name-20260202T000000Z
-         ! restore --check -e restore_backup=before-v1.33.4",
+         sed -i -E 's/[0-9-]{10}T[0-9:]{8}Z/2026-02-02T00:00:00Z/' $name-20260202T000000Z/backup.json
+         restore -e restore_backup=before-v1.33.4 -e restore_confirm=true | tee said && exit 1
+         offered=$(sed -n '/^Next/,$s/^ *[^ ]*refit //p' said)
+         test $(wc -l <<<\"$offered\") = 2
+         eval \"$REFIT $(tail -1 <<<\"$offered\")\" 2>&1
+         test ! -e /var/lib/refit",
     )
     .says("Restoring before-v1.33.4-20260101T000000Z")
-    .says("there is before-v1.33.4-20260202T000000Z");
+    .says("`before-v1.33.4` is ambiguous: 2 backups")
+    .says("before-v1.33.4-20260202T000000Z: taken 2026-02-02 00:00:00 UTC, of cp1")
+    .says("Restoring before-v1.33.4-20260202T000000Z");
 }
 
 #[test]
@@ -109,7 +116,8 @@ fn an_interrupted_restore_replaces_the_data_once() {
          steps stop,replace
          cat /var/lib/etcd/member/db
          echo written since >/var/lib/etcd/member/db
-         steps stop,replace,finish
+         steps stop,replace,finish | tee said
+         grep -F \"b replaces what goes to $(echo /var/lib/etcd.before-restore-*)\" said
          grep 'written since' /var/lib/etcd/member/db
          grep v1.32.3 /etc/kubernetes/manifests/kube-scheduler.yaml
          cd /var/lib/etcd.*

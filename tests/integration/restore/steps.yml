@@ -30,3 +30,6 @@
         part: "{{ part }}"
         socket: "{{ socket }}"
       loop: "{{ steps.split(',') | reject('eq', 'rival') | list }}"
+
+    - debug:
+        msg: "{{ plan.backup }} replaces what goes to {{ plan.aside.cp1 }}"

@@ -53,10 +53,12 @@ impl Shelves<'_> {
             .collect()
     }
 
-    /// The whole name of the one backup that `before-v1.33.4` can mean. A plan gives only that much,
+    /// The whole names of the backups that `before-v1.33.4` can mean. A plan gives only that much,
     /// since the time is the real run's. The nodes go first: the jump host may serve other clusters.
-    pub fn completed(self, name: &str) -> Option<String> {
-        name.strip_prefix("before-")?.parse::<Version>().ok()?;
+    pub fn completions(self, name: &str) -> BTreeSet<String> {
+        if name.strip_prefix("before-").is_none_or(|version| version.parse::<Version>().is_err()) {
+            return BTreeSet::new();
+        }
         let prefix = format!("{name}-");
         let folders = self.machines.iter().flat_map(|machine| on_node(machine).unwrap_or_default());
         let mut names: BTreeSet<_> =
@@ -65,7 +67,7 @@ impl Shelves<'_> {
             names = self.names();
         }
         names.retain(|it| it.starts_with(&prefix));
-        names.pop_first().filter(|_| names.is_empty())
+        names
     }
 
     /// Every copy of the backup, those on the nodes first, and why others cannot be read.

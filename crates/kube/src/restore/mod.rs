@@ -5,6 +5,7 @@
 //! cluster to keep the record in, so each machine notes its own progress.
 
 mod certificates;
+mod choice;
 mod data;
 mod external;
 mod hosts;
@@ -55,9 +56,18 @@ pub struct Attempt {
     /// As etcd's `--initial-cluster`.
     pub members: String,
     pub started: DateTime<Utc>,
+    /// Makes etcd's cluster id new. The note of an older refit has none.
+    #[serde(default)]
+    pub nonce: Option<String>,
 }
 
 impl Attempt {
+    /// A token is masked wherever a piece of it shows, so it must not be made of the time, which
+    /// folders and backups are named by. A restore that was begun with such a token has to keep it.
+    fn cluster_token(&self) -> String {
+        format!("refit-{}", self.nonce.clone().unwrap_or_else(|| self.stamp()))
+    }
+
     fn stamp(&self) -> String {
         self.started.format("%Y%m%dT%H%M%SZ").to_string()
     }

@@ -56,8 +56,8 @@ impl Request<'_> {
 
         let machines: Vec<_> = control_planes.iter().map(|one| one.machine).collect();
         let shelves = Shelves { machines: &machines, folder: self.folder, password: self.password };
-        if let Some(backup) = shelves.completed(self.backup) {
-            return Request { backup: &backup, ..*self }.plan(survey);
+        if let [backup] = &Vec::from_iter(shelves.completions(self.backup))[..] {
+            return Request { backup, ..*self }.plan(survey);
         }
         let mut sources = Sources::find(shelves, self.backup)?;
         let (restored, snapshot) = self.read_backup(&mut sources, &control_planes, &mut found)?;
@@ -209,6 +209,7 @@ impl Request<'_> {
             snapshot: files.get(SNAPSHOT).cloned().unwrap_or_default(),
             members: peers.join(","),
             started: Utc::now().trunc_subsecs(0),
+            nonce: Some(format!("{:016x}", fastrand::u64(..))),
         };
         let of_control_planes = control_planes.iter().map(|one| {
             let own = members.iter().find(|member| member.inspected.name() == one.inspected.name());

@@ -59,7 +59,8 @@ pub fn to_resume<'a>(found: &[Option<&'a Progress>], wanted: &Attempt) -> Option
     let begun = &all.first().copied()?.attempt;
     let is_open = all.iter().any(|progress| progress.stage > Stage::Prepared)
         && all.iter().any(|progress| progress.stage < Stage::Done);
-    let is_wanted = *begun == Attempt { started: begun.started, ..wanted.clone() };
+    let is_wanted =
+        *begun == Attempt { started: begun.started, nonce: begun.nonce.clone(), ..wanted.clone() };
     (is_open && is_wanted && all.iter().all(|progress| progress.attempt == *begun)).then_some(begun)
 }
 
@@ -72,7 +73,13 @@ mod tests {
 
     fn attempt(members: &str, started: i64) -> Attempt {
         let started = DateTime::from_timestamp(started, 0).unwrap();
-        Attempt { backup: "b".into(), snapshot: "s".into(), members: members.into(), started }
+        Attempt {
+            backup: "b".into(),
+            snapshot: "s".into(),
+            members: members.into(),
+            started,
+            nonce: None,
+        }
     }
 
     fn resumes(found: &[Option<(Stage, i64)>], members: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::choice;
 use super::inspection::Inspected;
 use super::membership::{Members, Membership};
 use crate::KubeError;
@@ -25,20 +26,11 @@ impl<'a> Sources<'a> {
     pub fn find(shelves: Shelves<'a>, backup: &str) -> Result<Self, KubeError> {
         let is_name = !matches!(backup, "" | "." | "..") && !backup.contains('/');
         let (copies, faults) = if is_name { shelves.copies(backup) } else { Default::default() };
-        let mut faults: Vec<_> = faults.iter().map(ToString::to_string).collect();
-        if !copies.is_empty() {
-            return Ok(Self { shelves, copies, faults });
+        let faults = faults.iter().map(ToString::to_string).collect();
+        if copies.is_empty() {
+            return Err(choice::refusal(shelves, backup, faults));
         }
-        let places = format!("on the control planes or in {}", shelves.folder.display());
-        let what = match backup {
-            "" => "name the backup to restore, with -e restore_backup=NAME".to_owned(),
-            _ => format!("there is no backup `{backup}` to read {places}"),
-        };
-        faults.extend(shelves.names().iter().map(|name| format!("there is {name}")));
-        if faults.is_empty() {
-            faults.push(format!("no backup is {places}"));
-        }
-        Err(KubeError::Blocked { what, causes: faults })
+        Ok(Self { shelves, copies, faults })
     }
 
     /// The Node that the jump host's copies give a host that cannot be asked.

@@ -99,7 +99,7 @@ impl Program<'_> {
             format!("--initial-advertise-peer-urls={}", member.peer_urls),
             format!("--initial-cluster={}", attempt.members),
             // A new cluster id, so that no member with the old data can join.
-            format!("--initial-cluster-token=refit-{}", attempt.stamp()),
+            format!("--initial-cluster-token={}", attempt.cluster_token()),
         ]);
         if self.can_bump {
             // It grows with the backup's age, so that a second restore also passes the first.

@@ -8,10 +8,11 @@ use refit_value::{Map, Value};
 use crate::modules::cluster::board;
 use crate::modules::cluster::params::{Backups, Hosts};
 use crate::restore::{Plan, Request, revival};
-use crate::{Api, ClusterState, Machine, kubeadm};
+use crate::{Api, ClusterState, KubeError, Machine, kubeadm};
 
 /// Checks a backup against the machines, and states what restoring it would do and lose. It changes
-/// nothing, and needs no API server. Returns the `version` that comes back, the `parts` by host,
+/// nothing, and needs no API server. Returns the `backup`'s whole name, the `version` that comes back,
+/// the `parts` by host,
 /// the `control_planes` and `etcd_members` among them, the folder that each moves its data `aside`
 /// to, and for `image_pull` each control plane's `images` and `kube_proxy`.
 #[derive(Params)]
@@ -57,7 +58,12 @@ impl Module for RestorePlan {
             without: &self.without,
             may_roll_back_workers: self.roll_back_workers,
         };
-        let mut plan = request.plan(&survey)?;
+        let mut plan = request.plan(&survey).inspect_err(|error| {
+            if let KubeError::NoOneBackup { choices, .. } = error {
+                cx.run_state::<ClusterState>().closing.lock().backup_choices =
+                    Some(choices.clone());
+            }
+        })?;
         revival::refuse_rival(Api {
             kubectl: &survey.kubectl,
             observer: cx,
@@ -98,6 +104,7 @@ fn describe(plan: &Plan) -> ModuleResult {
         plan.parts.iter().filter_map(|(host, part)| Some((host, part.aside()?))).collect();
     Ok(Outcome::unchanged()
         .with("aside", aside)
+        .with("backup", plan.attempt.backup.clone())
         .with("version", plan.version.to_string())
         .with("parts", parts)
         .with("control_planes", control_planes.iter().map(|(host, _)| *host).collect::<Value>())

@@ -34,6 +34,8 @@ pub struct Closing {
     pub is_restore: bool,
     /// A restore had no terminal to ask at.
     pub awaits_consent: bool,
+    /// A restore was not told which of these backups to take. The newest is first.
+    pub backup_choices: Option<Vec<String>>,
     /// For the hosts that the patching or the Plan takes in turn, whether each has had its turn.
     pub turns: BTreeMap<String, bool>,
     /// The hosts that the run has asked to be cordoned. An earlier run's cordon is not its to undo.
@@ -225,9 +227,28 @@ impl Account<'_> {
         let mut blocks = Vec::from_iter(reads_pipe(next).then(|| {
             Block::Paragraph("The run read from a pipe, which you must give again.".into())
         }));
-        blocks.extend([Block::Paragraph(advice), Block::Command(next.line(self.sink))]);
+        match &self.closing.backup_choices {
+            Some(names) => blocks.extend(self.backup_choices(names, next)),
+            None => blocks.extend([Block::Paragraph(advice), Block::Command(next.line(self.sink))]),
+        }
         sections.push(Section::new("Next", blocks));
         conclusion
+    }
+
+    /// These only check, since the run may carry a consent that was meant for another backup.
+    fn backup_choices(&self, names: &[String], next: &Invocation) -> Vec<Block> {
+        const MOST_OFFERED: usize = 5;
+        let advice = if names.is_empty() {
+            "Find a backup with a snapshot of etcd, and name the folder that holds it in `backup_dir`."
+        } else {
+            "Choose a backup; the newest is first. Each command says what its restore would lose, \
+             and changes nothing. To restore, run it again without --check:"
+        };
+        let commands = names.iter().take(MOST_OFFERED).map(|name| {
+            let restore = next.clone().for_real().with_variable("restore_backup", name);
+            Block::Command(format!("{} --check", restore.line(self.sink)))
+        });
+        [Block::Paragraph(advice.to_owned())].into_iter().chain(commands).collect()
     }
 
     fn restore(&self) -> Option<Block> {
