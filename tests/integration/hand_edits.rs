@@ -103,3 +103,49 @@ fn a_folder_of_patches_is_told_from_hand_edits() {
     .never_says("would discard hand edits to kube-scheduler --profiling")
     .never_says("hand edits cannot be found");
 }
+
+#[test]
+fn a_patch_that_kubeadm_would_skip_or_refuse_is_named() {
+    on_cluster(
+        r#"mkdir src /run/patches
+        for name in src/{README.md,etcd.yaml~,etcd.yaml.bak2} /run/patches/etcd-old.yml; do
+            echo 'spec: {}' >$name
+        done
+        folders="patches: /run/patches, patches_src: $PWD/src"
+        echo '[]' | tee src/{kube-apiserver0+json.yml,apiserver.yaml}
+        echo 'spec: {}' >src/kube-scheduler0.yaml
+        echo '{kind: ClusterConfiguration, note: unquoted}' >src/kube-scheduler1+merge.yaml
+        check $folders && exit 1
+        rm src/*
+        echo '[{op: replace, path: /spec/absent/field, value: unquoted}]' >src/etcd+json.yaml
+        ! check $folders"#,
+    )
+    .says("/run/patches/etcd-old.yml")
+    .says("3 blockers, 1 warning")
+    .says("skipped-patch:Patch/kube-apiserver0+json.yml")
+    .says("its name must end in .yaml or .json")
+    .says("skipped-patch:Patch/apiserver.yaml")
+    .says("its name must begin with one of etcd, kube-apiserver")
+    .says("src/kube-scheduler1+merge.yaml")
+    .says(r#"no kind "ClusterConfiguration" is registered"#)
+    .says("src/etcd+json.yaml")
+    .says("doc is missing path: /spec/absent/field")
+    .never_says("kube-scheduler0")
+    .never_says("README")
+    .never_says("etcd.yaml")
+    .never_says("unquoted");
+}
+
+#[test]
+fn only_the_folder_that_kubespray_never_made_may_be_missing() {
+    on_cluster(
+        r#"with() { task node_check "hops: [1.33.4], patches: $1" -e "{kubeadm_patches: $2}"; }
+        rm /usr/bin/kubeadm # Asking it is slow, and beside the point.
+        with /etc/kubernetes/patches []
+        with /etc/kubernetes/patches '[{target: etcd}]' && exit 1
+        ! with /etc/kubernetes/pathces []"#,
+    )
+    .says("there is no /etc/kubernetes/pathces")
+    .says("correct `kubeadm_patches_dir`")
+    .never_says("an earlier run");
+}

@@ -113,7 +113,7 @@ fn a_failed_upgrade_goes_on_from_its_record_and_no_variable_overrides_its_plan()
 fn a_rehearsal_ends_with_what_it_left_out_and_the_upgrade_of_the_same_nodes() {
     // These nodes have no kubelet, which is a finding.
     const REHEARSAL: &str = "
-- refit.k8s.rehearse_kubelet: {source: {}}
+- refit.k8s.rehearse_kubelet: {source: {}, patches_src: '{{ src | default(omit) }}'}
 - {refit.k8s.rehearsal_report: {version: '{{ upgrade_plan.target }}'}, run_once: true}
 ";
     let cluster = cluster();
@@ -131,4 +131,9 @@ fn a_rehearsal_ends_with_what_it_left_out_and_the_upgrade_of_the_same_nodes() {
     let next = "run upgrade_cluster -i hosts -e @settings.json --limit cp1,w1 \
                 -e kubernetes_upgrade_path=1.33.4";
     assert!(rehearsed.next_command().ends_with(next), "{}", rehearsed.text());
+
+    project.write("patches/kube-apiserver0+json.yml", "[]");
+    (project.refit(arguments.split(' ').chain(["-e", "src=patches"])).exits(2)).concludes(
+        "kubeadm would skip a patch: patches/kube-apiserver0+json.yml: its name must end",
+    );
 }

@@ -20,7 +20,7 @@ impl Site<'_> {
         if let Some(version) = machine.kubeadm_version().filter(|_| !discards_edits) {
             match self.ask(Kubeadm { program: "kubeadm", version }, &mut note) {
                 // The upgrade goes on without its answer too.
-                Err(KubeError::Command { .. }) => {}
+                Err(KubeError::Command { .. } | KubeError::Patch { .. }) => {}
                 other => other?,
             }
         }

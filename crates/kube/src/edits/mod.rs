@@ -11,7 +11,9 @@ mod bindings;
 mod compare;
 mod foresee;
 mod note;
+mod patch_names;
 mod patches;
+mod refusal;
 mod render;
 mod rollout;
 mod tree;
@@ -21,6 +23,7 @@ use serde_json::{Map, Value, json};
 pub use bindings::Bindings;
 pub use compare::{Cause, Comparison};
 pub use note::{NOTE, Note};
+pub use patch_names::Skipped;
 pub use patches::Patches;
 pub use render::{Kubeadm, Objects};
 

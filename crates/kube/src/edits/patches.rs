@@ -8,6 +8,7 @@ use refit_value::source::Source;
 use serde_json::{Value, json};
 
 use super::KUBELET;
+use super::patch_names::has_patch_ending;
 use super::tree::unkeyed;
 use crate::program::output;
 use crate::{KubeError, Machine};
@@ -38,7 +39,7 @@ impl Patches {
     }
 
     pub fn of(&self, target: &str) -> impl Iterator<Item = &Arc<Source>> {
-        self.0.values().filter(move |patch| {
+        self.0.values().filter(|patch| has_patch_ending(patch.path())).filter(move |patch| {
             patch.path().file_name().is_some_and(|name| name.to_string_lossy().starts_with(target))
         })
     }

@@ -62,13 +62,14 @@ impl Site<'_> {
             self.render(kubeadm, self.patches)?
         };
         let documents = [self.init(kubeadm)?, without_extras(self.cluster(kubeadm.version))];
-        let plain = self
-            .in_scratch(&documents, &Patches::default(), |root| self.node_files(kubeadm, root))?;
+        let plain = self.in_scratch(kubeadm, &documents, &Patches::default(), |root| {
+            self.node_files(kubeadm, root)
+        })?;
         Ok(Defaults { plain, configured, patched })
     }
 
     fn render(&self, kubeadm: Kubeadm<'_>, patches: &Patches) -> Result<Objects, KubeError> {
-        self.in_scratch(&self.declared(kubeadm, patches)?, patches, |root| {
+        self.in_scratch(kubeadm, &self.declared(kubeadm, patches)?, patches, |root| {
             let mut objects = self.node_files(kubeadm, root)?;
             if self.member.is_control_plane && Addon::are_printed_by(kubeadm.version) {
                 for addon in Addon::enabled(&self.stored.cluster) {
@@ -87,13 +88,13 @@ impl Site<'_> {
         patches: &Patches,
     ) -> Result<Objects, KubeError> {
         let documents = self.declared(kubeadm, patches)?;
-        self.in_scratch(&documents, patches, |root| self.node_files(kubeadm, root))
+        self.in_scratch(kubeadm, &documents, patches, |root| self.node_files(kubeadm, root))
     }
 
     /// The ClusterConfiguration as this kubeadm would store it, in its own version of the format.
     pub(super) fn migrated(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
         let documents = [self.init(kubeadm)?, self.cluster(kubeadm.version)];
-        let printed = self.in_scratch(&documents, &Patches::default(), |root| {
+        let printed = self.in_scratch(kubeadm, &documents, &Patches::default(), |root| {
             let flags = ["--rootfs", root, "--old-config", "/kubeadm.yaml"];
             let argv = [&[kubeadm.program, "config", "migrate"][..], &flags[..]].concat();
             match output(&*self.member.machine.host, &argv) {
@@ -167,9 +168,10 @@ impl Site<'_> {
 
     fn in_scratch<T>(
         &self,
+        kubeadm: Kubeadm<'_>,
         documents: &[Value],
         patches: &Patches,
-        work: impl FnOnce(&str) -> Result<T, KubeError>,
+        work: impl Fn(&str) -> Result<T, KubeError>,
     ) -> Result<T, KubeError> {
         let machine = &self.member.machine;
         let root = machine.host.temporary("-kubeadm", true)?;
@@ -178,10 +180,20 @@ impl Site<'_> {
             let text = documents.map(|document| format!("{document}\n")).collect::<Vec<_>>();
             let path = format!("{root}/kubeadm.yaml");
             machine.host.write(&path, text.join("---\n"), Attributes::default())?;
-            patches.write(machine, &format!("{root}/patches"))?;
             self.mirror_folders(&root)
         };
-        let objects = prepare().and_then(|()| work(&root));
+        let attempt = |patches: &Patches| {
+            patches.write(machine, &format!("{root}/patches"))?;
+            work(&root)
+        };
+        let objects = prepare().and_then(|()| match attempt(patches) {
+            Err(error @ KubeError::Command { .. }) if !patches.is_empty() => {
+                let refused =
+                    patches.first_refused(kubeadm.version, |some| attempt(some).map(drop));
+                Err(refused.unwrap_or(error))
+            }
+            other => other,
+        });
         machine.host.remove(&root, true)?;
         objects
     }

@@ -79,6 +79,9 @@ checks! {
     POLICY_GRANT "pod-security-policy-rbac"
         "once Pod Security Admission has taken the policies' place, remove the rule; delete a role \
          that has no other rule, and its bindings";
+    REFUSED_PATCH "refused-patch"
+        "correct the patch. It changes a static pod's manifest, the kubelet's configuration or \
+         CoreDNS's Deployment, in the way that its name says: +strategic, +merge or +json";
     REHEARSAL "rehearsal"
         "correct the file, flag or image that it names, and run again. Nothing was changed";
     REHEARSAL_IMPOSSIBLE "rehearsal-impossible"
@@ -86,6 +89,9 @@ checks! {
          `upgrade_rehearsal: false` upgrades without a rehearsal";
     SECOND_ETCD "second-etcd"
         "take a snapshot of that etcd yourself, make sure that it is healthy, and waive this";
+    SKIPPED_PATCH "skipped-patch"
+        "name it TARGET[SUFFIX][+TYPE].yaml or .json, as in kube-apiserver0+json.yaml; or, if it is \
+         no patch, move it out of the folder";
     UNAVAILABLE_RELEASE "unavailable-release"
         "choose a release that is on offer, or name a source that has it in \
          `kubernetes_package_repository`, `kubernetes_binaries_from` or `kubernetes_bundle`";

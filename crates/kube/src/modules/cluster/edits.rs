@@ -39,7 +39,9 @@ impl Module for NoteEdits {
             match site.ask(Kubeadm { program: "kubeadm", version }, &mut note) {
                 // Without its answer, whatever differs from the new kubeadm's files is taken for a
                 // hand edit and kept. That may keep too much, but loses nothing.
-                Err(error @ KubeError::Command { .. }) => cx.warn(error.to_string()),
+                Err(error @ (KubeError::Command { .. } | KubeError::Patch { .. })) => {
+                    cx.warn(error.to_string());
+                }
                 other => other?,
             }
         }

@@ -196,7 +196,19 @@ impl KubeadmFiles {
     pub fn settings(self, cx: &Context<'_>) -> Result<Settings, Failure> {
         let path = self.config.filter(|path| !path.as_os_str().is_empty());
         let source = path.map(|path| cx.files.source(&path)).transpose()?;
-        let patches = given(self.patches.as_ref()).map(str::to_owned);
+        let patches = match given(self.patches.as_ref()) {
+            Some(folder) if !is_unused_by_kubespray(cx, folder)? => Some(folder.to_owned()),
+            _ => None,
+        };
         Ok(Settings::new(source.as_ref().map(|source| source.text()), patches)?)
     }
+}
+
+/// Kubespray's inventories name a folder of patches, which it makes only if `kubeadm_patches` lists
+/// some. Any other folder that is missing may be mistyped.
+fn is_unused_by_kubespray(cx: &Context<'_>, folder: &str) -> Result<bool, Failure> {
+    const UNUSED: &str = "((kube_config_dir | default('/etc/kubernetes')) ~ '/patches') \
+        if (kubeadm_patches | default(none)) == [] and not (kubeadm_patches_src | default('')) else ''";
+    Ok(cx.variable(UNUSED)?.is_some_and(|unused| unused.as_str() == Some(folder))
+        && cx.host()?.stat(folder)?.is_none())
 }

@@ -1,6 +1,7 @@
 //! Modules that find what an upgrade would break.
 
 mod node_check;
+mod patches;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use refit_module::RunScoped;
 
-pub(super) use node_check::patches;
+pub(super) use patches::{missing_patches, patches, skipped_patches};
 
 use super::cluster::session::Session;
 use crate::Version;

@@ -1,15 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 
-use super::{Gathered, span_to};
-use crate::edits::{Patches, Site, Stored};
+use super::{Gathered, missing_patches, patches, skipped_patches, span_to};
+use crate::edits::{Site, Stored};
 use crate::kubeadm::Settings;
 use crate::modules::cluster::params::KubeadmFiles;
 use crate::modules::cluster::session::Session;
 use crate::preflight::node::{self, Review};
-use crate::preflight::saved::files_below;
 use crate::preflight::{Finding, Judge, Report, Rules, Waivers};
 use crate::{KubeError, Version};
 
@@ -63,12 +62,10 @@ impl Module for NodeCheck {
         let Review { mut findings, kept } = check.run(session.api())?;
         // Check mode has skipped the task that would have made the folder.
         let is_yet_to_come = source.is_some() || (cx.check && !self.defer);
-        if let Some(folder) = settings.patches(member).filter(|_| !is_yet_to_come)
-            && member.machine.host.stat(folder)?.is_none()
-        {
-            let evidence = format!("the folder of kubeadm patches, {folder}, does not exist");
-            findings.push(check.wrong_inputs(evidence));
+        if !is_yet_to_come {
+            findings.extend(missing_patches(member, &settings)?);
         }
+        findings.extend(skipped_patches(member, &patches, source.as_deref(), target)?);
         findings.extend(forgotten_inputs(&session, &check, &settings));
 
         if self.defer {
@@ -98,22 +95,6 @@ fn stored(cx: &Context<'_>, session: &Session<'_>) -> Result<Arc<Stored>, KubeEr
         None => Arc::new(Stored::load(session.api())?),
     };
     Ok(Arc::clone(known.insert(stored)))
-}
-
-/// The patches that the node will have once those in `source`, on the jump host, are copied to it.
-pub fn patches(
-    cx: &Context<'_>,
-    session: &Session<'_>,
-    settings: &Settings,
-    source: Option<&Path>,
-) -> Result<Patches, Failure> {
-    let mut patches = settings.patches_on(session.member()?)?;
-    let Some(folder) = source else { return Ok(patches) };
-    for path in files_below(folder)? {
-        let name = path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned();
-        patches.0.insert(name, cx.files.source(&path)?);
-    }
-    Ok(patches)
 }
 
 /// Records whether this run gives kubeadm patches or a configuration file, and reports any that

@@ -111,6 +111,10 @@ impl RehearseControlPlane {
                 findings.not_checked(object, "it has no manifests");
                 return Ok(Vec::new());
             }
+            Err(KubeError::Patch { kubeadm, file, reason }) => {
+                findings.failed(kubeadm, "kubeadm", &format!("refuses the patch {file}"), &reason);
+                return Ok(Vec::new());
+            }
             other => other?,
         };
         let mut stages: Vec<_> = (self.hops.iter().zip(foreseen))

@@ -12,7 +12,7 @@ use crate::kubeadm::verdict;
 use crate::modules::binaries::{Origin, reported_version, staged_path};
 use crate::modules::cluster::params::KubeadmFiles;
 use crate::modules::cluster::session::Session;
-use crate::modules::preflight::patches;
+use crate::modules::preflight::{missing_patches, patches, skipped_patches};
 use crate::preflight::{Finding, Rules, checks};
 use crate::rehearsal::kubelet::{SetUp, Trial, Verdict};
 use crate::rehearsal::{Findings, Halt, Needs, Sandbox};
@@ -57,13 +57,20 @@ impl Module for RehearseKubelet {
         let host = &member.machine.name;
         let way = Way::of(&session, host)?;
         let Some(&target) = way.kubelets.last() else { return Ok(Outcome::unchanged()) };
+        let source = self.patches_src.filter(|folder| !folder.as_os_str().is_empty());
+        let settings = self.files.settings(cx)?;
+        let patches = patches(cx, &session, &settings, source.as_deref())?;
+        // Every node comes by here, and a rehearsal without a patch says nothing of that patch.
+        let mut unapplied = skipped_patches(member, &patches, source.as_deref(), target)?;
+        if source.is_none() {
+            unapplied.extend(missing_patches(member, &settings)?);
+        }
+        rehearsed.findings.lock().extend(unapplied);
         let Some(set_up) = SetUp::on(member)? else {
             let why = "systemd shows no unit kubelet, or its unit starts a wrapper and is stopped";
             rehearsed.findings.lock().push(untried(format!("kubelet on {host}"), why));
             return Ok(Outcome::unchanged());
         };
-        let source = self.patches_src.filter(|folder| !folder.as_os_str().is_empty());
-        let patches = patches(cx, &session, &self.files.settings(cx)?, source.as_deref())?;
 
         let key = (set_up.likeness(member, &patches)?, way.clone(), self.discard_manifest_edits);
         let group = Arc::clone(rehearsed.kubelets.0.lock().entry(key).or_default());
@@ -218,6 +225,9 @@ impl Node<'_> {
                     "cannot write the kubelet's file",
                     verdict(&output).join("\n"),
                 ),
+                KubeError::Patch { file, reason, .. } => {
+                    Halt::failed("kubeadm", format!("refuses the patch {file}"), reason)
+                }
                 other => other.into(),
             })?;
         let written = way.kubeadms.iter().zip(foreseen);

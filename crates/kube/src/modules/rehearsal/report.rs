@@ -121,6 +121,9 @@ fn tried(upgrade: &Upgrade, kubelets: &[BTreeSet<String>], findings: &[Finding])
 /// The first line stands alone: where, which component, and its own words.
 fn refusal(blockers: &[Finding]) -> String {
     let account = |finding: &Finding| {
+        if let (None, Some(file)) = (&finding.host, &finding.file) {
+            return format!("{}: {file}: {}", finding.message, finding.evidence);
+        }
         let host = finding.host.as_ref().unwrap_or(&finding.object);
         format!("on {host}, {}: {}", finding.message, finding.evidence.replace('\n', "\n  "))
     };

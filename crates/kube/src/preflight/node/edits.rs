@@ -61,13 +61,18 @@ impl NodeCheck<'_> {
             review.findings.push(self.unknown_edits(Severity::Warning, "kubeadm does not run"));
             return Ok(review);
         };
+        // The next kubeadm will read what is too new for this one.
+        let configured = self.site.stored.cluster["kubernetesVersion"].as_str();
+        let is_outrun = configured.and_then(Version::reported) > Some(version);
+        let severity = Severity::blocker_if(!is_outrun);
         match self.site.carry(Kubeadm { program: "kubeadm", version }, &mut note) {
             Ok(carried) => self.review_files(&carried, &mut review),
+            Err(KubeError::Patch { file, reason, .. }) => {
+                let message = format!("kubeadm {version} refuses the patch {file}");
+                let finding = checks::REFUSED_PATCH.finding(severity, message);
+                review.findings.push(self.about_node(finding, reason));
+            }
             Err(error @ (KubeError::Command { .. } | KubeError::Unreadable { .. })) => {
-                // The next kubeadm will read what is too new for this one.
-                let configured = self.site.stored.cluster["kubernetesVersion"].as_str();
-                let is_outrun = configured.and_then(Version::reported) > Some(version);
-                let severity = Severity::blocker_if(!is_outrun);
                 review.findings.push(self.unknown_edits(severity, &error.to_string()));
             }
             Err(error) => return Err(error),

@@ -52,7 +52,7 @@ impl NodeCheck<'_> {
         Ok(Review { findings, kept })
     }
 
-    /// For a setting that does not fit the node: the patches' folder, or what an earlier run had.
+    /// For what an earlier run gave kubeadm, and this one does not.
     pub fn wrong_inputs(&self, evidence: String) -> Finding {
         let finding = checks::KUBEADM_INPUTS.blocker("kubeadm would lack files that it needs");
         self.about_node(finding, evidence)

@@ -147,6 +147,17 @@ fn is_list(object: &Object<'_>) -> bool {
 
 /// A file itself, or the YAML and JSON files anywhere in a folder, except hidden ones.
 pub fn files_below(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let is_manifest = |file: &Path| {
+        let ending = file.extension().unwrap_or_default();
+        ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    };
+    let mut files = all_files_below(path)?;
+    files.retain(|file| file == path || is_manifest(file));
+    Ok(files)
+}
+
+/// Whatever their endings, but not the hidden ones.
+pub fn all_files_below(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut files = Vec::new();
     if path.is_dir() {
         walk(path, &mut BTreeSet::new(), &mut files)?;
@@ -172,10 +183,9 @@ fn walk(
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for path in entries.iter().map(std::fs::DirEntry::path) {
-        let ending = path.extension().unwrap_or_default();
         if path.is_dir() {
             walk(&path, seen, files)?;
-        } else if ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)) {
+        } else {
             files.push(path);
         }
     }
