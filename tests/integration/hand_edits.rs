@@ -108,7 +108,7 @@ fn a_folder_of_patches_is_told_from_hand_edits() {
 fn a_patch_that_kubeadm_would_skip_or_refuse_is_named() {
     on_cluster(
         r#"mkdir src /run/patches
-        for name in src/{README.md,etcd.yaml~,etcd.yaml.bak2} /run/patches/etcd-old.yml; do
+        for name in src/{README.md,etcd.yaml~,etcd.yaml.bak2,etcd-notes.txt,kubeadm.yaml} /run/patches/etcd-old.yml; do
             echo 'spec: {}' >$name
         done
         folders="patches: /run/patches, patches_src: $PWD/src"
@@ -121,7 +121,7 @@ fn a_patch_that_kubeadm_would_skip_or_refuse_is_named() {
         ! check $folders"#,
     )
     .says("/run/patches/etcd-old.yml")
-    .says("3 blockers, 1 warning")
+    .says("3 blockers, 3 warnings")
     .says("skipped-patch:Patch/kube-apiserver0+json.yml")
     .says("its name must end in .yaml or .json")
     .says("skipped-patch:Patch/apiserver.yaml")

@@ -126,7 +126,7 @@ fn a_rehearsal_ends_with_what_it_left_out_and_the_upgrade_of_the_same_nodes() {
     let rehearsed = project.refit(arguments.split(' '));
     (rehearsed.succeeds())
         .concludes("Done: rehearsed the upgrade from 1.32.3 to 1.34.3: 0 blockers, 2 warnings.")
-        .concludes("of 1.33.4, on cp1 - the control plane of 1.34.3, on cp1 Not checked")
+        .concludes("Nothing could be tried. Not checked")
         .concludes("kubelet on w1: systemd shows no unit kubelet");
     let next = "run upgrade_cluster -i hosts -e @settings.json --limit cp1,w1 \
                 -e kubernetes_upgrade_path=1.33.4";

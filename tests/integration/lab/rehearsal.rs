@@ -159,6 +159,7 @@ fn faults_are_refused_and_a_sound_cluster_passes_with_nothing_changed() {
     let printed = squeezed(&lab.start("rehearse_upgrade", &two_hops).succeeds());
     let passed = ["1.33.4, then 1.34.3 ran on a copy of", "The rehearsal passed"];
     assert_mentions(&printed, &passed);
+    assert_mentions(&printed, &["the control plane of 1.34.3, on cp1", "each hop's kubelet, with"]);
     assert_mentions(
         &printed,
         &["admission webhooks", "metrics.refit.test/v1", "gadgets.refit.test"],

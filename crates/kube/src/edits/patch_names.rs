@@ -13,7 +13,7 @@ const PUT_ASIDE: &str = "md rst bak backup bk old orig rej save swp swo tmp disa
                          sample dpkg-old dpkg-dist rpmsave rpmnew";
 /// What the name of a patch has in it, even if its target is misspelt.
 const HINTS: [&str; 9] =
-    ["kube", "api", "controller", "scheduler", "etcd", "dns", "proxy", "patch", "+"];
+    ["kubelet", "api", "controller", "scheduler", "etcd", "dns", "proxy", "patch", "+"];
 
 /// Why kubeadm would skip a file.
 pub struct Skipped {
@@ -34,8 +34,8 @@ impl Skipped {
         let ending = lower.rsplit_once('.').map_or("", |(_, ending)| ending);
         let is_data = ["json", "yaml", "yml"].contains(&ending);
         // As in etcd.yaml.2025-01-01. A template, or what an editor saved as text, is no copy.
-        let is_copy = [".json", ".yaml", ".yml"].iter().any(|it| lower.contains(it))
-            && !(is_data || ["j2", "txt"].contains(&ending));
+        let names_format = [".json", ".yaml", ".yml"].iter().any(|it| lower.contains(it));
+        let is_copy = names_format && !(is_data || ["j2", "txt"].contains(&ending));
         let is_put_aside = PUT_ASIDE.split(' ').any(|it| it == ending)
             || is_copy
             || name.starts_with(['.', '#'])
@@ -56,7 +56,8 @@ impl Skipped {
         if causes.is_empty() {
             return is_empty.then(|| Self { cause: "it is empty".into(), is_surely_meant: false });
         }
-        let is_surely_meant = HINTS.iter().any(|hint| lower.contains(hint));
+        let is_surely_meant =
+            (names_format || lower.contains('+')) && HINTS.iter().any(|hint| lower.contains(hint));
         Some(Self { cause: causes.join(", and "), is_surely_meant })
     }
 }

@@ -13,6 +13,9 @@ use super::tree::unkeyed;
 use crate::program::output;
 use crate::{KubeError, Machine};
 
+/// How the name ends of a patch that carries hand edits.
+pub(super) const CARRIER: &str = "~refit+json.json";
+
 /// The files by their paths within the folder. A file's name begins with that of its target.
 #[derive(Clone, Default)]
 pub struct Patches(pub BTreeMap<String, Arc<Source>>);
@@ -67,7 +70,7 @@ impl Patches {
         };
         if !operations.is_empty() {
             // kubeadm goes by the order of the names, and this one must follow the user's.
-            let name = format!("{target}~refit+json.json");
+            let name = format!("{target}{CARRIER}");
             self.0.insert(name.clone(), Source::new(name, json!(operations).to_string()));
         }
     }

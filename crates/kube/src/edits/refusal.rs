@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Patches;
 use super::patch_names::has_patch_ending;
+use super::patches::CARRIER;
+use super::{Patches, file_of};
 use crate::program::is_log_line;
 use crate::{KubeError, Version};
 
@@ -25,7 +26,12 @@ impl Patches {
             given.0.insert(name.clone(), patch.clone());
             Some(match attempt(&given).err()? {
                 KubeError::Command { output, .. } => {
-                    let file = patch.path().display().to_string();
+                    let file = match name.strip_suffix(CARRIER) {
+                        Some(target) => {
+                            format!("that carries the hand edits to {}", file_of(target))
+                        }
+                        None => patch.path().display().to_string(),
+                    };
                     KubeError::Patch { kubeadm, file, reason: reason(&output) }
                 }
                 other => other,
@@ -36,9 +42,10 @@ impl Patches {
 
 /// The innermost error, which follows what kubeadm quotes.
 fn reason(stderr: &str) -> String {
-    /// Objects as JSON or as Go prints them, and a place in kubeadm's source.
+    /// Objects as JSON or as Go prints them, a place in kubeadm's source, and a value that
+    /// YAML took for an alias.
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"( in)? '?\[?\{".*\}\]?'?|: \[?map\[.*\]| in scheme ".*""#)
+        Regex::new(r#"( in)? '?\[?\{".*\}\]?'?|: \[?map\[.*\]| in scheme ".*"| '.*' referenced"#)
             .expect("a valid pattern")
     });
     let said = ["\n: ", " into runtime.Object: ", "\"/patches\": "]

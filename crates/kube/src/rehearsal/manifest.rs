@@ -80,6 +80,12 @@ impl Manifest {
         paths.next().unwrap_or("/healthz")
     }
 
+    pub fn remove_probes(&mut self) {
+        if let Some(Value::Object(container)) = self.object.pointer_mut("/spec/containers/0") {
+            container.retain(|field, _| !field.ends_with("Probe"));
+        }
+    }
+
     pub fn has_probe(&self, kind: &str) -> bool {
         self.container()[kind].is_object()
     }

@@ -72,7 +72,11 @@ impl Module for RehearseControlPlane {
             let (hops, seconds) = (hops.join(", then "), began.elapsed().as_secs());
             cx.progress(&format!("the control plane of {hops} ran on {data} ({seconds} s)"));
         }
-        cx.run_state::<Rehearsed>().findings.lock().extend(findings.all);
+        let (rehearsed, host) = (cx.run_state::<Rehearsed>(), &session.member()?.machine.name);
+        for (version, _) in passed {
+            rehearsed.control_planes.lock().entry(version).or_default().insert(host.clone());
+        }
+        rehearsed.findings.lock().extend(findings.all);
         Ok(Outcome::unchanged())
     }
 }
@@ -97,23 +101,24 @@ impl RehearseControlPlane {
         let source = self.patches_src.filter(|folder| !folder.as_os_str().is_empty());
         let patches = patches(cx, session, &settings, source.as_deref())?;
         let site = Site { member, stored: &stored, patches: &patches };
+        let mut refused = |version, what: &str, words: &str| {
+            findings.failed(version, "kubeadm", what, words);
+            let object = format!("the control plane on {}", machine.name);
+            findings.not_checked(object, "it has no manifests");
+            Ok(Vec::new())
+        };
         let foreseen = match site.foresee(&kubeadms, self.discard_manifest_edits) {
             Err(KubeError::Command { command, output }) => {
                 let hop = kubeadms.iter().find(|kubeadm| command.contains(kubeadm.program));
                 let version = hop.map_or(target, |kubeadm| kubeadm.version);
-                findings.failed(
+                return refused(
                     version,
-                    "kubeadm",
                     "cannot write the manifests",
                     &verdict(&output).join("\n"),
                 );
-                let object = format!("the control plane on {}", machine.name);
-                findings.not_checked(object, "it has no manifests");
-                return Ok(Vec::new());
             }
             Err(KubeError::Patch { kubeadm, file, reason }) => {
-                findings.failed(kubeadm, "kubeadm", &format!("refuses the patch {file}"), &reason);
-                return Ok(Vec::new());
+                return refused(kubeadm, &format!("refuses the patch {file}"), &reason);
             }
             other => other?,
         };

@@ -86,7 +86,7 @@ fn account(
         "what the preflight looks for, such as removed APIs and drains that would block";
     unchecked.push(preflight.to_owned());
     let mut sections = vec![
-        Section::new("Rehearsed", vec![tried(upgrade, kubelets, all)]),
+        Section::new("Rehearsed", vec![tried(&cx.run_state::<Rehearsed>(), kubelets)]),
         Section::new("Not checked", vec![Block::List(unchecked)]),
     ];
     let others = Findings::new(&others, &none, &[]);
@@ -99,17 +99,10 @@ fn account(
     Conclusion { kind: ConclusionKind::Done, headline, sections }
 }
 
-fn tried(upgrade: &Upgrade, kubelets: &[BTreeSet<String>], findings: &[Finding]) -> Block {
-    let impossible = findings.iter().filter(|it| it.rule == checks::REHEARSAL_IMPOSSIBLE.name);
-    let skipped: BTreeSet<_> =
-        impossible.map(|it| &it.object).chain(upgrade.interrupted().map(|it| &it.name)).collect();
-    let mut lines = Vec::new();
-    for hop in &upgrade.plan {
-        let hosts = abridged(hop.control_planes.iter().filter(|host| !skipped.contains(host)));
-        if !hosts.is_empty() {
-            lines.push(format!("the control plane of {}, on {hosts}", hop.version));
-        }
-    }
+fn tried(rehearsed: &Rehearsed, kubelets: &[BTreeSet<String>]) -> Block {
+    let mut lines: Vec<_> = (rehearsed.control_planes.lock().iter())
+        .map(|(hop, hosts)| format!("the control plane of {hop}, on {}", abridged(hosts)))
+        .collect();
     if !kubelets.is_empty() {
         let hosts = abridged(kubelets.iter().flatten().collect::<BTreeSet<_>>());
         let set_ups = counted(kubelets.len(), "distinct set-up");

@@ -171,7 +171,9 @@ impl<'a> Trial<'a> {
         say("etcd");
         // With such a file etcd ignores all flags, and so also those that isolate it.
         if let Some(file) = pods.etcd.flag("config-file") {
-            findings.not_checked(file, "the copy's etcd goes by the manifest's flags");
+            findings
+                .not_checked(file, "the copy's etcd goes by the manifest's flags, with no probes");
+            pods.etcd.remove_probes();
             pods.etcd.remove_flag("config-file");
         }
         let etcd = self.start_etcd(pods).map_err(|halt| match halt {

@@ -62,7 +62,7 @@ pub fn stops(upgrade: &Upgrade, hooks: &Hooks, is_rehearsed: bool, has_queries: 
         })
     };
     let rehearsal = if is_rehearsed && upgrade.is_prepared {
-        "The run rehearses only nodes that the earlier run left out."
+        "The run rehearses only nodes that the earlier run left out, unless rehearsal_repeat is set."
     } else if is_rehearsed {
         "Before the first change, the run rehearses the upgrade on a copy, and stops if that \
          fails. This check has not done so; the playbook rehearse_upgrade does."
