@@ -236,3 +236,15 @@ fn a_stale_key_a_low_limit_and_a_dead_probe_are_refused_with_three_control_plane
     let flag = json!("--listen-metrics-urls=http://127.0.0.1:2382");
     assert_patch_is_refused(&lab, "etcd", "command/-", &flag, &words);
 }
+
+#[test]
+#[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
+fn a_node_without_room_is_refused_with_nothing_left_behind() {
+    let lab = Lab::up("rehearsal-no-room", 1, 0);
+    lab.ssh("cp1", "mkdir /srv/small && mount -t tmpfs -o size=50m tmpfs /srv/small");
+    let variables = "kubernetes_version=1.33.4 rehearsal_dir=/srv/small";
+
+    let printed = squeezed(&lab.start("rehearse_upgrade", &["-e", variables]).fails());
+    assert_mentions(&printed, &["rehearsal-impossible", "of disk in /srv/small"]);
+    assert_eq!(lab.ssh("cp1", &format!("ls -A /srv/small; {LEFTOVERS}")), "");
+}
