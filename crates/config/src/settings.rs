@@ -95,6 +95,12 @@ settings! {
     ssh_extra_args: Option<String> = "", "ssh_extra_args", "SSH_EXTRA_ARGS ssh_connection.ssh_extra_args";
     ssh_executable: String = "ssh", "ssh_executable", "SSH_EXECUTABLE ssh_connection.ssh_executable";
     ssh_retries: u32 = "0", "reconnection_retries", "SSH_RETRIES ssh_connection.retries connection.retries";
+    docker_extra_args: Option<String> = "", "docker_extra_args", "docker_connection.extra_cli_args";
+    docker_timeout: Option<u32> = "", "container_timeout", "DOCKER_TIMEOUT docker_connection.timeout";
+    docker_working_dir: Option<String> = "", "working_dir", "DOCKER_WORKING_DIR docker_connection.working_dir";
+    docker_privileged: bool = "no", "privileged", "DOCKER_PRIVILEGED docker_connection.privileged";
+    podman_extra_args: Option<String> = "", "podman_extra_args", "PODMAN_EXTRA_ARGS podman_extra_args";
+    podman_executable: String = "podman", "podman_executable", "PODMAN_EXECUTABLE";
     ask_pass: bool = "no", "DEFAULT_ASK_PASS", "ASK_PASS ask_pass";
     connection_password_file: Option<PathBuf> = "", "CONNECTION_PASSWORD_FILE", "CONNECTION_PASSWORD_FILE connection_password_file";
     interpreter_python: String = "auto", "INTERPRETER_PYTHON", "PYTHON_INTERPRETER interpreter_python";

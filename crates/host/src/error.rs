@@ -1,13 +1,13 @@
 use std::io;
 
-use super::{ErrorKind, FileError, Shortfall, SshFault};
+use super::{ErrorKind, FileError, Route, Shortfall, SshFault};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum HostError {
     /// The login failed, or the connection was lost and did not come back. `reason` is what ssh
-    /// printed.
-    #[error("Failed to connect to the host via ssh: {reason}")]
-    Unreachable { cause: SshFault, reason: String },
+    /// or a container's client printed.
+    #[error("Failed to connect to the host via {via}: {reason}")]
+    Unreachable { via: &'static str, cause: SshFault, reason: String },
     #[error("cannot become {user}: {reason}")]
     Become { user: String, reason: String },
     #[error(transparent)]
@@ -56,7 +56,15 @@ impl HostError {
 
     /// A connection that failed or ended, classified by what ssh printed.
     pub(super) fn unreachable(printed: String) -> Self {
-        Self::Unreachable { cause: SshFault::from_stderr(&printed), reason: printed }
+        Self::Unreachable { via: "ssh", cause: SshFault::from_stderr(&printed), reason: printed }
+    }
+
+    /// Names the connection that failed, which the session itself does not know.
+    pub(super) fn on(mut self, route: &Route) -> Self {
+        if let Self::Unreachable { via, .. } = &mut self {
+            *via = route.connection();
+        }
+        self
     }
 
     pub(super) fn protocol(reason: impl Into<String>) -> Self {

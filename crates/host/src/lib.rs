@@ -1,8 +1,8 @@
 //! Runs commands and reads and writes files on a node.
 //!
 //! [`Host`] is all that a module can do to a node, as one account. The engine describes where a
-//! task runs as a [`Target`] (ssh or local, and whom to [`Become`]), and [`Connections`] gives it
-//! the `Host` for that. A call that fails gives a [`HostError`].
+//! task runs as a [`Target`] (ssh, a [`Container`] or local, and whom to [`Become`]), and
+//! [`Connections`] gives it the `Host` for that. A call that fails gives a [`HostError`].
 //!
 //! `Connections` logs in to each node once, with the system's `ssh`, and keeps one session for each
 //! account. Normally the other end of a session is the agent, a small static program that
@@ -18,6 +18,7 @@ mod backend;
 mod capacity;
 mod connections;
 mod contact;
+mod container;
 mod error;
 mod expand;
 mod lease;
@@ -42,6 +43,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use connections::Connections;
+pub use container::{Container, Kubeconfig};
 pub use error::HostError;
 pub use quote::quote;
 pub use receipt::Receipt;

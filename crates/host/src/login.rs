@@ -27,7 +27,7 @@ pub struct Shared {
     /// Commands that began before this are to be ended.
     pub terminated: Mutex<Option<Instant>>,
     pub closed: AtomicBool,
-    /// By boot id and host name. Containers share the first.
+    /// By boot id and host name. Containers with an sshd share the first.
     pub machines: Mutex<HashMap<[String; 2], Arc<Machine>>>,
 }
 
@@ -59,14 +59,17 @@ impl Login {
         let address = match &self.route {
             Route::Local => "localhost",
             Route::Ssh(ssh) => &ssh.host,
+            Route::Container(container) => &container.name,
         };
         (self.shared.note)(address, message);
     }
 
     /// Has a shell on the node run `line`, and waits for the line's first marker.
     pub fn open(&self, line: &str, marker: &str) -> Result<Dialogue, HostError> {
-        if let Route::Ssh(ssh) = &self.route {
-            return self.shared.ssh.open(ssh, &self.master, line, marker);
+        match &self.route {
+            Route::Ssh(ssh) => return self.shared.ssh.open(ssh, &self.master, line, marker),
+            Route::Container(container) => return container.open(line, marker),
+            Route::Local => {}
         }
         let mut shell = Command::new("/bin/sh");
         if let Some(directory) = &*self.shared.local_directory.lock() {

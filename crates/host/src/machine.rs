@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::reconnect::Reconnecting;
-use super::{Route, Session, login};
+use super::{Session, login};
 
 /// For an idle session to end.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -75,9 +75,8 @@ impl Machine {
         }
         let links: Vec<_> = self.links.lock().iter().filter_map(Weak::upgrade).collect();
         let named = links.iter().filter(|link| {
-            let Route::Ssh(ssh) = &link.target.route else { return false };
             !Arc::ptr_eq(&link.login, &runner.login)
-                && ssh.user.as_ref().is_some_and(|user| words().any(|word| word == user))
+                && link.target.route.user().is_some_and(|user| words().any(|word| word == user))
         });
         login::log_out(&named.filter_map(|link| link.close_if_idle()).collect::<Vec<_>>());
     }

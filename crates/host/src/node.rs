@@ -157,7 +157,7 @@ impl Host for Node {
             }
             (session, route) => {
                 // As with Ansible, only a login without become gets the account's own shell.
-                let has_login_shell = target.escalation.is_none() && *route != Route::Local;
+                let has_login_shell = target.escalation.is_none() && matches!(route, Route::Ssh(_));
                 let session = session?;
                 let shell = session
                     .env

@@ -1,4 +1,4 @@
-//! The child process that carries a session: `ssh`, or a local shell.
+//! The child process that carries a session: `ssh`, a container's client, or a local shell.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};

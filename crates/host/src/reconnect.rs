@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::backend::{Backend, Fault};
 use super::lease::Lease;
 use super::login::Login;
-use super::{HostError, Route, Target, start};
+use super::{HostError, Target, start};
 
 /// A session that is lost this soon was probably ended by the request itself. After a number of
 /// such losses in a row the host counts as unreachable, so that reconnecting cannot loop for ever.
@@ -104,6 +104,7 @@ impl Reconnecting {
         }
         let lease = |backend| Lease::new(backend, &self.login, self.target.escalation.as_ref());
         let started = start::start(&self.login, &self.target).map(lease).map(Arc::new);
+        let started = started.map_err(|error| error.on(&self.target.route));
         if started.is_ok() {
             self.login.contact.note_answer();
         }
@@ -153,7 +154,7 @@ impl Reconnecting {
             self.login.contact.note_loss(&reason);
             quick_losses = if began.elapsed() < QUICK_LOSS { quick_losses + 1 } else { 0 };
             if quick_losses > MOST_QUICK_LOSSES {
-                return Err(HostError::unreachable(reason));
+                return Err(HostError::unreachable(reason).on(&self.target.route));
             }
             self.login.note(&format!("logging in again, because the session was lost: {reason}"));
             drop(lease);
@@ -164,20 +165,17 @@ impl Reconnecting {
     }
 
     fn reconnect(self: &Arc<Self>, held: &Held, why_lost: &str) -> Result<Arc<Lease>, HostError> {
-        let patience = match &self.target.route {
-            Route::Local => Duration::ZERO,
-            Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),
-        };
+        let patience = self.target.route.patience().unwrap_or_default();
         let (began, mut pause) = (Instant::now(), Duration::from_millis(100));
         loop {
             let interrupted = self.login.shared.terminated.lock().is_some_and(|when| when >= began);
             match self.current(held) {
-                Err(HostError::Unreachable { cause, reason })
+                Err(HostError::Unreachable { via, cause, reason })
                     if interrupted || began.elapsed() >= patience =>
                 {
                     let reason =
                         format!("{reason}\nThe connection was lost during the task: {why_lost}");
-                    return Err(HostError::Unreachable { cause, reason });
+                    return Err(HostError::Unreachable { via, cause, reason });
                 }
                 Err(HostError::Unreachable { .. }) => thread::sleep(pause),
                 other => return other,

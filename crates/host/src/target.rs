@@ -1,6 +1,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::Container;
+
 /// A node, the way to it, and the account to work as.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -16,6 +18,38 @@ pub enum Route {
     #[default]
     Local,
     Ssh(Box<Ssh>),
+    Container(Box<Container>),
+}
+
+impl Route {
+    /// The connection's short name in Ansible.
+    pub fn connection(&self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Ssh(_) => "ssh",
+            Self::Container(container) => container.client,
+        }
+    }
+
+    /// The account to log in as, if the user has named one.
+    pub fn user(&self) -> Option<&str> {
+        match self {
+            Self::Local => None,
+            Self::Ssh(ssh) => ssh.user.as_deref(),
+            Self::Container(container) => container.user.as_deref(),
+        }
+    }
+
+    /// How long the node may be silent or away. That is longer than ssh waits for a silent network,
+    /// so that ssh's reason comes first.
+    pub(crate) fn patience(&self) -> Option<Duration> {
+        let connect_timeout = match self {
+            Self::Local => return None,
+            Self::Ssh(ssh) => ssh.connect_timeout,
+            Self::Container(container) => container.connect_timeout,
+        };
+        Some(connect_timeout.saturating_mul(6))
+    }
 }
 
 /// What is `None` is left to `ssh_config`.

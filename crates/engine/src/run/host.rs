@@ -115,9 +115,13 @@ fn steers_connection(name: &str) -> bool {
         "host_key_checking",
     ];
     const PREFIXES: [&str; 5] = ["ssh_", "become", "sudo_", "su_", "shell_"];
+    const CLIENTS: [&str; 3] = ["docker_", "podman_", "kubectl_"];
     name.strip_prefix("ansible_").is_some_and(|name| {
         let is_fact = name.starts_with("ssh_host_key_") && name.contains("_public");
+        // Docker names a network interface `docker_gwbridge`.
+        let is_of_client = CLIENTS.iter().any(|it| name.starts_with(it)) && !name.ends_with("bridge");
         NAMES.contains(&name)
+            || is_of_client
             || name.ends_with("_interpreter")
             || (PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_fact)
     })

@@ -6,6 +6,7 @@
 
 mod arguments;
 mod call;
+mod container;
 mod defaults;
 mod item;
 mod looping;

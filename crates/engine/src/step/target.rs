@@ -7,7 +7,7 @@ use refit_module::FromParam;
 use refit_playbook::{Keyword, Keywords};
 use refit_value::source::Diagnostic;
 
-use super::unhonoured;
+use super::{container, unhonoured};
 use crate::variables::{Resolver, Scope};
 
 /// How to connect to the scope's own host, or to `other`.
@@ -32,23 +32,23 @@ pub fn of(scope: &Scope, other: Option<&str>) -> Result<Target, Diagnostic> {
     })
 }
 
-struct Options<'a> {
-    host: &'a Scope,
-    of_host: Resolver<'a>,
+pub(super) struct Options<'a> {
+    pub host: &'a Scope,
+    pub of_host: Resolver<'a>,
     /// A delegated task's keywords still see the variables of the host that it runs for.
     of_task: Resolver<'a>,
 }
 
 impl Options<'_> {
     /// The first of `names` that is set.
-    fn variable<T: FromParam>(&self, names: &[&str]) -> Result<Option<T>, Diagnostic> {
+    pub fn variable<T: FromParam>(&self, names: &[&str]) -> Result<Option<T>, Diagnostic> {
         names
             .iter()
             .find_map(|name| self.of_host.read(name, self.host.defined(name).as_ref()).transpose())
             .transpose()
     }
 
-    fn option<T: FromParam>(
+    pub fn option<T: FromParam>(
         &self,
         names: &[&str],
         keyword: Keyword,
@@ -70,13 +70,13 @@ impl Options<'_> {
 
     fn route(&self) -> Result<Route, Diagnostic> {
         let config = &self.host.run.config;
-        let connection = self.option::<String>(&["ansible_connection"], Keyword::Connection)?;
-        let name = connection.as_ref().unwrap_or(&config.transport);
-        if is_local(name)? {
-            return Ok(Route::Local);
-        }
-        let ssh = if name.contains("paramiko") { self.paramiko()? } else { self.ssh()? };
-        Ok(Route::Ssh(Box::new(ssh)))
+        let name = self.option::<String>(&["ansible_connection"], Keyword::Connection)?;
+        Ok(match connection(name.as_ref().unwrap_or(&config.transport))? {
+            Connection::Local => Route::Local,
+            Connection::Ssh => Route::Ssh(Box::new(self.ssh()?)),
+            Connection::Paramiko => Route::Ssh(Box::new(self.paramiko()?)),
+            Connection::Container(client) => Route::Container(Box::new(container::of(client, self)?)),
+        })
     }
 
     fn ssh(&self) -> Result<Ssh, Diagnostic> {
@@ -169,7 +169,7 @@ impl Options<'_> {
             )));
         }
         let is_already_that_user = match route {
-            Route::Ssh(ssh) => ssh.user.as_ref() == Some(&user),
+            Route::Ssh(_) | Route::Container(_) => route.user() == Some(user.as_str()),
             Route::Local => user == "root" && rustix::process::geteuid().is_root(),
         };
         if is_already_that_user {
@@ -197,13 +197,27 @@ impl Options<'_> {
     }
 }
 
-pub fn is_local(connection: &str) -> Result<bool, Diagnostic> {
-    match connection.trim_start_matches("ansible.builtin.") {
-        "local" => Ok(true),
-        "ssh" | "smart" | "paramiko" | "paramiko_ssh" => Ok(false),
+pub enum Connection {
+    Local,
+    Ssh,
+    Paramiko,
+    /// With the name of its client.
+    Container(&'static str),
+}
+
+pub fn connection(name: &str) -> Result<Connection, Diagnostic> {
+    match name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        "local" => Ok(Connection::Local),
+        "ssh" | "smart" => Ok(Connection::Ssh),
+        "paramiko" | "paramiko_ssh" => Ok(Connection::Paramiko),
+        "docker" | "community.docker.docker" | "community.general.docker" => {
+            Ok(Connection::Container("docker"))
+        }
+        "podman" | "containers.podman.podman" => Ok(Connection::Container("podman")),
+        "kubectl" | "kubernetes.core.kubectl" => Ok(Connection::Container("kubectl")),
         other => {
             Err(Diagnostic::unsupported(format!("refit does not have the connection `{other}`"))
-                .help("the connections are ssh and local"))
+                .help("the connections are ssh, local, docker, podman and kubectl"))
         }
     }
 }
@@ -219,7 +233,7 @@ pub fn become_method(name: &str) -> Result<BecomeMethod, Diagnostic> {
     }
 }
 
-fn words(name: &str, text: Option<String>) -> Result<Option<Vec<String>>, Diagnostic> {
+pub(super) fn words(name: &str, text: Option<String>) -> Result<Option<Vec<String>>, Diagnostic> {
     let unclosed = || Diagnostic::invalid(format!("`{name}` has a quote that is not closed"));
     text.map(|text| shlex::split(&text).ok_or_else(unclosed)).transpose()
 }

@@ -235,7 +235,7 @@ impl<'a> Survey<'a> {
         let literal =
             |keyword| task.keywords.get(keyword).next().filter(|value| !value.needs_rendering());
         let connection =
-            literal(Keyword::Connection).map(|name| target::is_local(&name.to_string()).map(drop));
+            literal(Keyword::Connection).map(|name| target::connection(&name.to_string()).map(drop));
         let method = literal(Keyword::BecomeMethod)
             .map(|name| target::become_method(&name.to_string()).map(drop));
         for error in connection.into_iter().chain(method).filter_map(Result::err) {

@@ -15,7 +15,7 @@ use self::link::Link;
 use self::tunnel::Tunnel;
 use super::backend::{Backend, Fault, Follower};
 use super::contact::Contact;
-use super::process::Transport;
+use super::start::Dialogue;
 use super::{Answer, HostError, Request, Session, Socket};
 use refit_event::Stream;
 
@@ -33,13 +33,13 @@ pub struct Agent {
 impl Agent {
     /// `patience` is how long the agent may miss its heartbeat.
     pub fn greet(
-        mut transport: Transport,
+        Dialogue { mut transport, container_start, .. }: Dialogue,
         patience: Duration,
         contact: &Arc<Contact>,
     ) -> Result<Self, HostError> {
-        let session =
+        let mut session: Session =
             match frame::read(&mut transport.output, FROM_AGENT_LIMIT).map(|frame| frame.message) {
-                Ok(FromAgent::Hello(session)) => session.into(),
+                Ok(FromAgent::Hello(session)) => *session,
                 Ok(_) => return Err(unexpected()),
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                     return Err(HostError::protocol(error.to_string()));
@@ -52,7 +52,8 @@ impl Agent {
         transport.output.get_mut().settle();
         transport.output.get_mut().longest_silence = Some(patience.max(protocol::HEARTBEAT * 3));
         transport.output.get_mut().contact = Some(Arc::clone(contact));
-        Ok(Self { link: Link::start(transport)?, session })
+        session.boot_id += &container_start;
+        Ok(Self { link: Link::start(transport)?, session: session.into() })
     }
 }
 

@@ -52,6 +52,7 @@ impl Shell {
             include_str!("replace.sh"),
             include_str!("commands.sh")
         );
+        let container_start = dialogue.container_start.clone();
         let wire = Wire::new(
             dialogue,
             &format!(
@@ -61,6 +62,7 @@ impl Shell {
         let described = wire.call(r#"r_session "$r_d""#, &[])?.about("the session")?;
         let mut session = describe(&fields(&described))
             .ok_or_else(|| HostError::protocol("the shell did not describe itself"))?;
+        session.boot_id += &container_start;
         let account = files::lookup(&wire, "passwd", &session.uid.to_string())?
             .and_then(|line| Account::parse(&line));
         (session.user, session.home) =

@@ -59,7 +59,7 @@ impl Client {
         let (mut retries, mut drops) = (0, 0);
         loop {
             let (cause, reason) = match self.try_open(ssh, master, line, marker) {
-                Err(HostError::Unreachable { cause, reason }) => (cause, reason),
+                Err(HostError::Unreachable { cause, reason, .. }) => (cause, reason),
                 opened => return opened,
             };
             tracing::debug!(target: "refit::host::ssh", "cannot log in to {}: {reason}", ssh.host);
@@ -71,7 +71,7 @@ impl Client {
                 thread::sleep(Duration::from_secs(((1 << retries.min(5)) - 1).min(30)));
                 retries += 1;
             } else {
-                return Err(HostError::Unreachable { cause, reason });
+                return Err(HostError::Unreachable { via: "ssh", cause, reason });
             }
         }
     }
@@ -176,5 +176,5 @@ fn cannot_run(ssh: &Ssh, error: &io::Error) -> HostError {
         io::ErrorKind::PermissionDenied => SshFault::Denied,
         _ => SshFault::Other,
     };
-    HostError::Unreachable { cause, reason: format!("cannot run {}: {error}", ssh.executable) }
+    HostError::Unreachable { via: "ssh", cause, reason: format!("cannot run {}: {error}", ssh.executable) }
 }

@@ -11,12 +11,14 @@ const NOISE_LIMIT: usize = 2 << 10;
 pub struct Dialogue {
     pub transport: Transport,
     pub marker: String,
+    /// What a container adds to the boot id, since it restarts without its kernel.
+    pub container_start: String,
     noise: Vec<u8>,
 }
 
 impl Dialogue {
     pub fn new(transport: Transport, marker: &str) -> Self {
-        Self { transport, marker: marker.to_owned(), noise: Vec::new() }
+        Self { transport, marker: marker.to_owned(), container_start: String::new(), noise: Vec::new() }
     }
 
     /// What follows the next marker.

@@ -17,7 +17,7 @@ use super::backend::{Backend, Fault};
 use super::login::Login;
 use super::quote::join;
 use super::shell::Shell;
-use super::{Become, HostError, Route, Target};
+use super::{Become, HostError, Target};
 
 /// The timeout of each step after the login.
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -43,7 +43,8 @@ pub fn start(login: &Arc<Login>, target: &Target) -> Result<Arc<dyn Backend>, Ho
             "expected an agent of protocol {VERSION}, and got {answer:?}"
         )));
     }
-    let agent = Agent::greet(dialogue.transport, patience_with(&target.route), &login.contact)?;
+    let patience = target.route.patience().unwrap_or(Duration::MAX);
+    let agent = Agent::greet(dialogue, patience, &login.contact)?;
     login.note(&format!("using the agent ({how}) as {}", agent.session().user));
     Ok(Arc::new(agent))
 }
@@ -64,14 +65,6 @@ pub fn open_as(
         escalation.authenticate(&mut dialogue)?;
     }
     Ok(dialogue)
-}
-
-/// Longer than ssh waits for a silent network, so that ssh's reason comes first.
-fn patience_with(route: &Route) -> Duration {
-    match route {
-        Route::Local => Duration::MAX,
-        Route::Ssh(ssh) => ssh.connect_timeout.saturating_mul(6),
-    }
 }
 
 fn fall_back(
