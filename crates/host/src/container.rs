@@ -43,7 +43,8 @@ pub enum Kubeconfig {
 impl Container {
     /// Has `/bin/sh` in the container run `line`, and waits for the line's first marker.
     pub(crate) fn open(&self, line: &str, marker: &str) -> Result<Dialogue, HostError> {
-        let (program, arguments) = self.exec.split_first().ok_or_else(|| self.fault("no client"))?;
+        let (program, arguments) =
+            self.exec.split_first().ok_or_else(|| self.fault("no client"))?;
         let mut command = Command::new(program);
         command.args(arguments).args(["/bin/sh", "-c", &(prelude(marker) + line)]);
         command.envs(self.client_env.iter().map(|(name, value)| (name, &value.0)));

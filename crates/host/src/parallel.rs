@@ -6,7 +6,7 @@ use std::thread;
 use parking_lot::Mutex;
 
 /// Templates and includes recurse; the limits on their depth assume this much stack.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// Items start in order, and the results come back in order.
 pub fn map<'a, T: Sync, R: Send>(

@@ -12,6 +12,7 @@ use refit_template::Templar;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
+use super::job::Jobs;
 use super::{Cause, Definition, Failure, Invocation, Journal, ModuleResult, RunScoped, RunState};
 
 /// What a running module can ask of the engine.
@@ -34,6 +35,9 @@ pub trait Engine {
 
     /// Adds to the result's `warnings`, and tells the run's states.
     fn note_warning(&self, message: &str);
+
+    /// The run's tasks with `poll: 0`.
+    fn jobs(&self) -> &Jobs;
 
     /// Waits. Returns false if a signal ended the task first.
     fn sleep(&self, duration: Duration) -> bool;

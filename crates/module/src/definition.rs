@@ -5,7 +5,10 @@ use std::fmt::Debug;
 use refit_value::Map;
 use refit_value::source::Diagnostic;
 
-use super::{Collection, Context, ModuleResult, Outcome, Params, Signature, Traits, Unsliceable};
+use super::{
+    Collection, Context, Detaching, ModuleResult, Outcome, Params, Signature, Traits, Unsliceable,
+    Work,
+};
 
 /// A struct of parameters that can be run. `register!` makes it known.
 pub trait Module: Params {
@@ -14,8 +17,8 @@ pub trait Module: Params {
     /// Whether it can report what it would change without changing it. Otherwise check mode skips
     /// it.
     const SUPPORTS_CHECK: bool = true;
-    /// Whether it honours [`Context::detached`].
-    const CAN_DETACH: bool = false;
+    /// How it runs with `async` and `poll: 0`.
+    const DETACHING: Detaching = Detaching::InBackground;
     /// What the engine has to know before it runs the module.
     const TRAITS: Traits = Traits::DEFAULT;
 
@@ -27,7 +30,7 @@ pub trait Module: Params {
 pub struct Definition {
     pub names: &'static [&'static str],
     pub supports_check: bool,
-    can_detach: bool,
+    detaching: Detaching,
     pub traits: Traits,
     pub signature: fn() -> Signature,
     body: Body,
@@ -51,7 +54,7 @@ impl Definition {
         Self {
             names: M::NAMES,
             supports_check: M::SUPPORTS_CHECK,
-            can_detach: M::CAN_DETACH,
+            detaching: M::DETACHING,
             traits: M::TRAITS,
             signature: M::signature,
             body: Body::Native(|mut arguments, cx| M::read(&mut arguments)?.run(cx)),
@@ -67,7 +70,7 @@ impl Definition {
         Self {
             names,
             supports_check: true,
-            can_detach: false,
+            detaching: Detaching::OnNode,
             traits,
             signature: || Signature::new("", &[]).open(),
             body: Body::External(module),
@@ -101,13 +104,9 @@ impl Definition {
         self.traits.unsliceable.or(collection.map(|it| it.unsliceable))
     }
 
-    /// Refuses `async` with `poll: 0`, unless the module honours it.
-    pub fn check_detach(&self) -> Result<(), Diagnostic> {
-        if self.can_detach {
-            return Ok(());
-        }
-        let message = format!("refit cannot leave `{}` running with `poll: 0`", self.short_name());
-        Err(Diagnostic::unsupported(message).help("only command and shell can be left running"))
+    /// Only work on a host can be a job.
+    pub fn detaching(&self) -> Detaching {
+        if self.traits.work == Work::OnHost { self.detaching } else { Detaching::Refused }
     }
 
     /// Checks rendered arguments, and runs the module on them.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use refit_host::{Command, Host};
 
 use super::Failure;
+use super::job::JobKind;
 
 /// The run's journal, as one call of a module sees it.
 ///
@@ -57,7 +58,7 @@ pub enum Purpose<'a> {
     Task,
     /// The task's only command, left running by `poll: 0`. The node keeps it until the playbook
     /// cleans it up.
-    Job,
+    Job(JobKind),
     /// One of several commands, recognised by its arguments.
     Part(&'a [String]),
     /// A network request that must not be repeated. No node keeps a record of it.

@@ -17,6 +17,7 @@ changes what differs, and reports.
   which the engine applies.
 - [`RunScoped`] is state that modules keep for a whole run. At the end it is given a [`RunEnd`], with
   the failures that counted and the run's own command, an [`Invocation`].
+- [`job`] has what a task with `async` and `poll: 0` shares with `async_status`.
 - [`Modules`] finds the [`Definition`] for a name. If refit lacks the module, the definition runs
   Ansible's Python module on the node, and turns its JSON reply into the same [`Outcome`].
 */
@@ -27,6 +28,7 @@ mod context;
 mod definition;
 mod effect;
 mod invocation;
+pub mod job;
 mod journal;
 mod outcome;
 mod params;
@@ -51,6 +53,7 @@ pub use effect::{Effect, EffectKind, NewHost, Stats};
 #[doc(hidden)]
 pub use inventory;
 pub use invocation::{Flag, FlagKind, FlagValue, Invocation};
+pub use job::Detaching;
 pub use journal::{EditedFile, GeneratedName, Journal, Purpose, Ticket};
 pub use outcome::{Cause, Failure, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};

@@ -1,10 +1,12 @@
-//! Logins, become, the agent and the shell fallback, against a real sshd.
+//! Logins, become, the agent and the shell fallback, against a real sshd and real containers.
 
 mod accounts;
 mod agent;
+mod containers;
 mod escalation;
 mod faults;
 mod interface;
+mod jobs;
 mod login;
 mod output;
 mod staging;

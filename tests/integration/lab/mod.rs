@@ -11,6 +11,7 @@ mod facts;
 mod failures;
 mod harness;
 mod indexed_job;
+mod kubectl;
 mod kubelets;
 mod lived_in;
 mod options;

@@ -7,6 +7,7 @@ mod edits;
 mod failures;
 mod flags;
 mod fleet;
+mod jobs;
 mod kills;
 mod record;
 mod shield;

@@ -2,6 +2,7 @@
 
 mod conclusion;
 pub mod kubeadm;
+pub mod podman;
 pub mod project;
 pub mod registry;
 pub mod relay;

@@ -9,9 +9,12 @@ for scratch in /run /var/lib /var/tmp /dev/shm "$folder"; do
     mount -t tmpfs tmpfs "$scratch"
 done
 cd "$folder"
+# crun takes cgroups of version 1 or of version 2, but not both.
+if mountpoint -q /sys/fs/cgroup/unified; then umount /sys/fs/cgroup/unified; fi
 
 # Without cgroups, nothing is left outside these namespaces.
-cat >containers.conf <<EOF
+mount -t tmpfs tmpfs /etc/containers
+cat >/etc/containers/containers.conf <<EOF
 [containers]
 cgroups = "disabled"
 netns = "none"
@@ -21,21 +24,23 @@ runtime = "crun"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 EOF
-cat >storage.conf <<EOF
+cat >/etc/containers/storage.conf <<EOF
 [storage]
 driver = "vfs"
 graphroot = "$folder/storage"
 runroot = "/run/containers"
 EOF
-mount -t tmpfs tmpfs /etc/containers
-cp containers.conf storage.conf /etc/containers
 echo '{"default": [{"type": "insecureAcceptAnything"}]}' >/etc/containers/policy.json
 
-mkdir -p image/bin image/etc image/root image/home/app
+mkdir -p image/bin image/etc/pam.d image/root image/home/app
 mkdir -m 1777 image/tmp
 busybox=$(command -v busybox)
-cp "$busybox" image/bin
-ldd "$busybox" | grep -o '/[^ ]*' | xargs -r cp --parents -L -t image
+# Debian's BusyBox has no su, and util-linux's needs PAM.
+su=$(command -v su)
+permit=$(find /usr/lib -maxdepth 3 -name pam_permit.so | head -n 1)
+cp "$busybox" "$su" "$permit" image/bin
+ldd "$busybox" "$su" "$permit" | grep -o '[[:space:]]/[^ ]*' | sort -u | xargs -r cp --parents -L -t image
+printf '%s required /bin/pam_permit.so\n' auth account session >image/etc/pam.d/su
 chroot image /bin/busybox --install -s /bin
 printf '%s\n' root:x:0:0::/root:/bin/sh app:x:1000:1000::/home/app:/bin/sh >image/etc/passwd
 printf '%s\n' root:x:0: app:x:1000: >image/etc/group

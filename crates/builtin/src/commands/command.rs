@@ -1,4 +1,4 @@
-use refit_module::{Context, Failure, Module, ModuleResult, Params};
+use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 
 use super::execution::Execution;
 use super::words;
@@ -21,7 +21,7 @@ refit_module::register!(Command);
 
 impl Module for Command {
     const NAMES: &[&str] = &["ansible.builtin.command"];
-    const CAN_DETACH: bool = true;
+    const DETACHING: Detaching = Detaching::OnNode;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if let Some(executable) = &self.executable {

@@ -4,12 +4,12 @@ use std::time::SystemTime;
 
 use chrono::{DateTime, Local};
 use refit_host::{Command, FileError, HostError};
+use refit_module::job::{self, JobKind};
 use refit_module::{Context, Failure, ModuleResult, Outcome, Params, Purpose, Ran};
 use refit_value::bytes::from_text;
 use refit_value::map;
 use refit_value::{Map, Value};
 
-use super::async_status;
 use super::guards::{Guards, cannot_enter};
 
 #[derive(Params)]
@@ -57,10 +57,7 @@ impl Execution {
                 .with("msg", message)
                 .with("stdout_lines", vec![stdout.clone()])
                 .with("stdout", stdout);
-            return match cx.detached {
-                Some(_) => async_status::start(cx, Command::new(["true"])),
-                None => Ok(Outcome::unchanged().with_all(values)),
-            };
+            return Ok(Outcome::unchanged().with_all(values));
         }
         if cx.check {
             let changed = self.guards.can_foresee();
@@ -72,7 +69,11 @@ impl Execution {
         let command = Command { cwd: self.guards.folder(cx)?, stdin, ..Command::new(argv) };
         if cx.detached.is_some() {
             Context::require_utf8_arguments(&command)?;
-            return async_status::start(cx, command);
+            let kind =
+                if self.strip_empty_ends { JobKind::Command } else { JobKind::UntrimmedCommand };
+            let jid = job::start(cx, kind, command)?;
+            cx.engine.jobs().note_command(&jid, shown);
+            return job::started(&jid);
         }
         let ran = launch(cx, &cx.command_line(&command.argv), command)
             .map_err(|failure| failure.with("cmd", shown.clone()))?;

@@ -1,5 +1,5 @@
 use refit_host::quote;
-use refit_module::{Context, Module, ModuleResult, Outcome, Params, Purpose};
+use refit_module::{Context, Detaching, Module, ModuleResult, Outcome, Params, Purpose};
 
 use super::execution::conclude;
 use super::guards::given;
@@ -18,6 +18,7 @@ refit_module::register!(Raw);
 
 impl Module for Raw {
     const NAMES: &[&str] = &["ansible.builtin.raw"];
+    const DETACHING: Detaching = Detaching::Refused;
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {

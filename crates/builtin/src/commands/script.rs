@@ -1,5 +1,5 @@
 use refit_host::{Command, quote};
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::source::bounded::{
     self, MAX_DATA_BYTES, WINDOWS_SCRIPT, starts_as_windows_script,
 };
@@ -35,6 +35,7 @@ refit_module::register!(Script);
 
 impl Module for Script {
     const NAMES: &[&str] = &["ansible.builtin.script"];
+    const DETACHING: Detaching = Detaching::Refused;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if let Some((pattern, state)) = self.guards.objection(cx)? {

@@ -1,5 +1,5 @@
 use refit_host::quote;
-use refit_module::{Context, Failure, Module, ModuleResult, Params};
+use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 
 use super::execution::Execution;
 use super::guards::given;
@@ -19,7 +19,7 @@ refit_module::register!(Shell);
 
 impl Module for Shell {
     const NAMES: &[&str] = &["ansible.builtin.shell"];
-    const CAN_DETACH: bool = true;
+    const DETACHING: Detaching = Detaching::OnNode;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let script = match self.execution.line() {

@@ -1,5 +1,5 @@
 use refit_host::{FileKind, HostError, Request};
-use refit_module::{Context, Failure, Module, ModuleResult, Params};
+use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 use refit_template::regex::Pattern;
 use refit_value::literal::unescape;
 use refit_value::map;
@@ -34,6 +34,7 @@ refit_module::register!(Assemble);
 
 impl Module for Assemble {
     const NAMES: &[&str] = &["ansible.builtin.assemble"];
+    const DETACHING: Detaching = Detaching::Refused;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let fragments = if self.remote_src { self.remote(cx) } else { self.local(cx) }?;

@@ -2,7 +2,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use refit_host::{Expected, FileKind, Inspect, Request, Timestamp};
-use refit_module::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params, Traits};
+use refit_module::{
+    Cause, Context, Detaching, Failure, Module, ModuleResult, Outcome, Params, Traits,
+};
 use refit_template::JsonStyle;
 use refit_value::Value;
 use refit_value::bytes::from_text;
@@ -72,6 +74,7 @@ refit_module::register!(CopyFile);
 
 impl Module for CopyFile {
     const NAMES: &[&str] = &["ansible.builtin.copy"];
+    const DETACHING: Detaching = Detaching::Refused;
     const TRAITS: Traits = Traits { copies_modes: Mode::is_preserved, ..Traits::DEFAULT };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {

@@ -1,4 +1,4 @@
-use refit_module::{Choice, Context, Module, ModuleResult, ParamRole, Params, Traits};
+use refit_module::{Choice, Context, Detaching, Module, ModuleResult, ParamRole, Params, Traits};
 use refit_template::{FileOptions, Syntax, file_variables};
 use refit_value::encoding::Encoding;
 
@@ -57,6 +57,7 @@ refit_module::register!(Template);
 
 impl Module for Template {
     const NAMES: &[&str] = &["ansible.builtin.template"];
+    const DETACHING: Detaching = Detaching::Refused;
     const TRAITS: Traits = Traits {
         params: &[(
             "src",

@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
 use refit_host::{Command, FileKind, Inspect};
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran, Scratch};
+use refit_module::{
+    Context, Detaching, Failure, Module, ModuleResult, Outcome, Params, Ran, Scratch,
+};
 use refit_value::map;
 use refit_value::{Map, bytes, literal};
 
@@ -58,6 +60,7 @@ refit_module::register!(Unarchive);
 
 impl Module for Unarchive {
     const NAMES: &[&str] = &["ansible.builtin.unarchive"];
+    const DETACHING: Detaching = Detaching::Refused;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let host = cx.host()?;

@@ -1,5 +1,5 @@
 use refit_module::{
-    Context, Effect, Failure, FromParam, Module, ModuleResult, Outcome, Params, Traits,
+    Context, Detaching, Effect, Failure, FromParam, Module, ModuleResult, Outcome, Params, Traits,
 };
 use refit_value::Map;
 
@@ -20,6 +20,7 @@ refit_module::register!(GatherFacts);
 
 impl Module for GatherFacts {
     const NAMES: &[&str] = &["ansible.builtin.gather_facts"];
+    const DETACHING: Detaching = Detaching::Refused;
     const TRAITS: Traits = Traits { gathers_facts: true, ..Traits::DEFAULT };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {

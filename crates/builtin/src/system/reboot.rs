@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
 use refit_host::{Command, quote};
-use refit_module::{Cause, Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Cause, Context, Detaching, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::absence::{is_jump_host, keep_trying};
 use crate::files::shared::path::join;
@@ -42,6 +42,7 @@ refit_module::register!(Reboot);
 
 impl Module for Reboot {
     const NAMES: &[&str] = &["ansible.builtin.reboot"];
+    const DETACHING: Detaching = Detaching::Refused;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if is_jump_host(&*cx.host()?)? {

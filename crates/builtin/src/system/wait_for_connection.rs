@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
 use refit_host::Command;
-use refit_module::{Context, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Detaching, Module, ModuleResult, Outcome, Params};
 
 use super::absence::keep_trying;
 
@@ -26,6 +26,7 @@ refit_module::register!(WaitForConnection);
 
 impl Module for WaitForConnection {
     const NAMES: &[&str] = &["ansible.builtin.wait_for_connection"];
+    const DETACHING: Detaching = Detaching::Refused;
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {

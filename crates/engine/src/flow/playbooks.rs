@@ -14,6 +14,7 @@ use super::plays;
 use crate::ending::Ending;
 use crate::resume::Journal;
 use crate::run::Run;
+use crate::step::job;
 use crate::variables::{Resolver, Scope};
 
 /// A `repeat_while` that needs more passes than this is taken for a mistake.
@@ -39,6 +40,7 @@ pub fn play(run: &Arc<Run>, playbooks: &[Vec<PlaybookEntry>], record: RunRecord)
             break;
         }
     }
+    job::await_all(run);
     let ending = ending(&context, halt.as_ref());
     let is_complete = Ending::is_complete(ending.exit_code);
     if is_complete {

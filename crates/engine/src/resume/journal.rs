@@ -19,7 +19,7 @@ use super::markers::Markers;
 use super::stale::StaleWork;
 
 pub struct Journal {
-    store: Arc<dyn JournalStore>,
+    pub(super) store: Arc<dyn JournalStore>,
     /// Commands whose results are written but not yet synced. Their nodes still keep them.
     pub(super) releasable: Mutex<Vec<Receipt>>,
     /// Which invocation this process is.

@@ -16,6 +16,7 @@ therefore has no separate path for resuming.
 | [`TaskJournal`] | task | Asks which hosts run the task, and gets a [`SavedTask`] for each |
 | [`TaskWriter`], [`StepWriter`] | task on a host, loop item | Records progress and results |
 | [`CallJournal`] | call of a module | Hands it to the module, whose commands and edits then happen once |
+| [`JobJournal`] | native module with `poll: 0` | The same, for a module that runs on after its task |
 
 # Terms
 
@@ -76,11 +77,10 @@ mod writer;
 
 pub use choices::{Assumption, Blocks, Choices, Edited};
 pub use decide::SavedTask;
-pub use format::{Exact, JournalStore, Note};
+pub use format::{Exact, JobProgress, JournalStore, Note};
 pub use history::Past;
 pub use host::{FailedBy, HostJournal};
 pub use journal::Journal;
-pub use markers::new_id;
 pub use play::PlayJournal;
 pub use task::{Placement, TaskJournal};
-pub use writer::{CallJournal, StepWriter, TaskWriter};
+pub use writer::{CallJournal, JobJournal, RunNotes, StepWriter, TaskWriter};

@@ -119,7 +119,8 @@ fn steers_connection(name: &str) -> bool {
     name.strip_prefix("ansible_").is_some_and(|name| {
         let is_fact = name.starts_with("ssh_host_key_") && name.contains("_public");
         // Docker names a network interface `docker_gwbridge`.
-        let is_of_client = CLIENTS.iter().any(|it| name.starts_with(it)) && !name.ends_with("bridge");
+        let is_of_client =
+            CLIENTS.iter().any(|it| name.starts_with(it)) && !name.ends_with("bridge");
         NAMES.contains(&name)
             || is_of_client
             || name.ends_with("_interpreter")

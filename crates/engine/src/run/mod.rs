@@ -17,6 +17,7 @@ use refit_config::vault::Files;
 use refit_event::{Event, Sink};
 use refit_host::Connections;
 use refit_inventory::Inventory;
+use refit_module::job::Jobs;
 use refit_module::{Modules, RunScoped};
 use refit_playbook::{Library, PlaybookEntry};
 use refit_python::Ansible;
@@ -51,6 +52,7 @@ pub struct Run {
     pub(crate) inventory: LiveInventory,
     pub(crate) hosts: HostStates,
     pub(crate) module_state: ModuleState,
+    pub(crate) jobs: Jobs,
     /// Set when the first play starts. Commands that only load playbooks have no run id.
     pub(crate) id: OnceLock<String>,
 }
@@ -74,6 +76,7 @@ impl Run {
             inventory: LiveInventory::new(inventory, settings.limit.clone()),
             hosts: HostStates::new(FactCache::new(&config, settings.flush_cache)?),
             module_state: ModuleState::default(),
+            jobs: Jobs::default(),
             id: OnceLock::new(),
             settings,
             config,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use refit_event::secret::values;
 use refit_event::{Event, Step};
+use refit_module::job::JobKind;
 use refit_module::{Cause, Context, Definition, Effect, Failure, Work};
 use refit_playbook::{Keyword, Task};
 use refit_value::source::Diagnostic;
@@ -13,7 +14,7 @@ use refit_value::{Map, Value, map};
 use super::arguments;
 use super::services::Services;
 use crate::report::StepReport;
-use crate::resume::{CallJournal, StepWriter, new_id};
+use crate::resume::{CallJournal, RunNotes, StepWriter};
 use crate::variables::{Resolver, Scope};
 
 /// A module with its arguments and keywords. They are rendered once for all the attempts of
@@ -51,12 +52,6 @@ impl Call {
         let job =
             job.map(|limit| Job { limit, is_detached: poll.is_some_and(|poll| poll.is_zero()) });
         let check = resolver.flag(Keyword::CheckMode, run.settings.check)?;
-        if job.is_some() && check {
-            return Err(Diagnostic::invalid("check mode and async cannot be used on same task."));
-        }
-        if job.is_some_and(|job| job.is_detached) {
-            module.check_detach()?;
-        }
         let timeout = resolver
             .get(Keyword::Timeout)?
             .unwrap_or(Duration::from_secs(run.config.task_timeout.into()));
@@ -110,7 +105,12 @@ impl Call {
             changed: Cell::new(false),
         };
         let waited = journal.await_earlier_commands(&context);
-        let result = waited.and_then(|()| self.module.call(self.arguments.clone(), &context));
+        let result = waited.and_then(|()| match context.detached {
+            Some(_) => {
+                super::job::start(self.module, self.arguments.clone(), scope, journal, &context)
+            }
+            None => self.module.call(self.arguments.clone(), &context),
+        });
         // A module cannot tell a wait that a signal cut short from one that ran out.
         let result = result.map_err(|failure| match failure.cause {
             Cause::Failed | Cause::TimedOut if services.was_interrupted.get() => {
@@ -143,7 +143,8 @@ impl Call {
                 );
             }
         } else if awaited_job.is_some() {
-            let job = map! { "started" => true, "finished" => true, "ansible_job_id" => new_id() };
+            let jid = JobKind::Module.new_jid();
+            let job = map! { "started" => true, "finished" => true, "ansible_job_id" => jid };
             report.result.update(&job);
         }
         report

@@ -166,7 +166,8 @@ impl ClientOptions<'_> {
     }
 
     fn user(&self) -> Result<Option<String>, Diagnostic> {
-        let user = self.options.option(&["ansible_user", "ansible_ssh_user"], Keyword::RemoteUser)?;
+        let user =
+            self.options.option(&["ansible_user", "ansible_ssh_user"], Keyword::RemoteUser)?;
         let user = user.or_else(|| self.options.host.run.config.remote_user.clone());
         Ok(user.filter(|user: &String| !user.is_empty()))
     }
@@ -179,7 +180,10 @@ impl ClientOptions<'_> {
     fn environment(&self, name: &str) -> Result<Vec<(String, Secret)>, Diagnostic> {
         let given = self.get::<Map>(&[name], &[])?.unwrap_or_default();
         self.options.host.run.secrets().learn_variables(&given);
-        Ok(given.iter().map(|(name, value)| (name.to_string(), Secret(value.to_string()))).collect())
+        Ok(given
+            .iter()
+            .map(|(name, value)| (name.to_string(), Secret(value.to_string())))
+            .collect())
     }
 
     /// An option that says where the task runs. If it changes before a resume, the saved result is
@@ -226,7 +230,10 @@ fn usual_kubeconfigs(client_env: &[(String, Secret)]) -> Vec<Kubeconfig> {
     };
     let paths: Vec<_> = match variable("KUBECONFIG") {
         Some(list) => env::split_paths(&list).collect(),
-        None => variable("HOME").map(|home| PathBuf::from(home).join(".kube/config")).into_iter().collect(),
+        None => variable("HOME")
+            .map(|home| PathBuf::from(home).join(".kube/config"))
+            .into_iter()
+            .collect(),
     };
     paths.into_iter().map(Kubeconfig::File).collect()
 }

@@ -2,13 +2,15 @@
 //!
 //! `looping` goes through the task's loop. `item` runs one item, or the task itself if it has no
 //! loop: `when`, the attempts of `until`, `changed_when` and `failed_when`. `call` renders the
-//! arguments and calls the module, which reaches the engine through `services`.
+//! arguments and calls the module, which reaches the engine through `services`. `job` starts a
+//! module that the task does not wait for.
 
 mod arguments;
 mod call;
 mod container;
 mod defaults;
 mod item;
+pub mod job;
 mod looping;
 mod services;
 pub mod target;

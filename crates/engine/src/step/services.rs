@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use refit_event::Step;
 use refit_host::{Host, Route};
+use refit_module::job::Jobs;
 use refit_module::{Definition, Engine, Failure, RunState};
 use refit_value::{Map, Value};
 
 use super::arguments::rendered_defaults;
 use super::{defaults, target};
-use crate::resume::CallJournal;
+use crate::resume::RunNotes;
 use crate::variables::Scope;
 
 pub struct Services<'a> {
     scope: &'a Scope,
     step: &'a Step,
     arguments: &'a Map,
-    journal: &'a CallJournal<'a>,
+    journal: &'a dyn RunNotes,
     /// The task's own host, once the module has asked for it.
     host: RefCell<Option<Arc<dyn Host>>>,
     /// A signal has cut the module's latest wait short.
@@ -31,7 +32,7 @@ impl<'a> Services<'a> {
         scope: &'a Scope,
         step: &'a Step,
         arguments: &'a Map,
-        journal: &'a CallJournal<'a>,
+        journal: &'a dyn RunNotes,
     ) -> Self {
         Self {
             scope,
@@ -97,6 +98,10 @@ impl Engine for Services<'_> {
     fn note_warning(&self, message: &str) {
         self.warnings.borrow_mut().push(message.to_owned());
         self.scope.run.module_state.states.note_warning(self.step, message);
+    }
+
+    fn jobs(&self) -> &Jobs {
+        &self.scope.run.jobs
     }
 
     fn sleep(&self, duration: Duration) -> bool {

@@ -75,7 +75,9 @@ impl Options<'_> {
             Connection::Local => Route::Local,
             Connection::Ssh => Route::Ssh(Box::new(self.ssh()?)),
             Connection::Paramiko => Route::Ssh(Box::new(self.paramiko()?)),
-            Connection::Container(client) => Route::Container(Box::new(container::of(client, self)?)),
+            Connection::Container(client) => {
+                Route::Container(Box::new(container::of(client, self)?))
+            }
         })
     }
 

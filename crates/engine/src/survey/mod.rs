@@ -234,8 +234,8 @@ impl<'a> Survey<'a> {
     fn keywords(&mut self, task: &Task) {
         let literal =
             |keyword| task.keywords.get(keyword).next().filter(|value| !value.needs_rendering());
-        let connection =
-            literal(Keyword::Connection).map(|name| target::connection(&name.to_string()).map(drop));
+        let connection = literal(Keyword::Connection)
+            .map(|name| target::connection(&name.to_string()).map(drop));
         let method = literal(Keyword::BecomeMethod)
             .map(|name| target::become_method(&name.to_string()).map(drop));
         for error in connection.into_iter().chain(method).filter_map(Result::err) {
@@ -255,14 +255,6 @@ impl<'a> Survey<'a> {
                 Problem::Invalid
             };
             self.findings.add(task.blame(Diagnostic::new(problem, error.to_string())));
-        }
-        let is_zero = |value: &Option<Value>| value.as_ref().and_then(Value::to_int) == Some(0);
-        if task.async_limit.is_some() && !is_zero(&task.async_limit) && is_zero(&task.poll) {
-            module
-                .check_detach()
-                .err()
-                .into_iter()
-                .for_each(|error| self.findings.add(task.blame(error)));
         }
     }
 }

@@ -176,5 +176,9 @@ fn cannot_run(ssh: &Ssh, error: &io::Error) -> HostError {
         io::ErrorKind::PermissionDenied => SshFault::Denied,
         _ => SshFault::Other,
     };
-    HostError::Unreachable { via: "ssh", cause, reason: format!("cannot run {}: {error}", ssh.executable) }
+    HostError::Unreachable {
+        via: "ssh",
+        cause,
+        reason: format!("cannot run {}: {error}", ssh.executable),
+    }
 }

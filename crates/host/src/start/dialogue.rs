@@ -18,7 +18,12 @@ pub struct Dialogue {
 
 impl Dialogue {
     pub fn new(transport: Transport, marker: &str) -> Self {
-        Self { transport, marker: marker.to_owned(), container_start: String::new(), noise: Vec::new() }
+        Self {
+            transport,
+            marker: marker.to_owned(),
+            container_start: String::new(),
+            noise: Vec::new(),
+        }
     }
 
     /// What follows the next marker.

@@ -1,5 +1,6 @@
 //! Runs a module that refit lacks: ansible-core packs it on the jump host, and the node runs it.
 
+mod job;
 mod reply;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Map, Value};
 use serde::Deserialize;
 
+pub use self::job::conclude_job;
 use super::definition::External;
 use super::{Context, Failure, ModuleResult, Outcome, Purpose, Scratch};
 
@@ -71,7 +73,10 @@ impl External for PythonModule {
     fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult {
         self.check_runnable()?;
         let arguments = Value::from(arguments.clone());
-        let (command, _files) = stage(self.pack(&arguments, cx)?, cx)?;
+        let (command, files) = stage(self.pack(&arguments, cx)?, cx)?;
+        if cx.detached.is_some() {
+            return job::start(command, files, cx);
+        }
         let host = cx.host()?;
         let ticket = cx.journal.ticket(&host, Purpose::Task)?;
         if ticket.is_assumed_done {

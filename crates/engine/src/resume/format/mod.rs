@@ -13,7 +13,7 @@ pub use digest::{digest, digest_bytes, first_bytes};
 pub use exact::Exact;
 pub use identity::Identity;
 pub use note::{
-    Edit, Inputs, JournalStore, Marker, Note, Rewrite, SourceDigests, StartedCommand, StepNote,
-    TaskEnd, TaskNote,
+    Edit, Inputs, JobProgress, JournalStore, Marker, Note, Rewrite, SourceDigests, StartedCommand,
+    StepNote, TaskEnd, TaskNote,
 };
 pub use report::SavedReport;

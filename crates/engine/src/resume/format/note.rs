@@ -48,6 +48,21 @@ pub enum Note {
     Rewrites(Vec<Rewrite>),
     /// The run is resumed without `--blocks`.
     Resumed,
+    /// About a job that runs in the background, by its `ansible_job_id`.
+    Job {
+        jid: String,
+        progress: JobProgress,
+    },
+}
+
+/// How far a job has got. Each is noted before the node is touched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum JobProgress {
+    Changing,
+    /// It does something that is not idempotent, such as a POST.
+    Unrepeatable,
+    /// The node has its result.
+    Ended,
 }
 
 impl Note {
@@ -150,6 +165,8 @@ pub enum StepNote {
         subject: String,
         name: String,
     },
+    /// It starts the job with this id in the background.
+    Job(String),
 }
 
 /// A command, noted just before it starts.

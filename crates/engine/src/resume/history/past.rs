@@ -9,7 +9,7 @@ use super::host::HostHistory;
 use super::rollbacks::Rollbacks;
 use super::task::TaskHistory;
 use crate::resume::choices::Blocks;
-use crate::resume::format::{Edit, Identity, Inputs, Note, Rewrite, TaskNote};
+use crate::resume::format::{Edit, Identity, Inputs, JobProgress, Note, Rewrite, TaskNote};
 
 /// All that a run did before it is resumed.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Past {
     pub(crate) answers: HashMap<String, Value>,
     pub(crate) play_hosts: HashMap<String, Vec<String>>,
     pub(crate) rewrites: HashSet<Rewrite>,
+    /// How far the jobs in the background had got, by their ids.
+    pub(crate) jobs: HashMap<String, JobProgress>,
     /// The invocations that changed the jump host, and were killed before they could list their
     /// rewrites.
     pub(crate) killed_during_local_work: HashSet<usize>,
@@ -90,6 +92,7 @@ impl Past {
             Note::HeldState => self.held_state = true,
             Note::Answers { play, answers } => _ = self.answers.insert(play, answers.0),
             Note::Hosts { play, hosts } => _ = self.play_hosts.insert(play, hosts),
+            Note::Job { jid, progress } => _ = self.jobs.insert(jid, progress),
             Note::ChangingJumpHost => _ = self.killed_during_local_work.insert(self.invocation),
             Note::Rewrites(rewrites) => {
                 self.killed_during_local_work.remove(&self.invocation);
@@ -138,6 +141,10 @@ impl Past {
             match restarts.get(name) {
                 Some((block, untouched)) => host.restart(*block, untouched, self.invocation),
                 None => host.rewind(blocks == Some(Blocks::Continue)),
+            }
+            let retries = host.retries.values_mut().map(|(_, task)| task);
+            for task in host.tasks.values_mut().chain(retries) {
+                task.reopen_jobs(|jid| self.jobs.get(jid) != Some(&JobProgress::Ended));
             }
         }
     }

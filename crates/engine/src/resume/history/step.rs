@@ -17,6 +17,8 @@ pub struct StepHistory {
     /// The commands whose end the journal does not have.
     pub commands: Vec<StartedCommand>,
     pub memo: Option<String>,
+    /// The id of the job that it started in the background.
+    pub job: Option<String>,
     /// For each file, the edit that was made, or those that may have been.
     pub edits: Vec<Edit>,
     /// By subject.
@@ -84,6 +86,7 @@ impl StepHistory {
             StepNote::Named { subject, name } => {
                 self.names.insert(subject, GeneratedName { name, is_spent: false });
             }
+            StepNote::Job(jid) => self.job = Some(jid),
             StepNote::Read(sources) => self.sources = sources,
             StepNote::Retried => {
                 *self = Self { retries: self.retries + 1, is_under_way: true, ..Self::default() };

@@ -125,6 +125,14 @@ impl TaskHistory {
         }
     }
 
+    /// Makes the steps unfinished whose jobs ended with refit, so that they start them again.
+    pub fn reopen_jobs(&mut self, is_cut_off: impl Fn(&str) -> bool) {
+        for step in self.steps.values_mut().filter(|it| it.job.as_deref().is_some_and(&is_cut_off))
+        {
+            (step.report, step.is_under_way, self.ending) = (None, true, None);
+        }
+    }
+
     /// The user's fix may add, remove or move loop items, so each step is matched to its item by
     /// value.
     pub fn set_items(&mut self, items: Option<Value>) {

@@ -9,9 +9,20 @@ use refit_host::Host;
 use refit_module::{Context, EditedFile, Failure, GeneratedName, Purpose, Ticket};
 use refit_value::Map;
 
+use super::job::JobJournal;
 use super::step::StepWriter;
 use super::{commands, edits};
 use crate::resume::format::{Note, StepNote};
+
+/// What the engine itself tells the journal about a module.
+pub trait RunNotes {
+    /// The module works on the jump host. A source that changes during that work was changed by the
+    /// run itself, and is not taken for an edit by the user.
+    fn uses_jump_host(&self);
+
+    /// The module keeps state in memory, so the run cannot be resumed from the middle.
+    fn holds_state(&self);
+}
 
 pub struct CallJournal<'a> {
     writer: &'a StepWriter<'a>,
@@ -33,16 +44,9 @@ impl<'a> CallJournal<'a> {
         }
     }
 
-    /// The module works on the jump host. A source that changes during that work was changed by the
-    /// run itself, and is not taken for an edit by the user.
-    pub fn uses_jump_host(&self) {
-        self.is_on_jump_host.set(true);
-    }
-
-    /// The module keeps state in memory, so the run cannot be resumed from the middle.
-    pub fn holds_state(&self) {
-        // If the journal cannot be written, the task's own next note stops the run.
-        _ = self.writer.journal().write(vec![Note::HeldState]);
+    /// For a module that is to run in the background.
+    pub fn begin_job(&self) -> Result<JobJournal, Failure> {
+        JobJournal::begin(self.writer)
     }
 
     /// Call this before the module runs.
@@ -60,6 +64,17 @@ impl<'a> CallJournal<'a> {
         if self.is_on_jump_host.get() && self.local_work.get().is_none() {
             self.local_work.set(Some(self.writer.journal().begin_local_work()));
         }
+    }
+}
+
+impl RunNotes for CallJournal<'_> {
+    fn uses_jump_host(&self) {
+        self.is_on_jump_host.set(true);
+    }
+
+    fn holds_state(&self) {
+        // If the journal cannot be written, the task's own next note stops the run.
+        _ = self.writer.journal().write(vec![Note::HeldState]);
     }
 }
 

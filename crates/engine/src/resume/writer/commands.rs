@@ -53,14 +53,17 @@ pub fn ticket(
 ) -> Result<Ticket, Failure> {
     let part = match purpose {
         Purpose::Part(argv) => Some(digest(&[argv.iter().collect()])),
-        Purpose::Task | Purpose::Job | Purpose::Request => None,
+        Purpose::Task | Purpose::Job(_) | Purpose::Request => None,
     };
-    if matches!(purpose, Purpose::Task | Purpose::Job) {
+    if matches!(purpose, Purpose::Task | Purpose::Job(_)) {
         // The result of such a command says by itself whether it changed anything.
         writer.is_change_noted.set(true);
     }
-    let is_job = matches!(purpose, Purpose::Job);
-    let fresh = if is_job { Ticket::job_id(&format!("j{}", &new_id()[..20])) } else { new_id() };
+    let is_job = matches!(purpose, Purpose::Job(_));
+    let fresh = match purpose {
+        Purpose::Job(kind) => Ticket::job_id(&kind.new_jid()),
+        _ => new_id(),
+    };
     let earlier = writer.earlier.borrow().commands.iter().find(|it| it.part == part).cloned();
     let resumed = earlier.map(|command| resume(writer, step, host, command)).transpose()?.flatten();
     let ticket = if let Some(ticket) = resumed {

@@ -3,9 +3,11 @@
 mod call;
 mod commands;
 mod edits;
+mod job;
 mod step;
 mod task;
 
-pub use call::CallJournal;
+pub use call::{CallJournal, RunNotes};
+pub use job::JobJournal;
 pub use step::StepWriter;
 pub use task::TaskWriter;
