@@ -81,7 +81,7 @@ impl Modules {
         }
         let request =
             map! { "name" => name, "collections" => collections.iter().collect::<Value>() };
-        match self.ansible.request("locate", request) {
+        match self.ansible.request("modules.locate", request) {
             Ok(Located::Found(found)) => {
                 Ok(find(&found.name).unwrap_or_else(|| self.define(found)))
             }

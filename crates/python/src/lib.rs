@@ -1,62 +1,84 @@
 //! Runs the modules and plugins that refit lacks, through the user's own ansible-core.
 //!
 //! [`Ansible`] is the handle. It answers what it can from the files on disk, because importing
-//! Ansible is slow, and starts one Python process with the first request that needs it. `bridge/`
-//! is the code which that process runs.
+//! Ansible is slow. The first request that needs Python starts one `parent` process, which imports
+//! Ansible and forks a `worker` whenever the `pool` wants another. `bridge/` is the code that they run.
 //!
-//! While a plugin runs, it may ask refit a [`Question`], such as the value of a variable. Whatever
-//! the process sends back is data, and is never evaluated as a template.
+//! While a plugin runs, it may ask refit questions, such as the value of a variable. Whatever a
+//! worker sends back is data, and never evaluated as a template, unless it is marked as the user's.
 
+mod deadline;
+mod dedicated;
 mod folders;
 mod installation;
 mod installed;
-mod process;
+mod parent;
+mod pool;
+mod relay;
+mod settings;
+mod vault;
 mod wire;
+mod worker;
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use deadline::until;
+pub use dedicated::Dedicated;
 use folders::Folders;
 pub use folders::OwnModule;
 use installed::Installed;
-use parking_lot::{Mutex, ReentrantMutex, RwLock};
-use process::Process;
+use parent::{Parent, Role};
+use parking_lot::{Mutex, RwLock};
+use pool::Pool;
 use refit_config::Config;
 use refit_event::{Event, Sink};
 use refit_value::map;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
+use relay::Relay;
 use serde::de::DeserializeOwned;
+pub use vault::answer_about_files;
+pub use wire::{from_bytes, to_bytes, with_trust};
+use worker::{Listener, Worker};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("ansible-core is not on PATH; install it with `pipx install ansible-core`")]
     NotInstalled,
+    #[error("the ansible-core on PATH is {0}, and refit needs 2.18 or later")]
+    TooOld(String),
     #[error("cannot talk to ansible-core: {0}")]
     Broken(String),
+    #[error("Python ended without an answer: it {0}")]
+    Died(String),
+    #[error("the task timed out")]
+    TimedOut,
+    #[error("the task was interrupted")]
+    Interrupted,
     /// An exception in Ansible or in a plugin.
     #[error("{0}")]
     Raised(String),
+    /// The same, about an undefined variable.
+    #[error("{0}")]
+    Undefined(String),
 }
 
-/// What a plugin wants to know while it runs.
-pub enum Question<'a> {
-    Names,
-    Variable(&'a str),
-}
-
-type Answers<'a> = &'a dyn Fn(Question<'_>) -> Option<Value>;
+/// What refit says to a plugin's question, or why it cannot. Python raises the latter.
+pub type Answer = Result<Value, String>;
 
 pub struct Ansible {
-    sink: Arc<dyn Sink>,
-    folders: RwLock<Folders>,
+    relay: Relay,
+    folders: Arc<RwLock<Folders>>,
+    flags: Arc<RwLock<Map>>,
+    environment: Map,
     interpreter: OnceLock<Option<Vec<String>>>,
     /// Where Python imports from, unless Ansible is told not to look there for collections.
     import_path: OnceLock<Option<Vec<PathBuf>>>,
-    /// Reentrant, since a variable that a plugin asks for may itself use a plugin.
-    process: ReentrantMutex<RefCell<Option<Process>>>,
+    /// A failure to start is kept, so that each host does not wait for the same one.
+    parent: Arc<Mutex<Option<Result<Parent, Error>>>>,
+    pool: Pool,
     /// By kind, name and the number of folders that were known when it was asked.
     plugins: Mutex<HashMap<(&'static str, String, usize), bool>>,
     action_groups: Mutex<HashMap<String, Result<Vec<String>, Error>>>,
@@ -69,15 +91,18 @@ impl Ansible {
             sink.emit(Event::Diagnostic(&folders::not_run("callback", name)));
         }
         Self {
-            sink: Arc::clone(sink),
-            folders: RwLock::new(Folders::new(config)),
+            relay: Relay::new(sink),
+            folders: Arc::new(RwLock::new(Folders::new(config))),
+            flags: Arc::new(RwLock::new(settings::flags(config))),
+            environment: settings::environment(config),
             interpreter: OnceLock::new(),
             import_path: if config.collections_scan_sys_path {
                 OnceLock::new()
             } else {
                 None.into()
             },
-            process: ReentrantMutex::default(),
+            parent: Arc::default(),
+            pool: Pool::default(),
             plugins: Mutex::default(),
             action_groups: Mutex::default(),
         }
@@ -126,7 +151,7 @@ impl Ansible {
             return Ok(*known);
         }
         let exists = self.installed(name).is_some_and(|entry| entry.is_plugin(kind))
-            || self.request::<bool>("exists", map! { "kind" => kind, "name" => name })?;
+            || self.request::<bool>("plugins.exists", map! { "kind" => kind, "name" => name })?;
         self.plugins.lock().insert(key, exists);
         Ok(exists)
     }
@@ -136,34 +161,72 @@ impl Ansible {
         if let Some(known) = self.action_groups.lock().get(name) {
             return known.clone();
         }
-        let members = self.request("action_group", map! { "name" => name });
+        let members = self.request("modules.action_group", map! { "name" => name });
         self.action_groups.lock().insert(name.to_owned(), members.clone());
         members
-    }
-
-    pub fn call_plugin(
-        &self,
-        kind: &str,
-        name: &str,
-        positional: Value,
-        named: Map,
-        answers: Answers<'_>,
-    ) -> Result<Value, Error> {
-        let call =
-            map! { "kind" => kind, "name" => name, "positional" => positional, "named" => named };
-        self.converse("call", call, answers)
     }
 
     pub fn check_installed(&self) -> Result<(), Error> {
         self.interpreter().map(drop)
     }
 
-    /// Runs one of the operations that `bridge/refit_main.py` lists.
+    /// Adds to what plugins find in Ansible's `context.CLIARGS`.
+    pub fn add_flags(&self, flags: Map) {
+        self.flags.write().update(&flags);
+    }
+
+    /// Like [`Self::converse`], for an operation that has no questions.
     pub fn request<T: DeserializeOwned>(&self, operation: &str, request: Map) -> Result<T, Error> {
-        let reply = self.converse(operation, request, &|_| None)?;
-        serde_json::to_vec(&reply)
+        let refuse = |question: &str, _: &Map| Err(format!("`{question}` cannot be asked here"));
+        serde_json::to_vec(&self.converse(operation, request, refuse)?)
             .and_then(|json| refit_value::json::read(&json))
             .map_err(|error| Error::Broken(error.to_string()))
+    }
+
+    /// Runs the operation `FILE.function` of `bridge/refit_FILE.py`. `answers` gets the name and the
+    /// fields of each question, and a request that it makes goes to the same worker.
+    pub fn converse(
+        &self,
+        operation: &str,
+        request: Map,
+        mut answers: impl FnMut(&str, &Map) -> Answer,
+    ) -> Result<Value, Error> {
+        let (file, _) = operation.split_once('.').unwrap_or_default();
+        let loan = self.pool.lend(|| self.fork(Role::Pooled, file))?;
+        let news = loan.worker.news(&self.folders, &self.flags);
+        let listener = Listener {
+            answers: &mut answers,
+            overhears: &mut |message| {
+                // Looking for a module makes Ansible warn about every place that lacks it.
+                if operation != "modules.locate" {
+                    self.relay.pass_on(message);
+                }
+            },
+            patience: &deadline::time_left,
+        };
+        let message = news.with("op", operation).with("request", request);
+        let result = loan.worker.converse(message, listener);
+        if matches!(result, Err(Error::TimedOut)) {
+            deadline::note_expiry();
+        }
+        result
+    }
+
+    /// Forks a process for the operations of `bridge/refit_FILE.py`, outside the pool.
+    pub fn dedicated(&self, file: &str) -> Result<Dedicated, Error> {
+        Ok(Dedicated {
+            patience: None,
+            worker: self.fork(Role::Dedicated, file)?,
+            printed: String::new(),
+            folders: Arc::clone(&self.folders),
+            flags: Arc::clone(&self.flags),
+            _parent: Arc::clone(&self.parent),
+        })
+    }
+
+    /// Ends the plugins that are running, and refuses any more.
+    pub fn end_calls(&self) {
+        self.pool.close();
     }
 
     fn interpreter(&self) -> Result<&[String], Error> {
@@ -173,45 +236,13 @@ impl Ansible {
             .ok_or(Error::NotInstalled)
     }
 
-    fn converse(
-        &self,
-        operation: &str,
-        request: Map,
-        answers: Answers<'_>,
-    ) -> Result<Value, Error> {
+    fn fork(&self, role: Role, file: &str) -> Result<Worker, Error> {
         let interpreter = self.interpreter()?;
-        let slot = self.process.lock();
-        // A process that broke is not put back, so the next request starts another.
-        let mut process = slot.take().map_or_else(|| Process::start(interpreter), Ok)?;
-        let entered = &mut process.folders_entered;
-        let new: Vec<_> = self.folders.read().entered.iter().skip(*entered).cloned().collect();
-        *entered += new.len();
-        let mut message = request.with("op", operation).with("folders", new);
-        loop {
-            let mut reply = process.exchange(message)?;
-            slot.replace(Some(process));
-            let answer = match reply.get("variable").and_then(Value::as_str) {
-                Some(name) => answers(Question::Variable(name)),
-                None if reply.contains_key("names") => answers(Question::Names),
-                None => {
-                    // Looking for a module makes Ansible warn about every place that lacks it.
-                    if operation != "locate" {
-                        self.relay(&reply.take("printed").unwrap_or_default());
-                    }
-                    let raised = reply.take("error").map(|error| Error::Raised(error.to_string()));
-                    return raised.map_or_else(|| Ok(reply.take("value").unwrap_or_default()), Err);
-                }
-            };
-            message = answer.map(|answer| map! { "answer" => answer }).unwrap_or_default();
-            process = slot.take().ok_or_else(|| Error::Broken("it has ended".into()))?;
-        }
-    }
-
-    fn relay(&self, printed: &Value) {
-        let printed = printed.as_str().unwrap_or_default().trim();
-        if !printed.is_empty() {
-            let warning = Diagnostic::warning(printed.replace("[WARNING]: ", ""));
-            self.sink.emit(Event::Diagnostic(&warning));
+        let mut parent = self.parent.lock();
+        parent.take_if(|started| started.as_mut().is_ok_and(|parent| !parent.is_alive()));
+        match parent.get_or_insert_with(|| Parent::start(interpreter, &self.environment)) {
+            Ok(parent) => parent.fork(role, file),
+            Err(error) => Err(error.clone()),
         }
     }
 }

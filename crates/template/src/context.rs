@@ -61,6 +61,8 @@ pub struct State<'a> {
     renderings: RefCell<HashMap<(ScopeId, usize), Rendering>>,
     /// Frames that macros refer to. Macros live in frames, so they cannot own them.
     captured: RefCell<Vec<Rc<Frame>>>,
+    /// Where the filter or test that is running was called.
+    calling: RefCell<Option<Rc<Frame>>>,
     /// Counts results that may differ next time, such as `random`.
     volatile: Cell<usize>,
     saw_omit: Cell<bool>,
@@ -77,6 +79,7 @@ impl<'a> State<'a> {
             host_scopes: RefCell::default(),
             renderings: RefCell::default(),
             captured: RefCell::default(),
+            calling: RefCell::default(),
             volatile: Cell::default(),
             saw_omit: Cell::default(),
             work: Cell::default(),
@@ -145,6 +148,10 @@ impl<'a> Context<'a> {
     fn current_scope(self) -> Scope {
         let scopes = self.state.scopes.borrow();
         self.scope.0.checked_sub(1).and_then(|at| scopes.get(at)).cloned().unwrap_or(Scope::Step)
+    }
+
+    pub fn is_of_host(self) -> bool {
+        matches!(self.current_scope(), Scope::Host(_))
     }
 
     /// A variable as it is stored, with nothing rendered.
@@ -255,6 +262,17 @@ impl<'a> Context<'a> {
 
     pub fn keep_alive(self, frame: &Rc<Frame>) {
         self.state.captured.borrow_mut().push(Rc::clone(frame));
+    }
+
+    pub fn calling_from<T>(self, frame: &Rc<Frame>, call: impl FnOnce() -> T) -> T {
+        let outer = self.state.calling.replace(Some(Rc::clone(frame)));
+        let result = call();
+        self.state.calling.replace(outer);
+        result
+    }
+
+    pub fn calling_frame(self) -> Option<Rc<Frame>> {
+        self.state.calling.borrow().clone()
     }
 
     /// Keeps whatever is being rendered from being remembered.

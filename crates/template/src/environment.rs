@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use refit_config::vault::Files;
 use refit_python::Ansible;
 use refit_value::{Text, Value};
 
@@ -55,6 +56,10 @@ pub trait Services: Send + Sync {
     fn learn_secret(&self, secret: &str);
     /// Has the plugins that refit lacks.
     fn ansible(&self) -> Option<&Ansible> {
+        None
+    }
+    /// Opens the vaults that those plugins meet.
+    fn files(&self) -> Option<&Files> {
         None
     }
     fn warn(&self, message: &str);

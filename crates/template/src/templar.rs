@@ -7,6 +7,7 @@ use refit_value::{Map, Text, Value};
 
 use super::context::{Context, State, omit_text};
 use super::error::Fault;
+use super::foreign::View;
 use super::object::Object;
 use super::syntax::{self, Mode};
 use super::{
@@ -97,6 +98,11 @@ impl<'a> Templar<'a> {
         let path = self.run(|cx| files::find(cx, subfolder, name))?;
         self.0.variables.found_file(&path);
         Ok(path)
+    }
+
+    /// Answers what any Python plugin may ask about variables and files.
+    pub fn answer(&self, question: &str, fields: &Map) -> refit_python::Answer {
+        View { cx: self.0.begin(), frame: None, arguments: &[] }.answer(question, fields)
     }
 
     /// Whether anything rendered so far may come out differently next time, as `random` does.

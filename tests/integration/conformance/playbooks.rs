@@ -4,7 +4,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::{Stage, cases, compare};
-use crate::support::cache;
+use crate::support::ansible::Core;
 use crate::support::sshd::Sshd;
 
 /// One test for each family of cases, which is the first word of a case's name.
@@ -60,9 +60,10 @@ fn run_over_ssh(stage: &Stage, no_agent: &str) -> (Value, String) {
 
 /// The family `python` has ansible-core on its `PATH`.
 fn run(stage: &Stage) -> (Value, String) {
-    let path = format!("{}:/usr/bin:/bin", cache().join("ansible/bin").display());
-    let with_ansible = [("PATH", path.as_str())];
-    run_with(stage, if stage.name.starts_with("python-") { &with_ansible } else { &[] })
+    if stage.name.starts_with("python-") {
+        return run_with(stage, &[("PATH", &Core::chosen().path())]);
+    }
+    run_with(stage, &[])
 }
 
 fn run_with(stage: &Stage, environment: &[(&str, &str)]) -> (Value, String) {

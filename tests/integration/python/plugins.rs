@@ -49,7 +49,7 @@ fn a_filter_shapes_a_command_over_ssh() {
 }
 
 #[test]
-fn filters_tests_and_lookups_share_one_process_and_exchange_only_data() {
+fn filters_tests_and_lookups_reuse_a_worker_and_exchange_only_data() {
     let project = local(
         r#"
         - vars: {loud: "{{ 'a' | shout }}", kept: "{{ 0 | braces }}"}

@@ -1,5 +1,6 @@
 //! The real parts that tests run against, and the harness that drives the binary.
 
+pub mod ansible;
 mod conclusion;
 pub mod kubeadm;
 pub mod podman;

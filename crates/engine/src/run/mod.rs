@@ -87,6 +87,7 @@ impl Run {
         run.secrets().learn_variables(&run.settings.extra_vars);
         run.secrets().learn_inventory(&run.inventory.read());
         run.inventory.apply_limit()?;
+        run.modules.ansible().add_flags(run.settings.as_flags());
         Ok(Arc::new(run))
     }
 
@@ -121,6 +122,7 @@ impl Run {
     /// Ends the commands and the waits of the tasks that are running.
     pub fn end_running_tasks(&self) {
         self.abort.signal.request();
+        self.modules.ansible().end_calls();
         self.connections.terminate_commands();
     }
 
@@ -207,6 +209,10 @@ impl Services for Run {
 
     fn ansible(&self) -> Option<&Ansible> {
         Some(self.modules.ansible())
+    }
+
+    fn files(&self) -> Option<&Files> {
+        Some(&self.files)
     }
 
     fn warn(&self, message: &str) {

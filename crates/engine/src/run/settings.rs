@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use refit_config::schedule::{Deadline, Window};
 use refit_playbook::TagFilter;
-use refit_value::Map;
+use refit_value::{Map, map};
 
 use crate::slice::Slice;
 
@@ -29,5 +29,19 @@ pub struct Settings {
 impl Settings {
     pub fn is_bundled(&self, path: &Path) -> bool {
         path.starts_with(&self.bundled)
+    }
+
+    /// By the names that Ansible's plugins know.
+    pub(super) fn as_flags(&self) -> Map {
+        let tags = &self.tags;
+        map! {
+            "check" => self.check,
+            "subset" => self.limit.clone(),
+            "tags" => if tags.only.is_empty() { vec!["all".into()] } else { tags.only.clone() },
+            "skip_tags" => tags.skip.clone(),
+            "start_at_task" => self.start_at_task.clone(),
+            "step" => self.step,
+            "flush_cache" => self.flush_cache,
+        }
     }
 }

@@ -55,7 +55,9 @@ impl Call {
         let timeout = resolver
             .get(Keyword::Timeout)?
             .unwrap_or(Duration::from_secs(run.config.task_timeout.into()));
-        let arguments = arguments::render(task, module, scope, &resolver.templar)?;
+        let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
+        let render = || arguments::render(task, module, scope, &resolver.templar);
+        let arguments = refit_python::until(timeout.map(|it| Instant::now() + it), render).0?;
         run.secrets().learn_variables(&arguments);
         let environment = arguments::environment(task, module, &resolver.templar)?;
         run.secrets().learn_variables(&environment.iter().cloned().collect());
@@ -65,7 +67,7 @@ impl Call {
             environment,
             check,
             diff: resolver.flag(Keyword::Diff, run.config.diff_always)?,
-            timeout: Some(timeout).filter(|timeout| !timeout.is_zero()),
+            timeout,
             job,
         })
     }
@@ -105,16 +107,21 @@ impl Call {
             changed: Cell::new(false),
         };
         let waited = journal.await_earlier_commands(&context);
-        let result = waited.and_then(|()| match context.detached {
-            Some(_) => {
-                super::job::start(self.module, self.arguments.clone(), scope, journal, &context)
-            }
-            None => self.module.call(self.arguments.clone(), &context),
+        let (result, plugin_timed_out) = refit_python::until(context.deadline, || {
+            waited.and_then(|()| match context.detached {
+                Some(_) => {
+                    super::job::start(self.module, self.arguments.clone(), scope, journal, &context)
+                }
+                None => self.module.call(self.arguments.clone(), &context),
+            })
         });
         // A module cannot tell a wait that a signal cut short from one that ran out.
         let result = result.map_err(|failure| match failure.cause {
             Cause::Failed | Cause::TimedOut if services.was_interrupted.get() => {
                 Failure::interrupted().with_all(*failure.values)
+            }
+            Cause::Failed | Cause::Playbook(_) if plugin_timed_out => {
+                Failure { cause: Cause::TimedOut, ..failure }
             }
             _ => failure,
         });

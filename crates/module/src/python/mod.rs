@@ -117,7 +117,8 @@ impl PythonModule {
         let inspected = if let Some(inspected) = self.inspected.get() {
             inspected
         } else {
-            let inspected = self.ansible.request("inspect", module.clone()).map_err(failure)?;
+            let inspected =
+                self.ansible.request("modules.inspect", module.clone()).map_err(failure)?;
             self.inspected.get_or_init(|| inspected)
         };
         learn_named(arguments, &inspected.secrets, cx);
@@ -131,7 +132,7 @@ impl PythonModule {
             "verbosity" => u32::from(cx.verbosity),
         };
         request.update(&module);
-        self.ansible.request("pack", request).map_err(failure)
+        self.ansible.request("modules.pack", request).map_err(failure)
     }
 }
 

@@ -14,7 +14,6 @@ from ansible.plugins.loader import action_loader, module_loader
 from ansible.template import Templar
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 from refit_channel import Channel
-from refit_plugins import as_data
 
 PYTHON = "ansible_python_interpreter"
 
@@ -126,7 +125,7 @@ def pack(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     is_discovered = variable == PYTHON and chosen.startswith("auto")
     variables = {PYTHON: "/usr/bin/python3"}
     if chosen and not is_discovered:
-        variables[variable] = as_data(chosen)
+        variables[variable] = chosen
     built = modify_module(
         module_name=request["name"],
         module_path=request["path"],

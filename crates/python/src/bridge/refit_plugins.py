@@ -1,72 +1,13 @@
 """Calls filters, tests and lookups."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Mapping
 from typing import Any
 
-from ansible import template
-from ansible.parsing.dataloader import DataLoader
+import refit_versions as versions
+import refit_wire
 from ansible.plugins import loader
 from refit_channel import Channel
-
-CALLS = {
-    "filter": "refit_subject | {}(*refit_rest, **refit_named)",
-    "test": "refit_subject is {}(*refit_rest, **refit_named)",
-}
-
-# From 2.19 on, text is data unless it is marked. Before, it was the other way round.
-TRUST_IS_MARKED = hasattr(template, "trust_as_template")
-
-
-def as_data(value: Any) -> Any:
-    """Keeps Ansible from rendering what refit has rendered, or what a host returned."""
-    if TRUST_IS_MARKED:
-        return value
-    from ansible.utils.unsafe_proxy import wrap_var
-
-    if isinstance(value, dict):
-        return {as_data(key): as_data(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [as_data(item) for item in value]
-    is_risky = isinstance(value, str) and ("{" in value or value.startswith("#jinja2:"))
-    return wrap_var(value) if is_risky else value
-
-
-class Variables(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[metaclass, misc]
-    """The task's variables. refit renders each when it is first read. 2.19 insists on a dict."""
-
-    def __init__(self, channel: Channel, known: dict[str, Any]) -> None:
-        self.channel = channel
-        self.known = known
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self.known:
-            answer = self.channel.ask({"variable": name})
-            if "answer" not in answer:
-                raise KeyError(name)
-            self.known[name] = as_data(answer["answer"])
-        return self.known[name]
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.known[name] = value
-
-    def __delitem__(self, name: str) -> None:
-        del self.known[name]
-
-    def __iter__(self) -> Iterator[str]:
-        names = self.channel.ask({"names": True}).get("answer", [])
-        return iter(dict.fromkeys([*names, *self.known]))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def copy(self) -> "Variables":
-        return Variables(self.channel, dict(self.known))
-
-    def __deepcopy__(self, _: object) -> "Variables":
-        return self.copy()
+from refit_variables import Variables, from_answer, templar_for
 
 
 def exists(_: Channel, request: dict[str, Any]) -> bool:
@@ -82,35 +23,49 @@ def exists(_: Channel, request: dict[str, Any]) -> bool:
 
 
 def call(channel: Channel, request: dict[str, Any]) -> Any:
-    kind, name = request["kind"], request["name"]
-    positional, named = as_data(request["positional"]), as_data(request["named"])
-    if kind == "lookup":
-        return look_up(name, positional, named, Variables(channel, {}))
-    # A template makes the call, so that the function gets the context that it asks for.
-    expression = CALLS[kind].format(name)
-    given = {
-        "refit_subject": positional[0],
-        "refit_rest": positional[1:],
-        "refit_named": named,
-    }
-    if TRUST_IS_MARKED:
-        templar = template.Templar(loader=DataLoader(), variables=given)
-        return templar.evaluate_expression(template.trust_as_template(expression))
-    # Rendering would turn the result into text.
-    kept: list[Any] = []
-    variables = Variables(channel, {**given, "refit_keep": kept.append})
-    template.Templar(loader=DataLoader(), variables=variables).template(
-        f"{{{{ refit_keep({expression}) }}}}"
+    """A template makes the call, so that Ansible gives the plugin all that it would."""
+    arguments, kept = request["arguments"], []
+
+    def argument(index: int) -> Any:
+        given = arguments[index]
+        return given.get("undefined") or from_answer(channel, (index,), given)
+
+    variables = Variables(channel)
+    _, templar = templar_for(channel, variables)
+    functions = versions.environment_of(templar).globals
+    variables.update(
+        # Functions carry the values in and out, because a template would render and convert them.
+        refit_argument=argument,
+        refit_keep=lambda value: kept.append(settled(value)),
+        # The user's variables may hide the usual names.
+        refit_query=functions["query"],
+        refit_undef=functions["undef"],
     )
+    templar.template(versions.trusted("{{ refit_keep(" + expression(request) + ") }}"))
     return kept[0]
 
 
-def look_up(name: str, terms: list[Any], options: dict[str, Any], variables: Any) -> list[Any]:
-    files = DataLoader()
-    files.set_basedir(variables.get("playbook_dir", "."))
-    templar = template.Templar(loader=files, variables=variables)
-    plugin = loader.lookup_loader.get(name, loader=files, templar=templar)
-    found = plugin.run(terms, variables=variables, **options)
-    if isinstance(found, (str, bytes, dict)):
-        return [found]
-    return list(found or [])
+def expression(request: dict[str, Any]) -> str:
+    words = []
+    for index, given in enumerate(request["arguments"]):
+        word = f"refit_argument({index})"
+        if "undefined" in given:
+            word = f"refit_undef({word})"
+        words.append(word)
+    keywords = request["keywords"]
+    count = len(words) - len(keywords)
+    named = ", ".join(f"{key!r}: {word}" for key, word in zip(keywords, words[count:], strict=True))
+    words[count:] = ["**{" + named + "}"] if named else []
+    if request["kind"] == "lookup":
+        return f"refit_query({', '.join([repr(request['name']), *words])})"
+    operator = "|" if request["kind"] == "filter" else "is"
+    return f"{words[0]} {operator} {request['name']}({', '.join(words[1:])})"
+
+
+def settled(value: Any) -> Any:
+    """Reads all of a result while its template is running, since parts may be lazy or undefined."""
+    if isinstance(value, Mapping):
+        return {key: settled(item) for key, item in value.items()}
+    if refit_wire.is_list(value):
+        return [settled(item) for item in value]
+    return value

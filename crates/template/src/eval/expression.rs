@@ -142,7 +142,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn plugin(&self, plugin: Plugin, name: &str, parameters: &[Parameter]) -> Result<Object> {
-        Object::deferring_undefined(plugin.call(name, self.arguments(parameters)?))
+        let call = self.arguments(parameters)?;
+        Object::deferring_undefined(self.cx.calling_from(&self.frame, || plugin.call(name, call)))
     }
 
     fn call(&self, callee: &Expression, parameters: &[Parameter]) -> Result<Object> {

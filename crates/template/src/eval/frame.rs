@@ -78,6 +78,14 @@ impl Frame {
         self.bound.borrow().clone()
     }
 
+    /// What the template has bound to the name, here or further out.
+    pub fn find(&self, name: &str) -> Option<Object> {
+        std::iter::successors(Some(self), |frame| frame.outer.as_deref()).find_map(|frame| {
+            let bound = frame.bound.borrow();
+            bound.iter().find(|(known, _)| known.as_str() == name).map(|(_, value)| value.clone())
+        })
+    }
+
     pub fn resolve(&self, cx: Context<'_>, name: &Text) -> Object {
         let find = |names: &RefCell<Vec<(Text, Object)>>| {
             names.borrow().iter().find(|(known, _)| known == name).map(|(_, value)| value.clone())

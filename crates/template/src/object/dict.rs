@@ -123,8 +123,13 @@ impl Dict {
     }
 
     /// The scope whose variables this dict shows, if it is `vars` or a host in `hostvars`.
-    pub(super) fn variables_of(&self) -> Option<ScopeId> {
+    pub fn variables_of(&self) -> Option<ScopeId> {
         if let Backing::Variables(scope) = self.backing() { Some(scope) } else { None }
+    }
+
+    /// Whether it is `hostvars`.
+    pub fn is_of_hosts(&self) -> bool {
+        matches!(self.backing(), Backing::Hosts(_))
     }
 
     /// The stored value and its scope.

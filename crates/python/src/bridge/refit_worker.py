@@ -1,0 +1,71 @@
+"""Serves refit's requests. The operation `FILE.function` is in `refit_FILE.py`."""
+
+import functools
+import importlib
+import os
+import re
+import socket
+from typing import Any
+
+import refit_variables
+from ansible import context
+from ansible.plugins import loader
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.context_objects import CLIArgs
+from ansible.utils.display import Display
+from refit_channel import Channel
+
+WARNING = re.compile(r"\[(?:(?:DEPRECATION )?WARNING|ERROR)\]: (.*?)(?:\nOrigin: .*)?", re.DOTALL)
+
+with_collections: list[str] = []
+
+
+def enter(folder: str) -> None:
+    """Makes the plugins beside a playbook or in a role available."""
+    loader.add_all_plugin_dirs(folder)
+    if os.path.isdir(os.path.join(folder, "collections")):
+        with_collections.append(folder)
+        AnsibleCollectionConfig.playbook_paths = with_collections
+
+
+def handle(channel: Channel, message: dict[str, Any]) -> Any:
+    if flags := message.get("flags"):
+        context.CLIARGS = CLIArgs(flags)
+        Display().verbosity = flags["verbosity"]
+    for folder in message["folders"]:
+        enter(folder)
+    file, function = message["op"].split(".")
+    return getattr(importlib.import_module(f"refit_{file}"), function)(channel, message["request"])
+
+
+def handle_in_pool(channel: Channel, message: dict[str, Any]) -> Any:
+    """Ansible forks for each task, so plugins change the environment and never change it back."""
+    channel.at_end(functools.partial(restore, os.environ.copy(), os.getcwd()))
+    return handle(channel, message)
+
+
+def restore(environment: dict[str, str], folder: str) -> None:
+    os.chdir(folder)
+    if os.environ.copy() != environment:
+        os.environ.clear()
+        os.environ.update(environment)
+
+
+def relay_display(channel: Channel) -> None:
+    def display(msg: str, *_: object, log_only: bool = False, **__: object) -> None:
+        if warning := WARNING.fullmatch(msg.strip()):
+            channel.remark("warnings", warning[1])
+        elif not log_only:
+            channel.remark("notes", msg.strip("\n"))
+
+    Display().display = display
+    # refit lays the text out.
+    Display().columns = 1_000_000
+
+
+def serve(link: socket.socket, is_pooled: bool) -> None:
+    channel = Channel(link, handle_in_pool if is_pooled else handle)
+    refit_variables.open_vaults_through(channel)
+    if is_pooled:
+        relay_display(channel)
+    channel.serve()
