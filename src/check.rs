@@ -90,7 +90,7 @@ fn playbook_for(role: &Path) -> Value {
 
 fn kind(finding: &Diagnostic) -> &'static str {
     match finding.problem {
-        Problem::Syntax | Problem::Invalid => "error",
+        Problem::Syntax | Problem::Invalid | Problem::Usage => "error",
         Problem::Missing | Problem::MissingModule => "missing",
         Problem::Unsupported => "unsupported",
         Problem::Warning => "warning",

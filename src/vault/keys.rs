@@ -4,7 +4,7 @@ use std::path::Path;
 
 use refit_config::Config;
 use refit_config::vault::{self, Identity, Origin, Password, Vault};
-use refit_value::source::Diagnostic;
+use refit_value::source::{Diagnostic, Problem};
 
 use super::storage::read;
 use crate::flags::VaultFlags;
@@ -60,6 +60,8 @@ impl Keys {
         config: &Config,
     ) -> Result<Self, Diagnostic> {
         if identities.is_empty() {
+            // Standard input may hold the data, so only a flag makes it the password.
+            vault::require_terminal("Vault password", prompt.alternative())?;
             identities.push(Identity { id: config.vault_identity.clone(), origin: Origin::Prompt });
         }
         for identity in identities.iter_mut().filter(|it| it.origin == Origin::Prompt) {
@@ -81,8 +83,10 @@ impl Keys {
                 Diagnostic::invalid(format!("there is no vault id `{id}`, only: {ids}"))
             }),
             (None, [only]) => Ok(only),
-            (None, _) => Err(Diagnostic::invalid(format!("there are several vault ids: {ids}"))
-                .help("choose one with --encrypt-vault-id")),
+            (None, _) => {
+                Err(Diagnostic::new(Problem::Usage, format!("there are several vault ids: {ids}"))
+                    .help("choose one with --encrypt-vault-id"))
+            }
         }
     }
 

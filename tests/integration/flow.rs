@@ -125,3 +125,24 @@ fn a_second_interrupt_ends_a_wait() {
     assert_eq!(child.wait().unwrap().code(), Some(99));
     assert!(project.read("stdout").contains("the task was interrupted"));
 }
+
+#[test]
+fn more_verbosity_shows_meta_tasks_odd_group_names_and_arguments() {
+    let project = Project::local(
+        "
+- hosts: all
+  gather_facts: false
+  tasks:
+    - {copy: {dest: note, content: shopping}, check_mode: true}
+    - {meta: end_host, when: inventory_hostname == 'web1'}
+",
+    )
+    .file("hosts", "[front-end]\nweb[1:2] ansible_connection=local\n");
+    project.play(&[]).succeeds().never_says("META").never_says("front-end");
+    (project.play(&["-vvv"]).succeeds())
+        .says("META: ending play for web1")
+        .says("continuing execution for web2")
+        .says("not replaced: front-end")
+        .says(r#""dest": "note""#)
+        .never_says("shopping");
+}

@@ -25,7 +25,9 @@ pub use expand::{account_name, expand_path, expand_user, expand_variables, norma
 use file::ConfigFile;
 use origin::Origins;
 pub use origin::unquote;
-pub use settings::{Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat};
+pub use settings::{
+    Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat, Switch,
+};
 pub use unhonoured::means_the_same;
 
 use refit_value::source::Diagnostic;

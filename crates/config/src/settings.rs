@@ -134,7 +134,7 @@ settings! {
 
     hash_behaviour: HashBehaviour = "replace", "DEFAULT_HASH_BEHAVIOUR", "HASH_BEHAVIOUR hash_behaviour";
     duplicate_dict_key: DuplicateKeys = "warn", "DUPLICATE_YAML_DICT_KEY", "DUPLICATE_YAML_DICT_KEY duplicate_dict_key";
-    private_role_vars: bool = "no", "DEFAULT_PRIVATE_ROLE_VARS", "PRIVATE_ROLE_VARS private_role_vars";
+    private_role_vars: Switch = "", "DEFAULT_PRIVATE_ROLE_VARS", "PRIVATE_ROLE_VARS private_role_vars";
     force_handlers: bool = "no", "DEFAULT_FORCE_HANDLERS", "FORCE_HANDLERS force_handlers";
     any_errors_fatal: bool = "no", "ANY_ERRORS_FATAL", "ANY_ERRORS_FATAL any_errors_fatal";
     error_on_missing_handler: bool = "yes", "ERROR_ON_MISSING_HANDLER", "ERROR_ON_MISSING_HANDLER error_on_missing_handler";
@@ -199,7 +199,23 @@ pub enum PatternMismatch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupNames {
     Keep,
+    KeepSilently,
     Replace,
+    ReplaceSilently,
+}
+
+/// A setting that is off by default, but means more when the user turns it off.
+#[derive(Clone, Copy, Debug)]
+pub struct Switch(pub Option<bool>);
+
+impl Setting for Switch {
+    fn parse(raw: &Raw, warnings: &mut Vec<Diagnostic>) -> Result<Self, Diagnostic> {
+        Setting::parse(raw, warnings).map(Self)
+    }
+
+    fn to_value(&self) -> Value {
+        self.0.unwrap_or(false).into()
+    }
 }
 
 macro_rules! choices {
@@ -225,6 +241,6 @@ choices! {
     HashBehaviour { "replace" => Replace, "merge" => Merge }
     ResultFormat { "json" => Json, "yaml" => Yaml }
     PatternMismatch { "warning" => Warning, "error" => Error, "ignore" => Ignore }
-    GroupNames { "never" => Keep, "ignore" => Keep, "always" => Replace, "silently" => Replace }
+    GroupNames { "never" => Keep, "ignore" => KeepSilently, "always" => Replace, "silently" => ReplaceSilently }
     DuplicateKeys { "warn" => Warn, "error" => Error, "ignore" => Ignore }
 }

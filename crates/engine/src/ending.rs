@@ -49,6 +49,7 @@ impl Ending {
         match error.problem {
             Problem::Syntax | Problem::Unsupported | Problem::MissingModule => 4,
             Problem::Invalid | Problem::Missing | Problem::Warning => 1,
+            Problem::Usage => 5,
         }
     }
 }

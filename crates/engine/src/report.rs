@@ -138,6 +138,22 @@ impl StepReport {
             || (failed.peek().is_some() && failed.all(|item| is_false(item.get(VERDICT))))
     }
 
+    /// Gives a failed result the `exception` that playbooks test for. Only Python has a traceback.
+    pub fn note_exception(&mut self) {
+        if self.says("failed") {
+            self.result
+                .entry("exception".into())
+                .or_insert_with(|| "(traceback unavailable)".into());
+        }
+    }
+
+    /// What `register` holds. As in Ansible, only the items of a loop keep their `invocation`.
+    pub fn registered(&self) -> Map {
+        let mut result = self.result.clone();
+        result.take("invocation");
+        result
+    }
+
     /// Fails the step, even if its `failed_when` was false.
     pub fn force_failure(&mut self) {
         self.result.set("failed", true);

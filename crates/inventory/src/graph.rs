@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 use refit_config::{Config, GroupNames, HashBehaviour};
+use refit_event::{Event, Sink};
 use refit_value::map;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value};
@@ -19,6 +20,8 @@ pub struct Graph {
     pub groups: IndexMap<Text, Group>,
     pub hash_behaviour: HashBehaviour,
     group_names: GroupNames,
+    /// The names of groups, as they were written, that could not be those of variables.
+    odd_names: IndexSet<Text>,
 }
 
 #[derive(Clone, Default)]
@@ -54,6 +57,7 @@ impl Graph {
             groups: IndexMap::new(),
             hash_behaviour: config.hash_behaviour,
             group_names: config.force_valid_group_names,
+            odd_names: IndexSet::new(),
         };
         graph.add_group("all");
         graph.add_group("ungrouped");
@@ -79,6 +83,9 @@ impl Graph {
     }
 
     pub fn add_group(&mut self, name: &str) -> usize {
+        if as_variable(name) != name {
+            self.odd_names.insert(name.into());
+        }
         let entry = self.groups.entry(self.group_name(name));
         let group = entry.index();
         entry.or_insert_with(|| Group { priority: 1, ..Group::default() });
@@ -86,12 +93,30 @@ impl Graph {
     }
 
     fn group_name(&self, name: &str) -> Text {
-        if self.group_names == GroupNames::Keep {
-            return name.into();
+        match self.group_names {
+            GroupNames::Keep | GroupNames::KeepSilently => name.into(),
+            GroupNames::Replace | GroupNames::ReplaceSilently => as_variable(name).into(),
         }
-        let valid = |at, c: char| c.is_alphabetic() || (at > 0 && c.is_numeric());
-        let replace = |(at, c)| if valid(at, c) { c } else { '_' };
-        name.char_indices().map(replace).collect::<String>().into()
+    }
+
+    /// Names that are kept work well, so only `-v` shows them.
+    pub fn report_odd_names(&self, sink: &dyn Sink) {
+        if self.odd_names.is_empty() {
+            return;
+        }
+        let names = self.odd_names.iter().map(Text::as_str).collect::<Vec<_>>().join(", ");
+        let found = |what| format!("Invalid characters were found in group names {what}: {names}");
+        match self.group_names {
+            GroupNames::Keep => {
+                let message = &found("but not replaced");
+                sink.emit(Event::Note { verbosity: 1, host: None, message });
+            }
+            GroupNames::Replace => {
+                let warning = Diagnostic::warning(found("and automatically replaced"));
+                sink.emit(Event::Diagnostic(&warning));
+            }
+            GroupNames::KeepSilently | GroupNames::ReplaceSilently => {}
+        }
     }
 
     pub fn set_host_variables(&mut self, host: usize, variables: &Map) {
@@ -238,4 +263,9 @@ impl Graph {
         }
         found
     }
+}
+
+fn as_variable(name: &str) -> String {
+    let valid = |at, c: char| c.is_alphabetic() || (at > 0 && c.is_numeric());
+    name.char_indices().map(|(at, c)| if valid(at, c) { c } else { '_' }).collect()
 }

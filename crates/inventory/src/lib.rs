@@ -62,6 +62,7 @@ impl Inventory {
         let sources: Vec<_> = sources.iter().map(|source| sources::absolute(source)).collect();
         let graph = sources::read_all(&sources, files, config, sink)?;
         tracing::info!(target: "refit::inventory", "{} hosts in {}", graph.hosts.len(), sources.join(", "));
+        graph.report_odd_names(sink);
         let source_folders = sources
             .iter()
             .filter_map(|source| sources::folder_of(source))

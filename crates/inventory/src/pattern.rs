@@ -53,8 +53,26 @@ impl Inventory {
         Ok(selection.hosts.into_iter().collect())
     }
 
-    /// Unions come first, then intersections and exclusions, wherever they are written.
+    /// For a template, to which a pattern that matches nothing is never an error.
+    pub fn hosts_matching(&self, pattern: &str) -> Result<Vec<Text>, Diagnostic> {
+        Ok(self.matched(&split(pattern))?.hosts)
+    }
+
+    /// Applies `host_pattern_mismatch` too.
     fn evaluate(&self, terms: &[&str]) -> Result<Selection, Diagnostic> {
+        let mut selection = self.matched(terms)?;
+        match (self.mismatch, selection.unmatched.first()) {
+            (PatternMismatch::Error, Some(term)) => {
+                return Err(Diagnostic::invalid(format!("no host or group matches `{term}`")));
+            }
+            (PatternMismatch::Ignore, _) => selection.unmatched.clear(),
+            _ => {}
+        }
+        Ok(selection)
+    }
+
+    /// Unions come first, then intersections and exclusions, wherever they are written.
+    fn matched(&self, terms: &[&str]) -> Result<Selection, Diagnostic> {
         let (filters, mut unions): (Vec<&str>, Vec<&str>) =
             terms.iter().partition(|term| term.starts_with(['&', '!']));
         if unions.is_empty() {
@@ -71,13 +89,6 @@ impl Inventory {
             let matched: HashSet<_> =
                 self.term(&filter[1..], &mut unmatched)?.into_iter().collect();
             hosts.retain(|host| matched.contains(host) == filter.starts_with('&'));
-        }
-        match (self.mismatch, unmatched.first()) {
-            (PatternMismatch::Error, Some(term)) => {
-                return Err(Diagnostic::invalid(format!("no host or group matches `{term}`")));
-            }
-            (PatternMismatch::Ignore, _) => unmatched.clear(),
-            _ => {}
         }
         Ok(Selection { hosts: hosts.into_iter().collect(), unmatched })
     }

@@ -66,7 +66,10 @@ impl FromParam for Encoding {
         ParamKind::Other("an encoding that refit has, such as utf-8, utf-16, latin-1 or cp1252");
 
     fn from_param(value: &Value) -> Option<Self> {
-        Self::named(value.as_str()?)
+        match value.as_str()? {
+            "" => Some(Self::Utf8),
+            name => Self::named(name),
+        }
     }
 }
 

@@ -55,7 +55,7 @@ pub use inventory;
 pub use invocation::{Flag, FlagKind, FlagValue, Invocation};
 pub use job::Detaching;
 pub use journal::{EditedFile, GeneratedName, Journal, Purpose, Ticket};
-pub use outcome::{Cause, Failure, ModuleResult, Outcome};
+pub use outcome::{Cause, Failure, HIDES_RESULT, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};
 pub use process::Ran;
 pub use refit_derive::{Choice, Params};

@@ -10,6 +10,9 @@ use refit_value::{Map, Value};
 
 use super::{Effect, ParamError};
 
+/// A result in which this key is true is shown as if its task had `no_log`.
+pub const HIDES_RESULT: &str = "_ansible_no_log";
+
 pub type ModuleResult = Result<Outcome, Failure>;
 
 #[derive(Debug, Default)]

@@ -46,6 +46,8 @@ pub enum ParamRole {
     Conditions,
     /// The module gets it unrendered, and `refit check` does not take it for templates.
     Unrendered,
+    /// A file's content, which the result's `invocation` does not repeat.
+    Content,
     /// The name of a template file. `refit check` compiles the file, unless the task sets one of
     /// the parameters that change Jinja's delimiters.
     TemplateFile { delimiters: &'static [&'static str] },

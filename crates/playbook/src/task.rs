@@ -104,6 +104,10 @@ impl Meta {
         (Self::RefreshInventory, "refresh_inventory"),
         (Self::ResetConnection, "reset_connection"),
     ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
 }
 
 /// `loop` or `with_*`, and `loop_control`.

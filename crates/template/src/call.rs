@@ -110,6 +110,21 @@ impl<'a> Argument<'a> {
         self.raw()?.defined()
     }
 
+    /// The argument, if it is a list or a dict. The error goes on from `complaint` to name its type.
+    pub fn container(&self, complaint: &str) -> Result<Object> {
+        self.such_that(|it| matches!(it, Object::List(_) | Object::Dict(_)), complaint)
+    }
+
+    /// The argument, if it `fits`. The error goes on from `complaint` to name its type.
+    pub fn such_that(&self, fits: fn(&Object) -> bool, complaint: &str) -> Result<Object> {
+        let object = self.object()?;
+        if fits(&object) {
+            Ok(object)
+        } else {
+            Err(invalid!("{complaint}, not {}", object.type_name()))
+        }
+    }
+
     pub fn value(&self) -> Result<Value> {
         self.raw()?.to_value(self.cx)
     }
@@ -184,7 +199,9 @@ impl<'a> Argument<'a> {
     pub fn count_or(&self, default: usize) -> Result<usize> {
         let Some(value) = self.optional().map(Self::value).transpose()? else { return Ok(default) };
         let count = value.to_int().and_then(|count| count.try_into().ok());
-        count.ok_or_else(|| invalid!("'{}' must be a whole number", self.name))
+        count.ok_or_else(|| {
+            invalid!("'{}' has an invalid value: it must be a whole number", self.name)
+        })
     }
 
     /// What a `for` over the argument would visit.

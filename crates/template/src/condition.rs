@@ -29,7 +29,7 @@ pub fn expression(cx: Context<'_>, text: &Text) -> Result<Object> {
 }
 
 fn untrusted() -> TemplateError {
-    invalid!("text from a host, a lookup or `!unsafe` is never evaluated as an expression")
+    invalid!("untrusted template or expression: text from a host, a lookup or `!unsafe` is never evaluated as an expression")
         .help(Some("name the variable without `{{ }}`, as in `result.stdout | bool`".into()))
 }
 

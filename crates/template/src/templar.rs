@@ -59,9 +59,9 @@ impl<'a> Templar<'a> {
         self.run(|cx| defined(evaluate(cx, expression).and_then(|found| finish(cx, &found))))
     }
 
-    /// Like [`Self::evaluate_if_defined`], for an expression that must be the user's own.
-    pub fn evaluate_written(&self, expression: &Text) -> Result<Option<Value>> {
-        self.run(|cx| defined(condition::expression(cx, expression).and_then(|it| finish(cx, &it))))
+    /// Like [`Self::evaluate`], for an expression that must be the user's own.
+    pub fn evaluate_written(&self, expression: &Text) -> Result<Value> {
+        self.run(|cx| Ok(finish(cx, &condition::expression(cx, expression)?)?.unwrap_or_default()))
     }
 
     /// A variable, if it is defined. A host can name its facts, so the name is never an expression.

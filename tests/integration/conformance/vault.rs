@@ -112,3 +112,20 @@ fn only_the_hosts_in_use_need_their_vault_password() {
     let output = stage.run("inventory -i hosts --host prod1 --yaml --vault-id prod@keys-client");
     assert_eq!(String::from_utf8_lossy(&output.stdout), stage.read("plain.yml"));
 }
+
+#[test]
+fn a_password_can_be_piped_and_an_included_vault_is_not_shown() {
+    let stage = stage();
+    fs::write(stage.folder.join("twice.yml"), "shelf: teapot\nshelf: kettle\n").unwrap();
+    stage.vault("encrypt twice.yml --vault-id password");
+    let output =
+        (stage.refit().args(["exec", "localhost", "-m", "include_vars", "-a", "twice.yml"]))
+            .args(["-v", "--ask-vault-pass"])
+            .stdin(fs::File::open(stage.folder.join("password")).unwrap())
+            .output()
+            .unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success(), "{text}");
+    assert!(text.contains("output has been hidden") && text.contains("duplicate"), "{text}");
+    assert!(!text.contains("shelf") && !text.contains("kettle"), "{text}");
+}

@@ -60,7 +60,7 @@ fn a_file_must_hold_whole_plans() {
     let usual = with("");
     for (text, complaint) in [
         (String::new(), "there is no Plan in plan.yaml"),
-        (usual.replace("---\n", ""), "the key `apiVersion` is already on line 1"),
+        (usual.replace("---\n", ""), "key 'apiVersion', which is already on line 1"),
         (usual.replace("version: v1\n", "\n"), "needs `version` or `channel`"),
         (usual.replace("kind: Secret", "kind: SECRET"), "did you mean `Secret`?"),
         (usual.replace("nodeSelector: {}", ""), "lacks `nodeSelector`"),

@@ -94,8 +94,8 @@ fn a_bad_file_is_named_and_the_rest_still_scanned() {
     assert_eq!(
         lines(&findings, "kind file line"),
         [
-            "error | absent.yml | null",
             "error | torn.yml | 7",
+            "error | absent.yml | null",
             "blocker | torn.yml | 1",
             "warning | half.yml | 1",
             "warning | half.yml | null"
@@ -103,7 +103,7 @@ fn a_bad_file_is_named_and_the_rest_still_scanned() {
     );
     project
         .refit(["scan", "torn.yml", "--target", "1.25"])
-        .says("invalid YAML")
+        .says("YAML parsing failed")
         .never_says("hunter2");
 }
 

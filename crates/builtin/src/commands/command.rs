@@ -1,6 +1,6 @@
 use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 
-use super::execution::Execution;
+use super::execution::{Execution, no_command};
 use super::words;
 
 /// Runs a program, without a shell.
@@ -26,16 +26,16 @@ impl Module for Command {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if let Some(executable) = &self.executable {
             cx.warn(format!(
-                "`command` ignores `executable`, so {executable} is not used; `shell` takes it"
+                "`executable` is no longer supported by `command`, so {executable} is not used; `shell` takes it"
             ));
         }
         let words = match (self.execution.line(), self.argv.is_empty()) {
             (Some(line), true) => words::split(line)?,
             (None, false) => self.argv,
-            (None, true) => return Err(Failure::new("no command given").with("rc", 256)),
+            (None, true) => return Err(no_command("cmd, argv")),
             (Some(_), false) => {
                 return Err(
-                    Failure::new("only command or argv can be given, not both").with("rc", 256)
+                    Failure::new("parameters are mutually exclusive: cmd|argv").with("rc", 256)
                 );
             }
         };

@@ -109,6 +109,13 @@ pub fn launch(cx: &Context<'_>, line: &str, command: Command) -> Result<Ran, Fai
     Err(failure.with("changed", false).with_all(no_output()))
 }
 
+pub fn no_command(parameters: &str) -> Failure {
+    Failure::new(format!(
+        "no command given; one of the following is required: free-form text, {parameters}"
+    ))
+    .with("rc", 256)
+}
+
 fn not_started(error: &FileError) -> Failure {
     Failure::new(format!("Error executing command: {error}")).with("rc", error.errno.unwrap_or(1))
 }

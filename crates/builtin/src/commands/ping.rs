@@ -16,7 +16,7 @@ impl Module for Ping {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         cx.host()?.batch(Vec::new())?;
         if self.data == "crash" {
-            return Err(Failure::new("boom"));
+            return Err(Failure::new("Task failed: Module failed: boom"));
         }
         Ok(Outcome::unchanged().with("ping", self.data))
     }

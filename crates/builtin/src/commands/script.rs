@@ -4,7 +4,7 @@ use refit_value::source::bounded::{
     self, MAX_DATA_BYTES, WINDOWS_SCRIPT, starts_as_windows_script,
 };
 
-use super::execution::{conclude, launch};
+use super::execution::{conclude, launch, no_command};
 use super::guards::{Guards, given};
 use super::words;
 
@@ -43,6 +43,9 @@ impl Module for Script {
             return Ok(Outcome::skipped(format!("{pattern} {state}, matching {option} option")));
         }
         let line = self.free_form.as_ref().or(self.cmd.as_ref()).map_or("", |line| line.trim());
+        if line.is_empty() {
+            return Err(no_command("cmd"));
+        }
         let (name, arguments) = words::split_first(line)?;
         let path = cx.templar.find_file("files", &name)?;
         if cx.check {

@@ -1,7 +1,7 @@
 use refit_host::quote;
 use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 
-use super::execution::Execution;
+use super::execution::{Execution, no_command};
 use super::guards::given;
 
 /// Runs a command through a shell.
@@ -13,6 +13,8 @@ pub struct Shell {
     argv: Vec<String>,
     /// The shell to use instead of `/bin/sh`.
     executable: Option<String>,
+    /// Refused, as in Ansible: the shell always expands. `command` takes it.
+    expand_argument_vars: Option<bool>,
 }
 
 refit_module::register!(Shell);
@@ -22,10 +24,15 @@ impl Module for Shell {
     const DETACHING: Detaching = Detaching::OnNode;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
+        if self.expand_argument_vars.is_some() {
+            return Err(Failure::new(
+                "Unsupported parameters for (shell) module: expand_argument_vars",
+            ));
+        }
         let script = match self.execution.line() {
             Some(line) => line.to_owned(),
             None if self.argv.is_empty() => {
-                return Err(Failure::new("no command given").with("rc", 256));
+                return Err(no_command("cmd, argv"));
             }
             None => self.argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
         };

@@ -34,8 +34,14 @@ impl Module for Debug {
         let shown = match self.var {
             None => map! { "msg" => self.msg },
             Some(Value::Str(expression)) => {
-                let value = cx.templar.evaluate_written(&expression)?;
-                map! { expression => value.unwrap_or_else(|| "VARIABLE IS NOT DEFINED!".into()) }
+                let value = match cx.templar.evaluate_written(&expression) {
+                    Err(error) if error.is_undefined() => {
+                        cx.warn(error.to_string());
+                        format!("<< error 1 - {error} >>").into()
+                    }
+                    value => value?,
+                };
+                map! { expression => value }
             }
             Some(value) => map! { format!("<class '{}'>", value.type_name()) => value },
         };

@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
+use refit_config::vault::Files;
 use refit_module::{
-    Choice, Context, Effect, Failure, Module, ModuleResult, Outcome, Params, Traits,
+    Choice, Context, Effect, Failure, HIDES_RESULT, Module, ModuleResult, Outcome, Params, Traits,
 };
 use refit_template::regex;
 use refit_value::map;
@@ -46,6 +47,16 @@ impl Module for IncludeVars {
     const TRAITS: Traits = Traits::COMPUTING;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
+        // Ansible gives the reason as `message`.
+        self.include(cx).map_err(|failure| {
+            let message = failure.message.clone();
+            failure.with("message", message)
+        })
+    }
+}
+
+impl IncludeVars {
+    fn include(&self, cx: &Context<'_>) -> ModuleResult {
         let locate = |name: &str| {
             cx.templar
                 .find_file("vars", name.trim_end())
@@ -53,7 +64,8 @@ impl Module for IncludeVars {
         };
         let paths = match (&self.file, &self.dir) {
             (Some(file), None) => vec![locate(file)?],
-            (None, Some(dir)) => self.files_below(&locate(dir)?, 1)?,
+            (None, Some(dir)) => self.files_below(&locate(dir)?, &[])?,
+            (None, None) => return Err(Failure::new("Could not find file: give `file` or `dir`")),
             _ => return Err(Failure::new("give exactly one of `file` and `dir`")),
         };
         let mut variables = Map::new();
@@ -66,17 +78,23 @@ impl Module for IncludeVars {
         if self.hash_behaviour == Some(HashBehaviour::Merge) {
             variables = over_current_values(&variables, cx)?;
         }
+        let is_secret = paths.iter().any(|path| Files::is_encrypted(path));
         Ok(Outcome::unchanged()
+            .with_some(HIDES_RESULT, is_secret.then_some(true))
             .with("ansible_included_var_files", paths)
             .with_effect(Effect::IncludeVariables(variables.into())))
     }
-}
 
-impl IncludeVars {
-    /// The variable files of `folder`, then those of its subfolders.
-    fn files_below(&self, folder: &Path, level: usize) -> Result<Vec<PathBuf>, Failure> {
+    /// The variable files of `folder`, then those of its subfolders. `above` holds the real paths
+    /// of the folders that led here, so that links cannot lead in a circle.
+    fn files_below(&self, folder: &Path, above: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
         let unreadable =
             |error| Failure::new(format!("cannot read the folder {}: {error}", folder.display()));
+        let real = folder.canonicalize().map_err(unreadable)?;
+        if above.contains(&real) {
+            return Ok(Vec::new());
+        }
+        let above = [above, &[real]].concat();
         let mut paths: Vec<_> =
             folder.read_dir().map_err(unreadable)?.flatten().map(|entry| entry.path()).collect();
         paths.sort();
@@ -87,8 +105,8 @@ impl IncludeVars {
                 found.push(file);
             }
         }
-        for folder in folders.iter().filter(|folder| level != self.depth && !folder.is_symlink()) {
-            found.extend(self.files_below(folder, level + 1)?);
+        for folder in folders.iter().filter(|_| above.len() != self.depth) {
+            found.extend(self.files_below(folder, &above)?);
         }
         Ok(found)
     }

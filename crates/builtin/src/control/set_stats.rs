@@ -1,18 +1,20 @@
-use refit_module::{Context, Effect, Module, ModuleResult, Outcome, Params, Stats, Traits};
+use refit_module::{
+    Context, Effect, Failure, FromParam, Module, ModuleResult, Outcome, Params, Stats, Traits,
+};
 use refit_playbook::{invalid_variable_name, is_variable_name};
-use refit_value::Map;
+use refit_value::{Map, Value};
 
 /// Adds to the statistics that are shown at the end of the run.
 #[derive(Params)]
 pub struct SetStats {
     /// The statistics, by name.
-    #[param(required)]
-    data: Map,
+    data: Value,
     /// Keep them for this host rather than for the run.
-    per_host: bool,
+    #[param(default = false)]
+    per_host: Value,
     /// Add to the earlier values rather than replace them.
     #[param(default = true)]
-    aggregate: bool,
+    aggregate: Value,
 }
 
 refit_module::register!(SetStats);
@@ -21,8 +23,17 @@ impl Module for SetStats {
     const NAMES: &[&str] = &["ansible.builtin.set_stats"];
     const TRAITS: Traits = Traits::COMPUTING;
 
-    fn run(self, _: &Context<'_>) -> ModuleResult {
-        let Self { data, per_host, aggregate } = self;
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let data = Map::from_param(&self.data)
+            .ok_or_else(|| Failure::new("The 'data' option needs to be a dictionary/hash"))?;
+        let flag = |name: &str, value: &Value| {
+            value.to_bool().unwrap_or_else(|| {
+                cx.warn(format!("`{name}` is not a boolean, so it counts as false"));
+                false
+            })
+        };
+        let (per_host, aggregate) =
+            (flag("per_host", &self.per_host), flag("aggregate", &self.aggregate));
         if let Some(name) = data.keys().map(ToString::to_string).find(|it| !is_variable_name(it)) {
             return Err(invalid_variable_name(&name).into());
         }

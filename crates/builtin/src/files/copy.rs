@@ -3,7 +3,7 @@ use std::path::Path;
 
 use refit_host::{Expected, FileKind, Inspect, Request, Timestamp};
 use refit_module::{
-    Cause, Context, Detaching, Failure, Module, ModuleResult, Outcome, Params, Traits,
+    Cause, Context, Detaching, Failure, Module, ModuleResult, Outcome, ParamRole, Params, Traits,
 };
 use refit_template::JsonStyle;
 use refit_value::Value;
@@ -75,7 +75,11 @@ refit_module::register!(CopyFile);
 impl Module for CopyFile {
     const NAMES: &[&str] = &["ansible.builtin.copy"];
     const DETACHING: Detaching = Detaching::Refused;
-    const TRAITS: Traits = Traits { copies_modes: Mode::is_preserved, ..Traits::DEFAULT };
+    const TRAITS: Traits = Traits {
+        copies_modes: Mode::is_preserved,
+        params: &[("content", ParamRole::Content)],
+        ..Traits::DEFAULT
+    };
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         match (self.src.as_deref().filter(|src| !src.is_empty()), &self.content) {

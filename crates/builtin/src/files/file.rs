@@ -25,6 +25,9 @@ pub struct File {
     /// Act on what a link points to.
     #[param(default = true)]
     follow: bool,
+    /// Change nothing, and say whether the file looks binary. Action plugins ask this for a diff.
+    #[param(name = "_diff_peek")]
+    diff_peek: Option<bool>,
     #[param(flatten)]
     times: Times,
     #[param(flatten)]
@@ -48,6 +51,12 @@ impl Module for File {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;
+        if self.diff_peek.is_some() {
+            return peek(cx, &path);
+        }
+        if cx.check && self.state != Some(State::Absent) {
+            self.permissions.warn_of_unknown_owners(cx)?;
+        }
         let src = self.src.as_deref().filter(|src| !src.is_empty());
         let src = src.map(|src| cx.path(src)).transpose()?;
         let sought = match (&src, self.state) {
@@ -200,7 +209,10 @@ impl File {
                 Link { target, hard, force: self.force }.ensure(cx, &mut file, source)?;
             }
             None if file.state() == if hard { "hard" } else { "link" } => {}
-            None => return Err(file.failure("src is required for creating new links")),
+            None => {
+                let kind = if hard { "hardlinks" } else { "links" };
+                return Err(file.failure(format!("src is required for creating new {kind}")));
+            }
         }
         let current = file.metadata.as_ref().and_then(|link| link.link_target.clone());
         let src = match src {
@@ -215,6 +227,18 @@ impl File {
         }
         Ok(report(cx, file, "dest").with("src", src))
     }
+}
+
+fn peek(cx: &Context<'_>, path: &str) -> ModuleResult {
+    /// Ansible shows no diff of a larger file in any case.
+    const MOST_BYTES: u64 = 1 << 20;
+    let file = NodeFile::inspect(cx, path, NodeFile::FOLLOWING)?;
+    let is_read =
+        |it: &Metadata| it.kind == FileKind::File && it.access.read && it.size <= MOST_BYTES;
+    let is_binary =
+        file.metadata.as_ref().is_some_and(is_read) && cx.host()?.read(path)?.contains(&0);
+    let state = file.state();
+    Ok(file.outcome(cx, "path").with("state", state).with("appears_binary", is_binary))
 }
 
 fn remove(cx: &Context<'_>, mut file: NodeFile) -> ModuleResult {

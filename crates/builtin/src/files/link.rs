@@ -83,7 +83,9 @@ impl Link<'_> {
     }
 
     fn check_hard(&self, file: &NodeFile, source: Option<Metadata>) -> Result<bool, Failure> {
-        let refuse = |message: &str| Err(file.failure(message).with("src", self.target));
+        let refuse = |message: &str| {
+            Err(file.failure(message).with("src", self.target).with("dest", &file.path))
+        };
         let Some(source) = source else { return refuse("src does not exist") };
         match &file.metadata {
             Some(old) if (old.device, old.inode) == (source.device, source.inode) => Ok(true),

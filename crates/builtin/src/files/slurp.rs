@@ -22,7 +22,8 @@ impl Module for Slurp {
                 Some(ErrorKind::NotFound) => "File not found",
                 Some(ErrorKind::PermissionDenied) => "File is not readable",
                 Some(ErrorKind::IsADirectory) => "Source is a directory and must be a file",
-                _ => return error.into(),
+                Some(_) => return Failure::new(format!("Unable to slurp file: {error}")),
+                None => return error.into(),
             };
             Failure::new(format!("{problem}: {path}"))
         })?;

@@ -34,10 +34,12 @@ impl Module for Tempfile {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let Self { state, path, prefix, suffix } = self;
-        if let Some(part) = [&prefix, &suffix].into_iter().find(|part| part.contains('/')) {
-            return Err(Failure::new(format!(
-                "prefix and suffix must not hold a slash, got: {part}"
-            )));
+        for (name, part) in [("prefix", &prefix), ("suffix", &suffix)] {
+            if part.contains('/') {
+                let message =
+                    format!("{name} must be a valid file name component, with no slash: {part}");
+                return Err(Failure::new(message));
+            }
         }
         let parent = path.map(|path| cx.path(&path)).transpose()?;
         let session = cx.host()?.session()?;

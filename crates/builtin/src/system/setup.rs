@@ -96,7 +96,9 @@ fn local_facts(cx: &Context<'_>, paths: Vec<String>) -> Result<Map, Failure> {
     }
     for file in NodeFile::inspect_all(cx, paths, Inspect { follow: true, checksum: None })? {
         let path = &file.path;
-        let text = if file.metadata.as_ref().is_some_and(|it| it.mode & 0o100 != 0) {
+        let text = if !file.exists() {
+            Err(Failure::new(format!("Could not stat fact ({path}): it leads nowhere")))
+        } else if file.metadata.as_ref().is_some_and(|it| it.mode & 0o100 != 0) {
             let failure = format!("Failure executing fact script ({path})");
             cx.query(Command::new([path]))
                 .and_then(|ran| ran.or_fail(&failure))
@@ -109,9 +111,13 @@ fn local_facts(cx: &Context<'_>, paths: Vec<String>) -> Result<Map, Failure> {
         };
         let value = text.map_err(|failure| failure.message).and_then(|text| {
             Value::from_json(&text).or_else(|_| parse_ini(&text)).map_err(|error| {
-                format!(
-                    "error loading facts as JSON or ini - please check content: {path} ({error})"
-                )
+                let form = match error {
+                    ini::Error::LonePercent
+                    | ini::Error::UnknownReference(_)
+                    | ini::Error::TooDeep => "ini",
+                    _ => "JSON or ini",
+                };
+                format!("error loading facts as {form} - please check content: {path} ({error})")
             })
         });
         let value = value.inspect_err(|problem| cx.warn(problem)).unwrap_or_else(Value::from);

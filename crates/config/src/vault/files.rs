@@ -170,6 +170,13 @@ impl Files {
             // A message puts what it quotes from the file between backticks.
             let outside: Vec<_> = finding.message.split('`').step_by(2).collect();
             finding.message = outside.join("`...`");
+            // A key is between quotes. So are the single characters that the YAML parser expected.
+            if let Some((before, rest)) = finding.message.split_once('\'')
+                && let Some((_, after)) = rest.rsplit_once('\'')
+                && rest.chars().nth(1) != Some('\'')
+            {
+                finding.message = format!("{before}'...'{after}");
+            }
         }
         finding
     }

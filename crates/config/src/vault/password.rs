@@ -8,6 +8,7 @@ use std::process::Command;
 use refit_value::encoding::as_utf8;
 use refit_value::source::Diagnostic;
 use refit_value::source::bounded::{self, MAX_TEXT_BYTES};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Vault, is_encrypted};
 use crate::expand_path;
@@ -54,6 +55,16 @@ pub enum Origin {
     RekeyPrompt,
 }
 
+impl Origin {
+    /// The flags that do without this prompt.
+    pub fn alternative(&self) -> &'static str {
+        match self {
+            Self::RekeyPrompt => "--new-vault-password-file or --new-vault-id ID@FILE",
+            _ => "--vault-password-file or --vault-id ID@FILE",
+        }
+    }
+}
+
 impl Identity {
     /// Reads `ID@SOURCE` or `SOURCE`, where the source is a path or the word `prompt`.
     pub fn parse(text: &str, default_id: &str) -> Self {
@@ -68,14 +79,13 @@ impl Identity {
     /// A password file may itself be encrypted, with one of the `earlier` passwords.
     pub(super) fn read(&self, earlier: &Vault) -> Result<Password, Diagnostic> {
         let label = if self.id == DEFAULT_ID { String::new() } else { format!(" ({})", self.id) };
-        let instead = match self.origin {
-            Origin::RekeyPrompt => "--new-vault-password-file or --new-vault-id ID@FILE",
-            _ => "--vault-password-file or --vault-id ID@FILE",
-        };
+        let instead = self.origin.alternative();
         let ask = |what| ask(&format!("{what} password{label}: "), instead).map(String::into_bytes);
         let secret = match &self.origin {
             Origin::File(path) => self.read_file(path, earlier)?,
-            Origin::Prompt => ask("Vault")?.trim_ascii().to_vec(),
+            Origin::Prompt => {
+                ask("Vault").or_else(|error| piped_line().ok_or(error))?.trim_ascii().to_vec()
+            }
             Origin::NewPrompt | Origin::RekeyPrompt => {
                 let secret = ask("New vault")?;
                 if secret != ask("Confirm new vault")? {
@@ -107,6 +117,17 @@ impl Identity {
 pub fn ask(prompt: &str, instead: &str) -> Result<String, Diagnostic> {
     require_terminal(prompt, instead)?;
     rpassword::prompt_password(prompt).map_err(|error| cannot_ask(prompt, error, instead))
+}
+
+/// The line of `echo PASSWORD | ...`. A CI runner may leave standard input open and silent, so the
+/// wait is short.
+fn piped_line() -> Option<Vec<u8>> {
+    let stdin = Some(io::stdin()).filter(|stdin| !stdin.is_terminal())?;
+    let patience = Timespec { tv_sec: 2, tv_nsec: 0 };
+    poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience))
+        .ok()
+        .filter(|ready| *ready > 0)?;
+    stdin.lines().next()?.ok().map(String::into_bytes)
 }
 
 pub fn require_terminal(prompt: &str, instead: &str) -> Result<(), Diagnostic> {

@@ -11,15 +11,15 @@ use super::member::Member;
 use crate::report::StepReport;
 use crate::run::{Addition, HostState, Run};
 
-/// `runner` ran the step, and `recipients` get its variables. Returns whether the inventory
-/// changed.
+/// `runner` ran the step, and `recipients` get its variables. If the effect is on the inventory,
+/// returns whether that changed.
 pub fn apply(
     context: &FlowContext,
     report: &StepReport,
     runner: &Member,
     recipients: &[&Member],
-) -> Result<bool, Diagnostic> {
-    let (Some(effect), run) = (&report.effect, &context.run) else { return Ok(false) };
+) -> Result<Option<bool>, Diagnostic> {
+    let (Some(effect), run) = (&report.effect, &context.run) else { return Ok(None) };
     let hosts = || -> Vec<Arc<HostState>> {
         match report.step.delegate.as_ref().filter(|_| report.facts_go_to_delegate) {
             Some(delegate) => vec![run.host(delegate)],
@@ -42,13 +42,15 @@ pub fn apply(
         Effect::SetStats(stats) => {
             context.stats.add(stats, recipients.iter().map(|member| member.host.name.as_str()));
         }
-        Effect::AddHost(host) => return run.inventory.add(Addition::Host(Arc::clone(host))),
+        Effect::AddHost(host) => {
+            return run.inventory.add(Addition::Host(Arc::clone(host))).map(Some);
+        }
         Effect::JoinGroup { group, parents } => {
             let (host, group, parents) = (runner.host.name.clone(), group.clone(), parents.clone());
-            return run.inventory.add(Addition::Membership { host, group, parents });
+            return run.inventory.add(Addition::Membership { host, group, parents }).map(Some);
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 fn store_facts(run: &Run, host: &HostState, facts: &Map) {

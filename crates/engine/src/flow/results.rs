@@ -27,10 +27,16 @@ pub fn apply(
     let summary = &report.summary;
     let (status, mut changed) = (summary.status(), summary.says("changed"));
     let succeeded = matches!(status, Status::Ok | Status::Changed);
+    // Only now is it known which steps changed the inventory.
+    let mut corrected = Vec::new();
     if succeeded {
-        for step in report.steps().iter().filter(|step| !step.says("skipped")) {
+        for (index, step) in report.steps().iter().enumerate().filter(|(_, it)| !it.says("skipped"))
+        {
             let changed_inventory = effects::apply(batch.context, step, member, recipients)?;
-            changed |= changed_inventory && task.changed_when.is_empty();
+            if let Some(did_change) = changed_inventory.filter(|_| task.changed_when.is_empty()) {
+                changed |= did_change;
+                corrected.push((index, did_change));
+            }
         }
     }
     if succeeded && changed {
@@ -40,7 +46,15 @@ pub fn apply(
         }
     }
     if let Some(name) = &task.register {
-        let registered = map! { name => summary.result.clone().with("changed", changed) };
+        let mut result = summary.registered().with("changed", changed);
+        if let Some(items) = report.items.as_ref().filter(|_| !corrected.is_empty()) {
+            let mut results: Vec<_> = items.iter().map(|item| item.result.clone()).collect();
+            for (index, did_change) in corrected {
+                results[index].set("changed", did_change);
+            }
+            result.set("results", results);
+        }
+        let registered = map! { name => result };
         recipients.iter().for_each(|member| member.host.set(&registered));
     }
     let has_run = !matches!(status, Status::Skipped | Status::Unreachable);

@@ -227,7 +227,7 @@ impl RunningTask<'_> {
     fn meta<'m>(&self, meta: Meta, runners: Runners<'m>) -> Result<Next<'m>, Halt> {
         let mut chosen = Vec::new();
         for (member, saved) in runners {
-            if self.meta_applies(member, &saved)? {
+            if self.meta_applies(meta, member, &saved)? {
                 chosen.push(member);
             }
         }
@@ -239,7 +239,12 @@ impl RunningTask<'_> {
     }
 
     /// Evaluates a `meta` task's `when`. The answer is all that the journal keeps of such a task.
-    fn meta_applies(&self, member: &Member, saved: &SavedTask) -> Result<bool, Diagnostic> {
+    fn meta_applies(
+        &self,
+        meta: Meta,
+        member: &Member,
+        saved: &SavedTask,
+    ) -> Result<bool, Diagnostic> {
         let Self { batch, task, .. } = *self;
         let step = Step::first(&self.info, &member.host.name);
         if let Some(report) = saved.report(task, &step) {
@@ -250,8 +255,11 @@ impl RunningTask<'_> {
             TaskWriter::new(&self.journal, &member.journal, saved, &mut scope, step.clone());
         let holds = Resolver::new(&scope, &task.keywords).all_hold(&task.keywords.when)?;
         let holds = writer.confirm_when(&scope, holds).map_err(|error| task.blame(error))?;
-        let report = StepReport::new(step, map! { "skipped" => !holds });
+        let mut report = StepReport::new(step, map! { "skipped" => !holds });
         if !holds {
+            let reason = meta::skip_reason(meta, &member.host.name);
+            meta::note(&scope.run, &reason);
+            report.result.set("skip_reason", reason);
             scope.run.sink().emit(Event::HostFinished(report.finished(std::time::Duration::ZERO)));
         }
         StepWriter::begin(&writer, 0).finish_task(&report).map(|()| holds)

@@ -191,8 +191,7 @@ impl Services for Run {
     }
 
     fn hosts_matching(&self, pattern: &str) -> Result<Vec<Text>, String> {
-        let selection = self.inventory.read().select(pattern);
-        selection.map(|selection| selection.hosts).map_err(|error| error.message)
+        self.inventory.read().hosts_matching(pattern).map_err(|error| error.message)
     }
 
     fn setting(&self, name: &str) -> Option<Value> {

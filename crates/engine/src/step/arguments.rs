@@ -118,7 +118,12 @@ fn computed(
         }
         _ => return Map::from_param(&value).ok_or_else(|| not_arguments(module, &value)),
     };
-    let pairs = pairs.ok_or_else(|| not_arguments(module, &value))?;
+    let pairs = pairs.ok_or_else(|| {
+        let (name, text) = (module.short_name(), value.repr());
+        Diagnostic::invalid(format!(
+            "{name} does not support raw params: its arguments must be a dict, not {text}"
+        ))
+    })?;
     Ok(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect())
 }
 

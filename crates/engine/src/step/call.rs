@@ -11,8 +11,8 @@ use refit_playbook::{Keyword, Task};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value, map};
 
-use super::arguments;
 use super::services::Services;
+use super::{arguments, invocation};
 use crate::report::StepReport;
 use crate::resume::{CallJournal, RunNotes, StepWriter};
 use crate::variables::{Resolver, Scope};
@@ -126,6 +126,7 @@ impl Call {
             _ => failure,
         });
         let mut report = StepReport::from_module(step.clone(), result);
+        invocation::settle(&mut report, self.module, &self.arguments, scope);
         let warnings = services.warnings.take();
         if !warnings.is_empty() {
             report.result.entry("warnings".into()).or_insert_with(|| warnings.into());

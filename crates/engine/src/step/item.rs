@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use refit_event::{Event, Item, Status, Step, TaskInfo};
-use refit_module::Effect;
+use refit_module::{Effect, HIDES_RESULT};
 use refit_playbook::{Action, IncludeKind, Keyword, RoleRequest, Task};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value, map};
@@ -49,9 +49,15 @@ impl Execution<'_> {
             Err(error) => self.fault(scope, step, error),
         };
         report.diagnostic = report.diagnostic.take().map(|error| self.task.blame(error));
-        report.ignored = self.journal.check().is_ok() && self.is_ignored(scope, report.status());
-        self.register(scope, &report);
+        self.conclude(scope, &mut report);
         report
+    }
+
+    /// Settles what follows from a step's status, and registers its result.
+    pub fn conclude(&self, scope: &mut Scope, report: &mut StepReport) {
+        report.note_exception();
+        report.ignored = self.journal.check().is_ok() && self.is_ignored(scope, report.status());
+        self.register(scope, report);
     }
 
     fn try_item(
@@ -112,6 +118,8 @@ impl Execution<'_> {
             report.result.set("changed", true);
         }
         scope.run.sink().learn_secrets(secrets_in(self.task, &report));
+        report.step.no_log |= report.result.take(HIDES_RESULT).is_some_and(|it| it.is_truthy());
+        report.note_exception();
         report
     }
 
@@ -197,6 +205,9 @@ impl Execution<'_> {
         if !self.task.failed_when.is_empty() {
             let failed = verdict(scope, report, &self.task.failed_when, "failed_when_result")?;
             report.result.update(&map! { "failed" => failed, "failed_when_result" => failed });
+            if !failed && let Some(exception) = report.result.take("exception") {
+                report.result.set("failed_when_suppressed_exception", exception);
+            }
             self.register(scope, report);
         }
         Ok(())
@@ -213,7 +224,7 @@ impl Execution<'_> {
     /// Shows a step's result to its own conditions and to the later items of its loop.
     pub fn register(&self, scope: &mut Scope, report: &StepReport) {
         if let Some(name) = &self.task.register {
-            scope.locals.set(name, report.result.clone());
+            scope.locals.set(name, report.registered());
         }
     }
 
@@ -248,7 +259,8 @@ impl Execution<'_> {
     /// The result of a step that a mistake in the playbook stopped.
     pub fn fault(&self, scope: &Scope, step: Step, error: Diagnostic) -> StepReport {
         let step = Step { no_log: self.no_log(scope), ..step };
-        let report = StepReport::from_failure(step, error.at(&self.task.position).into());
+        let mut report = StepReport::from_failure(step, error.at(&self.task.position).into());
+        report.note_exception();
         StepReport { ignored: self.is_ignored(scope, Status::Failed), ..report }
     }
 
@@ -282,11 +294,14 @@ impl Execution<'_> {
         step: Step,
     ) -> Result<StepReport, Diagnostic> {
         let arguments = scope.templar().render(&self.task.arguments.given.clone().into());
-        let arguments =
+        let mut arguments =
             arguments.map_err(|error| error.diagnostic())?.as_map().cloned().unwrap_or_default();
         let mut result = map! { "changed" => false };
         let request = match kind {
             IncludeKind::Role => {
+                if scope.run.config.private_role_vars.0 == Some(false) {
+                    arguments.entry("public".into()).or_insert(true.into());
+                }
                 result.set("include_args", arguments.clone());
                 IncludeRequest::Role(Box::new(RoleRequest::from_arguments(&arguments, false)?))
             }

@@ -56,11 +56,15 @@ pub fn run(execution: &Execution<'_>, repeat: &Loop, scope: &mut Scope) -> Repor
         scope.locals.update(&variables);
         scope.run.secrets().learn_variable(&control.variable, item);
         let label = repeat.label.as_ref().and_then(|label| scope.templar().render(label).ok());
+        let may_change = label.is_none() || execution.task.register.is_some();
         let mut report = execution.run_item(
             scope,
             Some(Item { index, label: label.unwrap_or_else(|| item.clone()) }),
             &writer,
         );
+        if let Some(label) = repeat.label.as_ref().filter(|_| may_change) {
+            relabel(execution, label, scope, &mut report);
+        }
         report.result.update(&variables);
         report.loop_variables = variables;
 
@@ -125,6 +129,26 @@ fn without_items(execution: &Execution<'_>, scope: &Scope, error: Diagnostic) ->
     match execution.skip(scope, &execution.step(None)) {
         Ok(Some(skipped)) => skipped,
         Ok(None) | Err(_) => execution.fault(scope, execution.step(None), error),
+    }
+}
+
+/// Renders `loop_control.label` again, since it may use the item's own result. As in Ansible, the
+/// item fails if the label is still undefined.
+fn relabel(execution: &Execution<'_>, label: &Value, scope: &mut Scope, report: &mut StepReport) {
+    let rendered = scope.templar().render(label);
+    match rendered {
+        Ok(label) => {
+            if let Some(item) = &mut report.step.item {
+                item.label = label;
+            }
+        }
+        Err(error) if error.is_undefined() && !report.went_wrong() => {
+            report.force_failure();
+            report.result.set("msg", format!("Failed to template loop_control.label: {error}"));
+            report.diagnostic = Some(execution.task.blame(error.diagnostic()));
+            execution.conclude(scope, report);
+        }
+        Err(_) => {}
     }
 }
 

@@ -9,6 +9,7 @@ mod arguments;
 mod call;
 mod container;
 mod defaults;
+mod invocation;
 mod item;
 pub mod job;
 mod looping;

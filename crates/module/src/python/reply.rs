@@ -49,7 +49,7 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
             .with("module_stderr", ran.stderr));
     };
     values.retain(|key, _| !key.as_str().is_some_and(|key| key.starts_with("_ansible_")));
-    values.take("invocation");
+
     let [warnings, deprecations] =
         ["warnings", "deprecations"].map(|key| values.take(key).unwrap_or_default());
     warnings.one_or_many().iter().for_each(|it| cx.warn(words(it)));

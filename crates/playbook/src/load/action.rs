@@ -37,22 +37,17 @@ impl Loader<'_> {
         let args = fields.node("args");
         let field = self.only_action(&mut fields, keywords)?;
         let at = field.position;
-        let (name, given) = match field.name.as_str() {
-            "action" | "local_action" => split_action(field.value)?,
-            name => (name.into(), field.value.to_value()),
+        let ((name, given), nested) = match field.name.as_str() {
+            "action" | "local_action" => (split_action(field.value)?, child(field.value, "args")),
+            name => ((name.into(), field.value.to_value()), None),
         };
         let short = short_name(&name);
         let mut arguments = Arguments::default();
-        match args.map(|node| (node.to_value(), &node.position)) {
-            Some((template @ Value::Template(_), _)) => arguments.computed.push(template),
-            Some((Value::Map(map), _)) => arguments.given.update(&map),
-            Some((_, at)) => return Err(Diagnostic::syntax("`args` must be a mapping").at(at)),
-            None => {}
-        }
+        args.map_or(Ok(()), |node| add_args_keyword(&mut arguments, node))?;
         let position = &field.value.position;
         add_arguments(&mut arguments, given, COMMANDS.contains(&short), position)
             .map_err(|error| error.at(position))?;
-
+        nested.map_or(Ok(()), |node| add_args_keyword(&mut arguments, node))?;
         let verb = match short {
             "import_tasks" => Verb::Import(IncludeKind::Tasks),
             "import_role" => Verb::Import(IncludeKind::Role),
@@ -164,9 +159,7 @@ fn split_action(node: &Node) -> Result<(Text, Value), Diagnostic> {
         };
         return Ok((name.into(), rest));
     }
-    if let Some(Value::Map(nested)) = arguments.take("args") {
-        arguments.update(&nested);
-    }
+    arguments.take("args");
     let is_command = COMMANDS.contains(&short_name(name));
     arguments.update(&parse_line(&whole, rest, is_command, &node.position)?);
     Ok((name.into(), arguments.into()))
@@ -184,6 +177,16 @@ fn parse_line(
         return Ok(pairs);
     }
     Ok(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect())
+}
+
+fn add_args_keyword(arguments: &mut Arguments, node: &Node) -> Result<(), Diagnostic> {
+    match node.to_value() {
+        template @ Value::Template(_) => arguments.computed.push(template),
+        Value::Map(map) => arguments.given.update(&map),
+        Value::Null => {}
+        _ => return Err(Diagnostic::syntax("`args` must be a mapping").at(&node.position)),
+    }
+    Ok(())
 }
 
 fn add_arguments(

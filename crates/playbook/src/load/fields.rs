@@ -10,7 +10,7 @@ use crate::{Condition, Keyword, Keywords};
 
 pub struct Fields<'a> {
     pub position: &'a Position,
-    /// The mapping as an error names it: "a task".
+    /// The mapping as an error names it: "a Task".
     what: &'static str,
     remaining: Vec<Field<'a>>,
     known: Vec<&'static str>,
@@ -132,7 +132,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn refuse(&self, field: &Field<'_>) -> Diagnostic {
-        Diagnostic::syntax(format!("`{}` is not a keyword of {}", field.name, self.what))
+        Diagnostic::syntax(format!("'{}' is not a valid attribute for {}", field.name, self.what))
             .at(field.position)
             .maybe_help(self.suggest(&field.name))
     }
@@ -162,6 +162,6 @@ pub fn is_variable_name(name: &str) -> bool {
 }
 
 pub fn invalid_variable_name(name: &str) -> Diagnostic {
-    Diagnostic::syntax(format!("`{name}` is not a valid variable name"))
+    Diagnostic::syntax(format!("Invalid variable name '{name}'"))
         .help("a name has letters, digits and underscores, and does not start with a digit")
 }

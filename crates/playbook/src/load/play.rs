@@ -62,7 +62,7 @@ impl Loader<'_> {
     }
 
     fn entry(&mut self, node: &Node, import: &Import) -> Result<Vec<PlaybookEntry>, Diagnostic> {
-        let mut fields = Fields::of(node, "a play")?;
+        let mut fields = Fields::of(node, "a Play")?;
         match IMPORT_NAMES.into_iter().find_map(|name| fields.value(name)) {
             Some(file) => self.import_playbook(&file, fields, import),
             None => Ok(vec![PlaybookEntry::Play(Arc::new(self.play(fields, import)?))]),
@@ -180,7 +180,7 @@ impl Loader<'_> {
         let mut items = Vec::new();
         for entry in node.map_or(Ok(&[][..]), |node| list(node, "`roles`"))? {
             let loaded = self.role_entry(entry, outer).and_then(|(request, keywords)| {
-                let is_public = !self.library.config.private_role_vars;
+                let is_public = self.library.config.private_role_vars.0 != Some(true);
                 self.role(&RoleRequest { is_public, ..request }, &keywords, &entry.position)
             });
             items.extend(self.report(loaded, outer).into_iter().flatten());

@@ -82,9 +82,11 @@ fn entry_point(root: &Path, part: &str, name: Option<&str>) -> Result<Option<Pat
         (None, Some(name)) => {
             Err(Diagnostic::syntax(format!("Could not find specified file in role: {part}/{name}")))
         }
-        (Some(found), Some(name)) if leaves(&found, &root.join(part)) => Err(Diagnostic::syntax(
-            format!("`{part}_from` must name a file in the role's {part}/, not {name}"),
-        )),
+        (Some(found), Some(name)) if leaves(&found, &root.join(part)) => {
+            Err(Diagnostic::syntax(format!(
+                "`{part}_from` cannot be {name}, as it is not inside the expected role path {part}/"
+            )))
+        }
         (found, _) => Ok(found),
     }
 }

@@ -10,7 +10,9 @@ use refit_value::{Map, Text, Value};
 use super::action::{Call, Verb};
 use super::fields::{Fields, invalid_variable_name, is_variable_name, list};
 use super::{Library, Loader, RoleRequest};
-use crate::{Action, Block, Include, IncludeKind, Item, Keyword, Keywords, Loop, Retry, Task};
+use crate::{
+    Action, Block, Include, IncludeKind, Item, Keyword, Keywords, Loop, Meta, Retry, Task,
+};
 
 /// The keywords that an include may have. Others would not reach the included tasks.
 const INCLUDE_KEYWORDS: [&str; 17] = [
@@ -76,7 +78,7 @@ impl Loader<'_> {
             return Ok(Vec::new());
         }
         self.budget.add_task(&node.position)?;
-        let fields = Fields::of(node, "a task")?;
+        let fields = Fields::of(node, "a Task")?;
         if ["block", "rescue", "always"].iter().any(|name| fields.has(name)) {
             Ok(vec![Item::Block(self.block(node, outer)?)])
         } else {
@@ -85,7 +87,7 @@ impl Loader<'_> {
     }
 
     fn block(&mut self, node: &Node, outer: &Keywords) -> Result<Block, Diagnostic> {
-        let mut fields = Fields::of(node, "a block")?;
+        let mut fields = Fields::of(node, "a Block")?;
         if !fields.has("block") {
             return Err(
                 Diagnostic::syntax("`rescue` and `always` need a `block`").at(&node.position)
@@ -140,6 +142,11 @@ impl Loader<'_> {
 
         let action = match verb {
             Verb::Module(name) => Action::Module(name),
+            Verb::Meta(Meta::EndRole) if self.in_handlers || keywords.role.is_none() => {
+                let place = if self.in_handlers { "a handler" } else { "outside of a role" };
+                return Err(Diagnostic::syntax(format!("Cannot execute 'end_role' from {place}"))
+                    .at(position));
+            }
             Verb::Meta(meta) => Action::Meta(meta),
             Verb::Import(_) if repeat.is_some() => {
                 let message = format!("`{action_name}` cannot have a loop");
@@ -205,7 +212,7 @@ impl Loader<'_> {
                 self.task_file(&path, &keywords)
             }
             IncludeKind::Role => {
-                let is_public = !self.library.config.private_role_vars;
+                let is_public = self.library.config.private_role_vars.0 != Some(true);
                 let request = RoleRequest::from_arguments(&arguments, is_public)?;
                 self.role(&RoleRequest { vars, ..request }, &keywords, position)
             }

@@ -63,7 +63,7 @@ pub fn result_json(result: &Map, verbosity: u8) -> String {
 /// A result without the keys that Ansible leaves out.
 pub fn visible(result: &Map, verbosity: u8) -> Map {
     let mut result = result.clone();
-    let detail: &[&str] = if verbosity < 3 { &["invocation", "diff"] } else { &[] };
+    let detail: &[&str] = if verbosity < 3 { &["invocation", "diff", "exception"] } else { &[] };
     for key in ["failed", "skipped", "warnings"].iter().chain(detail) {
         result.take(key);
     }

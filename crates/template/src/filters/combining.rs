@@ -135,6 +135,9 @@ fn random(call: Call<'_>) -> Result<Object> {
         if start.flag()? || step.flag()? {
             return Err(invalid!("start and step can only be used with integer values"));
         }
+        let is_sequence =
+            |it: &Object| matches!(it, Object::Str(_) | Object::List(_) | Object::Dict(_));
+        choices.such_that(is_sequence, "random can only be used on a sequence or an integer")?;
         return random.choose(&choices.items()?);
     };
     let given = |it: &Argument<'_>, default: i64| {

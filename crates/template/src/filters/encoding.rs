@@ -27,8 +27,8 @@ pub const FILTERS: Table = &[
     ("to_uuid", |call| {
         let [name, namespace] = call.bind(["string", "namespace"])?;
         let namespace = namespace.string_or("361E6D51-FAEC-444A-9079-341386DA8E2E")?;
-        let namespace =
-            Uuid::parse_str(&namespace).map_err(|why| invalid!("bad namespace: {why}"))?;
+        let namespace = Uuid::parse_str(&namespace)
+            .map_err(|why| invalid!("Invalid value for namespace: {why}"))?;
         Ok(Uuid::new_v5(&namespace, name.string()?.as_bytes()).to_string().into())
     }),
     ("password_hash", password_hash),
@@ -74,7 +74,11 @@ fn digest(data: &Argument<'_>, kind: &str) -> Result<Object> {
         "sha256" => hex::encode(sha2::Sha256::digest(data)),
         "sha384" => hex::encode(sha2::Sha384::digest(data)),
         "sha512" => hex::encode(sha2::Sha512::digest(data)),
-        _ => return Err(invalid!("refit has md5, sha1 and sha224 to sha512, but not '{kind}'")),
+        _ => {
+            return Err(invalid!(
+                "unsupported hash type '{kind}': refit has md5, sha1 and sha224 to sha512"
+            ));
+        }
     }))
 }
 
@@ -96,7 +100,9 @@ impl Scheme {
             "bcrypt" | "blowfish" => Ok(Self::Bcrypt),
             "sha256" => Ok(Self::Sha256),
             "sha512" => Ok(Self::Sha512),
-            _ => Err(invalid!("refit has md5, blowfish, sha256 and sha512, but not '{name}'")),
+            _ => Err(invalid!(
+                "{name} is not in the list of supported passlib algorithms: refit has md5, blowfish, sha256 and sha512"
+            )),
         }
     }
 
@@ -132,7 +138,9 @@ impl Scheme {
         };
         if rounds.is_some_and(|rounds| !allowed.contains(&rounds)) {
             let (least, most) = allowed.into_inner();
-            return Err(invalid!("this scheme takes from {least} to {most} rounds"));
+            return Err(invalid!(
+                "Could not hash the secret: this scheme takes from {least} to {most} rounds"
+            ));
         }
         let sha = |id: u8, default: i64| match rounds.unwrap_or(default) {
             5000 => format!("${id}${salt}"),
@@ -156,6 +164,9 @@ fn password_hash(call: Call<'_>) -> Result<Object> {
         salt.string()?.to_string()
     } else {
         salt.cx.mark_volatile();
+        if let Some(size) = salt_size.optional() {
+            size.such_that(|it| it.as_int().is_some(), "salt_size must be an integer")?;
+        }
         scheme.new_salt(salt_size.size_or(usize::MAX)?)?
     };
     let rounds = Some(rounds.count_or(0)?).filter(|rounds| *rounds > 0);

@@ -20,6 +20,7 @@ pub const FILTERS: Table = &[
     ("dictsort", sort),
     ("dict2items", |call| {
         let [dict, key_name, value_name] = call.bind(["mydict", "key_name", "value_name"])?;
+        dict.such_that(is_dict, "dict2items requires a dictionary")?;
         Ok(to_items(&dict, &key_name.string_or("key")?, &value_name.string_or("value")?)?.into())
     }),
     ("items2dict", from_items),
@@ -27,6 +28,10 @@ pub const FILTERS: Table = &[
     ("rekey_on_member", rekey),
     ("subelements", subelements),
 ];
+
+pub fn is_dict(object: &Object) -> bool {
+    matches!(object, Object::Dict(_))
+}
 
 pub fn to_items(dict: &Argument<'_>, key_name: &str, value_name: &str) -> Result<Vec<Object>> {
     let item = |(key, value): (Value, Object)| {
@@ -43,10 +48,22 @@ pub fn member(cx: Context<'_>, item: &Object, key: &Value) -> Result<Object> {
 
 fn from_items(call: Call<'_>) -> Result<Object> {
     let [items, key_name, value_name] = call.bind(["mylist", "key_name", "value_name"])?;
-    let (cx, key, value) =
-        (items.cx, key_name.string_or("key")?.into(), value_name.string_or("value")?.into());
-    let entry =
-        |item: &Object| Ok((member(cx, item, &key)?.to_key(cx)?, member(cx, item, &value)?));
+    let (cx, key, value) = (items.cx, key_name.string_or("key")?, value_name.string_or("value")?);
+    items.container("items2dict requires a list")?;
+    let entry = |item: &Object| {
+        let Object::Dict(item) = item.clone().defined()? else {
+            return Err(invalid!(
+                "items2dict requires a list of dictionaries, not of {}",
+                item.type_name()
+            ));
+        };
+        match (item.field(cx, &key), item.field(cx, &value)) {
+            (Some(key), Some(value)) => Ok((key.to_key(cx)?, value)),
+            _ => Err(invalid!(
+                "items2dict requires each dictionary in the list to contain the keys '{key}' and '{value}'"
+            )),
+        }
+    };
     items.items()?.iter().map(entry).collect::<Result<_>>().map(Dict::built)
 }
 
@@ -120,6 +137,11 @@ pub fn combine_append_rp(base: &mut Map, over: &Map) {
 
 fn combine(mut call: Call<'_>) -> Result<Object> {
     let (cx, merge) = (call.cx, Merge::from_options(&mut call)?);
+    if let Some((name, _)) = call.named.first() {
+        return Err(invalid!(
+            "'recursive' and 'list_merge' are the only valid keyword arguments, not '{name}'"
+        ));
+    }
     let terms = call.finish()?.iter().map(Argument::object).collect::<Result<_>>()?;
     let mut combined = Map::new();
     for term in flatten(cx, terms, 1, true)? {
@@ -127,7 +149,12 @@ fn combine(mut call: Call<'_>) -> Result<Object> {
         let over = value.as_map();
         merge.apply(
             &mut combined,
-            over.ok_or_else(|| invalid!("expected dicts, but got a {}", term.type_name()))?,
+            over.ok_or_else(|| {
+                invalid!(
+                    "failed to combine variables, expected dicts but got a {}",
+                    term.type_name()
+                )
+            })?,
         );
     }
     Ok(Value::from(combined).with_spelling(None).into())
@@ -168,20 +195,32 @@ pub fn sublist(
     path: &[Value],
     skip_missing: bool,
 ) -> Result<Vec<Object>> {
-    let mut inner = item.clone();
+    let (mut inner, mut place) = (item.clone().defined()?, None);
+    let misled = |place: Option<&Value>, wanted: &str, found: &Object| {
+        let place =
+            place.map_or_else(|| "each item".into(), |key| format!("the key {}", key.repr()));
+        invalid!("{place} should point to a {wanted}, not to a {}", found.type_name())
+    };
     for key in path {
-        if skip_missing && matches!(&inner, Object::Dict(dict) if !dict.contains(cx, key)) {
-            return Ok(Vec::new());
+        let found = match &inner {
+            Object::Dict(dict) => dict.get(cx, key),
+            _ if skip_missing && place.is_some() => None,
+            other => return Err(misled(place, "dictionary", other)),
+        };
+        match found {
+            Some(found) => (inner, place) = (found.defined()?, Some(key)),
+            None if skip_missing => return Ok(Vec::new()),
+            None => return Err(invalid!("could not find {} key in iterated item", key.repr())),
         }
-        inner = member(cx, &inner, key)?.defined()?;
     }
-    match inner {
+    match &inner {
         Object::List(list) => Ok(list.items(cx)),
-        other => Err(invalid!("the key should point to a list, not to a {}", other.type_name())),
+        other => Err(misled(place, "list", other)),
     }
 }
 
-pub fn key_path(path: &Argument<'_>) -> Result<Vec<Value>> {
+pub fn key_path(path: &Argument<'_>, complaint: &str) -> Result<Vec<Value>> {
+    path.such_that(|it| matches!(it, Object::Str(_) | Object::List(_)), complaint)?;
     Ok(match path.value()? {
         Value::Str(dotted) => dotted.split('.').map(Value::from).collect(),
         keys => keys.one_or_many().to_vec(),
@@ -190,7 +229,9 @@ pub fn key_path(path: &Argument<'_>) -> Result<Vec<Value>> {
 
 fn subelements(call: Call<'_>) -> Result<Object> {
     let [data, path, skip_missing] = call.bind(["obj", "subelements", "skip_missing"])?;
-    let (path, mut pairs) = (key_path(&path)?, Vec::new());
+    data.container("obj must be a list of dicts or a nested dict")?;
+    let path = key_path(&path, "subelements must be a list or a string")?;
+    let mut pairs = Vec::new();
     for item in records(&data)? {
         let inner = sublist(data.cx, &item, &path, skip_missing.flag()?)?;
         pairs.extend(inner.into_iter().map(|element| Object::tuple([item.clone(), element])));

@@ -32,6 +32,7 @@ pub const FILTERS: Table = &[
         if let text @ Object::Str(_) = parts.object()? {
             return Ok(text);
         }
+        parts.container("path_join expects string or sequence")?;
         let join =
             |base: String, part| Ok(path::join(&base, &Argument::new(parts.cx, part).text()?));
         parts.items()?.into_iter().try_fold(String::new(), join).map(Object::from)
@@ -82,6 +83,7 @@ fn expand_variables(call: Call<'_>) -> Result<Object> {
 
 fn common_path(call: Call<'_>) -> Result<Object> {
     let list = call.only()?;
+    list.container("|commonpath expects a list of paths")?;
     let paths = list.items()?.into_iter().map(|item| Argument::new(list.cx, item).text());
     let paths = paths.collect::<Result<Vec<_>>>()?;
     let first = paths.first().ok_or_else(|| invalid!("the list of paths is empty"))?;

@@ -15,7 +15,10 @@ pub const FILTERS: Table = &[
         match flavour.string_or("python")?.as_str() {
             "python" => Ok(regex::escape(&text.string()?).into()),
             "posix_basic" => Ok(regex::backslash_before(&text.string()?, "].[^$*\\").into()),
-            other => Err(invalid!("re_type is python or posix_basic, not '{other}'")),
+            "posix_extended" => Err(invalid!("Regex type (posix_extended) not yet implemented")),
+            other => {
+                Err(invalid!("Invalid regex type ({other}): re_type is python or posix_basic"))
+            }
         }
     }),
 ];

@@ -35,9 +35,13 @@ pub const FILTERS: Table = &[
     ("strftime", |call| {
         let [format, second, utc] = call.bind(["string_format", "second", "utc"])?;
         format.cx.mark_volatile();
-        let moment = second
-            .optional()
-            .map(|second| time::from_timestamp(super::numbers::numeric(second)?.floor()));
+        let moment = second.optional().map(|second| {
+            let given = second.object()?;
+            let seconds = super::basics::to_float(&given).ok_or_else(|| {
+                invalid!("Invalid value for epoch value: it must be a number of seconds")
+            })?;
+            time::from_timestamp(seconds.floor())
+        });
         let moment = time::in_zone(moment.unwrap_or_else(|| Ok(chrono::Utc::now()))?, utc.flag()?);
         // This is the C library's function, which has no `%f`.
         let zone = if utc.flag()? { "GMT" } else { "%Z" };
@@ -157,7 +161,7 @@ fn comment(call: Call<'_>) -> Result<Object> {
         "c" => ("", "// ", ""),
         "cblock" => ("/*", " * ", " */"),
         "xml" => ("<!--", " - ", "-->"),
-        other => return Err(invalid!("there is no comment style '{other}'")),
+        other => return Err(invalid!("Invalid style '{other}'")),
     };
     let (margin, newline) = (decoration.string_or(margin)?, newline.string_or("\n")?);
     let (prefix, postfix) =

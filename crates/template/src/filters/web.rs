@@ -104,7 +104,7 @@ fn url_split(call: Call<'_>) -> Result<Object> {
     };
     match wanted.optional().map(Argument::text).transpose()?.filter(|name| !name.is_empty()) {
         Some(name) => (parts.get(name.as_str()).cloned().map(Object::from))
-            .ok_or_else(|| invalid!("a URL has no part '{name}'")),
+            .ok_or_else(|| invalid!("unknown URL component '{name}'")),
         None => Ok(parts.into()),
     }
 }

@@ -28,15 +28,24 @@ pub const LOOKUPS: Table = &[
     ("vars", |mut call| {
         let (cx, default) = (call.cx, call.option("default").given);
         let default = default.filter(|default| !matches!(default, Object::None));
+        if let Some(kind) = other_than_text(&call)? {
+            return Err(invalid!("Variable name must be 'str' not '{kind}'"));
+        }
         each_term(call, |name| {
             let missing = || Object::undefined(format!("No variable named '{name}' was found."));
             Ok([cx.variable(&name.into()).or(default.clone()).unwrap_or_else(missing)])
         })
     }),
     ("varnames", |call| {
+        if let Some(kind) = other_than_text(&call)? {
+            return Err(invalid!(
+                "Invalid setting identifier: a pattern must be a string, not {kind}"
+            ));
+        }
         let names = call.cx.names();
         each_term(call, |pattern| {
-            let pattern = regex::compile(pattern, Flags::NONE)?;
+            let pattern = regex::compile(pattern, Flags::NONE)
+                .map_err(|why| invalid!("Unable to use this term: {why}"))?;
             let matching = names.iter().filter(|name| matches!(pattern.is_match(name), Ok(true)));
             Ok(matching.cloned().map(Object::from).collect::<Vec<_>>())
         })
@@ -62,6 +71,15 @@ pub const LOOKUPS: Table = &[
         })
     }),
 ];
+
+/// The type of the first term that is not text.
+fn other_than_text(call: &Call<'_>) -> Result<Option<&'static str>> {
+    let mut terms = call.positional.iter();
+    terms
+        .find(|term| term.as_text(call.cx).is_none())
+        .map(|term| Ok(term.clone().defined()?.type_name()))
+        .transpose()
+}
 
 fn config(mut call: Call<'_>) -> Result<Object> {
     let (services, on_missing) =

@@ -2,12 +2,12 @@
 
 use refit_value::{Text, Value};
 
-use super::with_inline_options;
+use super::{options, with_inline_options};
 use crate::Result;
 use crate::call::{Argument, Call};
 use crate::context::check_item_count;
 use crate::filters::combining::{product, rows, sequences};
-use crate::filters::mappings::{key_path, records, sublist, to_items};
+use crate::filters::mappings::{is_dict, key_path, records, sublist, to_items};
 use crate::filters::sequences::flatten;
 use crate::object::Object;
 use crate::plugins::Table;
@@ -24,11 +24,17 @@ pub const LOOKUPS: Table = &[
         Ok(items.map(|(at, item)| Object::tuple([at.into(), item])).collect())
     }),
     ("dict", |call| {
-        let items = call.finish()?.into_iter().map(|term| to_items(&term, "key", "value"));
+        let items = call.finish()?.into_iter().map(|term| {
+            term.such_that(is_dict, "this lookup plugin expects a dictionary")?;
+            to_items(&term, "key", "value")
+        });
         Ok(items.collect::<Result<Vec<_>>>()?.concat().into())
     }),
     ("together", |call| {
-        let (cx, lists) = (call.cx, some_sequences(call)?);
+        let (cx, lists) = (
+            call.cx,
+            some_sequences(call, "with_together requires at least one element in each list")?,
+        );
         let rows = rows(&lists, lists.iter().map(Vec::len).max(), &Object::None);
         rows.into_iter().map(|row| flatten(cx, row, 1, false)).collect()
     }),
@@ -47,29 +53,36 @@ pub const GENERAL_LOOKUPS: Table = &[
     ("flattened", |call| Ok(flatten(call.cx, call.positional, i64::MAX, true)?.into())),
 ];
 
-fn some_sequences(call: Call<'_>) -> Result<Vec<Vec<Object>>> {
-    Some(sequences(call)?)
-        .filter(|lists| !lists.is_empty())
-        .ok_or_else(|| invalid!("it needs at least one list"))
+fn some_sequences(call: Call<'_>, complaint: &str) -> Result<Vec<Vec<Object>>> {
+    Some(sequences(call)?).filter(|lists| !lists.is_empty()).ok_or_else(|| invalid!("{complaint}"))
 }
 
 fn nested(call: Call<'_>) -> Result<Object> {
     let cx = call.cx;
-    product(cx, some_sequences(call)?.iter())?
+    product(cx, some_sequences(call, "it needs at least one list")?.iter())?
         .into_iter()
         .map(|row| flatten(cx, row, 1, false))
         .collect()
 }
 
 fn subelements(call: Call<'_>) -> Result<Object> {
+    const USAGE: &str =
+        "it expects a list of two or three terms: first a dict or a list, second a string";
+    if !(2..=3).contains(&call.positional.len()) {
+        return Err(invalid!("{USAGE}, third the flags"));
+    }
     let [data, path, flags] = call.bind(["data", "key", "flags"])?;
+    data.container(USAGE)?;
+    if let Some(flags) = flags.optional() {
+        flags.such_that(is_dict, "the optional third item must be a dict")?;
+    }
     let flags = flags.optional().map_or(Ok(Value::Null), Argument::value)?;
     let skip_missing = flags.get("skip_missing").and_then(Value::to_bool).unwrap_or(false);
     let is_skipped = |item: &Object| matches!(item, Object::Dict(dict) if matches!(dict.field(data.cx, "skipped"), Some(Object::Bool(true))));
     if is_skipped(&data.object()?) {
         return Ok(Vec::new().into());
     }
-    let (path, mut pairs) = (key_path(&path)?, Vec::new());
+    let (path, mut pairs) = (key_path(&path, USAGE)?, Vec::new());
     for item in records(&data)?.iter().filter(|item| !is_skipped(item)) {
         let elements = sublist(data.cx, item, &path, skip_missing)?;
         let mut parent = item.to_value(data.cx)?;
@@ -111,9 +124,16 @@ fn sequence(mut call: Call<'_>) -> Result<Object> {
         } else {
             match with_inline_options(&term, &call)? {
                 (rest, options) if rest.is_empty() => options,
-                (rest, _) => return Err(invalid!("'{rest}' is neither a range nor key=value")),
+                (rest, _) => {
+                    return Err(invalid!(
+                        "the term '{rest}' has an invalid value: it is neither a range nor key=value"
+                    ));
+                }
             }
         };
+        if let Some(name) = options::first_unknown("sequence", &options) {
+            return Err(invalid!("unrecognized arguments to with_sequence: {name}"));
+        }
         numbers.extend(count(options)?);
     }
     Ok(numbers.into())
@@ -129,7 +149,7 @@ fn count(options: Call<'_>) -> Result<Vec<Object>> {
         };
         parse_int(&text, 0)
             .and_then(|number| Some(Some(i128::from(number.to_int()?))))
-            .ok_or_else(|| invalid!("'{text}' is not an integer"))
+            .ok_or_else(|| invalid!("the range has an invalid value: '{text}' is not an integer"))
     });
     let (start, stride) = (start?.unwrap_or(1), stride?.unwrap_or(1));
     let end = match (end?, count?) {
@@ -143,11 +163,18 @@ fn count(options: Call<'_>) -> Result<Vec<Object>> {
         (Some(end), None) => end,
     };
     if (end - start).signum() * stride < 0 {
-        return Err(invalid!("the stride leads away from the end"));
+        return Err(if stride > 0 {
+            invalid!("to count backwards make stride negative")
+        } else {
+            invalid!("to count forward don't make stride negative")
+        });
     }
     let length = (end - start).checked_div(stride).map_or(0, |steps| steps + 1);
     check_item_count(length.max(0).try_into().unwrap_or(usize::MAX))?;
     let format = format.string_or("%d")?;
     let numbers = (0..length).filter_map(|at| i64::try_from(start + at * stride).ok());
-    numbers.map(|number| cx.account(printf::format(cx, &format, &number.into())?.into())).collect()
+    let bad = |why| invalid!("bad formatting string: {format} ({why})");
+    numbers
+        .map(|number| cx.account(printf::format(cx, &format, &number.into()).map_err(bad)?.into()))
+        .collect()
 }

@@ -41,3 +41,12 @@ pub fn drop_unknown(lookup: &str, call: &mut Call<'_>) {
         is_known
     });
 }
+
+/// For the options inside a term, where Ansible refuses one that it does not know.
+pub fn first_unknown<'c>(lookup: &str, call: &'c Call<'_>) -> Option<&'c str> {
+    let (_, known) = OPTIONS.iter().find(|(name, _)| *name == lookup)?;
+    call.named
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .find(|name| known.split(' ').all(|it| it != *name))
+}

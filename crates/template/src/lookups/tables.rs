@@ -2,29 +2,48 @@
 
 use refit_value::encoding::Encoding;
 
-use super::with_inline_options;
+use super::{options, with_inline_options};
 use crate::call::{Argument, Call};
 use crate::filters::general::csv_rows;
 use crate::object::Object;
 use crate::plugins::Table;
 use crate::python::codec;
-use crate::python::ini::{Dialect, Ini};
+use crate::python::ini::{self, Dialect, Ini};
 use crate::regex::{self, Flags};
 use crate::{Result, files};
 
-pub const LOOKUPS: Table =
-    &[("ini", |call| each_key(call, ini)), ("csvfile", |call| each_key(call, csv))];
+pub const LOOKUPS: Table = &[
+    ("ini", |call| each_key("ini", call, ini)),
+    ("csvfile", |call| {
+        if call.positional.is_empty() {
+            return Err(invalid!("{NO_CSV_KEY}"));
+        }
+        each_key("csvfile", call, csv)
+    }),
+];
 
-fn each_key(mut call: Call<'_>, find: fn(&str, Call<'_>) -> Result<Vec<Object>>) -> Result<Object> {
+const NO_CSV_KEY: &str = "Search key is required but was not found";
+
+fn each_key(
+    lookup: &str,
+    mut call: Call<'_>,
+    find: fn(&str, Call<'_>) -> Result<Vec<Object>>,
+) -> Result<Object> {
     let mut found = Vec::new();
     for term in call.rest() {
         let (key, options) = with_inline_options(&term.string()?, &call)?;
+        if let Some(name) = options::first_unknown(lookup, &options) {
+            return Err(invalid!("'{name}' is not a valid option"));
+        }
         found.extend(find(&key, options)?);
     }
     Ok(found.into())
 }
 
 fn csv(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
+    if key.is_empty() {
+        return Err(invalid!("{NO_CSV_KEY}"));
+    }
     let [file, delimiter, column, key_column, default, encoding] =
         options.bind(["file", "delimiter", "col", "keycol", "default", "encoding"])?;
     let text = read(&file.string_or("ansible.csv")?, &encoding)?;
@@ -63,6 +82,11 @@ fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
         "allow_no_value",
         "allow_none",
     ])?;
+    if key.is_empty() && !is_pattern.switch()? {
+        return Err(invalid!(
+            "No key to look up was provided as first term within string inline options"
+        ));
+    }
     let name = file.string_or("ansible.ini")?;
     let (mut text, mut section) = (read(&name, &encoding)?, section.string_or("global")?);
     if kind.string_or("ini")?.as_str() == "properties" {
@@ -72,9 +96,12 @@ fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
         case_sensitive: case_sensitive.switch()?,
         allow_no_value: bare.switch()? || bare_too.switch()?,
     };
-    let ini = Ini::parse(&text, dialect).map_err(|why| invalid!("{name}: {why}"))?;
+    let ini = Ini::parse(&text, dialect).map_err(|why| match why {
+        ini::Error::Repeated(..) => invalid!("Duplicate option in {name}: {why}"),
+        _ => invalid!("{name}: {why}"),
+    })?;
     let entries =
-        ini.section(&section).ok_or_else(|| invalid!("{name} has no section '{section}'"))?;
+        ini.section(&section).ok_or_else(|| invalid!("No section '{section}' in {name}"))?;
     let interpolates = interpolates.given.is_none() || interpolates.switch()?;
     let expand = |value: &String| -> Result<Object> {
         let expanded =
@@ -95,7 +122,8 @@ fn ini(key: &str, options: Call<'_>) -> Result<Vec<Object>> {
 }
 
 fn read(name: &str, encoding: &Argument<'_>) -> Result<String> {
-    let path = files::find(encoding.cx, "files", name)?;
+    let path = files::find(encoding.cx, "files", name)
+        .map_err(|why| invalid!("No such file or directory. {why}"))?;
     match codec::encoding(encoding)? {
         Encoding::Utf8 => files::read_text(encoding.cx, &path),
         other => codec::to_text(&files::content(encoding.cx, &path)?, other),

@@ -68,6 +68,9 @@ impl Object {
     fn missing(&self, key: &Value) -> Self {
         match self {
             Self::Failed(error) if !matches!(error.fault(), Fault::NoElse) => self.clone(),
+            Self::List(_) if matches!(key, Value::Int(_)) => {
+                Self::undefined(format!("{} object has no element {key}", self.type_name()))
+            }
             _ => {
                 let fault = Fault::NoAttribute { owner: self.type_name(), name: key.repr() };
                 TemplateError::from(fault).into()

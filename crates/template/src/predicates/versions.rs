@@ -27,9 +27,9 @@ fn version(call: Call<'_>) -> Result<Object> {
         return Err(invalid!("Cannot specify both 'strict' and 'version_type'"));
     }
     let scheme = scheme.string_or(if strict.flag()? { "strict" } else { "loose" })?;
-    let [ours, theirs] = [&left, &right].map(|side| {
+    let [ours, theirs] = [(&left, "value"), (&right, "to compare against")].map(|(side, which)| {
         if !side.flag()? {
-            return Err(invalid!("a version cannot be empty"));
+            return Err(invalid!("the version {which} cannot be empty"));
         }
         key(&scheme, &side.string()?)
     });

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use fancy_regex::{Regex, RegexBuilder};
+use fancy_regex::{ParseError, Regex, RegexBuilder};
 pub use glob::compile_glob;
 use parking_lot::RwLock;
 
@@ -67,10 +67,14 @@ fn build(pattern: &str, flags: Flags, whole: bool) -> Result<Pattern, RegexError
     if whole {
         translated = format!(r"\A(?:{translated})\z");
     }
-    let regex = RegexBuilder::new(&translated)
-        .backtrack_limit(MAX_BACKTRACKING)
-        .build()
-        .map_err(|error| bad(error.to_string()))?;
+    let regex = RegexBuilder::new(&translated).backtrack_limit(MAX_BACKTRACKING).build().map_err(
+        |error| match error {
+            fancy_regex::Error::ParseError(_, ParseError::TargetNotRepeatable) => {
+                bad("nothing to repeat".into())
+            }
+            other => bad(other.to_string()),
+        },
+    )?;
     let compiled = Pattern(Arc::new(Compiled { source: pattern.to_owned(), flags, regex }));
     let mut cache = CACHE.write();
     if cache.len() >= MAX_CACHED {

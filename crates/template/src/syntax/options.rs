@@ -42,10 +42,11 @@ impl Syntax {
     /// Applies the `key: value, ...` of a header.
     pub(super) fn apply_header(&mut self, header: &str) -> Result<(), String> {
         for pair in header.split(',').filter(|pair| !pair.trim().is_empty()) {
-            let (key, value) = pair
-                .split_once(':')
-                .and_then(|(key, value)| Some((key.trim(), literal::parse(value.trim())?)))
-                .ok_or_else(|| format!("'{pair}' in the #jinja2 header is not `key: value`"))?;
+            let bad = |why| format!("{why}: '{pair}' in the #jinja2 header is not `key: value`");
+            let (key, value) =
+                pair.split_once(':').ok_or_else(|| bad("Missing key-value separator"))?;
+            let (key, value) =
+                (key.trim(), literal::parse(value.trim()).ok_or_else(|| bad("Invalid value"))?);
             if !self.set(key, &value) {
                 return Err(format!("the #jinja2 header has no setting '{key}'"));
             }

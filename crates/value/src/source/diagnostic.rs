@@ -13,6 +13,8 @@ pub enum Problem {
     Syntax,
     /// Ansible would refuse it, and exit 1.
     Invalid,
+    /// The flags do not say enough. Ansible exits 5.
+    Usage,
     /// A role that is not installed.
     Missing,
     /// A module whose collection, or the Python to run it, is not installed.

@@ -228,7 +228,9 @@ impl<'a> Composer<'a> {
     }
 
     fn duplicate(&mut self, name: &Value, first: &Node, again: &Node) -> Result<(), Diagnostic> {
-        let message = format!("the key `{name}` is already on line {}", first.position.line);
+        let line = first.position.line;
+        let message =
+            format!("Found duplicate mapping key '{name}', which is already on line {line}");
         match self.duplicates {
             DuplicateKeys::Error => return Err(Diagnostic::syntax(message).at(&again.position)),
             DuplicateKeys::Warn => self.warnings.push(

@@ -16,12 +16,14 @@ pub fn syntax_error(source: &Arc<Source>, error: &Error) -> Diagnostic {
         None => source.at(error.mark.line, error.mark.column),
     };
     let context = error.context.as_ref().map(|(what, at)| (what, source.at(at.line, at.column)));
+    let (first, rest) = error.problem.split_at_checked(1).unwrap_or(("", &error.problem));
+    let problem = format!("YAML parsing failed: {}{rest}", first.to_uppercase());
     let message = match &context {
         Some((what, start)) if start.line != position.line => {
-            format!("invalid YAML: {} {what} that starts on line {}", error.problem, start.line)
+            format!("{problem} {what} that starts on line {}", start.line)
         }
-        Some((what, _)) => format!("invalid YAML: {} {what}", error.problem),
-        None => format!("invalid YAML: {}", error.problem),
+        Some((what, _)) => format!("{problem} {what}"),
+        None => problem,
     };
     let cause = |position: &Position| likely_cause(position.line_text()?, &error.problem);
     let here = cause(&position).or_else(|| cause(&context?.1)).map(String::from);

@@ -66,6 +66,9 @@ impl LineInFile {
         if self.regexp.is_some() && cx.engine.arguments().get("regexp") == Some(&"".into()) {
             cx.warn("an empty `regexp` matches every line; write '^' if that is meant");
         }
+        if self.search_string.as_deref() == Some("") {
+            cx.warn("an empty `search_string` matches every line");
+        }
         if !file.file.exists() && lines.is_empty() {
             return Ok(Outcome::unchanged()
                 .with("msg", "")

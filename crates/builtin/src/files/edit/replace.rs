@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
-use refit_template::regex::{Flags, compile};
+use refit_template::regex::{Flags, Pattern, compile};
 use refit_value::encoding::Encoding;
 
 use crate::files::shared::{TextFile, Writing, text_diff};
@@ -37,19 +37,27 @@ impl Module for Replace {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;
-        TextFile::edit_as(cx, &path, self.encoding, |file| self.apply(cx, &path, file))
+        let pattern = compile(&self.regexp, Flags::MULTILINE)?;
+        let unusable = |error| Failure::new(format!("Unable to process replace: {error}"));
+        pattern.sub(&self.replacement, "", 0).map_err(unusable)?;
+        TextFile::edit_as(cx, &path, self.encoding, |file| self.apply(cx, &path, &pattern, file))
     }
 }
 
 impl Replace {
-    fn apply(&self, cx: &Context<'_>, path: &str, mut file: TextFile) -> ModuleResult {
+    fn apply(
+        &self,
+        cx: &Context<'_>,
+        path: &str,
+        pattern: &Pattern,
+        mut file: TextFile,
+    ) -> ModuleResult {
         file.require(format!("Path {path} does not exist !"))?;
         let Some(section) = self.section(&file.text)? else {
             let message = "Pattern for before/after params did not match the given file";
             let message = format!("{message}: {}", self.section_pattern());
             return Ok(Outcome::unchanged().with("msg", message).with("rc", 0));
         };
-        let pattern = compile(&self.regexp, Flags::MULTILINE)?;
         let (replaced, count) = pattern.sub(&self.replacement, &file.text[section.clone()], 0)?;
         let mut text = file.text.clone();
         text.replace_range(section, &replaced);

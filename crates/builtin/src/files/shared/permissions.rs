@@ -53,6 +53,28 @@ impl Permissions {
         }
     }
 
+    /// For check mode, in which an earlier task may only have pretended to make them.
+    pub fn warn_of_unknown_owners(&self, cx: &Context<'_>) -> Result<(), Failure> {
+        let warn = |kind: &str, id: &str, name: &str| {
+            let by =
+                if name.parse::<u32>().is_ok() { format!("with {id} ") } else { String::new() };
+            cx.warn(format!(
+                "failed to look up {kind} {by}{name}; an earlier task has to create it"
+            ));
+        };
+        if let Some(name) = &self.owner
+            && cx.host()?.account(name)?.is_none()
+        {
+            warn("user", "uid", name);
+        }
+        if let Some(name) = &self.group
+            && cx.host()?.group(name)?.is_none()
+        {
+            warn("group", "gid", name);
+        }
+        Ok(())
+    }
+
     /// What must change for `current` to be as asked. It costs no round trip if that is nothing.
     pub fn difference(&self, cx: &Context<'_>, current: &Metadata) -> Result<Attributes, Failure> {
         let owner = self.owner.as_ref().filter(|name| current.owner.as_ref() != Some(name));

@@ -112,8 +112,8 @@ pub fn digest_of(dependency: &Dependency, scope: &Scope, of_value: impl Fn(Value
         Dependency::Group(name) => of_value(members(name)),
         Dependency::Groups => of_value(groups()),
         Dependency::HostsMatching(pattern) => {
-            let selection = scope.run.inventory.read().select(pattern);
-            selection.map_or(0, |found| digest(&[found.hosts.iter().collect()]))
+            let hosts = scope.run.inventory.read().hosts_matching(pattern);
+            hosts.map_or(0, |hosts| digest(&[hosts.iter().collect()]))
         }
         Dependency::OfHost { host, name } => learned(host, name),
         Dependency::OfGroup { group, name } => {
