@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use refit_python::{Ansible, Answer, Error};
+use refit_value::source::is_secret_name;
 use refit_value::{Map, Text, Value, map};
 
 use super::call::Call;
@@ -133,7 +134,9 @@ impl View<'_> {
         };
         let value = if raw && self.local(name).is_none() { source() } else { None };
         let value = if let Some(source) = value {
-            source
+            let access =
+                format!("refit_secret({}, {})", Value::from(path.to_vec()).repr(), name.repr());
+            deferring_secrets(&source, &access, name.as_str().is_some_and(is_secret_name))
         } else {
             let Some(object) = self.entry(path, name) else { return Ok(Map::new()) };
             if let Some(kind) = lazy_kind(cx, &object) {
@@ -173,6 +176,25 @@ impl View<'_> {
     fn local(&self, name: &Value) -> Option<Object> {
         let found = self.frame.as_ref()?.find(name.as_str()?)?;
         Some(found).filter(|found| !matches!(found, Object::Special(_) | Object::Failed(_)))
+    }
+}
+
+/// refit masks only what it has rendered itself. So in a source that Python will render, a template
+/// under a secret's name is replaced by one that asks refit for the value at `access`.
+fn deferring_secrets(source: &Value, access: &str, is_secret: bool) -> Value {
+    let inside = |key: &Value, item: &Value| {
+        let is_secret = is_secret || key.as_str().is_some_and(is_secret_name);
+        deferring_secrets(item, &format!("{access}[{}]", key.repr()), is_secret)
+    };
+    match source {
+        Value::Template(_) if is_secret => Value::written(format!("{{{{ {access} }}}}"), None),
+        Value::List(items) => {
+            items.iter().enumerate().map(|(index, item)| inside(&index.into(), item)).collect()
+        }
+        Value::Map(map) => {
+            map.iter().map(|(key, item)| (key, inside(key, item))).collect::<Map>().into()
+        }
+        other => other.clone(),
     }
 }
 

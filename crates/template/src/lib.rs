@@ -37,7 +37,7 @@ pub use error::TemplateError;
 pub use file_variables::file_variables;
 pub use files::FileOptions;
 pub use filters::mappings::combine_append_rp;
-pub use plugins::{Form, Plugin, Uses, check, has_lookup};
+pub use plugins::{Form, Plugin, Uses, check, has_lookup, names_python_lookup};
 pub use python::ini;
 pub use python::json::JsonStyle;
 pub use python::strings::lines as split_lines;

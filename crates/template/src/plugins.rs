@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::LazyLock;
 
-use refit_value::has_template_syntax;
 use refit_value::source::did_you_mean;
+use refit_value::{Value, has_template_syntax};
 
 use super::call::{Call, Function};
 use super::error::Fault;
@@ -144,4 +144,16 @@ pub fn check(source: &str, form: Form) -> Result<Uses> {
 
 pub fn has_lookup(name: &str) -> bool {
     Plugin::Lookup.has(name)
+}
+
+/// Whether a template anywhere inside names a lookup that only Python can have.
+pub fn names_python_lookup(value: &Value) -> bool {
+    match value {
+        Value::Template(written) => {
+            check(&written.text, Form::Text).is_ok_and(|uses| !uses.lookups.is_empty())
+        }
+        Value::List(items) => items.iter().any(names_python_lookup),
+        Value::Map(map) => map.values().any(names_python_lookup),
+        _ => false,
+    }
 }

@@ -2,6 +2,7 @@
 
 mod modules;
 mod plugins;
+mod pool;
 mod versions;
 
 use crate::support::ansible::{with_ansible, without_ansible};

@@ -30,14 +30,19 @@ const LOOKUP: &str = r#"
     class LookupModule(LookupBase):
         def run(self, terms, variables=None):
             loaded = self._loader.load_from_file("vaulted.yml")
-            return [loaded["word"], self._templar.template(trust("{{ hostvars.node.said }} {{ braces }}"))]
+            copy = self._templar.copy_with_new_env(available_variables=dict(variables))
+            text = trust("{{ hostvars.node.said }} {{ braces }}")
+            return [loaded["word"], self._templar.template(text), copy.template(trust("{{ db.password }}"))]
 "#;
 
 const TASKS: &str = r#"
     - set_fact: {said: "{{ 'inventory_hostname' | seen | grumble | grumble }}"}
-    - vars: {braces: !unsafe "{{ 6 * 7 }}", found: "{{ query('own') }}"}
+    - vars:
+        braces: !unsafe "{{ 6 * 7 }}"
+        db: {password: "{{ lookup('env', 'FRUIT') }}"}
+        found: "{{ query('own') }}"
       debug:
-        msg: "{{ found[0] }} is {{ found[0] | length }} long; {{ found[1] }}; {{ 'remote_user' | flag }} on {{ 0 | release }}"
+        msg: "{{ found[::2] | join(' ') }} {{ found | map('length') | list }} {{ found[1] }}; {{ 'remote_user' | flag }} on {{ 0 | release }}"
     - {debug: {msg: "{{ 1 | divide }}"}, ignore_errors: true}
     - community.general.read_csv: {path: ports.csv}
       register: table
@@ -51,11 +56,12 @@ fn check(core: Core, version: &str) {
         .file("lookup_plugins/own.py", LOOKUP)
         .file("ports.csv", "name,port\nweb,80\n")
         .file("vaulted.yml", "word: Tangerine-4711-xQ9z\n")
-        .file("key", "open sesame\n");
+        .file("key", "open sesame\n")
+        .env("FRUIT", "Tangerine-0815");
     project.refit(["vault", "encrypt", "--vault-password-file", "key", "vaulted.yml"]).succeeds();
     let output = project.play(&["--vault-password-file", "key", "-u", "ops", "-vv"]);
     output.succeeds().never_says("Tangerine");
-    output.says(&format!("is 19 long; node {{{{ 6 * 7 }}}}; ops on {version}")).says("a detail");
+    output.says(&format!("[19, 16, 14] node {{{{ 6 * 7 }}}}; ops on {version}")).says("a detail");
     output.says("ZeroDivisionError: division by zero (filter_plugins/own.py:15)");
     assert_eq!(output.text().matches("this is old").count(), 1, "{}", output.text());
 }

@@ -126,7 +126,8 @@ impl Spread {
         let throttle = resolver.get::<usize>(Keyword::Throttle)?.filter(|limit| *limit > 0);
         let may_wait = matches!(traits.work, Work::OnHost | Work::OnJumpHost)
             || task.retry.retries.is_some()
-            || !task.retry.until.is_empty();
+            || !task.retry.until.is_empty()
+            || batch.hosts.members.len() > 1 && uses_python_lookup(task);
         // A task that never waits gains nothing from a thread for each host, and on one thread its
         // output stays in the order of the hosts.
         let useful =
@@ -141,6 +142,16 @@ impl Spread {
             throttle: throttle.filter(|_| !is_linear),
         })
     }
+}
+
+/// Such a lookup often waits for a service, as those of secret stores do.
+fn uses_python_lookup(task: &Task) -> bool {
+    let repeat = task.repeat.as_ref();
+    let variables = task.keywords.vars.iter().flat_map(|variables| variables.values());
+    let mut values =
+        task.arguments.given.values().chain(variables).chain(repeat.map(|it| &it.source));
+    repeat.and_then(|it| it.lookup.as_ref()).is_some_and(|name| !refit_template::has_lookup(name))
+        || values.any(refit_template::names_python_lookup)
 }
 
 struct RunningTask<'a> {

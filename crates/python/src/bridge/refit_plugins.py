@@ -5,9 +5,12 @@ from typing import Any
 
 import refit_versions as versions
 import refit_wire
+import refit_worker
 from ansible.plugins import loader
 from refit_channel import Channel
 from refit_variables import Variables, from_answer, templar_for
+
+compiled: dict[tuple[str, int], Any] = {}
 
 
 def exists(_: Channel, request: dict[str, Any]) -> bool:
@@ -32,17 +35,32 @@ def call(channel: Channel, request: dict[str, Any]) -> Any:
 
     variables = Variables(channel)
     _, templar = templar_for(channel, variables)
-    functions = versions.environment_of(templar).globals
+    environment = versions.environment_of(templar)
+    reuse_next_compilation(environment)
     variables.update(
         # Functions carry the values in and out, because a template would render and convert them.
         refit_argument=argument,
         refit_keep=lambda value: kept.append(settled(value)),
         # The user's variables may hide the usual names.
-        refit_query=functions["query"],
-        refit_undef=functions["undef"],
+        refit_query=environment.globals["query"],
+        refit_undef=environment.globals["undef"],
     )
     templar.template(versions.trusted("{{ refit_keep(" + expression(request) + ") }}"))
     return kept[0]
+
+
+def reuse_next_compilation(environment: Any) -> None:
+    """Compiling the call is most of its cost, and `map` makes the same call for each item."""
+
+    def compile_once(source: str, *rest: Any, **named: Any) -> Any:
+        del environment.compile
+        # A folder that was entered since may have another plugin of the same name.
+        key = (source, len(refit_worker.entered))
+        if key not in compiled:
+            compiled[key] = environment.compile(source, *rest, **named)
+        return compiled[key]
+
+    environment.compile = compile_once
 
 
 def expression(request: dict[str, Any]) -> str:

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, Self
 
 import refit_versions as versions
+from ansible.errors import AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib
 from ansible.template import Templar
 from ansible.vars.hostvars import HostVars
+from jinja2 import pass_context
+from jinja2.defaults import DEFAULT_NAMESPACE
 from refit_channel import Channel
 
 # Leads from the task's variables, or from an argument's position, to what is inside.
@@ -43,7 +46,7 @@ class Variables(LazyDict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.known:
-            is_copied = self.listed.get(name) is name and not self.path
+            is_copied = self.listed.get(name) is name
             answer = self.channel.ask("variable", path=self.path, name=name, raw=is_copied)
             value = from_answer(self.channel, (*self.path, name), answer)
             if is_copied and value is not ABSENT:
@@ -169,6 +172,21 @@ class Loader(DataLoader):  # type: ignore[misc]
 def templar_for(channel: Channel, variables: Variables) -> tuple[Loader, Any]:
     loader = Loader(channel, variables.get("playbook_dir", "."))
     return loader, Templar(loader=loader, variables=variables)
+
+
+def render_secrets_through(channel: Channel) -> None:
+    """In variables that are copied unrendered, a secret's template is a call of this function."""
+
+    def secret(context: Any, path: Path, name: str) -> Any:
+        # 2.18 marks a result as data only if a variable was, not if a function's value is.
+        context.unsafe = True
+        variables = Variables(channel, path=tuple(path))
+        try:
+            return templar_for(channel, variables)[1].template(variables[name])
+        except AnsibleUndefinedVariable as error:
+            return context.environment.undefined(hint=str(error))
+
+    DEFAULT_NAMESPACE["refit_secret"] = pass_context(secret)
 
 
 def open_vaults_through(channel: Channel) -> None:

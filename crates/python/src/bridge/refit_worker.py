@@ -17,11 +17,13 @@ from refit_channel import Channel
 
 WARNING = re.compile(r"\[(?:(?:DEPRECATION )?WARNING|ERROR)\]: (.*?)(?:\nOrigin: .*)?", re.DOTALL)
 
+entered: list[str] = []
 with_collections: list[str] = []
 
 
 def enter(folder: str) -> None:
     """Makes the plugins beside a playbook or in a role available."""
+    entered.append(folder)
     loader.add_all_plugin_dirs(folder)
     if os.path.isdir(os.path.join(folder, "collections")):
         with_collections.append(folder)
@@ -40,15 +42,20 @@ def handle(channel: Channel, message: dict[str, Any]) -> Any:
 
 def handle_in_pool(channel: Channel, message: dict[str, Any]) -> Any:
     """Ansible forks for each task, so plugins change the environment and never change it back."""
-    channel.at_end(functools.partial(restore, os.environ.copy(), os.getcwd()))
+    channel.at_end(functools.partial(restore, environment_now(), os.getcwd()))
     return handle(channel, message)
 
 
-def restore(environment: dict[str, str], folder: str) -> None:
+def environment_now() -> dict[bytes, bytes]:
+    # `os.environ.copy()` decodes every entry, which takes longer than most filters.
+    return dict(os.environ._data)  # type: ignore[attr-defined]
+
+
+def restore(environment: dict[bytes, bytes], folder: str) -> None:
     os.chdir(folder)
-    if os.environ.copy() != environment:
-        os.environ.clear()
-        os.environ.update(environment)
+    if environment_now() != environment:
+        os.environb.clear()
+        os.environb.update(environment)
 
 
 def relay_display(channel: Channel) -> None:
@@ -66,6 +73,7 @@ def relay_display(channel: Channel) -> None:
 def serve(link: socket.socket, is_pooled: bool) -> None:
     channel = Channel(link, handle_in_pool if is_pooled else handle)
     refit_variables.open_vaults_through(channel)
+    refit_variables.render_secrets_through(channel)
     if is_pooled:
         relay_display(channel)
     channel.serve()

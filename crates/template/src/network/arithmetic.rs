@@ -38,7 +38,11 @@ pub const FILTERS: Table = &[
         let is_inside = |item: &Object| {
             item.as_str().and_then(Address::parse).is_some_and(|item| network.contains(item))
         };
-        Ok(items.items()?.into_iter().filter(is_inside).collect())
+        let items = match items.object()? {
+            one @ Object::Str(_) => vec![one],
+            _ => items.items()?,
+        };
+        Ok(items.into_iter().filter(is_inside).collect())
     }),
     ("ip4_hex", |call| {
         let [address, delimiter] = call.bind(["arg", "delimiter"])?;
