@@ -26,18 +26,18 @@ def refit(nodes: Nodes, base: Path, count: int | None = None) -> Cost:
     return nodes.bench.refit("run", "-i", nodes.inventory(count), PLAY, "-e", f"base={base}")
 
 
-def ansible(nodes: Nodes, base: Path, **settings: str) -> Cost:
-    command: Words = [PEERS / "bin/ansible-playbook", "-i", nodes.inventory(), PLAY]
+def ansible(nodes: Nodes, base: Path, play: Path = PLAY, **settings: str) -> Cost:
+    command: Words = [PEERS / "bin/ansible-playbook", "-i", nodes.inventory(), play]
     # With a new folder of sockets, it logs in as the others do.
     with tempfile.TemporaryDirectory() as sockets:
         settings |= {"ANSIBLE_PIPELINING": "true", "ANSIBLE_SSH_CONTROL_PATH_DIR": sockets}
         return nodes.bench.time([*command, f"-f{HOSTS}", "-e", f"base={base}"], settings=settings)
 
 
-def mitogen(nodes: Nodes, base: Path) -> Cost:
+def mitogen(nodes: Nodes, base: Path, play: Path = PLAY) -> Cost:
     plugins = next(PEERS.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy"))
     settings = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
-    return ansible(nodes, base, **settings)
+    return ansible(nodes, base, play, **settings)
 
 
 def pyinfra(nodes: Nodes, base: Path) -> Cost:

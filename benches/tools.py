@@ -14,6 +14,8 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "refit-bench"
 PEERS = CACHE / "peers"
 PEER_VERSIONS = ["ansible-core==2.19.15", "mitogen==0.3.54", "pyinfra==3.10.0"]
+VOLANT = CACHE / "volant"
+VOLANT_VERSIONS = ["volant@0.1.0-alpha.13", "volant-agent@0.1.0-alpha.13"]
 
 # Programs, and the Debian packages that have them.
 PROGRAMS = {
@@ -25,6 +27,7 @@ PROGRAMS = {
 }
 PROGRAMS_OF_ROW = {
     "peers": {"/usr/bin/python3": "python3"},
+    "python": {"/usr/bin/python3": "python3"},
     "mirror": {"docker-registry": "docker-registry", "skopeo": "skopeo"},
     "check": {"git": "git"},
 }
@@ -48,8 +51,15 @@ def install(rows: Sequence[str]) -> None:
     for row in rows:
         programs |= PROGRAMS_OF_ROW.get(row, {})
     install_packages([package for name, package in programs.items() if not shutil.which(name)])
-    if "peers" in rows:
+    if "peers" in rows or "python" in rows:
         install_python(PEERS, PEER_VERSIONS)
+    if "python" in rows:
+        require(bool(shutil.which("cargo")), "cargo is not on the PATH, and Volant needs it")
+        install = ["cargo", "install", "--quiet", f"--root={VOLANT}", *VOLANT_VERSIONS]
+        subprocess.run(install, check=True)
+        # It looks for the agent under the name that its own releases give it.
+        agent = VOLANT / f"bin/volant-agent-{os.uname().machine}-unknown-linux-musl"
+        shutil.copy(VOLANT / "bin/volant-agent", agent)
 
 
 def install_packages(packages: Sequence[str]) -> None:

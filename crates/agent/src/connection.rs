@@ -7,7 +7,9 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT, Frame, TO_AGENT_LIMIT};
-use refit_agent::protocol::{FileError, FromAgent, HEARTBEAT, Request, ToAgent};
+use refit_agent::protocol::{
+    Attach, FileError, FromAgent, HEARTBEAT, KnownParts, Request, ToAgent,
+};
 
 use crate::commands::{self, Jobs};
 use crate::sync::Watched;
@@ -49,7 +51,11 @@ impl Connection {
         let _ = thread::Builder::new().spawn(move || beating.beat());
         let mut input = BufReader::new(input);
         let (changing, changes_ended) = mpsc::channel();
-        while let Ok(Frame { channel, message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+        let mut parts = KnownParts::default();
+        while let Ok(Frame { channel, mut message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+            if let ToAgent::Run(Attach { command: Some(command), .. }) = &mut message {
+                parts.complete(&mut command.preamble);
+            }
             if self.dispatch(channel, message, &changing).is_err() {
                 break;
             }

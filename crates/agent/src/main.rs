@@ -5,6 +5,7 @@ mod commands;
 mod connection;
 mod environment;
 mod files;
+mod leftovers;
 mod login_files;
 mod session;
 mod sync;
@@ -46,6 +47,7 @@ fn serve(marker: &str, folder: &Path) -> io::Result<()> {
     let session = session::describe(&folder);
     let jobs = Jobs::open(&folder)?;
     files::staged::begin_session(&folder, &session.uname.node);
+    commands::server::begin_session(&folder, &session.uname.node);
     let (input, mut output) = take_standard_streams()?;
     writeln!(output, "{marker}:agent {VERSION}")?;
     let connection = Connection::new(output, &jobs);
@@ -64,6 +66,7 @@ fn serve(marker: &str, folder: &Path) -> io::Result<()> {
         drop(login);
     })?;
     jobs.stay_while_needed();
+    commands::server::end_session();
     Ok(())
 }
 

@@ -49,7 +49,7 @@ pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{
     Access, Account, Algorithm, Attributes, Captured, Command, ErrorKind, Exit, Expected,
-    FileContent, FileError, FileKind, Group, Inspect, ListedFile, Metadata, NewContent,
+    FileContent, FileError, FileKind, Group, Inspect, ListedFile, Metadata, NewContent, Part,
     Replacement, Reply, Request, Session, Shortfall, Space, Timestamp, Uname,
 };
 pub use requests::Answer;

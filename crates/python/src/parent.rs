@@ -24,6 +24,7 @@ const BRIDGE: &[(&str, &str)] = bridge! {
     "channel",
     "errors",
     "modules",
+    "packing",
     "parent",
     "plugins",
     "variables",

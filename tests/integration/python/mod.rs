@@ -4,6 +4,7 @@ mod modules;
 mod plugins;
 mod pool;
 mod versions;
+mod warm;
 
 use crate::support::ansible::{with_ansible, without_ansible};
 

@@ -9,7 +9,9 @@ mod output;
 mod process;
 mod relay;
 mod scratch;
+pub mod server;
 mod spool;
+mod start;
 
 use std::sync::Arc;
 

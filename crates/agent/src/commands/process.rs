@@ -1,10 +1,9 @@
 //! Runs a program in a process group of its own, and enforces its deadline.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{self, Child, ExitStatus, Stdio};
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::process::{self, Stdio};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,12 +12,10 @@ use refit_agent::protocol::{
     Stream,
 };
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{
-    Pid, PidfdFlags, Signal, kill_process_group, pidfd_open, test_kill_process_group,
-};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use super::scratch::Scratch;
-use crate::environment;
+use super::start::{Leader, Started, Status, start};
 
 const TICK: Duration = Duration::from_millis(50);
 const CAPTURE_LIMIT: usize = 24 << 20;
@@ -64,7 +61,8 @@ pub fn capture(command: Command) -> Result<Captured, FileError> {
 }
 
 pub fn run(mut command: Command, observer: &mut impl Observer) -> Result<Exit, FileError> {
-    let (started, timeout) = (SystemTime::now(), command.timeout);
+    let started = SystemTime::now();
+    let deadline = command.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let scratch = if command.cwd.is_none() { Scratch::if_needed() } else { Ok(None) };
     match &scratch {
         Ok(None) => {}
@@ -72,61 +70,26 @@ pub fn run(mut command: Command, observer: &mut impl Observer) -> Result<Exit, F
         // A full disk must not stop the command that would clean it up.
         Err(_) => command.cwd = Some("/".to_owned()),
     }
-    let mut child = spawn(command)?;
-    let streams = [
-        (Stream::Stdout, child.stdout.take().map(OwnedFd::from)),
-        (Stream::Stderr, child.stderr.take().map(OwnedFd::from)),
-    ];
-    let pipes = streams
+    let Started { group, stdout, stderr, leader } = start(command, deadline)?;
+    let pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
         .into_iter()
         .filter_map(|(stream, pipe)| Some(Pipe { stream, file: pipe?.into(), owed: 0 }));
-    let group = Pid::from_child(&child);
     let mut process = Process {
         group,
-        exit_signal: pidfd_open(group, PidfdFlags::empty()).ok(),
-        child,
+        leader,
         pipes: pipes.collect(),
         exited: None,
         heard: Instant::now(),
         late_bytes: 0,
-        deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+        deadline,
         timed_out: false,
         ending: Ending::No,
     };
     let shortfall = process.supervise(observer);
-    let status = process.exited.map(|(status, _)| status);
+    let Status { code, signal } = process.exited.map(|(status, _)| status).unwrap_or_default();
     let ended = SystemTime::now();
     process.pipes.into_iter().for_each(|pipe| discard(pipe.file));
-    let (code, signal) =
-        (status.and_then(|status| status.code()), status.and_then(|status| status.signal()));
     Ok(Exit { code, signal, timed_out: process.timed_out, started, ended, shortfall })
-}
-
-fn spawn(command: Command) -> Result<Child, FileError> {
-    let Command { argv, env, cwd, stdin, .. } = command;
-    let program = argv.first().map_or("", String::as_str);
-    let mut builder = process::Command::new(program);
-    environment::apply_edits(&mut builder);
-    builder
-        .args(argv.iter().skip(1))
-        .envs(env)
-        .process_group(0)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    builder.stdin(if stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
-    if let Some(cwd) = &cwd {
-        // A failed start does not say whether the folder or the program was at fault.
-        std::fs::metadata(format!("{cwd}/.")).map_err(|error| FileError::new(cwd, &error))?;
-        builder.current_dir(cwd);
-    }
-    let mut child = builder.spawn().map_err(|error| FileError::new(program, &error))?;
-    if let Some(mut pipe) = child.stdin.take()
-        && let Err(error) = thread::Builder::new().spawn(move || pipe.write_all(&stdin))
-    {
-        let _ = child.kill().and_then(|()| child.wait());
-        return Err(FileError::new(program, &error));
-    }
-    Ok(child)
 }
 
 /// Keeps reading what a daemon prints, for longer than the agent lives, so that it does not die of SIGPIPE.
@@ -139,12 +102,10 @@ fn discard(pipe: File) {
 }
 
 struct Process {
-    child: Child,
+    leader: Leader,
     group: Pid,
-    /// Linux before 5.3 has none, and is asked again and again instead.
-    exit_signal: Option<OwnedFd>,
     pipes: Vec<Pipe>,
-    exited: Option<(ExitStatus, Instant)>,
+    exited: Option<(Status, Instant)>,
     /// The last time that there was output, or no room to look for any. The program's exit counts too.
     heard: Instant,
     late_bytes: usize,
@@ -177,7 +138,7 @@ impl Process {
                 self.heard = Instant::now();
             }
             if self.exited.is_none()
-                && let Ok(Some(status)) = self.child.try_wait()
+                && let Some(status) = self.leader.try_wait()
             {
                 self.heard = Instant::now();
                 self.exited = Some((status, self.heard));
@@ -198,9 +159,8 @@ impl Process {
     }
 
     fn read(&mut self, buffer: &mut [u8], observer: &mut impl Observer) {
-        let exit_signal = self.exit_signal.as_ref().filter(|_| self.exited.is_none());
-        let watched =
-            self.pipes.iter().map(|pipe| pipe.file.as_fd()).chain(exit_signal.map(AsFd::as_fd));
+        let exit_signal = self.leader.exit_signal().filter(|_| self.exited.is_none());
+        let watched = self.pipes.iter().map(|pipe| pipe.file.as_fd()).chain(exit_signal);
         let mut watched: Vec<_> =
             watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         let patience = if watched.is_empty() { Duration::from_millis(2) } else { TICK };

@@ -13,25 +13,15 @@ use std::process;
 use std::sync::OnceLock;
 
 use super::change::under_new_name;
+use crate::leftovers;
 
 static LIST: OnceLock<PathBuf> = OnceLock::new();
 
-/// Removes what dead sessions left. The node's name is there because several nodes may share a home folder.
+/// Removes what dead sessions left.
 pub fn begin_session(folder: &Path, node: &str) {
-    let (lists, prefix) = (folder.join("staged"), format!("{node}."));
-    let _ = LIST.set(lists.join(format!("{prefix}{}", process::id())));
-    for list in fs::read_dir(lists).into_iter().flatten().flatten() {
-        let name = list.file_name();
-        let pid = name.to_str().and_then(|name| name.strip_prefix(&prefix)?.parse::<u32>().ok());
-        // A process that has ended and is not yet reaped has no root.
-        let has_ended = |pid| {
-            Path::new("/proc/self/root").exists()
-                && !Path::new(&format!("/proc/{pid}/root")).exists()
-        };
-        if pid.is_some_and(|pid| pid == process::id() || has_ended(pid)) {
-            remove_listed(&list.path());
-        }
-    }
+    let lists = folder.join("staged");
+    let _ = LIST.set(lists.join(format!("{node}.{}", process::id())));
+    leftovers::of_dead_sessions(&lists, node).iter().for_each(|list| remove_listed(list));
 }
 
 pub fn end_session() {

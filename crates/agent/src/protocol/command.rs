@@ -3,6 +3,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::Part;
+
 /// Once a program has exited, what its children print is collected until they are silent for this long, as in Ansible.
 pub const LINGER: Duration = Duration::from_secs(1);
 
@@ -22,6 +24,9 @@ pub struct Command {
     /// Added to the account's environment.
     pub env: Vec<(String, String)>,
     pub cwd: Option<String>,
+    /// Lines of input that many commands share. They come before `stdin`, and an empty line follows them. The agent
+    /// keeps such a program running, and has it fork for each command: see its `commands/server.rs`.
+    pub preamble: Vec<Part>,
     #[serde(with = "serde_bytes")]
     pub stdin: Vec<u8>,
     /// After this long the node sends TERM, then KILL, to the command's process group.
@@ -35,6 +40,15 @@ impl Command {
 
     pub fn shell(script: impl Into<String>) -> Self {
         Self::new(["/bin/sh".to_owned(), "-c".to_owned(), script.into()])
+    }
+
+    /// Makes it an ordinary command, which starts a process of its own.
+    pub fn inline_preamble(&mut self) {
+        if !self.preamble.is_empty() {
+            let parts = self.preamble.iter().map(|part| part.text.as_bytes());
+            self.stdin = parts.chain([&b"\n"[..], &self.stdin[..]]).collect::<Vec<_>>().concat();
+            self.preamble.clear();
+        }
     }
 }
 

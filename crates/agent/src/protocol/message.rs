@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Command, Exit, FileError, Reply, Request, Session, Shortfall};
 
 /// Changes with any type of the protocol.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The bytes that either side may send on a channel beyond those confirmed.
 pub const WINDOW: u64 = 4 << 20;

@@ -6,6 +6,7 @@ mod files;
 pub mod frame;
 mod login_files;
 mod message;
+mod preamble;
 mod replacement;
 mod session;
 
@@ -19,5 +20,6 @@ pub use login_files::LOGIN_FILES;
 pub use message::{
     Address, Attach, FromAgent, GRACE, HEARTBEAT, Outcome, Stream, ToAgent, VERSION, WINDOW,
 };
+pub use preamble::{KnownParts, Part};
 pub use replacement::{Expected, LOCKED, NewContent, Replacement};
 pub use session::{Account, Group, Session, Uname};

@@ -3,15 +3,16 @@
 mod link;
 mod tunnel;
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use std::{io, mem};
 
+use parking_lot::Mutex;
 use refit_agent::protocol::frame::{self, FROM_AGENT_LIMIT};
-use refit_agent::protocol::{self, Address, Attach, FromAgent, Outcome, ToAgent};
+use refit_agent::protocol::{self, Address, Attach, FromAgent, KnownParts, Outcome, ToAgent};
 
-use self::link::Link;
+use self::link::{Channel, Link};
 use self::tunnel::Tunnel;
 use super::backend::{Backend, Fault, Follower};
 use super::contact::Contact;
@@ -28,6 +29,7 @@ const OVERDUE: Duration = Duration::from_mins(1);
 pub struct Agent {
     link: Arc<Link>,
     session: Arc<Session>,
+    parts: Mutex<KnownParts>,
 }
 
 impl Agent {
@@ -53,7 +55,20 @@ impl Agent {
         transport.output.get_mut().longest_silence = Some(patience.max(protocol::HEARTBEAT * 3));
         transport.output.get_mut().contact = Some(Arc::clone(contact));
         session.boot_id += &container_start;
-        Ok(Self { link: Link::start(transport)?, session: session.into() })
+        Ok(Self { link: Link::start(transport)?, session: session.into(), parts: Mutex::default() })
+    }
+
+    fn open_run(&self, mut attach: Attach) -> Result<Channel, Fault> {
+        let Some(command) = attach.command.as_mut().filter(|it| !it.preamble.is_empty()) else {
+            return self.link.open(&ToAgent::Run(attach));
+        };
+        // Locked until it is sent, so that no command overtakes the parts that it leaves out.
+        let mut parts = self.parts.lock();
+        let short = parts.shorten(&command.preamble);
+        let mut whole = mem::replace(&mut command.preamble, short);
+        let channel = self.link.open(&ToAgent::Run(attach))?;
+        parts.complete(&mut whole);
+        Ok(channel)
     }
 }
 
@@ -75,7 +90,7 @@ impl Backend for Agent {
             attach.command.as_ref().and_then(|command| command.timeout?.checked_add(OVERDUE));
         let (mut confirmed, mut heard, mut asked_to_end) =
             (attach.offset, Instant::now(), None::<Instant>);
-        let channel = self.link.open(&ToAgent::Run(attach))?;
+        let channel = self.open_run(attach)?;
         loop {
             // Repeated, because the agent drops what comes before it has found the command.
             if asked_to_end.is_none_or(|when| when.elapsed() > TICK) && (follower.wants_end)() {

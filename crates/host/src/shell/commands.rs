@@ -24,8 +24,9 @@ pub fn folder(id: &str) -> String {
 
 pub fn attach(wire: &Wire, attach: &Attach, follower: &mut Follower<'_>) -> Result<Outcome, Fault> {
     let (job, started) = (format!("r_job={}\n", folder(&attach.id)), SystemTime::now());
-    if let Some(command) = &attach.command {
-        if let Some(refusal) = start(wire, &job, command)? {
+    if let Some(mut command) = attach.command.clone() {
+        command.inline_preamble();
+        if let Some(refusal) = start(wire, &job, &command)? {
             return Ok(Outcome::NotStarted(refusal));
         }
         if !attach.wait {

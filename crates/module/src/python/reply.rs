@@ -38,6 +38,13 @@ pub fn learn_hidden(given: &Value, echo: &Value, cx: &Context<'_>) {
     }
 }
 
+/// From ansible-core 2.22 on, a module lists its secrets, and no longer hides them in its result.
+pub fn learn_listed(result: Option<&Map>, cx: &Context<'_>) {
+    if let Some(secrets) = result.and_then(|it| it.get("_ansible_new_secrets")) {
+        cx.files.learn_secrets(secrets);
+    }
+}
+
 pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult {
     let Some(mut values) = result else {
         let reason = [&ran.stderr, &ran.stdout].into_iter().find_map(|it| it.trim().lines().last());

@@ -1,17 +1,12 @@
-"""Finds modules, and has Ansible pack one with its arguments for a node."""
+"""Finds modules, and reads their source."""
 
 import ast
-import base64
-import json
 import os
 import shlex
 from typing import Any
 
 from ansible import constants, release
-from ansible.executor.module_common import modify_module
-from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import action_loader, module_loader
-from ansible.template import Templar
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 from refit_channel import Channel
 
@@ -81,7 +76,8 @@ def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
         "secrets": parameters_where(specs, "no_log", [True]),
         "texts": parameters_where(specs, "type", ["str", "path"]),
         "dicts": parameters_where(specs, "type", ["dict"]),
-        "interpreter_variable": interpreter_variable(path),
+        "interpreter": interpreter(path),
+        "settings": settings(request["name"]),
     }
 
 
@@ -117,62 +113,25 @@ def constant(node: ast.AST | None) -> Any:
     return node.value if isinstance(node, ast.Constant) else None
 
 
-def pack(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
-    arguments = {**request["arguments"], **settings(request)}
-    variable, chosen = interpreter_variable(request["path"]), request["interpreter"]
-    if variable == PYTHON:
-        chosen = chosen or constants.config.get_config_value("INTERPRETER_PYTHON")
-    is_discovered = variable == PYTHON and chosen.startswith("auto")
-    variables = {PYTHON: "/usr/bin/python3"}
-    if chosen and not is_discovered:
-        variables[variable] = chosen
-    built = modify_module(
-        module_name=request["name"],
-        module_path=request["path"],
-        module_args=arguments,
-        templar=Templar(loader=DataLoader(), variables=variables),
-        task_vars=variables,
-        module_compression="ZIP_DEFLATED",
-    )
-    is_tuple = isinstance(built, tuple)
-    program, style, shebang = (
-        built if is_tuple else (built.b_module_data, built.module_style, built.shebang)
-    )
-    if not shebang and style != "binary":
-        raise ValueError(f"{request['path']} has no #! line")
-    argv = shlex.split((shebang or "").removeprefix("#!"))
-    if is_discovered and argv:
-        pythons = shlex.join(constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK"))
-        argv[:1] = ["/bin/sh", "-c", DISCOVER.format(pythons), "python"]
+def interpreter(path: str) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        line = file.readline(400).decode(errors="replace")
+    program, *flags = (shlex.split(line[2:]) if line.startswith("#!") else []) or ["python"]
+    variable = f"ansible_{os.path.basename(program)}_interpreter"
+    if variable != PYTHON:
+        return {"variable": variable, "default": shlex.quote(program), "flags": flags}
+    pythons = shlex.join(constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK"))
     return {
-        "interpreter": argv,
-        "program": base64.b64encode(program).decode(),
-        "arguments": arguments_file(style, arguments),
+        "variable": variable,
+        "default": constants.config.get_config_value("INTERPRETER_PYTHON") or "auto",
+        "discovery": ["/bin/sh", "-c", DISCOVER.format(pythons), "python"],
+        "flags": flags,
     }
 
 
-def interpreter_variable(path: str) -> str:
-    with open(path, "rb") as file:
-        line = file.readline(400).decode(errors="replace")
-    words = line[2:].split() if line.startswith("#!") else []
-    return f"ansible_{os.path.basename(words[0])}_interpreter" if words else PYTHON
-
-
-def arguments_file(style: str, arguments: dict[str, Any]) -> str | None:
-    if style == "new":
-        return None
-    if style == "old":
-        return " ".join(f"{name}={shlex.quote(str(value))}" for name, value in arguments.items())
-    return json.dumps(arguments)
-
-
-def settings(request: dict[str, Any]) -> dict[str, Any]:
+def settings(name: str) -> dict[str, Any]:
     values = {
-        "check_mode": request["check"],
-        "diff": request["diff"],
-        "verbosity": request["verbosity"],
-        "remote_tmp": request["remote_tmp"] or "~/.ansible/tmp",
-        "module_name": request["name"].removeprefix("ansible.legacy."),
+        "module_name": name.removeprefix("ansible.legacy."),
         # Or the module would copy its arguments, secrets included, to the node's syslog.
         "no_log": True,
         "debug": False,
@@ -182,4 +141,4 @@ def settings(request: dict[str, Any]) -> dict[str, Any]:
         "syslog_facility": constants.DEFAULT_SYSLOG_FACILITY,
         "selinux_special_fs": constants.DEFAULT_SELINUX_SPECIAL_FS,
     }
-    return {f"_ansible_{name}": value for name, value in values.items()}
+    return {f"_ansible_{key}": value for key, value in values.items()}

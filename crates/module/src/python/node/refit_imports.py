@@ -1,0 +1,108 @@
+"""What the server keeps imported, and whether a new Python would still import the same.
+
+Importing can read the system's state: `apt` reads its configuration, and a collection's code may do
+anything. So only the standard library, ansible-core's own code and a few inert libraries are kept.
+All else is imported afresh by each task.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import importlib.util
+import os
+import site
+import sys
+from collections.abc import Iterable
+
+from refit_tree import Tree
+
+LIBRARIES = {"cryptography", "jinja2", "lxml", "packaging", "yaml"}
+
+# These take note of the process or the terminal that imports them.
+NEVER = ("multiprocessing", "concurrent.futures.process", "readline", "rlcompleter")
+
+# What C libraries read only once. The linker's cache changes with any of those libraries.
+SYSTEM_FILES = [
+    "/etc/crypto-policies/back-ends",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.preload",
+    "/etc/selinux/config",
+    "/etc/ssl/openssl.cnf",
+    "/usr/lib/locale",
+    "/usr/lib/locale/locale-archive",
+]
+
+
+class Imports:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.tried: set[str] = set()
+        self.stamps: dict[str, tuple[int, int] | None] = {}
+        # A library that was missing may be installed into a folder that does not exist yet.
+        sites = [*site.getsitepackages(), site.getusersitepackages()]
+        self.watch([*sites, *(entry for entry in sys.path if entry != tree.folder)])
+        for folder in filter(os.path.isdir, sites):
+            self.watch(f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".pth"))
+        self.watch([sys.executable, f"{sys.prefix}/pyvenv.cfg", *os.get_exec_path(), *SYSTEM_FILES])
+
+    def watch(self, paths: Iterable[str]) -> None:
+        self.stamps.update({path: stamp(path) for path in paths if path not in self.stamps})
+
+    def are_outdated(self) -> bool:
+        return any(stamp(path) != known for path, known in self.stamps.items())
+
+    def keep(self, names: Iterable[str]) -> None:
+        untried = sorted(set(names) - self.tried)
+        if not untried:
+            return
+        self.tried.update(untried)
+        gc.disable()
+        for name in untried:
+            # The task will meet the same error, and report it.
+            with contextlib.suppress(Exception, SystemExit):
+                if name not in sys.modules and self.may_keep(name):
+                    import_quietly(name)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        files = (getattr(it, "__dict__", {}).get("__file__") for it in list(sys.modules.values()))
+        self.watch(filter(None, files))
+        # Or each task's collections would walk, and so copy, all of the server's memory.
+        gc.freeze()
+        gc.enable()
+
+    def may_keep(self, name: str) -> bool:
+        package = name.partition(".")[0]
+        if name in self.tree.inert or package in LIBRARIES:
+            return True
+        spec = None if name.startswith(NEVER) else importlib.util.find_spec(package)
+        origin = spec.origin or "" if spec else ""
+        is_beside_os = origin.startswith(os.path.dirname(os.__file__) + "/")
+        return origin in ("built-in", "frozen") or (is_beside_os and "-packages/" not in origin)
+
+
+def import_quietly(name: str) -> None:
+    """Undoes an import that gives a warning, which belongs to each task that makes that import."""
+    before = set(sys.modules)
+    try:
+        importlib.import_module(name)
+    finally:
+        warnings = sys.modules.get("ansible.module_utils.common.warnings")
+        given = [getattr(warnings, f"_global_{kind}", []) for kind in ("warnings", "deprecations")]
+        if any(given):
+            for messages in given:
+                messages.clear()
+            for new in set(sys.modules) - before:
+                if new.startswith("ansible."):
+                    parent, _, last = new.rpartition(".")
+                    del sys.modules[new]
+                    getattr(sys.modules.get(parent), "__dict__", {}).pop(last, None)
+
+
+def stamp(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_ctime_ns
