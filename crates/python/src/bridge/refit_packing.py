@@ -1,6 +1,7 @@
 """Has Ansible pack a module for a node."""
 
 import base64
+import gc
 import hashlib
 import importlib.machinery
 import importlib.util
@@ -40,8 +41,11 @@ CHANGES_IMPORT_PATH = re.compile(rb"sys\.path(\.insert|\.append|\.extend|\[.*\] 
 UNCHECKED = (1).to_bytes(4, "little") + bytes(8)
 
 
-def payload(_: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
+def payload(channel: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
     """The files of a module that uses Ansible's shared code, which serve for any arguments."""
+    # Ansible parses every file, and the collector would walk those trees again and again.
+    gc.disable()
+    channel.at_end(gc.enable)
     wrapper = build(request, {})[0].decode(errors="replace")
     archive = re.search(r"(?:ZIPDATA = |^zip_data=)'([\w+/=]+)'", wrapper, re.MULTILINE)
     name = re.search(r"(?:\(mod_name|^module_fqn)='([^']+)'", wrapper, re.MULTILINE)

@@ -67,10 +67,18 @@ class Imports:
         sys.stdout.flush()
         sys.stderr.flush()
         files = (getattr(it, "__dict__", {}).get("__file__") for it in list(sys.modules.values()))
-        self.watch(filter(None, files))
+        self.watch(self.witness(file) for file in files if file)
         # Or each task's collections would walk, and so copy, all of the server's memory.
         gc.freeze()
         gc.enable()
+
+    def witness(self, file: str) -> str:
+        """What changes if that file does. Each task pays for every path that is watched."""
+        if file.startswith(self.tree.folder):
+            return f"{self.tree.folder}/ansible/__init__.py"
+        # A package manager renames new files into place, which changes their folder.
+        is_packaged = is_standard(file) and not file.endswith("customize.py")
+        return os.path.dirname(file) if is_packaged else file
 
     def may_keep(self, name: str) -> bool:
         package = name.partition(".")[0]
@@ -78,8 +86,11 @@ class Imports:
             return True
         spec = None if name.startswith(NEVER) else importlib.util.find_spec(package)
         origin = spec.origin or "" if spec else ""
-        is_beside_os = origin.startswith(os.path.dirname(os.__file__) + "/")
-        return origin in ("built-in", "frozen") or (is_beside_os and "-packages/" not in origin)
+        return origin in ("built-in", "frozen") or is_standard(origin)
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(os.path.dirname(os.__file__) + "/") and "-packages/" not in file
 
 
 def import_quietly(name: str) -> None:
