@@ -11,6 +11,7 @@ const RUN: &str = r#"
     #!/usr/bin/python
     import os, random, subprocess, sys, time
     from ansible.module_utils import basic, tally
+    from ansible.module_utils.common import warnings
     module = basic.AnsibleModule(dict(code=dict(default="")))
     result = dict(server=os.getppid(), dice=random.random(), drawn=tally.DRAWN)
     exec(module.params["code"])
@@ -44,7 +45,7 @@ fn tasks_share_a_server_and_no_state() {
               - messy.results | map(attribute='drawn') | unique | length == 3
               - messy.results | map(attribute='found') | unique | length == 1
               - messy.results[2].found[2:] == [none, 0, false, false, true]
-        - run: {code: 'result["given"] = len(basic.get_warning_messages())'}
+        - run: {code: 'result["given"] = len(warnings.get_warning_messages())'}
           register: quiet
           failed_when: quiet.given != 0 or quiet.server != messy.results[0].server
         - run:
