@@ -70,7 +70,15 @@ fn survey(run: &Arc<Run>, paths: &[PathBuf]) -> Surveyed {
             library.playbook(path)
         });
     }
-    survey.finish()
+    let (mut surveyed, ansible) = (survey.finish(), run.modules.ansible());
+    if ansible.has_own_plugins("vars")
+        && let Err(error) = ansible.check_installed()
+    {
+        surveyed
+            .findings
+            .push(Diagnostic::missing(format!("the vars plugins need Python: {error}")));
+    }
+    surveyed
 }
 
 /// A playbook that enters a role through each of its task files.

@@ -60,7 +60,12 @@ impl Args {
         launcher.ad_hoc = Some(AdHoc { one_line: self.one_line, tree: self.tree.clone() });
         launcher.playbooks = vec!["exec".into()];
         match Config::load() {
-            Ok(config) => launcher.launch(config, Settings::default(), |launch| self.play(launch)),
+            Ok(config) => {
+                let folder = self.playbook_dir.as_ref().or(config.playbook_dir.as_ref());
+                let playbook_folders = folder.into_iter().flat_map(std::path::absolute).collect();
+                let settings = Settings { playbook_folders, ..Settings::default() };
+                launcher.launch(config, settings, |launch| self.play(launch))
+            }
             Err(error) => launcher.refuse(error),
         }
     }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use refit_inventory::Listing;
+use refit_inventory::{Listing, Plugins};
 use refit_value::map;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value, has_template_syntax};
 use serde::Serialize;
 
-use super::flags::{InventoryFlags, VaultFlags};
+use super::flags::{InventoryFlags, VariableFlags, VaultFlags};
 use super::plain::{self, Warnings};
 
 /// Show an inventory's hosts, groups and variables
@@ -52,15 +52,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Also use the group_vars and host_vars in this folder
+    /// Also use the group_vars, host_vars and plugins in this folder
     #[arg(long, value_name = "DIR")]
     playbook_dir: Option<PathBuf>,
 
-    /// Accepted as Ansible accepts it: no inventory source that refit reads takes variables
-    #[arg(short, long, value_name = "VARS")]
-    extra_vars: Vec<String>,
+    #[command(flatten)]
+    variables: VariableFlags,
 
-    /// Accepted as Ansible accepts it: inventories are never cached
+    /// Ask the inventory plugins anew, past their caches
     #[arg(long)]
     flush_cache: bool,
 
@@ -83,16 +82,20 @@ impl Args {
         }
         let config = plain::load_config()?;
         let files = self.vault.files(&config, Arc::new(Warnings))?;
-        let mut inventory = self.sources.load(&files, &config)?;
+        let extra_vars = Arc::new(self.variables.load(&files, &config)?);
+        let folder = self.playbook_dir.as_ref().or(config.playbook_dir.as_ref());
+        let folders: Vec<_> = folder.into_iter().flat_map(std::path::absolute).collect();
+        let plugins = Plugins::new(&config, &files, &folders, extra_vars);
+        let mut inventory = self.sources.load(&files, &config, plugins, self.flush_cache)?;
         let export = self.export || config.inventory_export;
         // Ansible takes the current folder for the playbook's, except when it exports.
         let current = (!export).then(|| PathBuf::from("."));
-        if let Some(folder) = self.playbook_dir.clone().or(config.playbook_dir).or(current) {
-            inventory.add_playbook_dir(&folder, &files)?;
+        if let Some(folder) = folder.or(current.as_ref()) {
+            inventory.add_playbook_dir(folder, &files, &config)?;
         }
         let limit = self.sources.limit.as_deref().filter(|_| self.list);
         let allowed = limit.map(|limit| inventory.limit(limit)).transpose()?;
-        let text = self.render(&Listing { inventory: &inventory, allowed, export })?;
+        let text = self.render(&Listing::new(&inventory, allowed, export))?;
         match &self.output {
             None => plain::print(text.as_bytes())?,
             Some(path) => std::fs::write(path, text).map_err(|error| {

@@ -71,6 +71,7 @@ impl Args {
             tags: self.tag_filter(&config.tags_run, &config.tags_skip),
             start_at_task: self.start_at_task.clone(),
             step: self.step,
+            playbook_folders: self.playbooks.iter().filter_map(|path| folder_of(path)).collect(),
             ..Settings::default()
         };
         launcher.launch(config, settings, |launch| self.play(launch))
@@ -165,6 +166,12 @@ impl Args {
         }
         Ok(ending.exit_code)
     }
+}
+
+/// Nothing for the name of a bundled playbook, or of one in a collection.
+fn folder_of(playbook: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(playbook).ok().filter(|path| path.is_file())?;
+    path.parent().map(Path::to_owned)
 }
 
 /// A play without hosts succeeds, but an upgrade that found no node must not look like one that ran.

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use refit_config::Config;
 use refit_config::vault::{Files, Vault};
 use refit_event::{Event, Sink};
-use refit_inventory::Inventory;
+use refit_inventory::{Inventory, Plugins};
 use refit_value::source::Diagnostic;
 use refit_value::{Text, Value};
 use tempfile::TempDir;
@@ -77,7 +77,8 @@ fn load(folder: &TempDir, text: &str) -> Result<Inventory, Diagnostic> {
     let path = folder.path().join("hosts.ini");
     fs::write(&path, text).unwrap();
     let files = Files::new(Vault::default(), Arc::new(Silence));
-    Inventory::load(&[path.display().to_string()], &files, &STRICT, &Silence)
+    let plugins = Arc::new(Plugins::new(&STRICT, &files, &[], Arc::default()));
+    Inventory::load(&[path.display().to_string()], &files, &STRICT, plugins, false)
 }
 
 struct Silence;

@@ -1,8 +1,9 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use refit_config::Config;
 use refit_config::vault::Files;
-use refit_inventory::Inventory;
+use refit_inventory::{Inventory, Plugins};
 use refit_value::Text;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
@@ -21,8 +22,14 @@ pub struct InventoryFlags {
 }
 
 impl InventoryFlags {
-    pub fn load(&self, files: &Files, config: &Config) -> Result<Inventory, Diagnostic> {
-        Inventory::load(&self.inventory, files, config, &**files.sink())
+    pub fn load(
+        &self,
+        files: &Files,
+        config: &Config,
+        plugins: Plugins,
+        flush_cache: bool,
+    ) -> Result<Inventory, Diagnostic> {
+        Inventory::load(&self.inventory, files, config, Arc::new(plugins), flush_cache)
     }
 
     /// The hosts that `--limit` allows, if it was given. It must leave some.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use refit_config::Config;
 use refit_engine::{Run, Settings};
 use refit_event::Sink;
+use refit_inventory::Plugins;
 use refit_value::source::Diagnostic;
 use serde::{Deserialize, Serialize};
 
@@ -35,10 +36,13 @@ impl SiteFlags {
         self.connection.clone().apply(&mut config);
         let connection_password = read_passwords(&mut config)?;
         let files = self.vault.files(&config, sink)?;
-        let inventory = self.inventory.load(&files, &config)?;
+        let extra_vars = Arc::new(self.variables.load(&files, &config)?);
+        let plugins =
+            Plugins::new(&config, &files, &settings.playbook_folders, Arc::clone(&extra_vars));
+        let inventory = self.inventory.load(&files, &config, plugins, settings.flush_cache)?;
         let is_limited = self.inventory.allowed(&inventory)?.is_some();
         let settings = Settings {
-            extra_vars: Arc::new(self.variables.load(&files, &config)?),
+            extra_vars,
             limit: self.inventory.limit.clone().filter(|_| is_limited),
             connection_password,
             ..settings

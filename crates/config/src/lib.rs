@@ -26,7 +26,8 @@ use file::ConfigFile;
 use origin::Origins;
 pub use origin::unquote;
 pub use settings::{
-    Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat, Switch,
+    Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat, Switch, VarsStage,
+    VarsTiming,
 };
 pub use unhonoured::means_the_same;
 

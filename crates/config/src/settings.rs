@@ -69,6 +69,11 @@ settings! {
 
     inventory: Vec<String> = "/etc/ansible/hosts", "DEFAULT_HOST_LIST", "INVENTORY inventory", inventory_sources;
     inventory_enabled: Vec<String> = "host_list, script, auto, yaml, ini, toml", "INVENTORY_ENABLED", "INVENTORY_ENABLED inventory.enable_plugins";
+    inventory_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/inventory:/usr/share/ansible/plugins/inventory", "DEFAULT_INVENTORY_PLUGIN_PATH", "INVENTORY_PLUGINS inventory_plugins";
+    vars_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/vars:/usr/share/ansible/plugins/vars", "DEFAULT_VARS_PLUGIN_PATH", "VARS_PLUGINS vars_plugins";
+    vars_plugins_enabled: Vec<String> = "host_group_vars", "VARIABLE_PLUGINS_ENABLED", "VARS_ENABLED vars_plugins_enabled";
+    run_vars_plugins: VarsTiming = "demand", "RUN_VARS_PLUGINS", "RUN_VARS_PLUGINS run_vars_plugins";
+    host_group_vars_stage: Option<VarsStage> = "", "stage", "VARS_PLUGIN_STAGE vars_host_group_vars.stage";
     inventory_ignore_extensions: Vec<String> = ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .orig, .cfg, .retry", "INVENTORY_IGNORE_EXTS", "INVENTORY_IGNORE inventory.ignore_extensions inventory_ignore_extensions";
     inventory_ignore_patterns: Vec<String> = "", "INVENTORY_IGNORE_PATTERNS", "INVENTORY_IGNORE_REGEX inventory.ignore_patterns inventory_ignore_patterns";
     inventory_any_unparsed_is_failed: bool = "no", "INVENTORY_ANY_UNPARSED_IS_FAILED", "INVENTORY_ANY_UNPARSED_IS_FAILED inventory.any_unparsed_is_failed";
@@ -126,6 +131,7 @@ settings! {
     gathering: Gathering = "implicit", "DEFAULT_GATHERING", "GATHERING gathering";
     facts_modules: Vec<String> = "smart", "FACTS_MODULES", "FACTS_MODULES facts_modules";
     fact_caching: String = "memory", "CACHE_PLUGIN", "CACHE_PLUGIN fact_caching";
+    cache_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/cache:/usr/share/ansible/plugins/cache", "DEFAULT_CACHE_PLUGIN_PATH", "CACHE_PLUGINS cache_plugins";
     fact_caching_connection: Option<PathBuf> = "", "CACHE_PLUGIN_CONNECTION", "CACHE_PLUGIN_CONNECTION fact_caching_connection";
     fact_caching_prefix: Option<String> = "", "CACHE_PLUGIN_PREFIX", "CACHE_PLUGIN_PREFIX fact_caching_prefix";
     /// Seconds; 0 keeps facts for ever.
@@ -218,6 +224,21 @@ impl Setting for Switch {
     }
 }
 
+/// When the vars plugins run that have no stage of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VarsTiming {
+    Demand,
+    Start,
+}
+
+/// Whether a vars plugin runs when the inventory is read, when a task needs variables, or both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VarsStage {
+    Inventory,
+    Task,
+    All,
+}
+
 macro_rules! choices {
     ($($type:ty { $($word:literal => $variant:ident),* })*) => {$(
         impl Setting for $type {
@@ -242,5 +263,7 @@ choices! {
     ResultFormat { "json" => Json, "yaml" => Yaml }
     PatternMismatch { "warning" => Warning, "error" => Error, "ignore" => Ignore }
     GroupNames { "never" => Keep, "ignore" => KeepSilently, "always" => Replace, "silently" => ReplaceSilently }
+    VarsTiming { "demand" => Demand, "start" => Start }
+    VarsStage { "inventory" => Inventory, "task" => Task, "all" => All }
     DuplicateKeys { "warn" => Warn, "error" => Error, "ignore" => Ignore }
 }

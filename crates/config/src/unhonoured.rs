@@ -15,7 +15,6 @@ pub const OF_RUNS: Table = &[
     ("ASYNC_DIR async_dir", "~/.ansible_async"),
     ("BECOME_ALLOW_SAME_USER privilege_escalation.become_allow_same_user", "no"),
     ("BECOME_PLUGINS become_plugins", ""),
-    ("CACHE_PLUGINS cache_plugins", ""),
     ("CALLBACK_FORMAT_PRETTY callback_format_pretty", ""),
     ("CALLBACK_PLUGINS callback_plugins", ""),
     ("CHECK_MODE_MARKERS check_mode_markers", "no"),
@@ -27,7 +26,6 @@ pub const OF_RUNS: Table = &[
     ("ERROR_ON_UNDEFINED_VARS error_on_undefined_vars", "yes"),
     ("INVALID_TASK_ATTRIBUTE_FAILED invalid_task_attribute_failed", "yes"),
     ("INVENTORY_PLUGIN_EXTS inventory_plugin_yaml.yaml_valid_extensions", ""),
-    ("INVENTORY_PLUGINS inventory_plugins", ""),
     ("JINJA2_EXTENSIONS jinja2_extensions", ""),
     ("KEEP_REMOTE_FILES keep_remote_files", "no"),
     ("LOAD_CALLBACK_PLUGINS bin_ansible_callbacks", "no"),
@@ -53,7 +51,6 @@ pub const OF_RUNS: Table = &[
     ("PRECEDENCE precedence", ""),
     ("PRIVATE_KEY", ""),
     ("PRIVATE_KEY_PASSPHRASE", ""),
-    ("RUN_VARS_PLUGINS run_vars_plugins", "demand"),
     ("SELINUX_SPECIAL_FS selinux.special_context_filesystems", ""),
     ("SHOW_PER_HOST_START show_per_host_start", "no"),
     ("SSH_AGENT connection.ssh_agent", "none"),
@@ -71,9 +68,6 @@ pub const OF_RUNS: Table = &[
     ("SUDO_USER sudo_become_plugin.user", "root"),
     ("SYSLOG_FACILITY syslog_facility", "LOG_USER"),
     ("TARGET_LOG_INFO target_log_info", ""),
-    ("VARS_ENABLED vars_plugins_enabled", "host_group_vars"),
-    ("VARS_PLUGIN_STAGE vars_host_group_vars.stage", ""),
-    ("VARS_PLUGINS vars_plugins", ""),
     ("VERBOSE_TO_STDERR verbose_to_stderr", "no"),
 ];
 

@@ -14,7 +14,9 @@ pub const UNGROUPED: usize = 1;
 pub const PRIORITY: &str = "ansible_group_priority";
 const MAX_DEPTH: usize = 100;
 
-#[derive(Clone)]
+/// A host's variables with those of its groups and of the vars plugins.
+pub type Merged = Result<Arc<Map>, Diagnostic>;
+
 pub struct Graph {
     pub hosts: IndexMap<Text, Host>,
     pub groups: IndexMap<Text, Group>,
@@ -24,22 +26,26 @@ pub struct Graph {
     odd_names: IndexSet<Text>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Host {
     pub variables: Map,
     /// The groups that list it themselves.
     groups: Vec<usize>,
-    /// Its variables with those of its groups and of the variable folders.
-    pub merged: OnceLock<Arc<Map>>,
+    pub merged: OnceLock<Merged>,
 }
 
 impl Host {
     pub fn with(variables: Map) -> Self {
         Self { variables, ..Self::default() }
     }
+
+    /// One that no source lists, and that is not localhost.
+    pub fn stranger() -> Self {
+        Self { groups: vec![UNGROUPED], ..Self::with(of_no_source()) }
+    }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Group {
     pub variables: Map,
     pub hosts: IndexSet<usize>,
@@ -68,8 +74,7 @@ impl Graph {
     /// The port and the `first` variables count only if the host is new.
     pub fn add_host(&mut self, name: &str, port: Option<i64>, first: &Map) -> usize {
         self.hosts.get_index_of(name).unwrap_or_else(|| {
-            let mut variables =
-                map! { "inventory_file" => Value::Null, "inventory_dir" => Value::Null };
+            let mut variables = of_no_source();
             variables.update(first);
             if let Some(port) = port {
                 variables.set("ansible_port", port);
@@ -268,4 +273,8 @@ impl Graph {
 fn as_variable(name: &str) -> String {
     let valid = |at, c: char| c.is_alphabetic() || (at > 0 && c.is_numeric());
     name.char_indices().map(|(at, c)| if valid(at, c) { c } else { '_' }).collect()
+}
+
+fn of_no_source() -> Map {
+    map! { "inventory_file" => Value::Null, "inventory_dir" => Value::Null }
 }

@@ -5,24 +5,33 @@
 //! pattern, and which variables a host has, in Ansible's order of precedence. `add_host` and
 //! `group_by` change it during a run.
 //!
+//! Any other source, and any vars plugin but `host_group_vars`, runs in the user's ansible-core,
+//! through [`Plugins`].
+//!
 //! [`Listing`] gives it in the shapes that `ansible-inventory` prints.
 
 mod address;
+mod enabled;
 mod formats;
 mod graph;
 mod listing;
 mod pattern;
+mod plugins;
 mod sources;
 mod variables;
 mod vars_folder;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use address::split_port;
-use graph::Graph;
+use graph::{Graph, Merged};
 pub use listing::Listing;
+use parking_lot::Mutex;
 pub use pattern::Selection;
+pub use plugins::Plugins;
+use plugins::vars::{Stages, VarsPlugin};
 pub use variables::implicit as implicit_localhost;
 use vars_folder::VarsFolder;
 
@@ -34,14 +43,18 @@ use refit_value::{Map, Text, Value};
 
 const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
-#[derive(Clone)]
 pub struct Inventory {
     graph: Graph,
     sources: Vec<String>,
     /// `group_vars` and `host_vars` beside each source, and beside the playbook.
-    source_folders: Vec<Arc<VarsFolder>>,
-    playbook_folder: Option<Arc<VarsFolder>>,
-    yaml_extensions: Vec<String>,
+    source_folders: Vec<VarsFolder>,
+    playbook_folder: Option<VarsFolder>,
+    plugins: Arc<Plugins>,
+    stages: Stages,
+    /// How many hosts the vars plugins are asked about when one is next missed.
+    hosts_per_request: Mutex<usize>,
+    /// The variables of the implicit localhost, and of other delegates that no source lists.
+    unlisted: Mutex<HashMap<Text, Arc<OnceLock<Merged>>>>,
     mismatch: PatternMismatch,
     sink: Arc<dyn Sink>,
     /// The value of the `groups` variable.
@@ -51,41 +64,84 @@ pub struct Inventory {
 impl Inventory {
     /// Reads `sources` as `-i` gives them, or the configured ones if there are none.
     ///
-    /// As in Ansible, a source that cannot be read is only a warning unless `config` says more.
+    /// As in Ansible, a source that cannot be read is only a warning unless `config` says more. One
+    /// that a plugin fails on is an error. With `flush_cache`, no plugin answers from its cache.
     pub fn load(
         sources: &[String],
         files: &Files,
         config: &Config,
-        sink: &dyn Sink,
+        plugins: Arc<Plugins>,
+        flush_cache: bool,
     ) -> Result<Self, Diagnostic> {
         let sources = if sources.is_empty() { &config.inventory } else { sources };
         let sources: Vec<_> = sources.iter().map(|source| sources::absolute(source)).collect();
-        let graph = sources::read_all(&sources, files, config, sink)?;
+        let graph = sources::read_all(&sources, files, config, &plugins, !flush_cache)?;
         tracing::info!(target: "refit::inventory", "{} hosts in {}", graph.hosts.len(), sources.join(", "));
-        graph.report_odd_names(sink);
-        let source_folders = sources
+        graph.report_odd_names(&**files.sink());
+        let source_folders: Vec<_> = sources
             .iter()
             .filter_map(|source| sources::folder_of(source))
-            .map(|folder| Arc::new(VarsFolder::read(folder, &config.yaml_extensions, files)))
+            .map(|folder| VarsFolder::read(folder, &config.yaml_extensions, files))
             .collect();
-        Ok(Self {
+        // With no folder there is nothing to ask a plugin about, and `refit check` has none.
+        let stages = if source_folders.is_empty() {
+            Stages::default()
+        } else {
+            Stages::find(&plugins, config)?
+        };
+        let mut inventory = Self {
             graph,
             sources,
             source_folders,
             playbook_folder: None,
-            yaml_extensions: config.yaml_extensions.clone(),
+            plugins,
+            stages,
+            hosts_per_request: Mutex::new(1),
+            unlisted: Mutex::default(),
             mismatch: config.host_pattern_mismatch,
             sink: Arc::clone(files.sink()),
             groups: OnceLock::new(),
-        })
+        };
+        inventory.run_plugins_at_load()?;
+        Ok(inventory)
+    }
+
+    /// Reads the same sources again, past the plugins' caches.
+    pub fn load_again(&self, files: &Files, config: &Config) -> Result<Self, Diagnostic> {
+        Self::load(&self.sources, files, config, Arc::clone(&self.plugins), true)
     }
 
     /// Uses the `group_vars` and `host_vars` in `dir`, in place of the previous playbook's.
-    pub fn add_playbook_dir(&mut self, dir: &Path, files: &Files) -> Result<(), Diagnostic> {
-        self.playbook_folder = Some(Arc::new(VarsFolder::read(dir, &self.yaml_extensions, files)));
-        self.graph.forget_merged_variables();
+    pub fn add_playbook_dir(
+        &mut self,
+        dir: &Path,
+        files: &Files,
+        config: &Config,
+    ) -> Result<(), Diagnostic> {
+        self.playbook_folder = Some(VarsFolder::read(dir, &config.yaml_extensions, files));
+        self.find_vars_plugins(config)?;
+        if !self.stages.on_demand.contains(&VarsPlugin::Native) {
+            return Ok(());
+        }
         // Every host needs the variables of `all`, so there is no use in going on without them.
         self.folders().try_for_each(|folder| folder.group("all").map(drop))
+    }
+
+    /// Whether a playbook or role has brought a vars plugin since [`Self::find_vars_plugins`].
+    pub fn has_new_vars_plugins(&self) -> bool {
+        self.stages.is_outdated(&self.plugins)
+    }
+
+    pub fn find_vars_plugins(&mut self, config: &Config) -> Result<(), Diagnostic> {
+        self.stages = Stages::find(&self.plugins, config)?;
+        self.graph.forget_merged_variables();
+        self.unlisted.get_mut().clear();
+        *self.hosts_per_request.get_mut() = 1;
+        Ok(())
+    }
+
+    pub fn plugins(&self) -> &Plugins {
+        &self.plugins
     }
 
     /// The value of `ansible_inventory_sources`.
@@ -155,7 +211,7 @@ impl Inventory {
     }
 
     fn folders(&self) -> impl Iterator<Item = &VarsFolder> {
-        self.source_folders.iter().chain(&self.playbook_folder).map(Arc::as_ref)
+        self.source_folders.iter().chain(&self.playbook_folder)
     }
 
     fn warn(&self, message: String) {

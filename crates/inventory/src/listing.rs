@@ -1,5 +1,6 @@
 //! The inventory in the shapes that `ansible-inventory` prints.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use refit_value::map;
@@ -8,6 +9,7 @@ use refit_value::{Map, Text, Value};
 
 use super::Inventory;
 use super::graph::{ALL, PRIORITY};
+use super::plugins::vars::{Entities, Findings};
 
 /// Variables that describe the inventory, and are not part of it.
 const INTERNAL: [&str; 5] = [
@@ -21,19 +23,21 @@ const INTERNAL: [&str; 5] = [
 pub struct Listing<'a> {
     pub inventory: &'a Inventory,
     /// The hosts to show; all if there is no limit.
-    pub allowed: Option<HashSet<Text>>,
+    allowed: Option<HashSet<Text>>,
     /// Show each variable on the group or host that sets it, not on every host that gets it.
-    pub export: bool,
+    export: bool,
+    findings: OnceCell<Findings<'a>>,
 }
 
-impl Listing<'_> {
+impl<'a> Listing<'a> {
+    pub fn new(inventory: &'a Inventory, allowed: Option<HashSet<Text>>, export: bool) -> Self {
+        Self { inventory, allowed, export, findings: OnceCell::new() }
+    }
+
     pub fn host_variables(&self, name: &str) -> Result<Map, Diagnostic> {
         let inventory = self.inventory;
         let variables = match inventory.graph.hosts.get(name).filter(|_| self.export) {
-            Some(host) => {
-                let files = inventory.folders().map(|folder| folder.host(name));
-                self.own_variables(&host.variables, files)?
-            }
+            Some(host) => self.own_variables(&host.variables, &Entities::Host(name.into()))?,
             None => inventory.try_variables(name)?.as_deref().cloned().unwrap_or_default(),
         };
         Ok(variables
@@ -148,20 +152,17 @@ impl Listing<'_> {
     }
 
     fn group_variables(&self, index: usize) -> Result<Map, Diagnostic> {
-        let graph = &self.inventory.graph;
-        let (group, name) = (&graph.groups[index], graph.name_of_group(index));
-        let files = self.inventory.folders().map(|folder| folder.group(name));
-        let variables = self.own_variables(&group.variables, files)?;
+        let group = &self.inventory.graph.groups[index];
+        let variables = self.own_variables(&group.variables, &Entities::Groups(vec![index]))?;
         Ok(if group.priority == 1 { variables } else { variables.with(PRIORITY, group.priority) })
     }
 
-    fn own_variables<'a>(
-        &self,
-        inline: &'a Map,
-        files: impl Iterator<Item = Result<&'a [Map], Diagnostic>>,
-    ) -> Result<Map, Diagnostic> {
-        let files = files.collect::<Result<Vec<_>, _>>()?;
-        Ok(self.inventory.combine(std::iter::once(inline).chain(files.into_iter().flatten())))
+    fn own_variables(&self, inline: &Map, entities: &Entities) -> Result<Map, Diagnostic> {
+        let inventory = self.inventory;
+        let findings = self.findings.get_or_init(|| {
+            inventory.findings(&inventory.stages.on_demand, inventory.all_entities())
+        });
+        Ok(inventory.combine(std::iter::once(inline).chain(findings.layers(entities)?)))
     }
 }
 

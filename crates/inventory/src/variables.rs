@@ -7,7 +7,8 @@ use refit_value::map;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value};
 
-use super::graph::{ALL, Host};
+use super::graph::{ALL, Host, Merged};
+use super::plugins::vars::{Entities, Findings, VarsPlugin};
 use super::{Inventory, LOCALHOST};
 
 impl Inventory {
@@ -16,23 +17,44 @@ impl Inventory {
         self.try_variables(host).ok().flatten()
     }
 
-    /// Fails if a file in `group_vars` or `host_vars` that applies to the host cannot be loaded.
+    /// Fails if a vars plugin fails for the host, or a file in `group_vars` or `host_vars` that
+    /// applies to it cannot be loaded.
     pub fn try_variables(&self, name: &str) -> Result<Option<Arc<Map>>, Diagnostic> {
-        let Some(host) = self.graph.hosts.get(name) else {
+        let Some((index, _, host)) = self.graph.hosts.get_full(name) else {
             return match self.listed_localhost() {
                 _ if !LOCALHOST.contains(&name) => Ok(None),
                 Some(listed) => self.try_variables(listed),
-                None => self.merge(name, &Host::with(implicit())).map(Some),
+                None => self.of_unlisted(name, || Host::with(implicit())).map(Some),
             };
         };
-        if let Some(merged) = host.merged.get() {
-            return Ok(Some(Arc::clone(merged)));
+        if host.merged.get().is_none() {
+            self.merge_from(index);
         }
-        let merged = self.merge(name, host)?;
-        Ok(Some(Arc::clone(host.merged.get_or_init(|| merged))))
+        host.merged.get().cloned().transpose()
     }
 
-    /// Every map of variables that applies to some host or group, each once.
+    /// A task can be delegated to a host that is not listed. It has the variables of `all`.
+    pub fn variables_of_delegate(&self, name: &str) -> Merged {
+        self.try_variables(name)?.map_or_else(|| self.of_unlisted(name, Host::stranger), Ok)
+    }
+
+    /// Asks the vars plugins about all of these hosts at once, and gives the first fault.
+    pub fn preload<'a>(&self, names: impl Iterator<Item = &'a Text>) -> Result<(), Diagnostic> {
+        if !self.stages.asks_python() {
+            return Ok(());
+        }
+        let names: Vec<_> = names.collect();
+        let listed = names.iter().filter_map(|name| self.graph.hosts.get_key_value(*name));
+        let new: Vec<_> = listed.filter(|(_, host)| host.merged.get().is_none()).collect();
+        // One host alone is likely the first of many, as under the free strategy.
+        if new.len() > 1 {
+            self.merge_all(&new);
+        }
+        names.into_iter().try_for_each(|name| self.try_variables(name).map(drop))
+    }
+
+    /// Every map of variables that applies to some host or group, each once. What Python plugins
+    /// say on demand is not among them.
     pub fn variable_maps(&self) -> impl Iterator<Item = &Map> {
         let (groups, hosts) = (&self.graph.groups, &self.graph.hosts);
         let in_files = self.folders().flat_map(|folder| {
@@ -59,10 +81,89 @@ impl Inventory {
         merged
     }
 
-    fn merge(&self, name: &str, host: &Host) -> Result<Arc<Map>, Diagnostic> {
-        let mut merged = self.combine(self.layers(name, host)?);
-        let groups = self.graph.groups_of(host).into_iter();
-        let mut group_names: Vec<_> = groups.map(|it| self.graph.name_of_group(it)).collect();
+    /// Each group by itself, and then each host.
+    pub(super) fn all_entities(&self) -> impl Iterator<Item = Entities> {
+        let groups = (0..self.graph.groups.len()).map(|group| Entities::Groups(vec![group]));
+        groups.chain(self.graph.hosts.keys().cloned().map(Entities::Host))
+    }
+
+    pub(super) fn findings<'a>(
+        &'a self,
+        stage: &'a [VarsPlugin],
+        wanted: impl Iterator<Item = Entities>,
+    ) -> Findings<'a> {
+        Findings::gather(&self.plugins, stage, &self.graph, self.folders(), wanted)
+    }
+
+    /// Makes what the plugins of the `inventory` stage say a part of each group and host.
+    pub(super) fn run_plugins_at_load(&mut self) -> Result<(), Diagnostic> {
+        if self.stages.at_load.is_empty() {
+            return Ok(());
+        }
+        let findings = self.findings(&self.stages.at_load, self.all_entities());
+        let found = self.all_entities().map(|it| Ok(self.combine(findings.layers(&it)?)));
+        let found: Vec<_> = found.collect::<Result<_, Diagnostic>>()?;
+        let graph = &mut self.graph;
+        let of_groups = graph.groups.values_mut().map(|group| &mut group.variables);
+        let of_hosts = graph.hosts.values_mut().map(|host| &mut host.variables);
+        for (variables, found) in of_groups.chain(of_hosts).zip(&found) {
+            graph.hash_behaviour.combine(variables, found);
+        }
+        Ok(())
+    }
+
+    fn of_unlisted(&self, name: &str, host: fn() -> Host) -> Merged {
+        let known = Arc::clone(self.unlisted.lock().entry(name.into()).or_default());
+        let merge = || {
+            let (name, host) = (Text::from(name), host());
+            let wanted = self.entities_of(&name, &host).into_iter();
+            self.merge(&name, &host, &self.findings(&self.stages.on_demand, wanted))
+        };
+        known.get_or_init(merge).clone()
+    }
+
+    /// Each request to Python carries the whole inventory, and each host in it may cost a
+    /// decryption. So each time that a host is missed, more of the following ones go with it.
+    fn merge_from(&self, index: usize) {
+        let hosts = &self.graph.hosts;
+        if !self.stages.asks_python() {
+            return self.merge_all(&[(self.graph.name_of_host(index), &hosts[index])]);
+        }
+        let mut count = self.hosts_per_request.lock();
+        if hosts[index].merged.get().is_none() {
+            let onwards = hosts.iter().skip(index).chain(hosts.iter().take(index));
+            let new = onwards.filter(|(_, host)| host.merged.get().is_none());
+            self.merge_all(&new.take(*count).collect::<Vec<_>>());
+            *count = count.saturating_mul(4);
+        }
+    }
+
+    fn merge_all(&self, hosts: &[(&Text, &Host)]) {
+        let wanted = hosts.iter().flat_map(|(name, host)| self.entities_of(name, host));
+        let findings = self.findings(&self.stages.on_demand, wanted);
+        for (name, host) in hosts {
+            host.merged.get_or_init(|| self.merge(name, host, &findings));
+        }
+    }
+
+    fn entities_of(&self, name: &Text, host: &Host) -> [Entities; 3] {
+        let groups = self.graph.groups_of(host);
+        [Entities::Groups(vec![ALL]), Entities::Groups(groups), Entities::Host(name.clone())]
+    }
+
+    /// Any file beats what a source says of a group, and `all` loses to other groups.
+    fn merge(&self, name: &Text, host: &Host, findings: &Findings<'_>) -> Merged {
+        let graph = &self.graph;
+        let groups = graph.groups_of(host);
+        let inline = std::iter::once(&ALL).chain(&groups);
+        let mut layers: Vec<_> = inline.map(|group| &graph.groups[*group].variables).collect();
+        let mut group_names: Vec<_> = groups.iter().map(|it| graph.name_of_group(*it)).collect();
+        layers.extend(findings.layers(&Entities::Groups(vec![ALL]))?);
+        layers.extend(findings.layers(&Entities::Groups(groups))?);
+        layers.push(&host.variables);
+        layers.extend(findings.layers(&Entities::Host(name.clone()))?);
+
+        let (mut merged, name) = (self.combine(layers), name.as_str());
         group_names.sort_by_key(|name| name.as_str());
         let short = name.split_once('.').filter(|_| name.parse::<IpAddr>().is_err());
         merged.set("inventory_hostname", Text::from(name).trusted_if_plain_name());
@@ -72,26 +173,6 @@ impl Inventory {
         );
         merged.set("group_names", group_names.into_iter().collect::<Value>());
         Ok(Arc::new(merged))
-    }
-
-    /// Lowest first. Any file beats what a source says of a group, and `all` loses to other groups.
-    fn layers<'a>(&'a self, name: &str, host: &'a Host) -> Result<Vec<&'a Map>, Diagnostic> {
-        let graph = &self.graph;
-        let groups = graph.groups_of(host);
-        let inline = std::iter::once(&ALL).chain(&groups);
-        let mut layers: Vec<_> = inline.map(|group| &graph.groups[*group].variables).collect();
-        for level in [&[ALL], groups.as_slice()] {
-            for folder in self.folders() {
-                for group in level {
-                    layers.extend(folder.group(graph.name_of_group(*group))?);
-                }
-            }
-        }
-        layers.push(&host.variables);
-        for folder in self.folders() {
-            layers.extend(folder.host(name)?);
-        }
-        Ok(layers)
     }
 }
 

@@ -17,6 +17,7 @@ const MAX_FOLDER_DEPTH: usize = 16;
 type Loaded = Arc<Result<Vec<Map>, Diagnostic>>;
 
 pub struct VarsFolder {
+    pub path: PathBuf,
     groups: HashMap<String, Loaded>,
     hosts: HashMap<String, Loaded>,
 }
@@ -26,7 +27,7 @@ impl VarsFolder {
         let reader = Reader { extensions, files };
         let [groups, hosts] =
             ["group_vars", "host_vars"].map(|name| reader.names(&folder.join(name)));
-        Self { groups, hosts }
+        Self { path: std::path::absolute(folder).unwrap_or_else(|_| folder.into()), groups, hosts }
     }
 
     pub fn group(&self, name: &str) -> Result<&[Map], Diagnostic> {

@@ -5,8 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use refit_config::Config;
-use refit_event::Sink;
 use refit_playbook::{Catalogue, FREE_FORM, ModuleInfo, short_name};
 use refit_python::{Ansible, OwnModule};
 use refit_value::Value;
@@ -37,8 +35,8 @@ enum Located {
 }
 
 impl Modules {
-    pub fn new(config: &Config, sink: &Arc<dyn Sink>) -> Self {
-        Self { ansible: Arc::new(Ansible::new(config, sink)), python: Mutex::default() }
+    pub fn new(ansible: Arc<Ansible>) -> Self {
+        Self { ansible, python: Mutex::default() }
     }
 
     pub fn ansible(&self) -> &Ansible {

@@ -43,6 +43,9 @@ impl Folders {
             ("filter", &config.filter_plugins),
             ("test", &config.test_plugins),
             ("lookup", &config.lookup_plugins),
+            ("inventory", &config.inventory_plugins),
+            ("vars", &config.vars_plugins),
+            ("cache", &config.cache_plugins),
         ] {
             paths.iter().for_each(|path| folders.add_plugins(kind, path));
         }
@@ -58,13 +61,13 @@ impl Folders {
         let plugins = |kind: &str| folder.join(format!("{kind}_plugins"));
         add_modules(&mut self.modules, &folder.join("library"), 2);
         add_modules(&mut self.actions, &plugins("action"), 0);
-        for kind in ["filter", "test", "lookup"] {
+        for kind in ["filter", "test", "lookup", "inventory", "vars", "cache"] {
             self.add_plugins(kind, &plugins(kind));
         }
         let collections = folder.join("collections/ansible_collections");
         self.collections.extend(collections.is_dir().then_some(collections));
         // Strategy and inventory plugins run only where they are named, and are refused there.
-        let warnings = ["callback", "vars"].into_iter().flat_map(|kind| {
+        let warnings = ["callback"].into_iter().flat_map(|kind| {
             python_files(&plugins(kind)).map(move |file| not_run(kind, &file.to_string_lossy()))
         });
         warnings.collect()
@@ -87,7 +90,7 @@ impl Folders {
 pub fn plugin_names(kind: &str, file: &Path) -> Vec<String> {
     static KEY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"["'](\w+)["']\s*:"#).expect("a valid pattern"));
-    if kind == "lookup" {
+    if !["filter", "test"].contains(&kind) {
         return vec![stem(file)];
     }
     let source = fs::read_to_string(file).unwrap_or_default();

@@ -139,6 +139,11 @@ impl Ansible {
         self.folders.read().plugins.contains_key(kind)
     }
 
+    /// The names of the user's own plugins of a kind.
+    pub fn own_plugins(&self, kind: &str) -> std::collections::HashSet<String> {
+        self.folders.read().plugins.get(kind).cloned().unwrap_or_default()
+    }
+
     /// Whether a plugin of the user's own takes the place of a built-in one.
     pub fn overrides(&self, kind: &'static str, name: &str) -> bool {
         let is_named = self.folders.read().plugins.get(kind).is_some_and(|own| own.contains(name));

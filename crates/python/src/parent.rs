@@ -21,13 +21,16 @@ macro_rules! bridge {
 
 /// The files `bridge/refit_NAME.py`. Each is imported when it is first needed.
 const BRIDGE: &[(&str, &str)] = bridge! {
+    "cache",
     "channel",
     "errors",
+    "inventory",
     "modules",
     "packing",
     "parent",
     "plugins",
     "variables",
+    "vars",
     "versions",
     "wire",
     "worker",

@@ -162,9 +162,15 @@ impl Parser<'_> {
             "False" => Some(false.into()),
             "None" => Some(Value::Null),
             "true" | "false" | "null" if self.json_words => Value::from_json(word).ok(),
+            // Ansible makes text of Python's ellipsis and imaginary numbers.
+            _ if !self.json_words && is_other_constant(word) => Some(word.into()),
             _ => number(word),
         }
     }
+}
+
+fn is_other_constant(word: &str) -> bool {
+    word == "..." || word.strip_suffix('j').and_then(number).is_some()
 }
 
 fn number(word: &str) -> Option<Value> {

@@ -62,7 +62,7 @@ fn faults_name_their_place_and_cause() {
         (
             "hosts.yml",
             "plugin: amazon.aws.aws_ec2",
-            ["hosts.yml:1:1", "lacks the inventory plugin"],
+            ["hosts.yml:1:1", "the inventory plugin `amazon.aws.aws_ec2`"],
         ),
         ("ansible.cfg", "[defaults]\nprecedence = x", ["ansible.cfg:2:1", "does not honour"]),
         ("ansible.cfg", "[defaults]\nforks = many", ["ansible.cfg:2:1", "whole number"]),

@@ -3,6 +3,7 @@
 mod modules;
 mod plugins;
 mod pool;
+mod sources;
 mod versions;
 mod warm;
 

@@ -224,12 +224,11 @@ fn plugins_that_cannot_be_honoured_are_named() {
     let project =
         local("\n- {ansible.posix.synchronize: {src: a, dest: b}, when: wanted | bool}\n")
             .file("callback_plugins/chatty.py", "")
-            .file("vars_plugins/from_ldap.py", "")
             .file("action_plugins/own_action.py", "")
             .file("own.yml", &play("\n- debug: msg=reached\n- own_action:\n"))
             .env("ANSIBLE_CALLBACKS_ENABLED", "profile_tasks");
     let skipped = project.play(&["-e", "wanted=no"]);
-    skipped.succeeds().says("chatty.py").says("from_ldap.py").says("plugin profile_tasks");
+    skipped.succeeds().says("chatty.py").says("plugin profile_tasks");
     project.play(&["-e", "wanted=yes"]).exits(2).says("needs a Python action plugin");
     project.refit(["check", "play.yml"]).says("0 error, 1 missing, 0 unsupported");
     let refused = project.refit(["run", "-i", "hosts", "own.yml"]);

@@ -1,7 +1,5 @@
 //! What is tried again after a failure, and what comes back without running.
 
-use std::fs;
-
 use super::{Running, failed, project, ran, resume};
 
 #[test]
@@ -256,7 +254,7 @@ fn cached_facts_do_not_upset_the_order_of_tasks() {
         "[defaults]\ngathering = smart\nfact_caching = jsonfile\nfact_caching_connection = cache\n";
     let play = "[{hosts: a, gather_subset: [min], tasks: [shell: 'TRACE one', shell: 'SOUND']}]";
     let project = failed(project(play).file("ansible.cfg", settings));
-    assert_eq!(fs::read_dir(project.path("cache")).unwrap().count(), 1);
+    assert!(project.read("cache/a").contains("ansible_hostname"));
     resume(&project, &[]).succeeds().recap("a", "ok=3");
     assert_eq!(ran(&project, "a"), "one");
 }

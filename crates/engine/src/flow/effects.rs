@@ -56,6 +56,9 @@ pub fn apply(
 fn store_facts(run: &Run, host: &HostState, facts: &Map) {
     host.add_facts(facts, &run.config);
     if let Err(error) = run.hosts.fact_cache.add(&host.name, facts) {
-        run.warn(Diagnostic::warning(format!("cannot cache the facts of {}: {error}", host.name)));
+        run.warn(Diagnostic::warning(format!(
+            "the facts of {} are not cached: {error}",
+            host.name
+        )));
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use refit_event::Event;
 use refit_playbook::{Meta, Task};
-use refit_value::source::Diagnostic;
 
 use super::batch::Batch;
 use super::halt::{Flow, Halt};
@@ -31,12 +30,8 @@ pub fn run(batch: &Batch<'_>, task: &Arc<Task>, meta: Meta, members: &[&Member])
             members.iter().for_each(|member| member.set_status(MemberStatus::LeavingRole))
         }
         Meta::ClearFacts => {
-            for host in batch.hosts.all {
-                host.clear_facts();
-                run.hosts.fact_cache.clear(&host.name).map_err(|error| {
-                    Diagnostic::invalid(format!("cannot clear the fact cache: {error}"))
-                })?;
-            }
+            batch.hosts.all.iter().for_each(|host| host.clear_facts());
+            run.hosts.fact_cache.clear(batch.hosts.all.iter().map(|host| &host.name))?;
         }
         Meta::ClearHostErrors => batch.hosts.clear_errors(journal)?,
         Meta::RefreshInventory => run.reload_inventory()?,

@@ -40,6 +40,8 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     // If `hosts` uses `random` or the like, a resumed run keeps the hosts that it gave the first
     // time.
     let names = journal.earlier_hosts().filter(|_| chooser.templar.was_volatile()).unwrap_or(names);
+    run.inventory.preload(names.iter(), &run.config)?;
+    run.hosts.fact_cache.open()?;
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
     state.update_host_lists(&hosts, &hosts);
     if hosts.is_empty() {

@@ -38,6 +38,7 @@ pub fn run<'m>(
 ) -> Result<Next<'m>, Halt> {
     let (context, run) = (batch.context, &batch.context.run);
     let Some(first) = members.first() else { return Ok(Next::Continue) };
+    run.inventory.preload(members.iter().map(|member| &member.host.name), &run.config)?;
     if !context.selector.selects(run, batch.play, task, members)? {
         return Ok(Next::Continue);
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use parking_lot::RwLock;
 use refit_config::Config;
+use refit_event::{Event, Sink};
 use refit_value::Text;
+use refit_value::source::Diagnostic;
 
 use super::fact_cache::FactCache;
 use super::host::HostState;
@@ -21,13 +23,15 @@ impl HostStates {
     }
 
     /// A host's state is created on first use, with its cached facts.
-    pub fn get(&self, name: &str, config: &Config) -> Arc<HostState> {
+    pub fn get(&self, name: &str, config: &Config, sink: &dyn Sink) -> Arc<HostState> {
         if let Some(host) = self.by_name.read().get(name) {
             return Arc::clone(host);
         }
         let host = HostState::new(name.into());
-        if let Some(facts) = self.fact_cache.read(name) {
-            host.add_facts(&facts, config);
+        match self.fact_cache.read(name) {
+            Ok(Some(facts)) => host.add_facts(&facts, config),
+            Ok(None) => {}
+            Err(fault) => sink.emit(Event::Diagnostic(&Diagnostic::warning(fault.message))),
         }
         Arc::clone(self.by_name.write().entry(name.into()).or_insert_with(|| Arc::new(host)))
     }

@@ -69,12 +69,17 @@ impl LiveInventory {
     }
 
     /// Adds the folder's `group_vars` and `host_vars`. Returns false if it is the folder already.
-    pub fn set_playbook_dir(&self, dir: &Path, files: &Files) -> Result<bool, Diagnostic> {
+    pub fn set_playbook_dir(
+        &self,
+        dir: &Path,
+        files: &Files,
+        config: &Config,
+    ) -> Result<bool, Diagnostic> {
         if *self.playbook_dir.read() == dir {
             return Ok(false);
         }
         dir.clone_into(&mut self.playbook_dir.write());
-        self.current.write().add_playbook_dir(dir, files).map(|()| true)
+        self.current.write().add_playbook_dir(dir, files, config).map(|()| true)
     }
 
     /// Returns whether the inventory changed.
@@ -95,9 +100,8 @@ impl LiveInventory {
 
     /// Reads the sources again, and repeats what tasks have added.
     pub fn reload(&self, files: &Files, config: &Config) -> Result<(), Diagnostic> {
-        let sources = self.read().sources().to_vec();
-        let mut inventory = Inventory::load(&sources, files, config, &**files.sink())?;
-        inventory.add_playbook_dir(&self.playbook_dir.read(), files)?;
+        let mut inventory = self.read().load_again(files, config)?;
+        inventory.add_playbook_dir(&self.playbook_dir.read(), files, config)?;
         for addition in self.additions.lock().iter() {
             // A group membership does not bring back a host that has left the sources.
             if matches!(addition, Addition::Host(_)) || inventory.contains(addition.host()) {
@@ -129,13 +133,19 @@ impl LiveInventory {
     }
 
     pub fn variables(&self, host: &str) -> Result<Arc<Map>, Diagnostic> {
-        let inventory = self.read();
-        if let Some(variables) = inventory.try_variables(host)? {
-            return Ok(variables);
+        self.read().variables_of_delegate(host)
+    }
+
+    /// Runs the vars plugins for hosts that are about to be used, in one request. Since the last
+    /// call, a role may have brought a plugin, or a task have put the hosts into a group.
+    pub fn preload<'a>(
+        &self,
+        hosts: impl Iterator<Item = &'a Text>,
+        config: &Config,
+    ) -> Result<(), Diagnostic> {
+        if self.read().has_new_vars_plugins() {
+            self.current.write().find_vars_plugins(config)?;
         }
-        // A task can be delegated to a host that is not listed. It has the variables of `all`.
-        let mut inventory = inventory.clone();
-        inventory.add_host(host, &["all"], &Map::new());
-        Ok(inventory.try_variables(host)?.unwrap_or_default())
+        self.read().preload(hosts)
     }
 }

@@ -68,13 +68,19 @@ impl Run {
         let note = move |host: &str, message: &str| {
             sink.emit(Event::Note { verbosity: 1, host: Some(host), message });
         };
+        let ansible = Arc::clone(&inventory.plugins().ansible);
+        let fact_cache = FactCache::new(&config, &ansible)?;
+        if settings.flush_cache {
+            let localhost = Text::from("localhost");
+            fact_cache.clear(inventory.hosts().chain([&localhost]))?;
+        }
         let run = Self {
-            modules: Modules::new(&config, files.sink()),
+            modules: Modules::new(ansible),
             connections: Connections::new(note),
             interrupt: Interrupt::default(),
             abort: Abort::default(),
             inventory: LiveInventory::new(inventory, settings.limit.clone()),
-            hosts: HostStates::new(FactCache::new(&config, settings.flush_cache)?),
+            hosts: HostStates::new(fact_cache),
             module_state: ModuleState::default(),
             jobs: Jobs::default(),
             id: OnceLock::new(),
@@ -145,7 +151,7 @@ impl Run {
 
     /// What the run knows about a host. It need not be in the inventory.
     pub(crate) fn host(&self, name: &str) -> Arc<HostState> {
-        self.hosts.get(name, &self.config)
+        self.hosts.get(name, &self.config, self.sink())
     }
 
     pub(crate) fn forks(&self) -> usize {
@@ -160,7 +166,7 @@ impl Run {
     /// Makes `dir` the playbook's folder. Its `group_vars` and `host_vars` then apply, and local
     /// commands run in it.
     pub(crate) fn enter_folder(&self, dir: &Path) -> Result<(), Diagnostic> {
-        if self.inventory.set_playbook_dir(dir, &self.files)? {
+        if self.inventory.set_playbook_dir(dir, &self.files, &self.config)? {
             self.secrets().learn_inventory(&self.inventory.read());
             // The folder of a bundled playbook means nothing to the user.
             let is_bundled = self.settings.is_bundled(dir);

@@ -21,6 +21,8 @@ pub struct Settings {
     /// Ask before each task.
     pub step: bool,
     pub flush_cache: bool,
+    /// The folders of the playbooks that the command line names. The inventory may use their plugins.
+    pub playbook_folders: Vec<PathBuf>,
     pub connection_password: Option<String>,
     /// The folder that holds the bundled `playbooks/` and `roles/`.
     pub bundled: PathBuf,

@@ -8,6 +8,7 @@ mod play;
 pub mod prompt;
 mod reads;
 mod scope;
+mod unloadable;
 
 pub use keywords::Resolver;
 pub use play::PlayState;

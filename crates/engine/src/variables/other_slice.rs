@@ -6,6 +6,7 @@ use std::sync::Arc;
 use refit_template::{Variable, Variables};
 use refit_value::{Text, Value};
 
+use super::unloadable::failing;
 use crate::run::HostState;
 
 pub struct OtherSliceHost<V> {
@@ -33,11 +34,8 @@ impl<V: Variables> Variables for OtherSliceHost<V> {
     }
 }
 
-/// A value that is an error to read. An undefined variable would not do, because `default` hides
-/// that.
 pub fn unreadable(what: &str) -> Value {
-    let message = Value::from(format!("--slice cannot read {what}"));
-    Value::written(format!("{{{{ undef() | mandatory({}) }}}}", message.repr()), None)
+    failing(&format!("--slice cannot read {what}"))
 }
 
 /// The fact cache and `delegate_facts` can set variables even for a host of another slice.

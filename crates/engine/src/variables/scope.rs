@@ -13,6 +13,7 @@ use super::magic;
 use super::other_slice::{OtherSliceHost, unreadable};
 use super::play::PlayState;
 use super::reads::{Dependency, Reads};
+use super::unloadable::UnloadableHost;
 use crate::run::{HostState, Run, add_facts};
 use crate::slice::PLAY_HOSTS;
 
@@ -252,7 +253,10 @@ impl Hosts for HostVars {
     }
 
     fn host(&self, name: &str) -> Option<Arc<dyn Variables>> {
-        self.run.inventory.read().variables(name)?;
+        let listed = self.run.inventory.read().try_variables(name).transpose()?;
+        if let Err(fault) = listed {
+            return Some(Arc::new(UnloadableHost(fault)));
+        }
         let host = self.run.host(name);
         let scope = Scope::new(&self.run, None, None, Some(&host)).ok()?;
         let scope = Scope { reads: self.reads.clone(), ..scope };

@@ -18,7 +18,7 @@ use super::address;
 use super::graph::Graph;
 
 /// How many hosts an inventory may hold.
-const MAX_HOSTS: usize = 200_000;
+pub const MAX_HOSTS: usize = 200_000;
 /// How many hosts and variables the ranges of one source may stand for.
 const MAX_EXPANDED: usize = 2_000_000;
 

@@ -26,6 +26,9 @@ pub fn read(path: &Path, builder: &mut Builder) -> Result<(), Diagnostic> {
         hosts.extend(group(name, body, builder)?);
     }
     let known = listed.get("_meta").and_then(|meta| meta.get("hostvars"));
+    if known.is_some_and(|known| known.is_truthy() && known.as_map().is_none()) {
+        return Err(Diagnostic::invalid("`_meta.hostvars` must be a JSON object"));
+    }
     for host in hosts {
         let name = builder.graph.name_of_host(host).clone();
         let variables = match known {

@@ -34,15 +34,6 @@ pub fn read(
     for warning in warnings {
         builder.warn(warning);
     }
-    for (name, value) in groups {
-        if let ("plugin", Kind::Scalar(Value::Str(plugin))) = (text(name, "group")?, &value.kind) {
-            return Err(Diagnostic::unsupported(format!(
-                "refit lacks the inventory plugin `{plugin}`"
-            ))
-            .at(&name.position)
-            .help("save its answer with `ansible-inventory --list --yaml`, and use that"));
-        }
-    }
     groups.iter().try_for_each(|(name, body)| group(name, body, builder).map(drop))
 }
 

@@ -124,3 +124,27 @@ def accept_as_variables(kind: type) -> None:
         return [Rendered(variables)] if is_lazy else layers_of_others(variables)
 
     _jinja_bits._flatten_and_lazify_vars = layers
+
+
+def from_the_cloud(value: Any, plugin: Any) -> Any:
+    """Before 2.19, whatever an inventory plugin sets is a template, though others may write a tag.
+
+    So from a collection's plugin, only text that came from a YAML file is taken as the user's.
+    """
+    if TRUST_IS_MARKED or not type(plugin).__module__.startswith("ansible_collections."):
+        return value
+    if isinstance(value, Mapping):
+        return {key: from_the_cloud(item, plugin) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [from_the_cloud(item, plugin) for item in value]
+    return as_data(value) if isinstance(value, str) and not hasattr(value, "ansible_pos") else value
+
+
+def call_vars_plugin(plugin: Any, loader: Any, folder: str, entities: list[Any]) -> Any:
+    """Until 2.20, a plugin could have these two methods in place of `get_vars`."""
+    is_old_style = hasattr(plugin, "get_host_vars") or hasattr(plugin, "get_group_vars")
+    if is_old_style and VERSION < (2, 20):
+        from ansible.vars.plugins import get_plugin_vars
+
+        return get_plugin_vars(loader, plugin, folder, entities)
+    return plugin.get_vars(loader, folder, entities)
