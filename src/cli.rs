@@ -1,8 +1,5 @@
 //! The command line, as clap parses it.
 
-use std::ffi::OsString;
-use std::path::Path;
-
 use clap::{Parser, Subcommand};
 
 use crate::flags::LaunchFlags;
@@ -60,7 +57,7 @@ pub enum Command {
     Cluster(cluster::Command),
     /// Install and list shared roles and collections
     Roles(roles::Args),
-    /// Describe a module, a role or a playbook
+    /// Describe a module, a collection, a role or a playbook
     Doc(doc::Args),
     /// Write out the bundled playbooks and roles, with an inventory
     Init(init::Args),
@@ -69,20 +66,4 @@ pub enum Command {
     /// Write the man pages
     #[command(hide = true)]
     ManPages(man_pages::Args),
-}
-
-/// The process's arguments. Through a link named `ansible-playbook` or the like, refit acts as that
-/// program, so the matching command is put in front.
-pub fn arguments() -> Vec<OsString> {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    let program = arguments.first().and_then(|program| Path::new(program).file_name()?.to_str());
-    let command = match program {
-        Some("ansible-playbook") => "run",
-        Some("ansible") => "exec",
-        Some("ansible-inventory") => "inventory",
-        Some("ansible-vault") => "vault",
-        _ => return arguments,
-    };
-    arguments.insert(1, command.into());
-    arguments
 }

@@ -22,6 +22,7 @@ mod init;
 mod inventory;
 mod invocation;
 mod launch;
+mod links;
 mod listing;
 mod logs;
 mod man_pages;
@@ -42,6 +43,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::{Cli, Command};
+use links::Link;
 // Nothing here names the built-in modules. They register themselves, but only if they are linked.
 use refit_builtin as _;
 use refit_engine::Ending;
@@ -54,8 +56,8 @@ fn main() -> ExitCode {
         return exit_code;
     }
     // For a usage error, `--help` or `--version`, clap prints and exits here.
-    let command = Cli::parse_from(cli::arguments()).command;
-    run(command).unwrap_or_else(|error| {
+    let ending = Link::in_use().map_or_else(|| run(Cli::parse().command), |link| link.act(run));
+    ending.unwrap_or_else(|error| {
         plain::note(&format!("error: {error:#}"));
         Ending::exit_code_for(&error).into()
     })

@@ -4,10 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use refit_config::Config;
-use refit_requirements::{Destinations, Fetcher, Installed, Kind, Lock, Requirement};
-use refit_value::source::Diagnostic;
+use refit_requirements::{Destinations, Fetcher, Installed, Kind, Lock, Requirement, Servers};
+use refit_value::source::{Diagnostic, Problem};
 
+use super::flags::GalaxyFlags;
 use super::plain;
 
 #[derive(clap::Args)]
@@ -48,23 +48,26 @@ struct Install {
     /// Replace a folder even if no install put it there
     #[arg(short, long)]
     force: bool,
-    /// The Galaxy server [default: `server` in the [galaxy] section of ansible.cfg]
-    #[arg(short, long, value_name = "URL")]
-    server: Option<String>,
+    #[command(flatten)]
+    galaxy: GalaxyFlags,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let Config { roles_path, collections_path, galaxy_server, galaxy_warnings, .. } =
-            plain::load_config()?;
+        let config = plain::load_config()?;
+        let (roles_path, collections_path) =
+            (config.roles_path.clone(), config.collections_path.clone());
         let mut destinations = Destinations {
             roles: self.roles_path.clone().map_or(roles_path, |path| vec![path]),
             collections: self.collections_path.clone().map_or(collections_path, |path| vec![path]),
         };
         let report = match self.command {
             Command::Install(install) => {
-                galaxy_warnings.iter().for_each(warn);
-                install.run(&destinations, galaxy_server)?
+                config.galaxy_warnings.iter().for_each(warn);
+                let servers = install.galaxy.servers(&config)?;
+                // Every failed install exits with 1.
+                let failed = |error| Diagnostic { problem: Problem::Invalid, ..error };
+                install.run(&destinations, servers).map_err(failed)?
             }
             Command::List => {
                 add_project_folder(&mut destinations.roles, "roles", self.roles_path.is_none());
@@ -79,7 +82,7 @@ impl Args {
 }
 
 impl Install {
-    fn run(self, destinations: &Destinations, server: String) -> Result<String, Diagnostic> {
+    fn run(self, destinations: &Destinations, servers: Servers) -> Result<String, Diagnostic> {
         let roles = self.roles.iter().map(|role| Requirement::new(Kind::Role, &role.into()));
         let collections =
             self.collection.iter().map(|it| Requirement::new(Kind::Collection, &it.into()));
@@ -90,17 +93,17 @@ impl Install {
         }
         requirements.iter().filter_map(|it| it.warning.as_ref()).for_each(warn);
         let base = self.requirements.parent().unwrap_or(Path::new("."));
-        let fetcher = Fetcher::new(&cache()?, base, self.server.unwrap_or(server))?;
+        let note = |warning: &str| plain::note(&format!("warning: {warning}"));
+        let fetcher = Fetcher::new(&cache()?, base, servers, note)?;
         let lock_file = self.requirements.with_extension("lock");
         let lock = if self.locked {
             let lock = Lock::read(&lock_file, &requirements)?;
             fetcher.restore(&lock, &requirements)?;
             lock
         } else {
-            fetcher
-                .resolve(&requirements, &|warning| plain::note(&format!("warning: {warning}")))?
+            fetcher.resolve(&requirements)?.lock
         };
-        let places = destinations.install(&lock, &fetcher, self.force)?;
+        let places = destinations.install(&lock.packages, &fetcher, self.force)?;
         if has_file && !self.locked {
             lock.write(&lock_file)?;
         }

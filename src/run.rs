@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::flags::stored;
 use super::invocation::Flags;
 use super::launch::{Launch, Launcher, Refusal};
+use super::links::{Link, syntax_check};
 use super::listing::ListingFlags;
 use super::{plain, resume};
 
@@ -143,7 +144,11 @@ impl Args {
     }
 
     fn play(&self, launch: &mut Launch) -> Result<u8, Refusal> {
-        let load = |path: &PathBuf| launch.accept(launch.run.library().playbook(path));
+        let is_for_linter = self.syntax_check && Link::in_use().is_some();
+        let load = |path: &PathBuf| {
+            let loaded = launch.run.library().playbook(path);
+            if is_for_linter { syntax_check::accept(launch, loaded) } else { launch.accept(loaded) }
+        };
         let playbooks = self.playbooks.iter().map(load).collect::<Result<Vec<_>, _>>()?;
         playbooks.iter().try_for_each(|entries| self.keep_bundled_whole(&launch.run, entries))?;
         let names = self.names();

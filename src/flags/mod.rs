@@ -1,6 +1,7 @@
 //! Groups of flags that several commands take. They are also part of the stored `RunSpec`.
 
 mod connection;
+mod galaxy;
 mod inventory;
 mod launch;
 mod pipeline;
@@ -10,6 +11,7 @@ mod variables;
 mod vault;
 
 pub use connection::ConnectionFlags;
+pub use galaxy::GalaxyFlags;
 pub use inventory::InventoryFlags;
 pub use launch::LaunchFlags;
 pub use pipeline::PipelineFlags;

@@ -36,6 +36,7 @@ mod slice;
 mod system;
 mod tags;
 mod templates;
+mod tools;
 mod upgrade;
 mod writes;
 

@@ -9,6 +9,7 @@
 //! - [`schedule::Timetable`] says whether work may start now, given the [`schedule::Window`]s and a
 //!   deadline.
 
+mod ansible_version;
 mod atomic_file;
 mod expand;
 mod file;
@@ -20,9 +21,11 @@ mod settings;
 mod unhonoured;
 pub mod vault;
 
+pub use ansible_version::AnsibleVersion;
 pub use atomic_file::AtomicFile;
 pub use expand::{account_name, expand_path, expand_user, expand_variables, normalise};
 use file::ConfigFile;
+pub use galaxy::{GalaxyServer, Login};
 use origin::Origins;
 pub use origin::unquote;
 pub use settings::{
@@ -47,7 +50,8 @@ impl Config {
         let mut origins = Origins { file, environment: &environment, warnings };
         let mut config = Self::read(&mut origins)?;
         origins.warnings.extend(unhonoured::report(&origins, unhonoured::OF_RUNS));
-        galaxy::choose_server(&mut config, &origins);
+        config.galaxy_warnings = unhonoured::report(&origins, unhonoured::OF_GALAXY);
+        config.galaxy_servers = galaxy::listed(&config.galaxy_server_list, &origins);
         config.values.set("DEFAULT_FORKS", config.forks.unwrap_or(ANSIBLE_FORKS));
         config.values.set("CONFIG_FILE", path.clone());
         Ok(Self { file: path, warnings: origins.warnings, ..config })

@@ -8,6 +8,7 @@ use refit_value::{Map, Value};
 
 use super::origin::{Origins, Raw};
 use super::parse::{Setting, inventory_sources};
+use super::{AnsibleVersion, GalaxyServer};
 
 /// A row is `field: Type = "default", "NAME", "places"`, with the places as [`Origins::find`]
 /// takes them, and then a parser if the type's own will not do.
@@ -23,6 +24,8 @@ macro_rules! settings {
             pub warnings: Vec<Diagnostic>,
             /// Those that only matter to an install of roles.
             pub galaxy_warnings: Vec<Diagnostic>,
+            /// Those of `server_list`. A mistake in them stops only an install.
+            pub galaxy_servers: Result<Vec<GalaxyServer>, Diagnostic>,
             pub(super) values: Map,
         }
 
@@ -34,6 +37,7 @@ macro_rules! settings {
                     file: None,
                     warnings: Vec::new(),
                     galaxy_warnings: Vec::new(),
+                    galaxy_servers: Ok(Vec::new()),
                     values,
                 })
             }
@@ -66,6 +70,12 @@ settings! {
     test_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/test:/usr/share/ansible/plugins/test", "DEFAULT_TEST_PLUGIN_PATH", "TEST_PLUGINS test_plugins";
     galaxy_server_list: Vec<String> = "", "GALAXY_SERVER_LIST", "GALAXY_SERVER_LIST galaxy.server_list";
     galaxy_server: String = "https://galaxy.ansible.com", "GALAXY_SERVER", "GALAXY_SERVER galaxy.server";
+    galaxy_token_path: PathBuf = "$ANSIBLE_HOME/galaxy_token", "GALAXY_TOKEN_PATH", "GALAXY_TOKEN_PATH galaxy.token_path";
+    galaxy_ignore_certs: bool = "no", "GALAXY_IGNORE_CERTS", "GALAXY_IGNORE galaxy.ignore_certs";
+    /// Seconds.
+    galaxy_timeout: u32 = "60", "GALAXY_SERVER_TIMEOUT", "GALAXY_SERVER_TIMEOUT galaxy.server_timeout";
+    /// What playbooks are told. Many that test it refuse 2.19, and refit accepts all that 2.18 does.
+    ansible_version: AnsibleVersion = "2.18.9", "REFIT_ANSIBLE_VERSION", "$REFIT_ANSIBLE_VERSION refit.ansible_version";
 
     inventory: Vec<String> = "/etc/ansible/hosts", "DEFAULT_HOST_LIST", "INVENTORY inventory", inventory_sources;
     inventory_enabled: Vec<String> = "host_list, script, auto, yaml, ini, toml", "INVENTORY_ENABLED", "INVENTORY_ENABLED inventory.enable_plugins";

@@ -73,11 +73,8 @@ pub const OF_RUNS: Table = &[
 
 pub const OF_GALAXY: Table = &[
     ("GALAXY_GPG_KEYRING galaxy.gpg_keyring", ""),
-    ("GALAXY_IGNORE galaxy.ignore_certs", "no"),
     ("GALAXY_IGNORE_SIGNATURE_STATUS_CODES galaxy.ignore_signature_status_codes", ""),
     ("GALAXY_REQUIRED_VALID_SIGNATURE_COUNT galaxy.required_valid_signature_count", "1"),
-    ("GALAXY_SERVER_TIMEOUT galaxy.server_timeout", "60"),
-    ("GALAXY_TOKEN_PATH galaxy.token_path", ""),
 ];
 
 pub fn report(origins: &Origins<'_>, table: Table) -> Vec<Diagnostic> {
@@ -93,6 +90,6 @@ pub fn means_the_same(given: &str, ours: &str) -> bool {
     given == ours || (switch.is_some() && switch == Value::from(given).to_bool())
 }
 
-pub fn warning(raw: Raw) -> Diagnostic {
+fn warning(raw: Raw) -> Diagnostic {
     raw.locate(Diagnostic::warning(format!("refit does not honour the setting `{}`", raw.name)))
 }

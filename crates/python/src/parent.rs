@@ -23,6 +23,7 @@ macro_rules! bridge {
 const BRIDGE: &[(&str, &str)] = bridge! {
     "cache",
     "channel",
+    "doc",
     "errors",
     "inventory",
     "modules",

@@ -1,32 +1,33 @@
 //! Brings roles and collections into the cache.
 
-use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use refit_config::expand_user;
-use refit_value::source::Diagnostic;
+use refit_value::source::{Diagnostic, Problem};
 
-use super::galaxy::Web;
 use super::package::{self, Package};
 use super::requirement::Via;
-use super::{Kind, Lock, Locked, Requirement, Result, archive, cannot, git, tree, without_logins};
+use super::{
+    Kind, Lock, Locked, Policy, Requirement, Result, Servers, archive, cannot, git, source_tree,
+    tree, without_logins,
+};
 
 pub struct Fetcher {
     cache: PathBuf,
     /// A relative path that the current folder lacks is taken from here.
     base: PathBuf,
-    server: String,
-    /// Made on first use, since it reads the system's certificates.
-    web: LazyCell<Web>,
+    pub(super) servers: Servers,
+    pub policy: Policy,
+    pub(super) warn: fn(&str),
 }
 
 impl Fetcher {
-    pub fn new(cache: &Path, base: &Path, server: String) -> Result<Self> {
+    pub fn new(cache: &Path, base: &Path, servers: Servers, warn: fn(&str)) -> Result<Self> {
         let cache = fs::create_dir_all(cache)
             .and_then(|()| cache.canonicalize())
             .map_err(cannot("make", cache))?;
-        Ok(Self { cache, base: base.to_owned(), server, web: LazyCell::new(Web::new) })
+        Ok(Self { cache, base: base.to_owned(), servers, policy: Policy::default(), warn })
     }
 
     pub(super) fn cached(&self, locked: &Locked) -> PathBuf {
@@ -44,11 +45,12 @@ impl Fetcher {
             let source = sources.find(|source| without_logins(source) == locked.source);
             let pinned = Requirement {
                 kind: locked.kind,
-                via: if locked.via == Via::Galaxy { Via::Url } else { locked.via },
+                via: locked.via,
                 source: source.unwrap_or(&locked.source).clone(),
                 version: locked.commit.clone(),
                 name: Some(locked.name.clone()),
                 server: None,
+                dependents_server: None,
                 position: None,
                 warning: None,
             };
@@ -60,6 +62,13 @@ impl Fetcher {
         Ok(())
     }
 
+    /// One role, and the roles that it depends on, which are not fetched.
+    pub fn role(&self, wanted: &Requirement) -> Result<(Locked, Vec<Requirement>)> {
+        let (locked, package) = self.fetch(wanted)?.pop().expect("a role has one root");
+        let roles = package.dependencies.into_iter().filter(|it| it.kind == Kind::Role);
+        Ok((locked, roles.collect()))
+    }
+
     pub(super) fn fetch(&self, wanted: &Requirement) -> Result<Vec<(Locked, Package)>> {
         self.try_fetch(wanted).map_err(|error| blame(wanted, error))
     }
@@ -68,7 +77,18 @@ impl Fetcher {
         let work = tempfile::tempdir_in(&self.cache).map_err(cannot("write to", &self.cache))?;
         let (folder, origin) = self.obtain(wanted, work.path())?;
         let mut found = Vec::new();
-        for root in package::roots(wanted.kind, &folder)? {
+        for (index, mut root) in package::roots(wanted.kind, &folder)?.into_iter().enumerate() {
+            if self.policy.as_galaxy
+                && wanted.kind == Kind::Collection
+                && source_tree::is_one(&root)
+            {
+                // Only the user's own folder may have links to any file of this machine.
+                let bounds =
+                    if folder.starts_with(work.path()) { work.path() } else { Path::new("/") };
+                let built = work.path().join(format!("built-{index}"));
+                source_tree::build(&root, bounds, &built, self.warn)?;
+                root = built;
+            }
             let sha256 =
                 self.keep(&root).map_err(|error| Diagnostic::invalid(error.to_string()))?;
             let package = Package::read(wanted.kind, &self.cache.join(&sha256))?;
@@ -108,7 +128,7 @@ impl Fetcher {
         match origin.via {
             Via::Path if local.is_dir() => return Ok((local, origin)),
             Via::Path => file = local,
-            Via::Url => self.web.download(source, None, &file)?,
+            Via::Url => self.servers.download(source, &file)?,
             Via::Git => {
                 let (address, folder) = source.split_once('#').unwrap_or((source, ""));
                 inside = folder.trim_matches('/');
@@ -117,16 +137,12 @@ impl Fetcher {
                 let revision = version.as_deref().unwrap_or("HEAD");
                 origin.commit = Some(git::export(&address, revision, work, &file)?);
             }
+            // A lock names the archive itself.
+            Via::Galaxy if source.contains("://") => self.servers.download_locked(source, &file)?,
             Via::Galaxy => {
-                let (web, server) = (&*self.web, wanted.server.as_ref().unwrap_or(&self.server));
-                let release = match kind {
-                    Kind::Role => web.role(server, source, version.as_deref()),
-                    Kind::Collection => {
-                        web.collection(server, source, version.as_deref().unwrap_or("*"))
-                    }
-                }?;
-                web.download(&release.address, release.sha256.as_deref(), &file)?;
-                origin.source = without_logins(&release.address);
+                let (hub, release) = self.servers.find(wanted, &self.policy)?;
+                hub.download(&release.address, release.sha256.as_deref(), &file)?;
+                origin.source = hub.public_address(&release.address);
                 origin.version = Some(release.version);
             }
         }
@@ -169,5 +185,11 @@ pub(super) fn blame(wanted: &Requirement, error: Diagnostic) -> Diagnostic {
     let message = format!("cannot install the {wanted}: {}", without_logins(&error.message));
     let is_safe = |line: &str| without_logins(line) == line;
     let position = wanted.position.clone().filter(|at| at.line_text().is_none_or(is_safe));
-    Diagnostic { position: error.position.or(position), ..Diagnostic::invalid(message) }
+    let problem =
+        if error.problem == Problem::Unsupported { error.problem } else { Problem::Invalid };
+    Diagnostic {
+        position: error.position.or(position),
+        help: error.help,
+        ..Diagnostic::new(problem, message)
+    }
 }

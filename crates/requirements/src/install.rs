@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use refit_value::source::Diagnostic;
+use refit_value::{map, yaml};
 use tempfile::TempDir;
 
 use super::package::{self, Package};
 use super::requirement::field;
 use super::tree::{self, RECEIPT};
-use super::{Fetcher, Kind, Lock, Locked, Result, cannot};
+use super::{Fetcher, Kind, Locked, Result, cannot};
 
 const GALAXY_RECEIPT: &str = "meta/.galaxy_install_info";
 const COLLECTIONS: &str = "ansible_collections";
@@ -30,6 +31,16 @@ pub struct Installed {
     pub is_modified: bool,
 }
 
+/// A folder where a role or a collection belongs, whoever put it there. Its files are not checked.
+#[derive(Clone)]
+pub struct Present {
+    pub name: String,
+    pub version: Option<String>,
+    pub path: PathBuf,
+    /// An install made it, so it is not the user's own work.
+    pub was_installed: bool,
+}
+
 /// A new folder, written beside the one that it replaces. After the swap it holds the old one.
 struct Staged {
     work: TempDir,
@@ -40,19 +51,20 @@ impl Destinations {
     /// Installs all or nothing. For each package, gives its place and whether that changed.
     pub fn install(
         &self,
-        lock: &Lock,
+        packages: &[Locked],
         from: &Fetcher,
         force: bool,
     ) -> Result<Vec<(PathBuf, bool)>> {
         let (mut staged, mut places) = (Vec::new(), Vec::new());
-        for locked in &lock.packages {
+        for locked in packages {
             let place = self.place(locked)?;
             let is_same = tree::checksum(&place).is_ok_and(|found| found == locked.sha256);
             // Without a receipt it may be the very folder that the requirement names.
             let is_current = is_same && receipt(&place).is_none_or(|old| old == *locked);
             if !is_current {
                 check_replaceable(&place, force)?;
-                let new = Staged::new(&from.cached(locked), locked, &place);
+                let noted = Some(locked).filter(|_| !from.policy.as_galaxy);
+                let new = Staged::new(&from.cached(locked), noted, &place);
                 staged.push(new.map_err(cannot("write", &place))?);
             }
             places.push((place, !is_current));
@@ -78,7 +90,20 @@ impl Destinations {
             .collect()
     }
 
-    fn place(&self, locked: &Locked) -> Result<PathBuf> {
+    /// In the order of the search.
+    pub fn present(&self, kind: Kind) -> Vec<Present> {
+        let folders =
+            |parent: &PathBuf| tree::children(parent).into_iter().filter(|it| it.is_dir());
+        let parents = match kind {
+            Kind::Role => self.roles.clone(),
+            Kind::Collection => {
+                self.collections.iter().flat_map(|it| folders(&collections_in(it))).collect()
+            }
+        };
+        parents.iter().flat_map(folders).filter_map(|path| Present::read(kind, path)).collect()
+    }
+
+    pub fn place(&self, locked: &Locked) -> Result<PathBuf> {
         let Locked { kind, name, .. } = locked;
         let place = match kind {
             Kind::Role => self.roles.first().map(|folder| folder.join(name)),
@@ -90,14 +115,54 @@ impl Destinations {
     }
 }
 
+impl Present {
+    /// `None` if the folder's name rules it out.
+    pub fn read(kind: Kind, path: PathBuf) -> Option<Self> {
+        let own = path.file_name()?.to_str()?;
+        let (name, version) = match kind {
+            Kind::Role => {
+                let noted = package::first_document(&path, &[GALAXY_RECEIPT]).unwrap_or_default();
+                let version = field(&noted, "version").or_else(|| receipt(&path)?.version);
+                (Some(own.to_owned()).filter(|name| !name.starts_with('.'))?, version)
+            }
+            Kind::Collection => {
+                let parts = [path.parent()?.file_name()?.to_str()?, own];
+                let is_name = |part: &&str| {
+                    !part.starts_with('_') && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+                };
+                let name = parts.iter().all(is_name).then(|| parts.join("."))?;
+                (name, Package::read(kind, &path).unwrap_or_default().version)
+            }
+        };
+        Some(Self { name, version, was_installed: was_installed(&path), path })
+    }
+
+    pub fn is_role(&self) -> bool {
+        package::is_package(Kind::Role, &self.path)
+    }
+}
+
+impl Locked {
+    /// Writes the file by which ansible-galaxy knows the version of the role in `place`.
+    pub fn note_for_galaxy(&self, place: &Path, date: &str) -> Result<()> {
+        let (file, version) = (place.join(GALAXY_RECEIPT), self.version.as_deref().unwrap_or(""));
+        let text = yaml::dump(&map! { "install_date" => date, "version" => version }.into());
+        fs::create_dir_all(place.join("meta"))
+            .and_then(|()| fs::write(&file, text))
+            .map_err(cannot("write", &file))
+    }
+}
+
 impl Staged {
-    fn new(cached: &Path, locked: &Locked, place: &Path) -> io::Result<Self> {
+    fn new(cached: &Path, receipt: Option<&Locked>, place: &Path) -> io::Result<Self> {
         let parent = place.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(parent)?;
         let work = tempfile::Builder::new().prefix(".refit-").tempdir_in(parent)?;
         let new = work.path().join("tree");
         tree::copy(cached, &new)?;
-        fs::write(new.join(RECEIPT), serde_json::to_string_pretty(locked)? + "\n")?;
+        if let Some(locked) = receipt {
+            fs::write(new.join(RECEIPT), serde_json::to_string_pretty(locked)? + "\n")?;
+        }
         Ok(Self { work, place: place.to_owned() })
     }
 
@@ -121,10 +186,12 @@ impl Staged {
     }
 }
 
+fn was_installed(place: &Path) -> bool {
+    [RECEIPT, GALAXY_RECEIPT, "MANIFEST.json"].iter().any(|it| place.join(it).exists())
+}
+
 fn check_replaceable(place: &Path, force: bool) -> Result<()> {
-    let was_installed =
-        [RECEIPT, GALAXY_RECEIPT, "MANIFEST.json"].iter().any(|it| place.join(it).exists());
-    if force || was_installed || place.symlink_metadata().is_err() {
+    if force || was_installed(place) || place.symlink_metadata().is_err() {
         return Ok(());
     }
     let message = format!("{} exists, and no install put it there", place.display());

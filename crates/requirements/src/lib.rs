@@ -4,6 +4,7 @@
 //!
 //! - A [`Requirement`] is one entry of `requirements.yml`: a role or a collection from Galaxy, git, a
 //!   URL or a local path.
+//! - [`Servers`] are Galaxy and the private hubs, in the order in which they are asked.
 //! - A [`Fetcher`] downloads into a cache, where each folder is named by the checksum of its files.
 //!   [`Fetcher::resolve`] takes the newest versions that fit, with their dependencies, and returns a
 //!   [`Lock`]. [`Fetcher::restore`] fetches exactly what an existing lock names.
@@ -18,21 +19,26 @@ mod archive;
 mod fetch;
 mod galaxy;
 mod git;
+mod hub;
 mod install;
 mod lock;
 mod package;
 mod range;
 mod requirement;
 mod resolve;
+mod servers;
+mod source_tree;
 mod tree;
 
 use std::io;
 use std::path::Path;
 
 pub use fetch::Fetcher;
-pub use install::{Destinations, Installed};
+pub use install::{Destinations, Installed, Present};
 pub use lock::{Lock, Locked};
 pub use requirement::{Kind, Requirement};
+pub use resolve::{Policy, Resolved};
+pub use servers::{Overrides, Servers};
 
 use refit_value::source::Diagnostic;
 
@@ -41,6 +47,10 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 /// For `map_err`: "cannot VERB PATH: why".
 fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {
     move |error| Diagnostic::invalid(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+fn invalid(why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::invalid(why.to_string())
 }
 
 /// `text` without the passwords and tokens of the web addresses in it.

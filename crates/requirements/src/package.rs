@@ -84,7 +84,7 @@ impl Package {
         });
         Ok(Self {
             name: Some(format!("{namespace}.{name}")),
-            version: field(info, "version"),
+            version: field(info, "version").filter(|version| version != "*"),
             dependencies: dependencies.collect::<Result<_>>()?,
         })
     }

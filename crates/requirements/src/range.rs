@@ -41,10 +41,10 @@ pub fn allows(range: &str, candidate: &str) -> bool {
     })
 }
 
-/// A pre-release is taken only if the range names one.
-pub fn newest<'a>(range: &str, versions: &'a [String]) -> Option<&'a String> {
+/// A pre-release is taken only if the range names one, or with `pre`.
+pub fn newest<'a>(range: &str, pre: bool, versions: &'a [String]) -> Option<&'a String> {
     let fits = |text: &&String| {
-        allows(range, text) && (version(text).pre.is_empty() || range.contains('-'))
+        allows(range, text) && (pre || version(text).pre.is_empty() || range.contains('-'))
     };
     versions.iter().filter(fits).max_by_key(|text| version(text))
 }
@@ -64,7 +64,11 @@ mod tests {
             (">2.0.0", None),
             (">=2.1.0-rc.2,<2.1.0", Some("2.1.0-rc.10")),
         ] {
-            assert_eq!(super::newest(range, &versions).map(String::as_str), expected, "{range}");
+            assert_eq!(
+                super::newest(range, false, &versions).map(String::as_str),
+                expected,
+                "{range}"
+            );
         }
     }
 

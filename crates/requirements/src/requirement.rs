@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use refit_value::Value;
-use refit_value::source::{Diagnostic, Position, Source, did_you_mean};
+use refit_value::source::{Diagnostic, Position, Problem, Source, did_you_mean};
 use refit_value::yaml::{self, Node};
 use serde::{Deserialize, Serialize};
 
@@ -42,10 +42,13 @@ pub struct Requirement {
     pub(super) via: Via,
     pub(super) source: String,
     /// A git revision, a release, or for a collection a range.
-    pub(super) version: Option<String>,
+    pub version: Option<String>,
     /// A collection that is not from Galaxy names itself.
-    pub(super) name: Option<String>,
+    pub name: Option<String>,
+    /// The one server to ask, by its name in `server_list` or its address.
     pub(super) server: Option<String>,
+    /// The `server` of what depends on it, which is asked before the usual ones.
+    pub(super) dependents_server: Option<String>,
     pub(super) position: Option<Position>,
     pub warning: Option<Diagnostic>,
 }
@@ -72,7 +75,7 @@ impl Requirement {
         let source = parts.next().unwrap_or_default();
         let via = match field(entry, "scm").as_deref() {
             Some("git") => Via::Git,
-            Some(scm) => return Err(Diagnostic::invalid(format!("refit has no `scm: {scm}`"))),
+            Some(scm) => return Err(Diagnostic::unsupported(format!("refit has no `scm: {scm}`"))),
             None => guess(&source),
         };
         let version = parts.next().filter(|it| !it.is_empty()).or_else(|| field(entry, "version"));
@@ -84,7 +87,17 @@ impl Requirement {
         });
         let source = source.trim_start_matches("git+").to_owned();
         let (kind, name) = (Kind::Role, Some(name));
-        Ok(Self { kind, via, source, version, name, server: None, position: None, warning: None })
+        Ok(Self {
+            kind,
+            via,
+            source,
+            version,
+            name,
+            server: None,
+            dependents_server: None,
+            position: None,
+            warning: None,
+        })
     }
 
     fn collection(entry: &Value) -> Result<Self> {
@@ -97,6 +110,7 @@ impl Requirement {
         let line = written.ok_or_else(|| Diagnostic::invalid("a collection needs a `name`"))?;
         let via = match kind.as_deref() {
             None if line.contains('/') || is_archive(&line) => guess(&line),
+            None if line.starts_with('.') || !line.contains('.') => Via::Path,
             None | Some("galaxy") => Via::Galaxy,
             Some("git") => Via::Git,
             Some("url") => Via::Url,
@@ -104,7 +118,9 @@ impl Requirement {
             Some(other) => return Err(Diagnostic::invalid(format!("there is no `type: {other}`"))),
         };
         let parts = match via {
-            Via::Galaxy => line.split_once(':'),
+            Via::Galaxy => line
+                .split_once(':')
+                .or_else(|| Some(line.split_at(line.find(['<', '>', '=', '!'])?))),
             Via::Git => line.split_once(','),
             Via::Url | Via::Path => None,
         };
@@ -120,6 +136,7 @@ impl Requirement {
             version,
             name,
             server,
+            dependents_server: None,
             position: None,
             warning: None,
         })
@@ -196,7 +213,8 @@ fn read_list(kind: Kind, list: &Node, includes_left: u8) -> Result<Vec<Requireme
         let (entry, at) = (node.to_value(), &node.position);
         let mut keys = entry.as_map().into_iter().flat_map(|map| map.keys()).map(Value::to_string);
         if let Some(key) = keys.find(|key| !known.contains(&key.as_str())) {
-            return Err(stray(&key, known).at(at));
+            let problem = if key == "signatures" { Problem::Unsupported } else { Problem::Invalid };
+            return Err(Diagnostic { problem, ..stray(&key, known) }.at(at));
         }
         if let Some(file) = field(&entry, "include") {
             let too_deep = || Diagnostic::invalid("does this file include itself?").at(at);

@@ -80,7 +80,7 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn climbs_out(path: &Path) -> bool {
+pub fn climbs_out(path: &Path) -> bool {
     let depth = path.components().try_fold(0_usize, |depth, part| match part {
         Component::Normal(_) => Some(depth + 1),
         Component::CurDir => Some(depth),

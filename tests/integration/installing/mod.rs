@@ -66,6 +66,7 @@ fn the_tarball_and_the_deb_hold_a_working_refit_with_man_pages_and_completions()
         assert!(installed.contains(part), "{part} is not in:\n{installed}");
     }
     assert!(folder.path().join("unpacked/share/man/man1/refit.1.gz").is_file());
+    assert!(folder.path().join("unpacked/libexec/refit/ansible-galaxy").is_file());
     assert_mirrors_images(folder.path().join("unpacked/bin/refit"));
     assert_mirrors_images(folder.path().join("installed"));
 }

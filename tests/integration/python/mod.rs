@@ -1,5 +1,6 @@
 //! Modules and plugins that run through the ansible-core on `PATH`.
 
+mod doc;
 mod modules;
 mod plugins;
 mod pool;

@@ -1,7 +1,10 @@
 //! `refit roles`.
 
 mod galaxy;
+mod hub;
+mod link;
 mod local;
+mod logins;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;

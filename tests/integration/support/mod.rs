@@ -3,6 +3,7 @@
 pub mod ansible;
 mod conclusion;
 pub mod kubeadm;
+pub mod links;
 pub mod podman;
 pub mod project;
 pub mod registry;

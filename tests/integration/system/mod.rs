@@ -15,7 +15,7 @@ use crate::support::project::Output;
 pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/system/cases");
 
 /// Runs its arguments in a new system, which sees the cases, refit and the `shared` folders.
-fn throwaway(project: &Project, shared: &[&str]) -> Command {
+pub fn throwaway(project: &Project, shared: &[&str]) -> Command {
     let binaries = Path::new(env!("CARGO_BIN_EXE_refit")).with_file_name("");
     let mut command = project.program(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/throwaway"));
     // The built system is cached in the user's own home.

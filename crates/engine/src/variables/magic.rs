@@ -6,10 +6,6 @@ use refit_value::{Text, Value, map};
 use super::play::PlayState;
 use crate::run::Run;
 
-/// What `ansible_version` reports. Playbooks that test it were
-/// written for 2.18, and refit accepts all that 2.18 does.
-const ANSIBLE_VERSION: [i64; 3] = [2, 18, 9];
-
 /// The magic variables that `vars` lists.
 pub const NAMES: [&str; 30] = [
     "ansible_check_mode",
@@ -64,8 +60,8 @@ pub fn of_run(run: &Run, name: &str) -> Option<Value> {
             localhost.get("ansible_python_interpreter").cloned().unwrap_or_else(|| "python3".into())
         }
         "ansible_version" => {
-            let [major, minor, revision] = ANSIBLE_VERSION;
-            let full = format!("{major}.{minor}.{revision}");
+            let [major, minor, revision] = config.ansible_version.0;
+            let full = config.ansible_version.to_string();
             map! { "string" => &full, "full" => full, "major" => major, "minor" => minor, "revision" => revision }.into()
         }
         "refit_version" => env!("CARGO_PKG_VERSION").into(),

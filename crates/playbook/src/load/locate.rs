@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use refit_value::source::{Diagnostic, Position, did_you_mean};
+use refit_value::source::{Diagnostic, Mistake, Position, did_you_mean};
 
 use super::Library;
 use crate::Keywords;
@@ -55,8 +55,7 @@ impl Library<'_> {
         let mut candidates = folders.iter().map(|folder| folder.join(name));
         candidates.find(|path| path.is_file()).map(|path| normal(&path)).ok_or_else(|| {
             let siblings = including.parent().map(names_in).unwrap_or_default();
-            Diagnostic::invalid(format!("Could not find or access '{name}'"))
-                .maybe_help(did_you_mean(name, siblings))
+            absent_import(name).maybe_help(did_you_mean(name, siblings))
         })
     }
 
@@ -117,6 +116,10 @@ impl Library<'_> {
         }
         folders
     }
+}
+
+pub fn absent_import(name: &str) -> Diagnostic {
+    Diagnostic::invalid(format!("Could not find or access '{name}'")).marked(Mistake::AbsentImport)
 }
 
 /// Splits `namespace.collection.rest`.

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use refit_value::source::Diagnostic;
+use refit_value::source::{Diagnostic, Mistake};
 use refit_value::yaml::Node;
 use refit_value::{Map, Value};
 
 use super::fields::{Fields, list};
-use super::locate::owning_collection;
+use super::locate::{absent_import, owning_collection};
 use super::{Loader, RoleRequest};
 use crate::{Item, Keywords, Play, PlaybookEntry, Prompt, Strategy, Task, VarsFile};
 
@@ -41,9 +41,9 @@ impl Loader<'_> {
     ) -> Result<Vec<PlaybookEntry>, Diagnostic> {
         let nodes = list(root, "a playbook")?;
         if nodes.is_empty() {
-            return Err(
-                Diagnostic::syntax("a playbook must hold at least one play").at(&root.position)
-            );
+            let error = Diagnostic::syntax("a playbook must hold at least one play");
+            let mistake = root.is_null().then_some(Mistake::EmptyPlaybook);
+            return Err(Diagnostic { mistake, ..error }.at(&root.position));
         }
         let dir = root.position.path().parent().unwrap_or(Path::new("."));
         self.findings.extend(self.library.catalogue.enter(dir));
@@ -87,6 +87,7 @@ impl Loader<'_> {
         let name = self.render_now(file, &keywords)?.to_string();
         let path = self.library.locate_playbook(Path::new(name.trim()), &self.dir);
         let entries = path
+            .map_err(|error| absent_import(name.trim()).maybe_help(error.help))
             .and_then(|path| self.playbook(&path, &Import { keywords, vars }))
             .map_err(|error| error.via(position))?;
         Ok(if conditions.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use refit_value::source::{Diagnostic, Position};
+use refit_value::source::{Diagnostic, Mistake, Position};
 use refit_value::yaml::Node;
 use refit_value::{Map, Text, Value};
 
@@ -78,7 +78,8 @@ impl Loader<'_> {
             return Ok(Vec::new());
         }
         self.budget.add_task(&node.position)?;
-        let fields = Fields::of(node, "a Task")?;
+        let fields =
+            Fields::of(node, "a Task").map_err(|error| error.marked(Mistake::MalformedTasks))?;
         if ["block", "rescue", "always"].iter().any(|name| fields.has(name)) {
             Ok(vec![Item::Block(self.block(node, outer)?)])
         } else {
@@ -105,11 +106,10 @@ impl Loader<'_> {
                 "as in Ansible, `rescue` and `always` have no effect in a list of handlers";
             self.findings.push(Diagnostic::warning(warning).at(&node.position));
         }
-        Ok(Block {
-            body: self.optional_tasks(body, &keywords)?,
-            rescue: self.optional_tasks(rescue, &keywords)?,
-            always: self.optional_tasks(always, &keywords)?,
-        })
+        let mut part = |node| {
+            self.optional_tasks(node, &keywords).map_err(|it| it.marked(Mistake::MalformedTasks))
+        };
+        Ok(Block { body: part(body)?, rescue: part(rescue)?, always: part(always)? })
     }
 
     fn task(&mut self, mut fields: Fields<'_>, outer: &Keywords) -> Result<Vec<Item>, Diagnostic> {
@@ -250,19 +250,17 @@ fn check_include_arguments(kind: IncludeKind, arguments: &Map) -> Result<(), Dia
         IncludeKind::Tasks => &["file", "apply"],
         IncludeKind::Role => &RoleRequest::ARGUMENTS,
     };
+    let absent =
+        known.first().filter(|required| arguments.get(**required).is_none_or(Value::is_null));
+    let mistake = absent.filter(|_| kind == IncludeKind::Tasks).map(|_| Mistake::NoFileNamed);
+    let refusal = |message: String| Diagnostic { mistake, ..Diagnostic::syntax(message) };
     if let Some(name) =
         arguments.keys().map(Value::to_string).find(|name| !known.contains(&name.as_str()))
     {
         let help = refit_value::source::did_you_mean(&name, known);
-        return Err(Diagnostic::syntax(format!("`{name}` is not an option of this include"))
-            .maybe_help(help));
+        return Err(refusal(format!("`{name}` is not an option of this include")).maybe_help(help));
     }
-    match known.first() {
-        Some(required) if !arguments.contains_key(*required) => {
-            Err(Diagnostic::syntax(format!("this include needs a `{required}`")))
-        }
-        _ => Ok(()),
-    }
+    absent.map_or(Ok(()), |required| Err(refusal(format!("this include needs a `{required}`"))))
 }
 
 fn register_name(node: &Node) -> Result<Text, Diagnostic> {

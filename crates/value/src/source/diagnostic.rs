@@ -24,10 +24,21 @@ pub enum Problem {
     Warning,
 }
 
+/// The mistakes in a playbook for which ansible-lint has a rule of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mistake {
+    EmptyPlaybook,
+    /// What should be a task, or a list of them, is not.
+    MalformedTasks,
+    NoFileNamed,
+    AbsentImport,
+}
+
 /// A finding about the user's input.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub problem: Problem,
+    pub mistake: Option<Mistake>,
     pub message: String,
     pub position: Option<Position>,
     pub help: Option<String>,
@@ -38,7 +49,14 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn new(problem: Problem, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { problem, message, position: None, help: None, included_from: Vec::new() }
+        Self {
+            problem,
+            mistake: None,
+            message,
+            position: None,
+            help: None,
+            included_from: Vec::new(),
+        }
     }
 
     pub fn syntax(message: impl Into<String>) -> Self {
@@ -81,6 +99,10 @@ impl Diagnostic {
             self.position = Some(position.clone());
         }
         self
+    }
+
+    pub fn marked(self, mistake: Mistake) -> Self {
+        Self { mistake: Some(mistake), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

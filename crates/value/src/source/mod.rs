@@ -7,7 +7,7 @@ pub mod pasted;
 mod secret_name;
 mod suggest;
 
-pub use diagnostic::{Diagnostic, Problem};
+pub use diagnostic::{Diagnostic, Mistake, Problem};
 pub use file::{Position, Source};
 pub use secret_name::{SECRET_STEMS, describes_secret, is_secret_name};
 pub use suggest::did_you_mean;

@@ -1,17 +1,23 @@
 //! `refit doc`.
 
+mod module;
+
 use std::collections::HashSet;
+use std::env;
 use std::path::Path;
 use std::process::ExitCode;
 
 use refit_config::Config;
 use refit_engine::{Settings, Survey, Surveyed};
-use refit_module::{Definition, Param};
-use refit_playbook::{FREE_FORM, PlaybookEntry};
+use refit_playbook::{Catalogue, PlaybookEntry};
+use refit_python::Error;
+use refit_record::Format;
 use refit_value::Value;
 use refit_value::map;
 use refit_value::source::{Diagnostic, did_you_mean};
+use serde_json::json;
 
+use self::module::{Page, PythonModules};
 use super::launch::{Launch, Launcher};
 use super::plain;
 
@@ -21,8 +27,23 @@ const COLUMN: usize = 36;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A module, a role or a playbook. Without it, the names are listed
+    /// A module, a collection, a role or a playbook. Without it, the names are listed
     name: Option<String>,
+    /// How to print a module, a collection or the list
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// What is printed. Roles and playbooks have only text.
+struct Document {
+    lines: Vec<String>,
+    data: Option<serde_json::Value>,
+}
+
+impl From<Page> for Document {
+    fn from(page: Page) -> Self {
+        Self { lines: page.lines(), data: Some(json!(page)) }
+    }
 }
 
 impl Args {
@@ -31,25 +52,54 @@ impl Args {
         config.inventory_unparsed_warning = false;
         config.inventory.clear();
         Launcher::default().launch(config, Settings::default(), |launch| {
-            let lines = self.name.map_or_else(|| Ok(index(launch)), |name| page(&name, launch))?;
-            plain::print(launch.mask(&(lines.join("\n") + "\n")).as_bytes())?;
+            // The plugins of a playbook in the current folder.
+            drop(Catalogue::enter(&launch.run.modules, &env::current_dir().unwrap_or_default()));
+            let document =
+                self.name.map_or_else(|| Ok(index(launch)), |name| document(&name, launch))?;
+            let only_text =
+                || Diagnostic::invalid("a role or a playbook is described only as text");
+            let text = match self.format {
+                Format::Text => document.lines.join("\n"),
+                Format::Json => format!("{:#}", document.data.ok_or_else(only_text)?),
+            };
+            plain::print(launch.mask(&(text + "\n")).as_bytes())?;
             Ok(0)
         })
     }
 }
 
-fn index(launch: &Launch) -> Vec<String> {
-    let modules = refit_module::all().map(|module| module.name().to_owned()).collect();
+fn index(launch: &Launch) -> Document {
+    let modules: Vec<_> = refit_module::all().map(|module| module.name().to_owned()).collect();
+    let (playbooks, roles) = (bundled(launch, "playbooks"), bundled(launch, "roles"));
+    let PythonModules { python_modules, collections } =
+        PythonModules::find(launch.run.modules.ansible()).unwrap_or_else(|error| {
+            plain::note(&format!("warning: cannot list the Python modules: {error}"));
+            PythonModules::default()
+        });
+    let counted = collections.iter().map(|(name, modules)| format!("{name} ({})", modules.len()));
     let sections = [
-        ("Playbooks", bundled(launch, "playbooks")),
-        ("Roles", bundled(launch, "roles")),
-        ("Modules", modules),
+        ("Playbooks", &playbooks),
+        ("Roles", &roles),
+        ("Modules", &modules),
+        ("Python modules", &python_modules),
+        ("Collections, whose modules `refit doc COLLECTION` lists", &counted.collect()),
     ];
-    let section = |(title, names): (&str, Vec<String>)| {
-        std::iter::once(format!("{title}:"))
-            .chain(names.into_iter().map(|name| format!("  {name}")))
-    };
-    sections.into_iter().flat_map(section).collect()
+    let filled = sections.into_iter().filter(|(_, names)| !names.is_empty());
+    let lines = filled.flat_map(|(title, names)| section(title, names)).collect();
+    let data = json!({
+        "playbooks": playbooks,
+        "roles": roles,
+        "modules": modules,
+        "python_modules": python_modules,
+        "collections": collections,
+    });
+    Document { lines, data: Some(data) }
+}
+
+fn section(title: &str, names: &[String]) -> Vec<String> {
+    std::iter::once(format!("{title}:"))
+        .chain(names.iter().map(|name| format!("  {name}")))
+        .collect()
 }
 
 fn bundled(launch: &Launch, part: &str) -> Vec<String> {
@@ -61,10 +111,30 @@ fn bundled(launch: &Launch, part: &str) -> Vec<String> {
     names
 }
 
-fn page(name: &str, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
-    if let Some(module) = refit_module::find(name) {
-        return Ok(module_page(module));
+fn document(name: &str, launch: &Launch) -> Result<Document, Diagnostic> {
+    let ansible = launch.run.modules.ansible();
+    // As in a task, the user's own module hides a native one.
+    if let Some(module) = refit_module::find(name).filter(|_| ansible.own_module(name).is_none()) {
+        return Ok(Page::of_native(module).into());
     }
+    if let Some(lines) = playbook_or_role(name, launch)? {
+        return Ok(Document { lines, data: None });
+    }
+    let failed = |error| match error {
+        Error::NotInstalled => {
+            unknown(name, launch, "Python modules are described once ansible-core is installed")
+        }
+        other => Diagnostic::invalid(format!("cannot describe `{name}`: {other}")),
+    };
+    if let Some(page) = Page::of_python(name, ansible).map_err(failed)? {
+        return Ok(page.into());
+    }
+    let modules = PythonModules::find(ansible).map_err(failed)?.collections.remove(name);
+    let modules = modules.ok_or_else(|| unknown(name, launch, "`refit doc` lists them"))?;
+    Ok(Document { lines: section("Modules", &modules), data: Some(json!({ "modules": modules })) })
+}
+
+fn playbook_or_role(name: &str, launch: &Launch) -> Result<Option<Vec<String>>, Diagnostic> {
     let library = launch.run.library();
     let playbook = library.playbook(Path::new(name));
     if !playbook.value.is_empty() {
@@ -78,57 +148,25 @@ fn page(name: &str, launch: &Launch) -> Result<Vec<String>, Diagnostic> {
         let mut survey = Survey::new(&launch.run);
         survey.playbook(playbook);
         lines.extend(variables(&survey.finish(), launch)?);
-        return Ok(lines);
+        return Ok(Some(lines));
     }
     if Path::new(name).is_file() {
-        return Err(playbook.errors().next().cloned().unwrap_or_else(|| unknown(name, launch)));
+        return playbook.errors().next().cloned().map_or(Ok(None), Err);
     }
     let play = map! { "hosts" => "all", "roles" => vec![name] };
     let loaded = library.inline_playbook(&vec![play].into(), Path::new("."));
     let role = PlaybookEntry::plays(&loaded.value).into_iter().find_map(|play| {
         play.roles.iter().find(|role| role.parent.is_none()).map(|role| role.path.clone())
     });
-    role_page(&role.ok_or_else(|| unknown(name, launch))?, launch)
+    role.map(|role| role_page(&role, launch)).transpose()
 }
 
-fn unknown(name: &str, launch: &Launch) -> Diagnostic {
+fn unknown(name: &str, launch: &Launch, advice: &str) -> Diagnostic {
     let modules = refit_module::all().flat_map(|module| [module.name(), module.short_name()]);
     let known = [bundled(launch, "playbooks"), bundled(launch, "roles")].concat();
-    let help = did_you_mean(name, known.into_iter().chain(modules.map(str::to_owned)))
-        .unwrap_or_else(|| {
-            "`refit doc` lists them, and `ansible-doc` describes Python modules".into()
-        });
-    Diagnostic::invalid(format!("no native module, role or playbook is named `{name}`")).help(help)
-}
-
-fn module_page(module: &Definition) -> Vec<String> {
-    let signature = (module.signature)();
-    let mut lines = vec![format!("module {}", module.names.join(", ")), wrap(signature.doc, 2)];
-    lines.extend(signature.params.iter().flat_map(parameter));
-    let refused = format!("Not implemented: {}.", signature.refused.join(", "));
-    let notes = [
-        (signature.is_open, "It takes parameters of any other name too."),
-        (!module.supports_check, "Check mode skips it."),
-        (!signature.refused.is_empty(), refused.as_str()),
-    ];
-    lines.extend(
-        notes
-            .iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, note)| format!("\n{}", wrap(note, 2))),
-    );
-    lines
-}
-
-fn parameter(param: &Param) -> [String; 2] {
-    let mut traits = vec![param.kind.to_string()];
-    traits.extend(param.required.then(|| "required".into()));
-    traits.extend(param.default.as_ref().map(default));
-    traits
-        .extend((!param.aliases.is_empty()).then(|| format!("also {}", param.aliases.join(", "))));
-    traits.extend(param.secret.then(|| "masked".into()));
-    let name = if param.name == FREE_FORM { "free form" } else { param.name };
-    [format!("\n  {name} ({})", traits.join("; ")), wrap(param.doc, 6)]
+    let help = did_you_mean(name, known.into_iter().chain(modules.map(str::to_owned)));
+    Diagnostic::invalid(format!("no module, role or playbook is named `{name}`"))
+        .help(help.unwrap_or_else(|| advice.into()))
 }
 
 /// What a role says of its variables.
