@@ -122,6 +122,8 @@ impl Launcher {
             display_skipped_hosts: config.display_skipped_hosts,
             display_ok_hosts: config.display_ok_hosts,
             show_custom_stats: config.show_custom_stats,
+            display_failed_stderr: config.display_failed_stderr,
+            verbose_to_stderr: config.verbose_to_stderr,
             result_format: config.callback_result_format,
             log_path: config.log_path.clone(),
             ad_hoc: self.ad_hoc.clone(),

@@ -170,6 +170,8 @@ settings! {
     display_skipped_hosts: bool = "yes", "DISPLAY_SKIPPED_HOSTS", "DISPLAY_SKIPPED_HOSTS display_skipped_hosts";
     display_ok_hosts: bool = "yes", "display_ok_hosts", "DISPLAY_OK_HOSTS display_ok_hosts";
     callback_result_format: ResultFormat = "json", "result_format", "CALLBACK_RESULT_FORMAT callback_result_format";
+    display_failed_stderr: bool = "no", "display_failed_stderr", "DISPLAY_FAILED_STDERR display_failed_stderr";
+    verbose_to_stderr: bool = "no", "VERBOSE_TO_STDERR", "VERBOSE_TO_STDERR verbose_to_stderr";
     show_custom_stats: bool = "no", "SHOW_CUSTOM_STATS", "SHOW_CUSTOM_STATS show_custom_stats";
     nocolor: bool = "no", "ANSIBLE_NOCOLOR", "NOCOLOR nocolor";
     force_color: bool = "no", "ANSIBLE_FORCE_COLOR", "FORCE_COLOR force_color";

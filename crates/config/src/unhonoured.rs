@@ -21,7 +21,6 @@ pub const OF_RUNS: Table = &[
     ("CONNECTION_PLUGINS connection_plugins", ""),
     ("DIFF_CONTEXT diff.context", "3"),
     ("DISPLAY_ARGS_TO_STDOUT display_args_to_stdout", "no"),
-    ("DISPLAY_FAILED_STDERR display_failed_stderr", "no"),
     ("ENABLE_TASK_DEBUGGER enable_task_debugger", "no"),
     ("ERROR_ON_UNDEFINED_VARS error_on_undefined_vars", "yes"),
     ("INVALID_TASK_ATTRIBUTE_FAILED invalid_task_attribute_failed", "yes"),
@@ -68,7 +67,6 @@ pub const OF_RUNS: Table = &[
     ("SUDO_USER sudo_become_plugin.user", "root"),
     ("SYSLOG_FACILITY syslog_facility", "LOG_USER"),
     ("TARGET_LOG_INFO target_log_info", ""),
-    ("VERBOSE_TO_STDERR verbose_to_stderr", "no"),
 ];
 
 pub const OF_GALAXY: Table = &[

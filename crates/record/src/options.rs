@@ -16,6 +16,8 @@ pub struct Options {
     pub display_skipped_hosts: bool,
     pub display_ok_hosts: bool,
     pub show_custom_stats: bool,
+    pub display_failed_stderr: bool,
+    pub verbose_to_stderr: bool,
     pub result_format: ResultFormat,
     /// A file that gets a copy of the console, as with Ansible's setting of this name.
     pub log_path: Option<PathBuf>,
@@ -36,6 +38,8 @@ impl Default for Options {
             display_skipped_hosts: true,
             display_ok_hosts: true,
             show_custom_stats: false,
+            display_failed_stderr: false,
+            verbose_to_stderr: false,
             result_format: ResultFormat::Json,
             log_path: None,
             ad_hoc: None,

@@ -58,7 +58,7 @@ fn its_findings_are_the_same() {
     let real = run(&project().env("PATH", format!("{}:/usr/bin", tools().display())), lint);
     let linked = with_links(project(), &[&tools(), Path::new("/usr/bin")]);
     let own = run(&linked, lint);
-    own.exits(2).says("`whn` is not a keyword").says("syntax-check[unknown-module]");
+    own.exits(2).says("'whn' is not a valid attribute").says("syntax-check[unknown-module]");
     assert_eq!(findings(&own.stdout), findings(&real.exits(2).stdout));
 
     // With ansible-core 2.19, this is an `internal-error`.

@@ -61,3 +61,16 @@ fn a_syntax_check_through_the_link_gives_the_origin_of_its_first_error() {
     ));
     project.play(&["--syntax-check"]).exits(4).never_says("Origin");
 }
+
+/// Molecule sets both.
+#[test]
+fn settings_move_failures_and_verbose_lines_to_standard_error() {
+    let project = Project::local(
+        "- {hosts: all, gather_facts: false, tasks: [command: ls /nowhere]}",
+    )
+    .file("ansible.cfg", "[defaults]\ndisplay_failed_stderr = yes\nverbose_to_stderr = yes\n");
+    let output = project.play(&["-vvv"]);
+    output.exits(2).never_says("does not honour");
+    assert!(output.stderr.contains("fatal: [node]") && output.stdout.contains("TASK [command]"));
+    assert!(!output.stdout.contains("/nowhere"), "{}", output.stdout);
+}

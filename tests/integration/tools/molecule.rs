@@ -87,10 +87,14 @@ fn a_scenario_passes_on_localhost_and_its_failures_are_told() {
         ]);
         Output::from(command.output().unwrap())
     };
-    test("none").succeeds().says("acme.words:1.0.0 was installed").says("All assertions passed");
+    test("none")
+        .succeeds()
+        .says("acme.words:1.0.0 was installed")
+        .says("All assertions passed")
+        .never_says("does not honour");
     test("idempotence")
         .exits(1)
-        .says("* [instance] => acme.motd : Always changes")
+        .says("=> acme.motd : Always changes")
         .never_says("=> acme.motd : Write");
     test("converge").exits(2).says("asked to").never_says("All assertions passed");
 }

@@ -133,7 +133,7 @@ impl Console {
                 let is_shown = self.abridge(&mut brief, event, &over);
                 self.print_page(&brief);
                 if !is_shown {
-                    self.print_page(&page);
+                    self.print_event(event, &page);
                 }
             }
         }
@@ -223,6 +223,25 @@ impl Console {
         self.erase();
         self.keep_copy(page);
         _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
+    }
+
+    /// On standard output, unless a setting moves it.
+    fn print_event(&mut self, event: &RecordedEvent, page: &Page) {
+        let is_moved = match event {
+            RecordedEvent::HostFinished(outcome) | RecordedEvent::ItemFinished(outcome) => {
+                self.options.display_failed_stderr && outcome.went_wrong()
+            }
+            RecordedEvent::Note { verbosity: 1.., .. } | RecordedEvent::Command { .. } => {
+                self.options.verbose_to_stderr
+            }
+            _ => false,
+        };
+        if is_moved && !page.is_empty() {
+            self.erase();
+            _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
+        } else {
+            self.print_page(page);
+        }
     }
 
     fn print_page(&mut self, page: &Page) {
