@@ -72,5 +72,5 @@ fn settings_move_failures_and_verbose_lines_to_standard_error() {
     let output = project.play(&["-vvv"]);
     output.exits(2).never_says("does not honour");
     assert!(output.stderr.contains("fatal: [node]") && output.stdout.contains("TASK [command]"));
-    assert!(!output.stdout.contains("/nowhere"), "{}", output.stdout);
+    assert!(output.stderr.contains("<node> EXEC") && !output.stdout.contains("<node> EXEC"));
 }

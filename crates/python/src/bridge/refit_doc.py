@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ansible import release
-from ansible.collections.list import list_collection_dirs
 from ansible.plugins.loader import action_loader, fragment_loader, module_loader
+from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.plugin_docs import get_docstring
 from refit_channel import Channel
 
@@ -31,8 +31,9 @@ def names(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     folders = [Path(path) for kind in (module_loader, action_loader) for path in kind._get_paths()]
     own = {name for at in folders if not at.is_relative_to(core) for name in modules_in(at)}
     collections = {}
-    for found in list_collection_dirs():
-        folder = Path(found.decode() if isinstance(found, bytes) else found)
+    # The first copy of a collection wins.
+    paths = map(Path, reversed(AnsibleCollectionConfig.collection_paths))
+    for folder in (it for path in paths for it in path.glob("ansible_collections/[!._]*/[!._]*")):
         collection = f"{folder.parent.name}.{folder.name}"
         roots = [folder / "plugins" / kind for kind in ("modules", "action")]
         members = {
@@ -67,7 +68,7 @@ def page(_: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
     if (doc.get("attributes") or {}).get("check_mode", {}).get("support") == "none":
         notes.append("Check mode skips it.")
     kind = "an action plugin" if action.resolved or module.action_plugin else "a module"
-    notes.append(f"It runs through ansible-core, as {kind}: {found[0].plugin_resolved_path}")
+    notes.append(f"It runs through ansible-core, as {kind}.")
     description = paragraphs(doc.get("short_description")) + paragraphs(doc.get("description"))
     return {
         "names": list(dict.fromkeys([found[0].resolved_fqcn or name, name])),
