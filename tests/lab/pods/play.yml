@@ -8,10 +8,8 @@
 - hosts: localhost
   gather_facts: false
   tasks:
-    - shell: cat /proc/[0-9]*/cmdline | tr '\0' ' '
+    - command: ps -ww -C kubectl -o args=
       register: lines
-      no_log: true
-      failed_when: false
     - assert:
         that:
           - "'--user=refit-connection' in lines.stdout"

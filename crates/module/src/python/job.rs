@@ -22,7 +22,7 @@ pub fn start(mut command: Command, files: Option<Scratch>, cx: &Context<'_>) -> 
 
 /// The result of a job of the kind [`JobKind::Module`], which printed `stdout`.
 pub fn conclude_job(stdout: &[u8], mut ran: Ran, cx: &Context<'_>) -> ModuleResult {
-    let (result, rest) = reply::split(&String::from_utf8_lossy(stdout));
+    let (result, rest) = reply::split(&String::from_utf8_lossy(stdout), cx);
     reply::learn_listed(result.as_ref(), cx);
     if !rest.trim().is_empty() {
         let bytes = rest.as_bytes();

@@ -71,7 +71,7 @@ impl External for PythonModule {
             });
             // The JSON is not logged, because it may hold secrets that are not known until it is
             // parsed.
-            let (found, rest) = reply::split(&String::from_utf8_lossy(&stdout));
+            let (found, rest) = reply::split(&String::from_utf8_lossy(&stdout), cx);
             if let Some(echo) =
                 found.as_ref().and_then(|it| it.get("invocation")?.get("module_args"))
             {

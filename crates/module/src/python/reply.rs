@@ -8,8 +8,9 @@ use crate::{Context, Effect, EffectKind, Failure, ModuleResult, Outcome, Ran, pr
 /// What a module echoes in place of a `no_log` parameter.
 const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 
-/// The first JSON object that starts a line, and all the other text.
-pub fn split(stdout: &str) -> (Option<Map>, String) {
+/// The first JSON object that starts a line, and all the other text. As in Ansible, text after the
+/// object joins its warnings.
+pub fn split(stdout: &str, cx: &Context<'_>) -> (Option<Map>, String) {
     let mut starts = std::iter::once(0).chain(stdout.match_indices('\n').map(|(at, _)| at + 1));
     let found = starts.find_map(|start| {
         let (before, from) = stdout.split_at(start);
@@ -18,7 +19,16 @@ pub fn split(stdout: &str) -> (Option<Map>, String) {
             serde_json::Deserializer::from_str(json).into_iter::<serde::de::IgnoredAny>();
         objects.next()?.ok()?;
         let (object, after) = json.split_at_checked(objects.byte_offset())?;
-        Some((Some(refit_value::json::read(object.as_bytes()).ok()?), [before, after].concat()))
+        let mut result: Map = refit_value::json::read(object.as_bytes()).ok()?;
+        if !after.trim().is_empty() && !cx.step.no_log {
+            let mut warnings =
+                result.take("warnings").map_or_else(Vec::new, |it| it.one_or_many().to_vec());
+            warnings.push(
+                format!("the module printed junk after the JSON data: {}", after.trim()).into(),
+            );
+            result.set("warnings", warnings);
+        }
+        Some((Some(result), [before, after].concat()))
     });
     found.unwrap_or_else(|| (None, stdout.to_owned()))
 }

@@ -9,6 +9,7 @@
       poll: 0
       register: looped
     - {script_gate: {word: hello}, async: 60, poll: 0, register: scripted}
+    - {script_gate: {word: hello}, async: 60, poll: 1, register: polled}
     - {async_status: {jid: "{{ looped.results[0].ansible_job_id }}"}, register: early}
     - copy: {dest: "{{ out }}/go", content: ""}
     - async_status: {jid: "{{ item.ansible_job_id }}"}
@@ -23,6 +24,7 @@
         content: |-
           {{ {
             'early': early is finished,
+            'warned': 'junk after the JSON data: afterthought' in polled.warnings | join,
             'changed': ended.results | map(attribute='changed') | list,
             'failed': ended.results | map(attribute='failed') | list,
             'detail': ended.results | map(attribute='detail', default='') | list,

@@ -3,3 +3,4 @@
 sleep 0.2
 . "$1"
 echo "{\"changed\": false, \"detail\": \"$word\"}"
+echo afterthought
