@@ -161,7 +161,7 @@ impl Call {
 
 /// The secrets in those parts of a result that later tasks can read.
 pub fn secrets_in(task: &Task, report: &StepReport) -> Vec<String> {
-    let StepReport { result, step, effect, .. } = report;
+    let StepReport { step, effect, .. } = report;
     let mut found = match effect {
         Some(Effect::SetVariables { variables, .. } | Effect::IncludeVariables(variables)) => {
             let variables = Value::Map(variables.clone());
@@ -177,6 +177,7 @@ pub fn secrets_in(task: &Task, report: &StepReport) -> Vec<String> {
         _ => Vec::new(),
     };
     if let Some(name) = &task.register {
+        let result = &report.registered();
         found.extend(values::in_registered(name, result));
         if step.no_log {
             found.extend(values::in_hidden_result(result));

@@ -46,7 +46,12 @@ impl Execution<'_> {
             Step { no_log: self.no_log(scope), attempt: writer.first_attempt(), ..self.step(item) };
         let mut report = match self.try_item(scope, &mut step, writer) {
             Ok(report) => report,
-            Err(error) => self.fault(scope, step, error),
+            Err(error) => {
+                let message = format!("Task failed: {}", error.message);
+                let mut report = self.fault(scope, step, error);
+                report.result.set("msg", message);
+                report
+            }
         };
         report.diagnostic = report.diagnostic.take().map(|error| self.task.blame(error));
         self.conclude(scope, &mut report);

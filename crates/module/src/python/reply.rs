@@ -3,7 +3,9 @@
 use refit_event::Diff;
 use refit_value::{Map, Value};
 
-use crate::{Context, Effect, EffectKind, Failure, ModuleResult, Outcome, Ran, printed};
+use crate::{
+    Context, Effect, EffectKind, Failure, HIDES_RESULT, ModuleResult, Outcome, Ran, printed,
+};
 
 /// What a module echoes in place of a `no_log` parameter.
 const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
@@ -65,12 +67,19 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
             .with("module_stdout", ran.stdout)
             .with("module_stderr", ran.stderr));
     };
-    values.retain(|key, _| !key.as_str().is_some_and(|key| key.starts_with("_ansible_")));
+    let is_internal = |key: &str| key.starts_with("_ansible_") && key != HIDES_RESULT;
+    values.retain(|key, _| !key.as_str().is_some_and(is_internal));
 
     let [warnings, deprecations] =
         ["warnings", "deprecations"].map(|key| values.take(key).unwrap_or_default());
     warnings.one_or_many().iter().for_each(|it| cx.warn(words(it)));
     deprecations.one_or_many().iter().for_each(|it| cx.remark(words(it)));
+    if deprecations.is_truthy() {
+        values.set(
+            "deprecations",
+            deprecations.one_or_many().iter().map(deprecation).collect::<Value>(),
+        );
+    }
     for stream in ["stdout", "stderr"] {
         if let Some(Value::Str(text)) = values.get(stream).cloned() {
             let lines = format!("{stream}_lines").into();
@@ -98,6 +107,15 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
 fn words(notice: &Value) -> String {
     let event = notice.get("event").unwrap_or(notice);
     event.get("msg").unwrap_or(event).to_string()
+}
+
+/// As a registered result has it.
+fn deprecation(notice: &Value) -> Map {
+    let mut entry = Map::new().with("msg", words(notice));
+    for key in ["version", "date", "collection_name"] {
+        entry.extend(notice.get(key).filter(|it| !it.is_null()).map(|it| (key.into(), it.clone())));
+    }
+    entry
 }
 
 fn diff(diff: &Value) -> Diff {

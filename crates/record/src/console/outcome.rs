@@ -64,7 +64,7 @@ pub fn result_json(result: &Map, verbosity: u8) -> String {
 pub fn visible(result: &Map, verbosity: u8) -> Map {
     let mut result = result.clone();
     let detail: &[&str] = if verbosity < 3 { &["invocation", "diff", "exception"] } else { &[] };
-    for key in ["failed", "skipped", "warnings"].iter().chain(detail) {
+    for key in ["failed", "skipped", "warnings", "deprecations"].iter().chain(detail) {
         result.take(key);
     }
     result
