@@ -60,11 +60,12 @@ impl PythonModules {
 impl Page {
     pub fn of_native(module: &Definition) -> Self {
         let signature = (module.signature)();
-        let refused = format!("Not implemented: {}.", signature.refused.join(", "));
+        let lacked: Vec<_> = signature.lacked.iter().map(|(name, _)| *name).collect();
+        let left = format!("Left to Ansible's own module: {}.", lacked.join(", "));
         let notes = [
             (signature.is_open, "It takes parameters of any other name too."),
             (!module.supports_check, "Check mode skips it."),
-            (!signature.refused.is_empty(), refused.as_str()),
+            (!lacked.is_empty(), left.as_str()),
         ];
         Self {
             names: module.names.iter().map(|name| (*name).to_owned()).collect(),

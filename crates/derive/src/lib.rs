@@ -10,7 +10,8 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// On a field, `#[param(...)]` takes `name = "x"`, `alias = "x"` (repeatable), `default = VALUE`,
 /// `required`, `secret`, `flatten` (another `Params` struct) and `rest` (a `Map` of all others).
-/// On the struct, `#[param(refuse = "x y")]` lists parameters that Ansible has and refit does not.
+/// On the struct, `#[param(lacks = "x y=false")]` lists parameters that are left to Ansible's own
+/// module, each with its default if it has one.
 #[proc_macro_derive(Params, attributes(param))]
 pub fn derive_params(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
@@ -32,7 +33,7 @@ struct Options {
     doc: String,
     name: Option<String>,
     aliases: Vec<String>,
-    refused: Vec<String>,
+    lacked: Vec<String>,
     default: Option<syn::Expr>,
     required: bool,
     secret: bool,
@@ -66,7 +67,7 @@ impl Options {
         match option.path.require_ident()?.to_string().as_str() {
             "name" => self.name = Some(text()?),
             "alias" => self.aliases.push(text()?),
-            "refuse" => self.refused.extend(text()?.split_whitespace().map(str::to_owned)),
+            "lacks" => self.lacked.extend(text()?.split_whitespace().map(str::to_owned)),
             "default" => self.default = Some(option.value()?.parse()?),
             "required" => self.required = true,
             "secret" => self.secret = true,

@@ -9,14 +9,14 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let Data::Struct(data) = &input.data else {
         return Err(Error::new_spanned(input, "parameters are a struct"));
     };
-    let Options { doc, refused, .. } = Options::read(&input.attrs)?;
+    let Options { doc, lacked, .. } = Options::read(&input.attrs)?;
     let fields = data.fields.iter().map(expand_field).collect::<Result<Vec<_>>>()?;
     let (descriptions, readers): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
     let name = &input.ident;
     Ok(quote! {
         impl ::refit_module::Params for #name {
             fn signature() -> ::refit_module::Signature {
-                ::refit_module::Signature::new(#doc, &[#(#refused),*]) #(#descriptions)*
+                ::refit_module::Signature::new(#doc, &[#(#lacked),*]) #(#descriptions)*
             }
 
             fn read(

@@ -7,18 +7,43 @@ use std::time::{Duration, Instant};
 use refit_config::Config;
 use refit_config::vault::Files;
 use refit_event::{Event, Sink, Step};
-use refit_host::Host;
+use refit_host::{Host, Target};
+use refit_playbook::Task;
 use refit_template::Templar;
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
 use super::job::Jobs;
-use super::{Cause, Definition, Failure, Invocation, Journal, ModuleResult, RunScoped, RunState};
+use super::{
+    Cause, Definition, Failure, Invocation, Journal, ModuleResult, Modules, RunScoped, RunState,
+};
 
 /// What a running module can ask of the engine.
 pub trait Engine {
     /// The task's own host, or another host of the inventory with the task's `become`.
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure>;
+
+    /// How the task reaches its host.
+    fn target(&self) -> Result<Target, Failure>;
+
+    /// The host behind a variation of [`Self::target`].
+    fn host_at(&self, target: &Target) -> Arc<dyn Host>;
+
+    /// The task as it is written.
+    fn task(&self) -> Option<&Task>;
+
+    fn modules(&self) -> &Modules;
+
+    fn templar(&self) -> Templar<'_>;
+
+    /// The engine for a module that an action plugin runs, with its own arguments and host.
+    /// `variables` outrank those of [`Self::target_variable`].
+    fn for_plugin<'a>(
+        &'a self,
+        arguments: &'a Map,
+        host: Arc<dyn Host>,
+        variables: Map,
+    ) -> Box<dyn Engine + 'a>;
 
     /// A variable of the host that the task runs on, which under `delegate_to` is the delegate.
     fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure>;

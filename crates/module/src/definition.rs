@@ -3,7 +3,6 @@
 use std::fmt::Debug;
 
 use refit_value::Map;
-use refit_value::source::Diagnostic;
 
 use super::{
     Collection, Context, Detaching, ModuleResult, Outcome, Params, Signature, Traits, Unsliceable,
@@ -23,6 +22,18 @@ pub trait Module: Params {
     const TRAITS: Traits = Traits::DEFAULT;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult;
+
+    /// Names a value among the arguments that is left to Ansible's own module. The arguments have
+    /// not been checked yet.
+    fn lacks(_arguments: &Map) -> Option<String> {
+        None
+    }
+
+    /// Runs it for an action plugin. Where Ansible has an action and a module of one name, a task
+    /// gets the action and a plugin the module, which takes other arguments.
+    fn run_for_plugin(arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        Self::from_arguments(Definition::of::<Self>().short_name(), arguments)?.run(cx)
+    }
 }
 
 /// A [`Module`] with its type erased.
@@ -33,19 +44,20 @@ pub struct Definition {
     detaching: Detaching,
     pub traits: Traits,
     pub signature: fn() -> Signature,
+    pub(crate) lacked_value: fn(&Map) -> Option<String>,
     body: Body,
 }
 
+type Run = fn(Map, &Context<'_>) -> ModuleResult;
+
 #[derive(Debug)]
 enum Body {
-    Native(fn(Map, &Context<'_>) -> ModuleResult),
+    Native { for_task: Run, for_plugin: Run },
     External(&'static dyn External),
 }
 
 /// A module that is not compiled into refit.
 pub(crate) trait External: Debug + Sync {
-    fn check_runnable(&self) -> Result<(), Diagnostic>;
-
     fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult;
 }
 
@@ -57,7 +69,11 @@ impl Definition {
             detaching: M::DETACHING,
             traits: M::TRAITS,
             signature: M::signature,
-            body: Body::Native(|mut arguments, cx| M::read(&mut arguments)?.run(cx)),
+            lacked_value: M::lacks,
+            body: Body::Native {
+                for_task: |mut arguments, cx| M::read(&mut arguments)?.run(cx),
+                for_plugin: M::run_for_plugin,
+            },
         }
     }
 
@@ -65,28 +81,22 @@ impl Definition {
     pub(crate) fn external(
         names: &'static [&'static str],
         traits: Traits,
+        detaching: Detaching,
         module: &'static dyn External,
     ) -> Self {
         Self {
             names,
             supports_check: true,
-            detaching: Detaching::OnNode,
+            detaching,
             traits,
             signature: || Signature::new("", &[]).open(),
+            lacked_value: |_| None,
             body: Body::External(module),
         }
     }
 
     pub fn is_native(&self) -> bool {
-        matches!(self.body, Body::Native(_))
-    }
-
-    /// Refuses an action plugin, which only Ansible's own engine can run.
-    pub fn check_runnable(&self) -> Result<(), Diagnostic> {
-        match self.body {
-            Body::Native(_) => Ok(()),
-            Body::External(module) => module.check_runnable(),
-        }
+        matches!(self.body, Body::Native { .. })
     }
 
     pub fn name(&self) -> &'static str {
@@ -112,20 +122,50 @@ impl Definition {
     /// Checks rendered arguments, and runs the module on them.
     pub fn call(&self, arguments: Map, cx: &Context<'_>) -> ModuleResult {
         let signature = (self.signature)();
-        for (name, value) in arguments.named() {
-            if signature.find(name).is_some_and(|param| param.secret) {
-                cx.files.learn_secrets(value);
-            }
+        learn_secrets(&signature, &arguments, cx);
+        if let Some(what) = self.lacks_for(&signature, &arguments, cx.engine.modules()) {
+            return cx.hand_over(self, &what, arguments);
         }
         let arguments = signature.bind(self.short_name(), arguments)?;
-        if cx.check && !self.supports_check {
-            let message =
-                format!("remote module ({}) does not support check mode", self.short_name());
-            return Ok(Outcome::skipped(message));
-        }
         match self.body {
-            Body::Native(run) => run(arguments, cx),
+            _ if cx.check && !self.supports_check => Ok(self.skipped_by_check_mode()),
+            Body::Native { for_task, .. } => for_task(arguments, cx),
             Body::External(module) => module.run(&arguments, cx),
+        }
+    }
+
+    /// `path` is that of Ansible's own module, which gets the work that a native one cannot do.
+    pub(crate) fn call_for_plugin(
+        &self,
+        arguments: Map,
+        path: Option<&str>,
+        cx: &Context<'_>,
+    ) -> ModuleResult {
+        let Body::Native { for_plugin, .. } = self.body else { return self.call(arguments, cx) };
+        let (signature, modules) = ((self.signature)(), cx.engine.modules());
+        learn_secrets(&signature, &arguments, cx);
+        match (self.lacks_for(&signature, &arguments, modules), path) {
+            (Some(_), Some(path)) => {
+                modules.python_module(self.name(), path.as_ref()).call(arguments, cx)
+            }
+            (Some(what), None) => cx.hand_over(self, &what, arguments),
+            _ if cx.check && !self.supports_check => Ok(self.skipped_by_check_mode()),
+            _ => for_plugin(arguments, cx),
+        }
+    }
+
+    fn skipped_by_check_mode(&self) -> Outcome {
+        Outcome::skipped(format!(
+            "remote module ({}) does not support check mode",
+            self.short_name()
+        ))
+    }
+}
+
+fn learn_secrets(signature: &Signature, arguments: &Map, cx: &Context<'_>) {
+    for (name, value) in arguments.named() {
+        if signature.find(name).is_some_and(|param| param.secret) {
+            cx.files.learn_secrets(value);
         }
     }
 }

@@ -21,6 +21,8 @@ pub const TIMED_OUT: &str = "Timeout exceeded";
 pub enum Detaching {
     /// It honours [`Context::detached`], and leaves a command on the node.
     OnNode,
+    /// An action plugin gets [`Context::detached`], and may return a job's id or wait for its job.
+    ByPlugin,
     /// The engine runs it on a thread of its own, and waits for that at the end of the run.
     InBackground,
     /// Ansible's action of that name refuses `async`.

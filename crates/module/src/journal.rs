@@ -61,6 +61,9 @@ pub enum Purpose<'a> {
     Job(JobKind),
     /// One of several commands, recognised by its arguments.
     Part(&'a [String]),
+    /// One of the commands of an action plugin, recognised by these words. Unlike a part, it may do
+    /// harm if it is repeated.
+    Plugin(&'a [String]),
     /// A network request that must not be repeated. No node keeps a record of it.
     Request,
 }

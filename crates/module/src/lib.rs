@@ -19,7 +19,8 @@ changes what differs, and reports.
   the failures that counted and the run's own command, an [`Invocation`].
 - [`job`] has what a task with `async` and `poll: 0` shares with `async_status`.
 - [`Modules`] finds the [`Definition`] for a name. If refit lacks the module, the definition runs
-  Ansible's Python module on the node, and turns its JSON reply into the same [`Outcome`].
+  Ansible's Python module on the node, or its action plugin on the jump host, and turns the reply into
+  the same [`Outcome`]. A native module hands over in that way when it lacks a parameter.
 */
 
 mod catalogue;
@@ -27,6 +28,7 @@ mod coerce;
 mod context;
 mod definition;
 mod effect;
+mod hand_over;
 mod invocation;
 pub mod job;
 mod journal;
@@ -50,6 +52,7 @@ pub use coerce::{FromParam, ParamKind, spellings};
 pub use context::{Context, Engine, Reporter};
 pub use definition::{Definition, Module};
 pub use effect::{Effect, EffectKind, NewHost, Stats};
+pub use hand_over::{lacked_unless, lacked_value};
 #[doc(hidden)]
 pub use inventory;
 pub use invocation::{Flag, FlagKind, FlagValue, Invocation};

@@ -11,14 +11,19 @@ pub trait Params: Sized {
 
     /// Takes its fields out of arguments that went through [`Signature::bind`].
     fn read(arguments: &mut Map) -> Result<Self, ParamError>;
+
+    /// Checks a task's arguments, and reads them.
+    fn from_arguments(module: &str, arguments: Map) -> Result<Self, ParamError> {
+        Self::read(&mut Self::signature().bind(module, arguments)?)
+    }
 }
 
 #[derive(Debug)]
 pub struct Signature {
     pub doc: &'static str,
     pub params: Vec<Param>,
-    /// Parameters that Ansible has and refit does not.
-    pub refused: Vec<&'static str>,
+    /// Parameters that are left to Ansible's own module, each with its default or with "".
+    pub lacked: Vec<(&'static str, &'static str)>,
     /// Whether any other name is accepted too, as by `set_fact`.
     pub is_open: bool,
 }
@@ -38,8 +43,6 @@ pub struct Param {
 pub enum ParamError {
     #[error("Unsupported parameters for ({module}) module: {name}. {hint}")]
     Unknown { module: String, name: String, hint: String },
-    #[error("refit's {module} module does not implement the parameter `{name}`")]
-    Refused { module: String, name: String },
     #[error("missing required arguments: {0}")]
     Missing(String),
     #[error("value of {name} must be {expected}, got: {value}")]
@@ -47,8 +50,9 @@ pub enum ParamError {
 }
 
 impl Signature {
-    pub fn new(doc: &'static str, refused: &[&'static str]) -> Self {
-        Self { doc, params: Vec::new(), refused: refused.to_vec(), is_open: false }
+    pub fn new(doc: &'static str, lacked: &[&'static str]) -> Self {
+        let lacked = lacked.iter().map(|&entry| entry.split_once('=').unwrap_or((entry, "")));
+        Self { doc, params: Vec::new(), lacked: lacked.collect(), is_open: false }
     }
 
     pub fn param<T: FromParam>(
@@ -67,7 +71,7 @@ impl Signature {
 
     pub fn include(mut self, other: Self) -> Self {
         self.params.extend(other.params);
-        self.refused.extend(other.refused);
+        self.lacked.extend(other.lacked);
         self.is_open |= other.is_open;
         self
     }
@@ -81,19 +85,32 @@ impl Signature {
         self.params.iter().find(|param| param.name == name || param.aliases.contains(&name))
     }
 
-    /// Fails if the module does not take the parameter `name`.
+    /// Whether the module takes the parameter, or is known to lack it.
+    pub fn knows(&self, name: &str) -> bool {
+        self.is_open || self.find(name).is_some() || self.lacked_default(name).is_some()
+    }
+
+    /// Whether this asks for more than the default of a parameter that the module lacks.
+    pub fn lacks(&self, name: &str, value: &Value) -> bool {
+        self.lacked_default(name).is_some_and(|default| match default.parse::<bool>() {
+            _ if value.is_null() => false,
+            Ok(default) => value.to_bool() != Some(default),
+            Err(_) => value.to_string() != default,
+        })
+    }
+
+    fn lacked_default(&self, name: &str) -> Option<&'static str> {
+        self.lacked.iter().find(|(lacked, _)| *lacked == name).map(|(_, default)| *default)
+    }
+
+    /// Fails unless the module [knows](Self::knows) the parameter `name`.
     pub fn check_name(&self, module: &str, name: &str) -> Result<(), ParamError> {
         let (module, owned) = (module.to_owned(), name.to_owned());
-        if self.find(name).is_some() {
-            return Ok(());
-        }
-        if self.refused.contains(&name) {
-            return Err(ParamError::Refused { module, name: owned });
-        }
-        if self.is_open {
+        if self.knows(name) {
             return Ok(());
         }
         let mut names: Vec<_> = self.params.iter().map(|param| param.name).collect();
+        names.extend(self.lacked.iter().map(|(name, _)| *name));
         names.sort_unstable();
         let hint = did_you_mean(name, &names).map_or_else(
             || format!("Supported parameters include: {}.", names.join(", ")),
@@ -110,7 +127,7 @@ impl Signature {
             match self.find(&name) {
                 Some(param) if value.is_null() && param.kind != ParamKind::Any => {}
                 Some(param) => bound.set(param.name, value),
-                None if value.is_null() && self.refused.contains(&name.as_str()) => {}
+                None if self.lacked_default(&name).is_some() && !self.lacks(&name, &value) => {}
                 None => {
                     self.check_name(module, &name)?;
                     bound.set(key, value);

@@ -41,6 +41,20 @@ impl Ran {
         values
     }
 
+    /// Fails if some of the output is missing.
+    pub(crate) fn whole(self, program: &str) -> Result<Self, Failure> {
+        // A daemon that the program started may keep printing. The program's own output is still
+        // complete.
+        let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);
+        match self.partial.into_iter().flatten().find(|why| !is_harmless(why)) {
+            None => Ok(self),
+            Some(why) => {
+                let message = format!("the output of {program} is not whole: {why}");
+                Err(Failure::new(message).with_all(self.values()))
+            }
+        }
+    }
+
     /// Turns a non-zero exit into a failure that says what could not be done, and why.
     pub fn or_fail(self, what: &str) -> Result<Self, Failure> {
         if self.exit.success() {
@@ -77,17 +91,7 @@ impl Context<'_> {
                 watch(stream, bytes);
             })
         })?;
-        // A daemon that the program started may keep printing. The program's own output is still
-        // complete.
-        let is_harmless = |why: &Partial| *why == Partial::OnNode(Shortfall::StillPrinting);
-        match ran.partial.into_iter().flatten().find(|why| !is_harmless(why)) {
-            None => Ok(ran),
-            Some(why) => {
-                let program = argv.first().map_or("", String::as_str);
-                let message = format!("the output of {program} is not whole: {why}");
-                Err(Failure::new(message).with_all(ran.values()))
-            }
-        }
+        ran.whole(argv.first().map_or("", String::as_str))
     }
 
     /// Prepares a command to run at most once, with the task's environment and deadline.

@@ -71,8 +71,8 @@ impl<'a> Installed<'a> {
         self.file("modules").filter(|_| !self.is_routed("action"))
     }
 
-    pub fn is_action(&self) -> bool {
-        self.file("action").is_some()
+    pub fn action(&self) -> Option<PathBuf> {
+        self.file("action")
     }
 
     pub(crate) fn is_plugin(&self, kind: &str) -> bool {

@@ -21,15 +21,19 @@ macro_rules! bridge {
 
 /// The files `bridge/refit_NAME.py`. Each is imported when it is first needed.
 const BRIDGE: &[(&str, &str)] = bridge! {
+    "actions",
     "cache",
     "channel",
+    "connection",
     "doc",
     "errors",
     "inventory",
     "modules",
     "packing",
+    "parameters",
     "parent",
     "plugins",
+    "task",
     "variables",
     "vars",
     "versions",

@@ -1,5 +1,6 @@
 //! Modules and plugins that run through the ansible-core on `PATH`.
 
+mod actions;
 mod doc;
 mod modules;
 mod plugins;

@@ -211,7 +211,7 @@ fn full_names_are_checked_without_importing_ansible() {
     };
     project.write("broken/jinja2.py", "raise ImportError('Ansible was imported')");
     let from_files = check("PYTHONPATH", "broken");
-    from_files.says("0 error, 1 missing").says("needs a Python action plugin");
+    from_files.succeeds().says("3 need Python");
 
     // A second copy of a collection leaves the choice to Ansible.
     project.write("second/ansible_collections/ansible/posix/meta/runtime.yml", "{}");
@@ -224,15 +224,9 @@ fn plugins_that_cannot_be_honoured_are_named() {
     let project =
         local("\n- {ansible.posix.synchronize: {src: a, dest: b}, when: wanted | bool}\n")
             .file("callback_plugins/chatty.py", "")
-            .file("action_plugins/own_action.py", "")
-            .file("own.yml", &play("\n- debug: msg=reached\n- own_action:\n"))
             .env("ANSIBLE_CALLBACKS_ENABLED", "profile_tasks");
     let skipped = project.play(&["-e", "wanted=no"]);
     skipped.succeeds().says("chatty.py").says("plugin profile_tasks");
-    project.play(&["-e", "wanted=yes"]).exits(2).says("needs a Python action plugin");
-    project.refit(["check", "play.yml"]).says("0 error, 1 missing, 0 unsupported");
-    let refused = project.refit(["run", "-i", "hosts", "own.yml"]);
-    refused.exits(4).says("action_plugins/own_action.py").never_says("reached");
 }
 
 #[test]

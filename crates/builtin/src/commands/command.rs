@@ -1,6 +1,8 @@
 use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
+use refit_value::Map;
 
 use super::execution::{Execution, no_command};
+use super::shell::Shell;
 use super::words;
 
 /// Runs a program, without a shell.
@@ -22,6 +24,13 @@ refit_module::register!(Command);
 impl Module for Command {
     const NAMES: &[&str] = &["ansible.builtin.command"];
     const DETACHING: Detaching = Detaching::OnNode;
+
+    fn run_for_plugin(mut arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        if arguments.take("_uses_shell").and_then(|it| it.to_bool()) == Some(true) {
+            return Shell::from_arguments("shell", arguments)?.run(cx);
+        }
+        Self::from_arguments("command", arguments)?.run(cx)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if let Some(executable) = &self.executable {

@@ -1,6 +1,7 @@
 use refit_host::{FileKind, HostError, Request};
 use refit_module::{Context, Detaching, Failure, Module, ModuleResult, Params};
 use refit_template::regex::Pattern;
+use refit_value::Map;
 use refit_value::literal::unescape;
 use refit_value::map;
 
@@ -35,6 +36,10 @@ refit_module::register!(Assemble);
 impl Module for Assemble {
     const NAMES: &[&str] = &["ansible.builtin.assemble"];
     const DETACHING: Detaching = Detaching::Refused;
+
+    fn run_for_plugin(arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        Self { remote_src: true, ..Self::from_arguments("assemble", arguments)? }.run(cx)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let fragments = if self.remote_src { self.remote(cx) } else { self.local(cx) }?;

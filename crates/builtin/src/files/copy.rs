@@ -6,8 +6,8 @@ use refit_module::{
     Cause, Context, Detaching, Failure, Module, ModuleResult, Outcome, ParamRole, Params, Traits,
 };
 use refit_template::JsonStyle;
-use refit_value::Value;
 use refit_value::bytes::from_text;
+use refit_value::{Map, Value};
 
 use super::copy_remote::{EXISTS, RemoteTree, overwritten_mode, would_make};
 use super::copy_tree::Tree;
@@ -58,11 +58,13 @@ pub struct Source<'a> {
     pub mode: u32,
     /// The time that the copy keeps.
     pub modified: Option<Timestamp>,
+    /// An action plugin has put it on the node, so it lends the copy neither its mode nor its time.
+    pub is_staged: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn local(content: Content, path: Option<&'a str>, mode: u32) -> Self {
-        Self { content, path, mode, modified: None }
+        Self { content, path, mode, modified: None, is_staged: false }
     }
 
     fn is_remote(&self) -> bool {
@@ -80,6 +82,19 @@ impl Module for CopyFile {
         params: &[("content", ParamRole::Content)],
         ..Traits::DEFAULT
     };
+
+    fn run_for_plugin(mut arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        let name = arguments.take("_original_basename");
+        let module = Self::from_arguments("copy", arguments)?;
+        let src = cx.path(module.src.as_deref().ok_or_else(|| Failure::new("src is required"))?)?;
+        let outcome = if module.remote_src {
+            module.copy_remote(cx, &src)?
+        } else {
+            module.copy_staged(cx, &src, name.as_ref().and_then(Value::as_str))?
+        };
+        // The diff is the plugin's to make.
+        Ok(Outcome { diffs: Vec::new(), ..outcome })
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         match (self.src.as_deref().filter(|src| !src.is_empty()), &self.content) {
@@ -126,7 +141,26 @@ impl CopyFile {
         self.deliver(cx, &Source::remote(src, &found))
     }
 
+    /// `name` is the file's own name, or its path in a folder that is being copied.
+    fn copy_staged(&self, cx: &Context<'_>, src: &str, name: Option<&str>) -> ModuleResult {
+        let found = cx.host()?.inspect(src, Inspect { follow: true, ..NodeFile::WITH_CHECKSUM })?;
+        let found = found.ok_or_else(|| Failure::new(format!("Source {src} not found")))?;
+        let source = Source { modified: None, is_staged: true, ..Source::remote(src, &found) };
+        self.verify(&source)?;
+        let (mut dest, name) = (cx.path(&self.destination.dest)?, name.unwrap_or(base_name(src)));
+        if dest.ends_with('/') {
+            dest = join(parent(&join(&dest, name)), "");
+        }
+        let file = self.destination.locate(cx, dest, Some(base_name(name)))?;
+        self.destination.deliver_to(cx, file, &source)
+    }
+
     fn deliver(&self, cx: &Context<'_>, source: &Source<'_>) -> ModuleResult {
+        self.verify(source)?;
+        self.destination.deliver(cx, source)
+    }
+
+    fn verify(&self, source: &Source<'_>) -> Result<(), Failure> {
         if let Some(expected) = self.checksum.as_ref().filter(|sum| !sum.is_empty()) {
             let checksum = source.content.checksum()?;
             if checksum != *expected {
@@ -135,7 +169,7 @@ impl CopyFile {
                 return Err(failure.with("expected_checksum", expected));
             }
         }
-        self.destination.deliver(cx, source)
+        Ok(())
     }
 }
 
@@ -261,6 +295,7 @@ impl Destination {
         let Some(old) = &file.metadata else { return Ok(asked) };
         if matches!(asked.mode, Some(Mode::Bits(_)))
             || !source.is_remote()
+            || source.is_staged
             || old.checksum == Some(source.content.checksum()?)
         {
             return Ok(asked);

@@ -24,7 +24,13 @@ impl<'a> Source<'a> {
     pub fn remote(path: &'a str, found: &Metadata) -> Self {
         let (size, checksum) = (found.size, found.checksum.clone());
         let content = Content::Remote { path: path.into(), size, checksum };
-        Self { content, path: Some(path), mode: found.mode, modified: Some(found.modified) }
+        Self {
+            content,
+            path: Some(path),
+            mode: found.mode,
+            modified: Some(found.modified),
+            is_staged: false,
+        }
     }
 }
 

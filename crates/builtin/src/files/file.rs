@@ -1,7 +1,7 @@
 use refit_host::{Command, FileKind, Inspect, Metadata, Request};
 use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
-use refit_value::Map;
 use refit_value::map;
+use refit_value::{Map, Value};
 
 use super::link::Link;
 use super::shared::path::{as_operand, base_name, join, parent};
@@ -48,6 +48,19 @@ refit_module::register!(File);
 
 impl Module for File {
     const NAMES: &[&str] = &["ansible.builtin.file"];
+
+    fn run_for_plugin(mut arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        let name = arguments.take("_original_basename");
+        let mut module = Self::from_arguments("file", arguments)?;
+        let (host, path) = (cx.host()?, cx.path(&module.path)?);
+        if let Some(name) = name.as_ref().and_then(Value::as_str)
+            && !matches!(module.state, Some(State::Link | State::Absent))
+            && host.stat(&path)?.is_some_and(|it| it.kind == FileKind::Directory)
+        {
+            module.path = join(&path, name);
+        }
+        module.run(cx)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;

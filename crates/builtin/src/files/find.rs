@@ -1,7 +1,9 @@
 use std::time::UNIX_EPOCH;
 
 use refit_host::{Command, FileKind, Host, Inspect, Metadata};
-use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{
+    Choice, Context, Failure, Module, ModuleResult, Outcome, Params, lacked_unless,
+};
 use refit_template::regex::{self, Flags, Pattern, compile_glob};
 use refit_value::Map;
 use refit_value::encoding::Encoding;
@@ -96,6 +98,10 @@ refit_module::register!(Find);
 
 impl Module for Find {
     const NAMES: &[&str] = &["ansible.builtin.find"];
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        lacked_unless::<Encoding>(arguments, "encoding")
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if self.limit == Some(0) {

@@ -1,5 +1,8 @@
-use refit_module::{Choice, Context, Detaching, Module, ModuleResult, ParamRole, Params, Traits};
+use refit_module::{
+    Choice, Context, Detaching, Module, ModuleResult, ParamRole, Params, Traits, lacked_unless,
+};
 use refit_template::{FileOptions, Syntax, file_variables};
+use refit_value::Map;
 use refit_value::encoding::Encoding;
 
 use super::copy::{Destination, Source, local_mode};
@@ -72,6 +75,10 @@ impl Module for Template {
         copies_modes: Mode::is_preserved,
         ..Traits::DEFAULT
     };
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        lacked_unless::<Encoding>(arguments, "output_encoding")
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.templar.find_file("templates", &self.src)?;

@@ -14,7 +14,7 @@ use crate::network::download;
 
 /// Unpacks a tar or zip archive, with the node's GNU `tar` or `unzip`.
 #[derive(Params)]
-#[param(refuse = "io_buffer_size")]
+#[param(lacks = "io_buffer_size=65536")]
 pub struct Unarchive {
     /// The archive, sought under `files/`. With `remote_src`, a path on the node or a URL.
     src: String,
@@ -61,6 +61,15 @@ refit_module::register!(Unarchive);
 impl Module for Unarchive {
     const NAMES: &[&str] = &["ansible.builtin.unarchive"];
     const DETACHING: Detaching = Detaching::Refused;
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        arguments.get("src")?.as_str()?.starts_with("ftp://").then(|| "`ftp://`".into())
+    }
+
+    fn run_for_plugin(arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        Self { remote_src: true, copy: None, ..Self::from_arguments("unarchive", arguments)? }
+            .run(cx)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let host = cx.host()?;

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 use refit_host::{FileKind, HostError};
 use refit_http::StatusCode;
 use refit_module::{Context, Failure, FromParam, Module, ModuleResult, Params};
-use refit_value::Value;
 use refit_value::map;
+use refit_value::{Map, Value};
 
 use super::http::{Client, Request, Response};
 use crate::files::shared::path::{base_name, join};
@@ -42,6 +42,16 @@ refit_module::register!(GetUrl);
 
 impl Module for GetUrl {
     const NAMES: &[&str] = &["ansible.builtin.get_url"];
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        let of_checksum = || {
+            let (algorithm, sum) = arguments.get("checksum")?.as_str()?.split_once(':')?;
+            let is_lacked =
+                ["sha3_", "sha512_", "blake2"].iter().any(|it| algorithm.starts_with(it));
+            (is_lacked || sum.starts_with("ftp://")).then(|| "this `checksum`".into())
+        };
+        Client::lacks(arguments).or_else(of_checksum)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let started = Instant::now();

@@ -5,10 +5,8 @@ use crate::files::shared::path::{as_operand, join};
 
 /// Keeps a checkout of a git repository at a version, with the node's `git`.
 #[derive(Params)]
-#[param(
-    refuse = "archive archive_prefix bare gpg_allowlist gpg_whitelist reference separate_git_dir"
-)]
-#[param(refuse = "track_submodules umask verify_commit")]
+#[param(lacks = "archive archive_prefix bare=false gpg_allowlist=[] gpg_whitelist=[] reference")]
+#[param(lacks = "separate_git_dir track_submodules=false umask verify_commit=false")]
 pub struct Git {
     /// The repository's address.
     #[param(alias = "name")]

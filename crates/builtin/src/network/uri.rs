@@ -2,7 +2,9 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use refit_host::FileKind;
-use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Purpose};
+use refit_module::{
+    Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Purpose, lacked_value,
+};
 use refit_template::JsonStyle;
 use refit_value::bytes::from_text;
 use refit_value::map;
@@ -74,6 +76,15 @@ refit_module::register!(Uri);
 impl Module for Uri {
     const NAMES: &[&str] = &["ansible.builtin.uri"];
     const SUPPORTS_CHECK: bool = false;
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        Client::lacks(arguments)
+            .or_else(|| lacked_value(arguments, "body_format", &["form-multipart"]))
+    }
+
+    fn run_for_plugin(arguments: Map, cx: &Context<'_>) -> ModuleResult {
+        Self { remote_src: true, ..Self::from_arguments("uri", arguments)? }.run(cx)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         for (path, skip_if, why) in

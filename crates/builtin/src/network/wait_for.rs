@@ -2,7 +2,7 @@ use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use refit_host::{Host, HostError};
-use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Choice, Context, Failure, FromParam, Module, ModuleResult, Outcome, Params};
 use refit_template::regex::{Flags, Pattern, compile};
 use refit_value::map;
 use refit_value::{Map, Value};
@@ -67,6 +67,14 @@ impl Module for WaitFor {
     const NAMES: &[&str] = &["ansible.builtin.wait_for"];
     const SUPPORTS_CHECK: bool = false;
 
+    fn lacks(arguments: &Map) -> Option<String> {
+        arguments.get("state").filter(|state| state.as_str() == Some("drained"))?;
+        let given = ["host", "exclude_hosts"].into_iter().filter_map(|name| arguments.get(name));
+        let mut hosts =
+            given.filter(|it| !it.is_null()).filter_map(Vec::<String>::from_param).flatten();
+        hosts.any(|host| address(&host).is_err()).then(|| "host names with `state: drained`".into())
+    }
+
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         self.check()?;
         let path = self.path.as_ref().map(|path| cx.path(path)).transpose()?;
@@ -96,6 +104,11 @@ impl Module for WaitFor {
             path.map(|path| NodeFile::inspect(cx, &path, NodeFile::FOLLOWING)).transpose()?;
         Ok(outcome.with_all(file.map(|file| file.values()).unwrap_or_default()))
     }
+}
+
+fn address(text: &str) -> Result<IpAddr, Failure> {
+    let problem = || Failure::new(format!("state=drained needs an address, not the name {text}"));
+    text.replace("localhost", "127.0.0.1").parse().map_err(|_| problem())
 }
 
 impl WaitFor {
@@ -169,13 +182,9 @@ impl WaitFor {
     }
 
     fn has_connections(&self, host: &dyn Host, port: u16) -> Result<bool, Failure> {
-        let address = |text: &String| {
-            let problem =
-                || Failure::new(format!("state=drained needs an address, not the name {text}"));
-            text.replace("localhost", "127.0.0.1").parse::<IpAddr>().map_err(|_| problem())
-        };
         let watched = address(&self.host)?;
-        let excluded = self.exclude_hosts.iter().map(address).collect::<Result<Vec<_>, _>>()?;
+        let excluded =
+            self.exclude_hosts.iter().map(|host| address(host)).collect::<Result<Vec<_>, _>>()?;
         let mut tables = host.read("/proc/net/tcp")?;
         tables.extend(unless_failed(host.read("/proc/net/tcp6"))?.unwrap_or_default());
         let counts = |line: &str| {

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, one_line};
+use refit_value::Map;
 
 use super::apt::Retries;
 use crate::files::edit::Presence;
@@ -11,9 +12,9 @@ const FOLDER: &str = "/etc/apt/sources.list.d";
 
 /// Adds a line to apt's sources, or removes it.
 #[derive(Params)]
-#[param(refuse = "codename")]
+#[param(lacks = "codename")]
 pub struct AptRepository {
-    /// The line, such as `deb https://example.org/debian stable main`. `ppa:` is refused.
+    /// The line, such as `deb https://example.org/debian stable main`.
     repo: String,
     /// Whether it should be there.
     #[param(default = "present")]
@@ -48,13 +49,12 @@ refit_module::register!(AptRepository);
 impl Module for AptRepository {
     const NAMES: &[&str] = &["ansible.builtin.apt_repository"];
 
+    fn lacks(arguments: &Map) -> Option<String> {
+        arguments.get("repo")?.as_str()?.starts_with("ppa:").then(|| "`ppa:`".into())
+    }
+
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         one_line("repo", self.repo.trim())?;
-        if self.repo.starts_with("ppa:") {
-            return Err(Failure::new(
-                "refit does not implement `ppa:`; give the PPA's `deb` line and its key",
-            ));
-        }
         let invalid = || Failure::new(format!("Invalid repository string: {}", self.repo));
         let (wanted, _) = source(&self.repo).filter(|(_, is_used)| *is_used).ok_or_else(invalid)?;
         let edits = self.edit_files(cx, &wanted)?;

@@ -7,7 +7,7 @@ use crate::package_manager::{Runner, dnf, rpm};
 
 /// Installs, upgrades and removes RPM packages, with `dnf` or else `yum`.
 #[derive(Params)]
-#[param(refuse = "list download_only download_dir install_repoquery")]
+#[param(lacks = "list download_only=false download_dir install_repoquery=true")]
 pub struct Dnf {
     /// The packages: names, versions, `@groups`, files or URLs.
     #[param(alias = "pkg")]

@@ -1,5 +1,7 @@
 use indexmap::IndexMap;
-use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{
+    Choice, Context, Definition, Module, ModuleResult, Outcome, Params, lacked_unless,
+};
 use refit_value::{Map, Value, map};
 
 use crate::package_manager::{dpkg, rpm};
@@ -34,6 +36,10 @@ refit_module::register!(PackageFacts);
 impl Module for PackageFacts {
     const NAMES: &[&str] = &["ansible.builtin.package_facts"];
 
+    fn lacks(arguments: &Map) -> Option<String> {
+        lacked_unless::<Vec<Manager>>(arguments, "manager")
+    }
+
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let mut packages = IndexMap::<Value, Vec<Map>>::new();
         let asked =
@@ -48,9 +54,10 @@ impl Module for PackageFacts {
             }
         }
         if packages.is_empty() {
-            return Err(Failure::new(
-                "Could not detect a supported package manager: refit reads apt and rpm",
-            ));
+            let managers: Value = self.manager.iter().map(Manager::as_str).collect();
+            let arguments = map! { "manager" => managers, "strategy" => self.strategy.as_str() };
+            let what = "a node without packages of apt or rpm";
+            return cx.hand_over(&Definition::of::<Self>(), what, arguments);
         }
         let packages: Map = packages.into_iter().collect();
         Ok(Outcome::unchanged().with_facts(map! { "packages" => packages }))

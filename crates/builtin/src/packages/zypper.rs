@@ -1,13 +1,16 @@
 use std::time::Duration;
 
-use refit_module::{Arguments, Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{
+    Arguments, Context, Failure, Module, ModuleResult, Outcome, Params, lacked_value,
+};
+use refit_value::Map;
 
 use super::rpm::{self, State};
 use crate::package_manager::{PackageError, Runner, zypper};
 
 /// Installs, upgrades and removes packages with `zypper`.
 #[derive(Params)]
-#[param(refuse = "simple_errors skip_post_errors quiet")]
+#[param(lacks = "simple_errors=false skip_post_errors=false quiet=true")]
 pub struct Zypper {
     /// The packages: names, versions, files or URLs.
     #[param(required, alias = "pkg")]
@@ -55,6 +58,10 @@ refit_module::register!(Zypper);
 
 impl Module for Zypper {
     const NAMES: &[&str] = &["community.general.zypper"];
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        lacked_value(arguments, "state", &["dist-upgrade"])
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let words = |text: &str| {

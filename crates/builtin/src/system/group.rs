@@ -4,7 +4,7 @@ use crate::files::edit::Presence;
 
 /// Makes, changes or removes a group, with the node's `groupadd` and its kin.
 #[derive(Params)]
-#[param(refuse = "local")]
+#[param(lacks = "local=false")]
 pub struct Group {
     /// The group's name.
     name: String,

@@ -1,4 +1,5 @@
-use refit_module::{Choice, Context, Module, ModuleResult, Params, one_line};
+use refit_module::{Choice, Context, Module, ModuleResult, Params, lacked_value, one_line};
+use refit_value::Map;
 use refit_value::map;
 
 use super::facts;
@@ -24,6 +25,11 @@ refit_module::register!(Hostname);
 
 impl Module for Hostname {
     const NAMES: &[&str] = &["ansible.builtin.hostname"];
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        let others = ["darwin", "freebsd", "generic", "macos", "macosx", "openbsd", "solaris"];
+        lacked_value(arguments, "use", &others)
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let name = self.name.as_str();

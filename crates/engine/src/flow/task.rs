@@ -51,7 +51,7 @@ pub fn run<'m>(
     let _span =
         tracing::info_span!(target: "refit::engine", "task", name = %task.label()).entered();
 
-    let traits = refit_module::traits_of(&task.action);
+    let traits = run.modules.traits_of(&task.action);
     let scope = batch.scope(task, Some(first))?;
     let resolver = Resolver::new(&scope, &task.keywords);
     let spread = Spread::of(batch, task, &traits, &resolver).map_err(|error| task.blame(error))?;

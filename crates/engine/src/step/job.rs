@@ -35,6 +35,7 @@ pub fn start(
             let name = module.short_name();
             Err(Failure::new(format!("This action ({name}) does not support async.")))
         }
+        Detaching::ByPlugin => module.call(arguments, cx),
         Detaching::OnNode => {
             let outcome = module.call(arguments, cx)?;
             if outcome.values.get("ansible_job_id").is_some() {

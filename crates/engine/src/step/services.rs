@@ -1,13 +1,16 @@
 //! What the engine does for a module while it runs.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use refit_event::Step;
-use refit_host::{Host, Route};
+use refit_host::{Host, Route, Target};
 use refit_module::job::Jobs;
-use refit_module::{Definition, Engine, Failure, RunState};
+use refit_module::{Definition, Engine, Failure, Modules, RunState};
+use refit_playbook::Task;
+use refit_template::Templar;
 use refit_value::{Map, Value};
 
 use super::arguments::rendered_defaults;
@@ -22,9 +25,11 @@ pub struct Services<'a> {
     journal: &'a dyn RunNotes,
     /// The task's own host, once the module has asked for it.
     host: RefCell<Option<Arc<dyn Host>>>,
+    /// What an action plugin has chosen for the module that it runs.
+    variables: Map,
     /// A signal has cut the module's latest wait short.
-    pub was_interrupted: Cell<bool>,
-    pub warnings: RefCell<Vec<String>>,
+    pub was_interrupted: Rc<Cell<bool>>,
+    pub warnings: Rc<RefCell<Vec<String>>>,
 }
 
 impl<'a> Services<'a> {
@@ -40,9 +45,18 @@ impl<'a> Services<'a> {
             arguments,
             journal,
             host: RefCell::default(),
-            was_interrupted: Cell::new(false),
-            warnings: RefCell::default(),
+            variables: Map::new(),
+            was_interrupted: Rc::default(),
+            warnings: Rc::default(),
         }
+    }
+
+    fn connect(&self, target: &Target, name: Option<&str>) -> Arc<dyn Host> {
+        if target.route == Route::Local {
+            self.journal.uses_jump_host();
+        }
+        let (run, name) = (&self.scope.run, name.unwrap_or(self.step.host.as_str()));
+        run.connections.watched_host(target, name, run.files.sink())
     }
 
     fn on_host(&self, what: &str) -> String {
@@ -53,12 +67,7 @@ impl<'a> Services<'a> {
 impl Engine for Services<'_> {
     fn host(&self, name: Option<&str>) -> Result<Arc<dyn Host>, Failure> {
         let connect = |name: Option<&str>| {
-            let target = target::of(self.scope, name)?;
-            if target.route == Route::Local {
-                self.journal.uses_jump_host();
-            }
-            let (run, name) = (&self.scope.run, name.unwrap_or(self.step.host.as_str()));
-            Ok::<_, Failure>(run.connections.watched_host(&target, name, run.files.sink()))
+            Ok::<_, Failure>(self.connect(&target::of(self.scope, name)?, name))
         };
         if name.is_some() {
             return connect(name);
@@ -73,7 +82,45 @@ impl Engine for Services<'_> {
         Ok(host)
     }
 
+    fn target(&self) -> Result<Target, Failure> {
+        Ok(target::of(self.scope, self.step.delegate.as_deref())?)
+    }
+
+    fn host_at(&self, target: &Target) -> Arc<dyn Host> {
+        self.connect(target, self.step.delegate.as_deref())
+    }
+
+    fn task(&self) -> Option<&Task> {
+        self.scope.task.as_deref()
+    }
+
+    fn modules(&self) -> &Modules {
+        &self.scope.run.modules
+    }
+
+    fn templar(&self) -> Templar<'_> {
+        self.scope.templar()
+    }
+
+    fn for_plugin<'a>(
+        &'a self,
+        arguments: &'a Map,
+        host: Arc<dyn Host>,
+        variables: Map,
+    ) -> Box<dyn Engine + 'a> {
+        Box::new(Services {
+            host: RefCell::new(Some(host)),
+            variables,
+            was_interrupted: Rc::clone(&self.was_interrupted),
+            warnings: Rc::clone(&self.warnings),
+            ..Services::new(self.scope, self.step, arguments, self.journal)
+        })
+    }
+
     fn target_variable(&self, name: &str) -> Result<Option<Value>, Failure> {
+        if let Some(chosen) = self.variables.get(name) {
+            return Ok(Some(chosen.clone()));
+        }
         let delegate = self.step.delegate.as_deref().map(|name| self.scope.for_host(name));
         let delegate = delegate.transpose()?;
         let scope = delegate.as_ref().unwrap_or(self.scope);

@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use refit_module::{Definition, ParamError};
+use refit_module::Definition;
 use refit_playbook::{Action, Include, Item, Keyword, Loaded, Play, PlaybookEntry, Role, Task};
-use refit_value::Value;
 use refit_value::source::{Diagnostic, Position, Problem};
+use refit_value::{Map, Value};
 
 use self::findings::Findings;
 use self::templates::TemplateCheck;
@@ -156,7 +156,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn note_assigned(&mut self, variables: &refit_value::Map) {
+    fn note_assigned(&mut self, variables: &Map) {
         if !self.refusals_only {
             self.assigned.extend(variables.named().map(|(name, _)| name.to_owned()));
         }
@@ -181,7 +181,8 @@ impl<'a> Survey<'a> {
             _ => None,
         };
         self.audit.iter_mut().for_each(|audit| audit.task(task, &self.run.config));
-        let is_native = module.is_none_or(Definition::is_native);
+        let lacked = module.and_then(|module| self.lacked(task, module));
+        let is_native = module.is_none_or(Definition::is_native) && lacked.is_none();
         if self.tasks.insert(task.position.to_string(), is_native).is_none() {
             if let Some(mut templates) = self.templates() {
                 templates.task(task, play);
@@ -189,7 +190,10 @@ impl<'a> Survey<'a> {
             task.keywords.vars.iter().for_each(|vars| self.note_assigned(vars));
             self.keywords(task);
             if let Some(module) = module {
-                self.runnable(task, module);
+                let in_ansible = lacked.map(|what| module.in_ansible(&what, &self.run.modules));
+                if let Some(Err(error)) = in_ansible {
+                    self.findings.add(task.blame(error));
+                }
                 self.parameters(task, module);
             }
         }
@@ -221,14 +225,14 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A run is not refused for a task that may be skipped. That task fails if it is reached.
-    fn runnable(&mut self, task: &Task, module: &Definition) {
-        if let Err(mut error) = module.check_runnable() {
-            if self.refusals_only && task.keywords.when.is_empty() && !task.is_handler {
-                error.problem = Problem::Unsupported;
-            }
-            self.findings.add(task.blame(error));
+    /// What the task is sure to leave to Ansible's own module. A template may give `omit` or the
+    /// default, and a run is not refused for a task that it may never reach.
+    fn lacked(&self, task: &Task, module: &Definition) -> Option<String> {
+        if self.refusals_only {
+            return None;
         }
+        let literal = task.arguments.given.iter().filter(|(_, value)| !value.needs_rendering());
+        module.lacks(&literal.collect(), &self.run.modules)
     }
 
     fn keywords(&mut self, task: &Task) {
@@ -246,15 +250,12 @@ impl<'a> Survey<'a> {
     fn parameters(&mut self, task: &Task, module: &Definition) {
         let signature = (module.signature)();
         let names = task.arguments.given.keys().filter(|name| !name.needs_rendering());
-        for error in names
-            .filter_map(|name| signature.check_name(module.short_name(), &name.to_string()).err())
-        {
-            let problem = if matches!(error, ParamError::Refused { .. }) {
-                Problem::Unsupported
-            } else {
-                Problem::Invalid
-            };
-            self.findings.add(task.blame(Diagnostic::new(problem, error.to_string())));
+        for name in names.filter(|_| !self.refusals_only).map(Value::to_string) {
+            if let Err(error) = signature.check_name(module.short_name(), &name)
+                && !self.run.modules.documents(module.name(), &name)
+            {
+                self.findings.add(task.blame(Diagnostic::invalid(error.to_string())));
+            }
         }
     }
 }

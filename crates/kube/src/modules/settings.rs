@@ -20,7 +20,7 @@ pub fn of_variable<T: Params>(variable: &str, fields: Map) -> Result<T, Failure>
                 format!("{variable} has no key `{name}`. {hint}")
             }
             ParamError::Missing(names) => format!("{variable} lacks `{names}`"),
-            other => format!("{variable}: {other}"),
+            other @ ParamError::Invalid { .. } => format!("{variable}: {other}"),
         })
     })
 }

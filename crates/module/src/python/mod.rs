@@ -1,5 +1,6 @@
 //! Runs a module that refit lacks: ansible-core packs it on the jump host, and the node runs it.
 
+pub mod action;
 mod job;
 mod packing;
 mod payload;
@@ -12,9 +13,7 @@ use std::sync::Arc;
 
 use refit_event::Stream;
 use refit_python::Ansible;
-use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Map, Value};
-use serde::Deserialize;
 
 pub use self::job::conclude_job;
 use self::packing::Packer;
@@ -22,11 +21,10 @@ use super::definition::External;
 use super::{Context, ModuleResult, Outcome, Purpose};
 
 /// A module that Ansible can find.
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub struct Found {
     pub name: String,
     pub path: PathBuf,
-    pub is_action: bool,
 }
 
 pub struct PythonModule {
@@ -41,17 +39,7 @@ impl PythonModule {
 }
 
 impl External for PythonModule {
-    fn check_runnable(&self) -> Result<(), Diagnostic> {
-        let Found { name, path, is_action: true, .. } = &self.found else { return Ok(()) };
-        let message = format!(
-            "`{name}` ({}) needs a Python action plugin, which refit cannot run",
-            path.display()
-        );
-        Err(Diagnostic::new(Problem::MissingModule, message))
-    }
-
     fn run(&self, arguments: &Map, cx: &Context<'_>) -> ModuleResult {
-        self.check_runnable()?;
         let (command, files) = self.packer.command(arguments, cx)?;
         if cx.detached.is_some() {
             return job::start(command, files, cx);

@@ -58,7 +58,7 @@ pub fn learn_listed(result: Option<&Map>, cx: &Context<'_>) {
 }
 
 pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult {
-    let Some(mut values) = result else {
+    let Some(values) = result else {
         let reason = [&ran.stderr, &ran.stdout].into_iter().find_map(|it| it.trim().lines().last());
         let message =
             format!("the module gave no result: {}", reason.unwrap_or("it printed nothing"));
@@ -67,6 +67,11 @@ pub fn conclude(result: Option<Map>, ran: Ran, cx: &Context<'_>) -> ModuleResult
             .with("module_stdout", ran.stdout)
             .with("module_stderr", ran.stderr));
     };
+    outcome(values, cx)
+}
+
+/// Reads the dict that a module or an action plugin returned.
+pub fn outcome(mut values: Map, cx: &Context<'_>) -> ModuleResult {
     let is_internal = |key: &str| key.starts_with("_ansible_") && key != HIDES_RESULT;
     values.retain(|key, _| !key.as_str().is_some_and(is_internal));
 

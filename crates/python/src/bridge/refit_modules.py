@@ -29,12 +29,16 @@ def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     found = module if module.resolved else action
     if not found.resolved:
         return {"last_tried": module.redirect_list[-1] if module.redirect_list else name}
+    if module.resolved and module.action_plugin:
+        action = action_loader.find_plugin_with_context(module.action_plugin)
+        if not action.resolved:
+            return {"last_tried": module.action_plugin}
     full_name = found.resolved_fqcn
     return {
         "found": {
             "name": full_name,
             "path": found.plugin_resolved_path,
-            "is_action": bool(action.resolved or module.action_plugin),
+            "action": action.plugin_resolved_path if action.resolved else None,
         }
     }
 

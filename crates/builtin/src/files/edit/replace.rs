@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, lacked_unless};
 use refit_template::regex::{Flags, Pattern, compile};
+use refit_value::Map;
 use refit_value::encoding::Encoding;
 
 use crate::files::shared::{TextFile, Writing, text_diff};
@@ -34,6 +35,10 @@ refit_module::register!(Replace);
 
 impl Module for Replace {
     const NAMES: &[&str] = &["ansible.builtin.replace"];
+
+    fn lacks(arguments: &Map) -> Option<String> {
+        lacked_unless::<Encoding>(arguments, "encoding")
+    }
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let path = cx.path(&self.path)?;

@@ -15,7 +15,7 @@ use url::Url;
 
 /// The parameters that `uri` and `get_url` share.
 #[derive(Params)]
-#[param(refuse = "ciphers use_gssapi")]
+#[param(lacks = "ciphers decompress=true use_gssapi=false")]
 pub struct Client {
     /// Headers to send.
     headers: Map,
@@ -38,9 +38,6 @@ pub struct Client {
     /// Honour `http_proxy`, `https_proxy` and `no_proxy`.
     #[param(default = true)]
     use_proxy: bool,
-    /// Undo a `Content-Encoding` of gzip. `false` is refused.
-    #[param(default = true)]
-    decompress: bool,
     #[param(flatten)]
     tls: tls::Tls,
 }
@@ -171,10 +168,12 @@ impl From<SendError> for Failure {
 }
 
 impl Client {
+    /// A kind of URL that is left to Ansible's own module.
+    pub fn lacks(arguments: &Map) -> Option<String> {
+        arguments.get("url")?.as_str()?.starts_with("ftp://").then(|| "`ftp://`".into())
+    }
+
     pub fn send(&self, cx: &Context<'_>, task: Request) -> Result<Response, SendError> {
-        if !self.decompress {
-            return Err(Failure::new("refit does not implement `decompress: false`").into());
-        }
         let mut url = Url::parse(&task.url).map_err(|why| unanswered(format!("bad url: {why}")))?;
         if url.scheme() == "file" {
             let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();

@@ -14,7 +14,7 @@ use refit_template::regex::compile_glob;
 
 /// Installs, upgrades and removes Debian packages, with `apt-get`.
 #[derive(Params)]
-#[param(refuse = "policy_rc_d")]
+#[param(lacks = "policy_rc_d")]
 pub struct Apt {
     /// The packages, each as `name`, `name=VERSION` or `name>=VERSION`. `*` is a wildcard.
     #[param(alias = "package", alias = "pkg")]

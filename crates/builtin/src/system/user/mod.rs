@@ -15,7 +15,7 @@ use crate::files::shared::{NodeFile, Permissions};
 
 /// Makes, changes or removes an account, with the node's `useradd` and its kin.
 #[derive(Params)]
-#[param(refuse = "local authorization hidden login_class profile role ssh_key_passphrase")]
+#[param(lacks = "local=false authorization hidden login_class profile role ssh_key_passphrase")]
 pub struct User {
     /// The account's name.
     #[param(alias = "user")]

@@ -167,6 +167,8 @@ pub enum StepNote {
     },
     /// It starts the job with this id in the background.
     Job(String),
+    /// The next command is an action plugin's, and so is not known to be idempotent.
+    PluginCommand,
 }
 
 /// A command, noted just before it starts.

@@ -76,6 +76,7 @@ impl StepHistory {
                 self.ran_command |= command.part.is_none();
                 self.commands.push(command);
             }
+            StepNote::PluginCommand => self.ran_command = true,
             StepNote::AssumedNotRun(id) => self.commands.retain(|command| command.id != id),
             StepNote::Memo(memo) => (self.memo, self.ran_command) = (Some(memo), true),
             StepNote::Edit(edit) => {

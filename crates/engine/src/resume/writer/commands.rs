@@ -52,7 +52,7 @@ pub fn ticket(
     purpose: Purpose<'_>,
 ) -> Result<Ticket, Failure> {
     let part = match purpose {
-        Purpose::Part(argv) => Some(digest(&[argv.iter().collect()])),
+        Purpose::Part(argv) | Purpose::Plugin(argv) => Some(digest(&[argv.iter().collect()])),
         Purpose::Task | Purpose::Job(_) | Purpose::Request => None,
     };
     if matches!(purpose, Purpose::Task | Purpose::Job(_)) {
@@ -75,6 +75,9 @@ pub fn ticket(
         };
         let delegate = step.delegate.as_ref().map(ToString::to_string);
         let command = StartedCommand { id: fresh.clone(), part, delegate, marker };
+        if matches!(purpose, Purpose::Plugin(_)) {
+            writer.note(StepNote::PluginCommand)?;
+        }
         writer.note_and_sync(StepNote::Command(command))?;
         Ticket { id: fresh, is_assumed_done: false }
     };

@@ -1,0 +1,1 @@
+"""Its action plugin does the work."""

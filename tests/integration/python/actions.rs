@@ -1,0 +1,142 @@
+//! Action plugins, and native modules that hand a task to Ansible. Their results are compared with
+//! Ansible's in the conformance cases `python-action-*` and `python-handed-over`.
+
+use std::fs;
+use std::process::Stdio;
+
+use super::{play, with_ansible, without_ansible};
+use crate::support::Project;
+use crate::support::sshd::{Sshd, wait_until};
+
+/// Runs each of `lines` as a command, or through the `shell` module if it starts with `!`.
+const STEPS: &str = r#"
+    from ansible.plugins.action import ActionBase
+    class ActionModule(ActionBase):
+        def run(self, tmp=None, task_vars=None):
+            folder, said = self._make_tmp_path(), []
+            self._transfer_data(folder + "note", "from the plugin\n")
+            for line in self._task.args["lines"]:
+                line = line.replace("FOLDER/", folder)
+                if line.startswith("!"):
+                    ran = self._execute_module("command", dict(_raw_params=line[1:], _uses_shell=True))
+                else:
+                    ran = self._low_level_execute_command(line, sudoable="as login" not in line)
+                said += ran["stdout_lines"]
+            return dict(said=said)
+"#;
+
+const COPIED: &str = "from ansible.plugins.action.copy import ActionModule\n";
+
+fn project(tasks: &str) -> Project {
+    let project = Project::local(&play(tasks)).file("action_plugins/steps.py", STEPS);
+    with_ansible(project.file("action_plugins/copied.py", COPIED))
+}
+
+fn over_ssh(sshd: &Sshd, tasks: &str) -> Project {
+    project(tasks).file("hosts", &format!("node {}\n", sshd.host_vars("ops")))
+}
+
+#[test]
+fn a_plugin_works_through_the_open_connection_of_a_node_without_python() {
+    let sshd = Sshd::start();
+    sshd.remove_python();
+    let project = over_ssh(
+        &sshd,
+        r#"
+        - steps: {lines: [id -un, "id -un # as login", "!id -un", cat FOLDER/note, "echo {{ db_password }}"]}
+          become: true
+          become_user: app
+          vars: {db_password: Tr0ub4dor-and-3}
+          register: steps
+        - assert: {that: "steps.said[:4] == ['app', 'ops', 'app', 'from the plugin']"}
+        - steps: {lines: ["echo $((6000 * 7))-unseen"]}
+          no_log: true
+        - copied: {content: "new line\n", dest: /etc/note}
+          become: true
+          diff: true
+        - steps: {lines: ["echo started-$((1 + 1)); sleep 600"]}
+          timeout: 1
+          ignore_errors: true
+        "#,
+    );
+    let logins = sshd.logins();
+    let output = project.play(&[]);
+    output.succeeds().says("+new line").says("Timed out after 1 second").never_says("Tr0ub4dor");
+    assert_eq!(sshd.logins(), logins + 1);
+    assert_eq!(sshd.exec("stat -c '%U %a' /etc/note").trim(), "root 644");
+    let left =
+        sshd.exec(&format!("find {} /var/tmp -name 'action-tmp-*'", sshd.path("home").display()));
+    assert_eq!(left.trim(), "");
+    let kept: String =
+        project.run_files().iter().map(|(_, it)| String::from_utf8_lossy(it)).collect();
+    assert!(kept.contains("from the plugin") && kept.contains("started-2"));
+    assert!(!kept.contains("Tr0ub4dor") && !kept.contains("42000-unseen"));
+
+    drop(sshd);
+    project.play(&[]).exits(4).says("UNREACHABLE");
+}
+
+#[test]
+fn a_resumed_plugin_repeats_none_of_its_commands() {
+    let project = project(
+        r#"
+        - steps:
+            lines:
+              - "echo one >>ran; echo kept >FOLDER/made"
+              - "!echo two >>ran; echo second"
+              - "!echo three >>ran; touch started; until [ -e go -o ! -e started ]; do sleep 0.02; done; echo third"
+              - "echo four >>ran; cat FOLDER/made"
+          register: steps
+        - assert: {that: "steps.said == ['second', 'third', 'kept']"}
+        "#,
+    );
+    let mut command = project.command(["run", "-i", "hosts", "play.yml"]);
+    let mut refit = command.stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the third command starts", || project.path("started").exists());
+    refit.kill().unwrap();
+    refit.wait().unwrap();
+    project.write("go", "");
+    project.refit(["resume", "last"]).succeeds();
+    assert_eq!(project.read("ran"), "one\ntwo\nthree\nfour\n");
+}
+
+#[test]
+fn synchronize_uses_the_hosts_ssh_settings_with_become_and_delegate_to() {
+    let sshd = Sshd::start();
+    let project = over_ssh(
+        &sshd,
+        "
+        - ansible.posix.synchronize: {src: site/, dest: /etc/site, use_ssh_args: true}
+          become: true
+        - ansible.posix.synchronize: {src: /etc/site/, dest: /etc/second}
+          become: true
+          delegate_to: node
+        - ansible.posix.synchronize: {mode: pull, src: /etc/second/, dest: back, use_ssh_args: true}
+        ",
+    )
+    .file("files/site/page", "text\n");
+    project.play(&[]).succeeds().recap("node", "ok=3 changed=3");
+    assert_eq!(sshd.exec("cat /etc/second/page").trim(), "text");
+    assert_eq!(fs::read_to_string(project.path("back/page")).unwrap(), "text\n");
+}
+
+#[test]
+fn only_a_reached_task_that_uses_what_is_lacked_needs_ansible() {
+    let tasks = r#"
+        - uri: {url: "http://127.0.0.1/", use_gssapi: "{{ wanted | default(omit) }}"}
+          check_mode: true
+        - apt_repository: {repo: "ppa:acme/tools"}
+          when: false
+        "#;
+    let project = without_ansible(Project::local(&play(tasks)));
+    project.play(&[]).succeeds();
+    project.play(&["-e", "wanted=no"]).succeeds();
+    let reached = project.play(&["-e", "wanted=yes"]);
+    reached.exits(2).says("the parameter `use_gssapi`").says("pipx install ansible-core");
+    project.refit(["check", "play.yml"]).says("0 error, 1 missing").says("`ppa:`");
+
+    let project =
+        with_ansible(project).file("slip.yml", &play("\n- group: {name: a, locale: true}\n"));
+    project.refit(["check", "play.yml"]).succeeds().says("1 need");
+    project.refit(["check", "slip.yml"]).exits(1).says("did you mean `local`");
+}
