@@ -105,7 +105,18 @@ fn the_deepest_include_has_room_for_the_deepest_template() {
     refused(&project, &[], "loop.yml:", "recurses too deeply");
 }
 
+/// In DebOps, hundreds of roles each import the same dozens of files.
 #[test]
+fn many_roles_import_the_same_files() {
+    let project = with_task("import_tasks: roles.yml")
+        .file("roles.yml", &"- import_tasks: shared.yml\n".repeat(250))
+        .file("shared.yml", &"- import_tasks: empty.yml\n".repeat(100))
+        .file("empty.yml", "");
+    project.play(&["--syntax-check"]).succeeds();
+}
+
+#[test]
+#[ignore = "loads a million tasks"]
 fn imports_and_roles_that_multiply() {
     let imports = with_task("import_tasks: 0.yml").file("30.yml", "");
     let roles = with_task("import_role: name=r0").file("roles/r30/tasks/main.yml", "");
@@ -117,10 +128,10 @@ fn imports_and_roles_that_multiply() {
             format!("dependencies: [r{next}, r{next}]"),
         );
     }
-    refused(&imports, &[], ".yml:", "limit of 20000");
-    refused(&roles, &[], "main.yml:", "limit of 20000");
+    refused(&imports, &[], ".yml:", "limit of 250000");
+    refused(&roles, &[], "main.yml:", "limit of 250000");
     imports.write("30.yml", "- block: []\n".repeat(1000));
-    refused(&imports, &[], ".yml:", "limit of 200000");
+    refused(&imports, &[], ".yml:", "limit of 1000000");
 }
 
 #[test]

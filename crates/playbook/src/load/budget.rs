@@ -8,8 +8,9 @@ use crate::Keywords;
 
 /// How deep imports, includes and role dependencies may nest, and how deep blocks may.
 const MAX_DEPTH: usize = 200;
-const MAX_IMPORTS: usize = 20_000;
-const MAX_TASKS: usize = 200_000;
+/// About five times what DebOps's `site.yml` needs.
+const MAX_IMPORTS: usize = 250_000;
+const MAX_TASKS: usize = 1_000_000;
 
 /// Loading goes on after other faults, but not after one of these: a file that imports itself twice
 /// would be reported 2^200 times.
