@@ -1,5 +1,6 @@
 use refit_host::quote;
 use refit_module::{Context, Detaching, Module, ModuleResult, Outcome, Params, Purpose};
+use refit_value::Map;
 
 use super::execution::conclude;
 use super::guards::given;
@@ -12,6 +13,9 @@ pub struct Raw {
     line: String,
     /// A shell to pass the line to.
     executable: Option<String>,
+    /// Ansible accepts any other parameter, `creates` among them, and acts on none.
+    #[param(rest)]
+    without_effect: Map,
 }
 
 refit_module::register!(Raw);
@@ -24,6 +28,9 @@ impl Module for Raw {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         if !cx.environment.is_empty() {
             cx.warn("raw module does not support the environment keyword");
+        }
+        for name in self.without_effect.keys() {
+            cx.remark(format!("`{name}` has no effect on raw, here or in Ansible"));
         }
         let line = match given(self.executable.as_deref()) {
             Some(shell) => format!("{shell} -c {}", quote(&self.line)),
