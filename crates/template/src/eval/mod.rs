@@ -56,7 +56,12 @@ pub fn render_inline(cx: Context<'_>, template: &Arc<Template>) -> Result<Object
 /// for the files that it includes.
 pub fn render_native(cx: Context<'_>, file: File, folder: Option<&Path>) -> Result<Object> {
     let template = Arc::clone(&file.template);
-    Ok(match run(cx, file, folder)?.into_object(cx)? {
+    let printed = match run(cx, file, folder)? {
+        // As in ansible-core 2.18. Roles compare such a value with '', and 2.19's `none` passes that test.
+        Output::Empty => "".into(),
+        output => output.into_object(cx)?,
+    };
+    Ok(match printed {
         Object::Str(text) => with_final_newlines(text, &template).into(),
         other => other,
     })

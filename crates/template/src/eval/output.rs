@@ -10,6 +10,8 @@ use crate::object::Object;
 pub enum Output {
     #[default]
     Empty,
+    /// Only `none`, which leaves no trace beside other output.
+    None,
     /// A lone value keeps its type.
     One(Object),
     Text(Printed),
@@ -31,8 +33,9 @@ impl Output {
     pub fn print(&mut self, cx: Context<'_>, object: Object) -> Result<()> {
         let object = object.defined()?;
         match self {
+            Self::Empty if matches!(object, Object::None) => *self = Self::None,
             _ if matches!(object, Object::None) => {}
-            Self::Empty => *self = Self::One(object.detached(cx)?),
+            Self::Empty | Self::None => *self = Self::One(object.detached(cx)?),
             Self::One(first) => {
                 let mut text = Printed::default();
                 append(cx, &mut text, first)?;
@@ -46,7 +49,7 @@ impl Output {
 
     pub fn into_object(self, cx: Context<'_>) -> Result<Object> {
         match self {
-            Self::Empty => Ok(Object::None),
+            Self::Empty | Self::None => Ok(Object::None),
             Self::One(Object::Failed(_)) => Ok("".into()),
             Self::One(object) => Ok(object),
             Self::Text(text) => cx.account(Object::Str(text.into())),
