@@ -174,7 +174,7 @@ impl Fetcher {
         tree::checksum(&self.cache.join(sha256)).is_ok_and(|found| found == sha256)
     }
 
-    fn local(&self, source: &str) -> PathBuf {
+    pub(super) fn local(&self, source: &str) -> PathBuf {
         let path = PathBuf::from(expand_user(source.trim_start_matches("file://")));
         if path.exists() { path } else { self.base.join(path) }
     }

@@ -62,7 +62,7 @@ impl Destinations {
             // Without a receipt it may be the very folder that the requirement names.
             let is_current = is_same && receipt(&place).is_none_or(|old| old == *locked);
             if !is_current {
-                check_replaceable(&place, force)?;
+                check_replaceable(&place, locked.kind, &from.local(&locked.source), force)?;
                 let noted = Some(locked).filter(|_| !from.policy.as_galaxy);
                 let new = Staged::new(&from.cached(locked), noted, &place);
                 staged.push(new.map_err(cannot("write", &place))?);
@@ -190,12 +190,36 @@ fn was_installed(place: &Path) -> bool {
     [RECEIPT, GALAXY_RECEIPT, "MANIFEST.json"].iter().any(|it| place.join(it).exists())
 }
 
-fn check_replaceable(place: &Path, force: bool) -> Result<()> {
-    if force || was_installed(place) || place.symlink_metadata().is_err() {
-        return Ok(());
+/// Scripts and Molecule give `--force` as a habit, so it must not cost anybody a project.
+fn check_replaceable(place: &Path, kind: Kind, source: &Path, force: bool) -> Result<()> {
+    let Ok(metadata) = place.symlink_metadata() else { return Ok(()) };
+    let is_own = !was_installed(place);
+    let holds = |path: &Path| match (path.canonicalize(), place.canonicalize()) {
+        (Ok(path), Ok(place)) => path.starts_with(place),
+        _ => false,
+    };
+    let is_empty = || place.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let objection = if metadata.is_symlink() {
+        // Only the link is replaced.
+        None
+    } else if place.join(".git").exists() {
+        Some("is a git checkout".to_owned())
+    } else if is_own && holds(source) {
+        Some("holds the source of the install".to_owned())
+    } else if is_own && !package::is_package(kind, place) && !is_empty() {
+        Some(format!("exists, and is no {kind}"))
+    } else {
+        None
+    };
+    if let Some(objection) = objection {
+        let error = Diagnostic::invalid(format!("{} {objection}", place.display()));
+        return Err(error.help("an install would delete it; move it away, or install elsewhere"));
     }
-    let message = format!("{} exists, and no install put it there", place.display());
-    Err(Diagnostic::invalid(message).help("give --force to replace it"))
+    if is_own && !force {
+        let message = format!("{} exists, and no install put it there", place.display());
+        return Err(Diagnostic::invalid(message).help("give --force to replace it"));
+    }
+    Ok(())
 }
 
 fn collections_in(folder: &Path) -> PathBuf {

@@ -214,8 +214,11 @@ impl<'a> Installer<'a> {
         let (locked, needed) = self.fetcher.role(role)?;
         let place = to.place(&locked)?;
         say(&format!("- extracting {} to {}", locked.name, place.display()))?;
-        to.install(slice::from_ref(&locked), &self.fetcher, force)?;
-        locked.note_for_galaxy(&place, &chrono::Utc::now().format("%c").to_string())?;
+        let places = to.install(slice::from_ref(&locked), &self.fetcher, force)?;
+        // A folder that stayed may be the user's own, and the note would let any install replace it.
+        if places.iter().any(|(_, is_new)| *is_new) {
+            locked.note_for_galaxy(&place, &chrono::Utc::now().format("%c").to_string())?;
+        }
         say(&format!(
             "- {} was installed successfully",
             titled(&locked.name, locked.version.as_deref())

@@ -46,6 +46,7 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
             msg: >-
               {{ groups.all | join(',') }} {{ groups.tier_gold | join(',') }} {{ hostvars.t1.sum }}
               {{ hostvars.c1.label }} {{ built }} {{ later }} {{ hostvars.t1.kept }}
+        - debug: {msg: "decoded {{ hostvars.c2.decoded }}"}
         - meta: refresh_inventory
         - debug: {msg: "now {{ groups.cloud | join(',') }}"}
     "#;
@@ -61,12 +62,12 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
             plugin: constructed
             use_vars_plugins: true
             use_extra_vars: true
-            compose: {built: inventory_hostname ~ suffix}
+            compose: {built: inventory_hostname ~ suffix, decoded: label | b64decode}
             keyed_groups: [{key: tier, prefix: tier}]
             ",
         )
         .file(plugin, CLOUD)
-        .file("api.json", r#"{"c2": "plain", "c1": "{{ 6 * 7 }}"}"#);
+        .file("api.json", r#"{"c2": "e3sgNiAqIDcgfX0=", "c1": "{{ 6 * 7 }}"}"#);
     let source = "plugin: acme.sky.cloud\napi_token: opensesame\ncache: true\n\
         cache_plugin: jsonfile\ncache_connection: cache\n";
     encrypted(&project, "hosts/3.yml", source);
@@ -74,7 +75,7 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
     encrypted(&project, "hosts/2.toml", toml);
     let run = project.play(&["-e", "suffix=-x"]);
     run.succeeds().says("h1,t1,c2,c1 h1,t1 2 {{ 6 * 7 }} h1-x 5").says("now c3");
-    run.never_says("WARNING").never_says("Zq8vK2xW9pL4mN7r");
+    run.says("decoded {{ 6 * 7 }}").never_says("WARNING").never_says("Zq8vK2xW9pL4mN7r");
 
     project.write("api.json", r#"{"c4": "newest"}"#);
     let graph = ["inventory", "-i", "hosts/3.yml", "--playbook-dir", ".", "--graph"];
@@ -83,6 +84,8 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
     project.write("down", "");
     let failed = project.play(&[]);
     failed.exits(1).says("hosts/3.yml").says("the API refused").never_says("opensesame");
+    let failed = project.refit(graph.into_iter().chain(["--flush-cache"]));
+    failed.exits(1).says("the API refused").never_says("opensesame");
     without_ansible(project).play(&[]).exits(1).says("hosts/2.toml").says("ansible-core");
 }
 
@@ -136,6 +139,8 @@ fn vars_plugins_rank_as_in_ansible_and_never_let_defaults_through() {
     project.write("all.yml", play("\n- debug: {msg: reached}\n"));
     let all = |project: &Project| project.refit(["run", "-i", "hosts", "all.yml"]);
     all(&project).exits(1).says("`store` failed for locked").never_says("reached");
+    project.write("vars_plugins/store.py", "class VarModule:\n    def get_vars(self, *_): ...\n");
+    all(&project).exits(1).says("has no class VarsModule").never_says("reached");
     let project = without_ansible(project);
     all(&project).exits(1).says("vars plugin `store`").never_says("reached");
     project.refit(["check", "all.yml"]).exits(1).says("1 missing");
@@ -186,6 +191,17 @@ fn the_jsonfile_cache_is_shared_with_ansible() {
     project.play(&["-e", "by=r"]).succeeds().says("was rA.");
     project.play(&["-e", "by=clear", "--flush-cache"]).succeeds().says("was unset.");
     assert_eq!(project.path("cache").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_host_never_gets_the_cached_facts_of_one_whose_file_has_its_name() {
+    let project = with_cache("jsonfile");
+    let on = |host: &str| {
+        project.refit(["run", "play.yml", "-i", &format!("{host},"), "-e", &format!("by={host}")])
+    };
+    on("db").succeeds();
+    on("s1_db").succeeds().says("was unset.");
+    on("db").succeeds().says("was db.");
 }
 
 const TEXT_CACHE: &str = r#"

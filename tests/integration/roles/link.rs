@@ -112,6 +112,31 @@ fn it_installs_and_lists_as_ansible_galaxy_does() {
 }
 
 #[test]
+fn no_install_deletes_what_is_the_users_own() {
+    let collection = "c/ansible_collections/acme/own";
+    let manifest = format!("{collection}/galaxy.yml");
+    let project = with_links(Project::new(), &[Path::new("/usr/bin")])
+        .env("ANSIBLE_GALAXY_SERVER", "http://127.0.0.1:9")
+        .file(&manifest, "{namespace: acme, name: own, version: 0.1.0}")
+        .file("roles/mine/tasks/main.yml", "[]")
+        .file("roles/notes/todo", "")
+        .file("roles/cloned/.git/HEAD", "")
+        .file("roles/cloned/meta/.galaxy_install_info", "version: v1");
+    let galaxy = |line: &str| run(&project, &format!("ansible-galaxy {line}"));
+    galaxy(&format!("collection install -f -p c ./{collection}")).exits(1).says("holds the source");
+    for (name, objection) in [("notes", "is no role"), ("cloned", "is a git checkout")] {
+        project.write("r.yml", format!("[{{src: ./roles/mine, name: {name}}}]"));
+        galaxy("role install -f -p roles -r r.yml").exits(1).says(objection);
+    }
+    for kept in [manifest.as_str(), "roles/notes/todo", "roles/cloned/.git/HEAD"] {
+        assert!(project.path(kept).exists(), "{kept}");
+    }
+    project.write("r.yml", "[{src: ./roles/mine, name: mine}]");
+    galaxy("role install -p roles -r r.yml").succeeds();
+    assert!(!project.path("roles/mine/meta").exists());
+}
+
+#[test]
 #[ignore = "starts Ansible 25 times"]
 fn the_real_program_passes_the_same_scenario() {
     let path = format!("{}:/usr/bin", cache().join("ansible/bin").display());

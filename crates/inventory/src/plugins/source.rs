@@ -88,9 +88,8 @@ impl Plugins {
             _ => Unread::Failed(about(format!("cannot run: {error}"))),
         })?;
         // Those from the environment and from ansible.cfg are among them.
-        if let Some(options) = reply.get("options") {
-            self.sink().learn_secrets(values::in_variable("", options));
-        }
+        let secrets = reply.get("options").map_or_else(Vec::new, |it| values::in_variable("", it));
+        self.sink().learn_secrets(secrets.clone());
         match (reply.get("inventory"), reply.get("failed")) {
             (Some(read), _) => {
                 let after = snapshot::restore(read, graph, config).map_err(Unread::Failed)?;
@@ -102,7 +101,13 @@ impl Plugins {
                 }
                 Ok(after)
             }
-            (_, Some(cause)) => Err(Unread::Failed(about(format!("failed: {cause}")))),
+            (_, Some(cause)) => {
+                // The sink of `refit inventory` masks nothing.
+                let quotable = secrets.iter().filter(|it| !it.is_empty());
+                let cause =
+                    quotable.fold(cause.to_string(), |text, it| text.replace(it, "********"));
+                Err(Unread::Failed(about(format!("failed: {cause}"))))
+            }
             _ if reply.get("declined").is_some() => Err(Unread::Declined),
             _ => Err(Unread::Missing(about(super::not_found(request.plugin)))),
         }

@@ -50,8 +50,10 @@ def parse(channel: Channel, request: dict[str, Any]) -> dict[str, Any]:
     manager = OnePlugin(loader_for(channel, request), plugin, data)
     reply: dict[str, Any]
     try:
-        is_read = manager.parse_source(source, cache=request["use_cache"])
-        reply = {"inventory": snapshot(data, plugin)} if is_read else {"failed": "see the warning"}
+        if manager.parse_source(source, cache=request["use_cache"]):
+            reply = {"inventory": snapshot(data, plugin, source)}
+        else:
+            reply = {"failed": "see the warning"}
     except Failed as failure:
         reply = {"failed": str(failure)}
     options = getattr(plugin, "_options", {})
@@ -85,9 +87,9 @@ def restore(saved: dict[str, Any]) -> InventoryData:
     return data
 
 
-def snapshot(data: InventoryData, plugin: Any) -> dict[str, Any]:
+def snapshot(data: InventoryData, plugin: Any, source: str) -> dict[str, Any]:
     def variables(entity: Any) -> Any:
-        return as_written(from_the_cloud(entity.vars, plugin))
+        return as_written(from_the_cloud(entity.vars, plugin, source))
 
     return {
         "hosts": [{"name": name, "vars": variables(host)} for name, host in data.hosts.items()],

@@ -1,7 +1,8 @@
 """Finds the vars plugins, and asks them about hosts and groups."""
 
-import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -14,6 +15,9 @@ from refit_inventory import loader_for, restore
 from refit_versions import call_vars_plugin
 from refit_wire import as_written
 
+# A file in `vars_plugins/` that has none of these is a helper.
+MEANT_AS_PLUGIN = re.compile(rb"BaseVarsPlugin|class VarsModule|def get_(host_|group_)?vars\b")
+
 
 def find(_: Channel, __: dict[str, Any]) -> list[dict[str, Any]]:
     """In order of precedence: the user's own that need no enabling, then those that are enabled.
@@ -24,10 +28,12 @@ def find(_: Channel, __: dict[str, Any]) -> list[dict[str, Any]]:
     found = {}
     for path in vars_loader.all(path_only=True):
         try:
-            plugin = vars_loader.get(os.path.basename(path).removesuffix(".py"))
+            plugin = vars_loader.get(Path(path).stem)
         except AttributeError as error:
             if error.name != vars_loader.class_name:
                 raise
+            if MEANT_AS_PLUGIN.search(Path(path).read_bytes()):
+                raise TypeError(f"{path} has no class {error.name}") from None
             Display().warning(f"{path} is skipped: it has no class {error.name}")
             continue
         if plugin is None:

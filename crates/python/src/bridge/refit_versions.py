@@ -126,18 +126,25 @@ def accept_as_variables(kind: type) -> None:
     _jinja_bits._flatten_and_lazify_vars = layers
 
 
-def from_the_cloud(value: Any, plugin: Any) -> Any:
+def from_the_cloud(value: Any, plugin: Any, source: str) -> Any:
     """Before 2.19, whatever an inventory plugin sets is a template, though others may write a tag.
 
-    So from a collection's plugin, only text that came from a YAML file is taken as the user's.
+    So, as from 2.19 on, only the text of the source itself is taken as the user's.
     """
-    if TRUST_IS_MARKED or not type(plugin).__module__.startswith("ansible_collections."):
+    names = {getattr(kind, "NAME", None) for kind in type(plugin).__mro__}
+    reads_only_the_user = names & {"generator", "ini", "script", "toml", "yaml"}
+    if TRUST_IS_MARKED or reads_only_the_user or getattr(plugin, "trusted_by_default", False):
         return value
-    if isinstance(value, Mapping):
-        return {key: from_the_cloud(item, plugin) for key, item in value.items()}
-    if isinstance(value, (list, tuple, set)):
-        return [from_the_cloud(item, plugin) for item in value]
-    return as_data(value) if isinstance(value, str) and not hasattr(value, "ansible_pos") else value
+
+    def marked(item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return {key: marked(inner) for key, inner in item.items()}
+        if isinstance(item, (list, tuple, set)):
+            return [marked(inner) for inner in item]
+        is_data = isinstance(item, str) and getattr(item, "ansible_pos", [None])[0] != source
+        return as_data(item) if is_data else item
+
+    return marked(value)
 
 
 def call_vars_plugin(plugin: Any, loader: Any, folder: str, entities: list[Any]) -> Any:

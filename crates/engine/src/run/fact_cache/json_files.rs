@@ -44,17 +44,26 @@ impl JsonFiles {
 
     /// An expired or unreadable entry counts as missing, so the facts are gathered again.
     pub fn read(&self, host: &str) -> Option<Map> {
-        let dated = |path: PathBuf| Some((path.metadata().ok()?.modified().ok()?, path));
-        let files = self.paths(host).into_iter().filter_map(dated);
-        let (written, path) = files.max_by_key(|(written, _)| *written)?;
-        if self.lifetime.is_some_and(|lifetime| written.elapsed().is_ok_and(|age| age > lifetime)) {
-            return None;
+        let dated = |(path, is_wrapped): (PathBuf, bool)| {
+            Some((path.metadata().ok()?.modified().ok()?, is_wrapped, path))
+        };
+        let mut files: Vec<_> =
+            self.paths(host).into_iter().zip([false, true]).filter_map(dated).collect();
+        files.sort();
+        for (written, is_wrapped, path) in files.into_iter().rev() {
+            if self.lifetime.is_some_and(|limit| written.elapsed().is_ok_and(|age| age > limit)) {
+                break;
+            }
+            let content = Value::from_json(&fs::read_to_string(path).ok()?).ok()?;
+            let facts = match (content.get(PAYLOAD).and_then(Value::as_str), is_wrapped) {
+                (Some(payload), true) => without_marks(&Value::from_json(payload).ok()?),
+                (None, false) => without_marks(&content),
+                // The wrapped file of `db` and the plain file of `s1_db` have the same name.
+                _ => continue,
+            };
+            return facts.as_map().cloned();
         }
-        let mut facts = Value::from_json(&fs::read_to_string(path).ok()?).ok()?;
-        if let Some(payload) = facts.get(PAYLOAD).and_then(Value::as_str) {
-            facts = Value::from_json(payload).ok()?;
-        }
-        without_marks(&facts).as_map().cloned()
+        None
     }
 
     pub fn add(&self, host: &str, new: &Map) -> io::Result<()> {
