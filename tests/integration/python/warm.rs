@@ -12,16 +12,24 @@ const RUN: &str = r#"
     import os, random, subprocess, sys, time
     from ansible.module_utils import basic, tally
     from ansible.module_utils.common import warnings
+    import ansible.module_utils.tally.empty
     module = basic.AnsibleModule(dict(code=dict(default="")))
     result = dict(server=os.getppid(), dice=random.random(), drawn=tally.DRAWN)
     exec(module.params["code"])
     module.exit_json(**result)
 "#;
 
+/// Python is not its first process, so it cannot be a server.
+const WRAPPER: &str = "#!/bin/sh\ncat | /usr/bin/python3 \"$@\"\n";
+
 fn project(tasks: &str) -> Project {
     with_ansible(Project::local(&play(tasks)))
         .file("library/run.py", RUN)
-        .file("module_utils/tally.py", "import random\nDRAWN = random.random()\nSEEN = []\n")
+        .file(
+            "module_utils/tally/__init__.py",
+            "import random\nDRAWN = random.random()\nSEEN = []\n",
+        )
+        .file("module_utils/tally/empty/__init__.py", "")
         .file("group_vars/all.yml", "ansible_python_interpreter: /usr/bin/python3\n")
 }
 
@@ -50,7 +58,8 @@ fn tasks_share_a_server_and_no_state() {
           failed_when: quiet.given != 0 or quiet.server != messy.results[0].server
         - run:
             code: |
-              import atexit, threading
+              import atexit, tempfile, threading
+              os.mkdir("temporary"); tally.SEEN.append(tempfile.NamedTemporaryFile(dir="temporary"))
               basic.unclosed = open("unclosed", "w"); basic.unclosed.write("flushed")
               atexit.register(os.mkdir, "at_exit")
               threading.Timer(0.05, os.mkdir, ["by_thread"]).start()
@@ -60,9 +69,17 @@ fn tasks_share_a_server_and_no_state() {
           failed_when: plain.encoding != 'ascii'
         - {run: {code: 'os.kill(os.getpid(), 9)'}, register: killed, failed_when: killed.rc != -9}
         - {run: {code: 'sys.exit(7)'}, register: exited, failed_when: exited.rc != 7}
+        - run: {code: 'os.killpg(0, 15); time.sleep(60)'}
+          environment: {TMPDIR: "{{ playbook_dir }}/temporary"}
+          vars: {ansible_python_interpreter: "{{ playbook_dir }}/wrapper"}
+          register: ended
+          failed_when: ended.rc != -15
+        - {run: {}, async: 60, poll: 0, vars: {ansible_python_interpreter: /no/python}, register: job, ignore_errors: true}
+        - assert: {that: "job is failed and '/no/python' in job.msg"}
         "#;
-    let project = project(tasks);
+    let project = project(tasks).script("wrapper", WRAPPER);
     project.play(&[]).succeeds().says("from item 3");
+    assert_eq!(project.path("temporary").read_dir().unwrap().count(), 0);
     assert_eq!(project.read("unclosed"), "flushed");
     assert!(project.path("at_exit").is_dir() && project.path("by_thread").is_dir());
 }
@@ -118,7 +135,7 @@ fn a_module_respawns_and_finds_its_files_with_or_without_a_server() {
     let project = project(tasks)
         .file(&format!("{PLUGINS}/modules/again.py"), module)
         .file(&format!("{PLUGINS}/module_utils/words.py"), "WORD = 7\n")
-        .script("wrapper", "#!/bin/sh\ncat | /usr/bin/python3 \"$@\"\n");
+        .script("wrapper", WRAPPER);
     project.play(&[]).succeeds().recap("node", "ok=1");
     project.env("REFIT_NO_AGENT", "1").play(&[]).succeeds().recap("node", "ok=1");
 }

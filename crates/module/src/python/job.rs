@@ -5,7 +5,7 @@ use refit_host::Command;
 
 use super::reply;
 use crate::job::{self, JobKind};
-use crate::{Context, ModuleResult, Ran, Scratch};
+use crate::{Context, Failure, ModuleResult, Ran, Scratch};
 
 /// Runs its arguments, then removes the folder `$0`.
 const CLEANING_UP: &str = r#"trap 'rm -rf -- "$0"' EXIT; trap 'exit 143' TERM; "$@""#;
@@ -14,10 +14,20 @@ const CLEANING_UP: &str = r#"trap 'rm -rf -- "$0"' EXIT; trap 'exit 143' TERM; "
 pub fn start(mut command: Command, files: Option<Scratch>, cx: &Context<'_>) -> ModuleResult {
     if let Some(files) = &files {
         command.argv.splice(..0, ["/bin/sh", "-c", CLEANING_UP, &files.path].map(str::to_owned));
+    } else {
+        check_interpreter(&command, cx)?;
     }
     let jid = job::start(cx, JobKind::Module, command)?;
     files.into_iter().for_each(Scratch::keep);
     job::started(&jid)
+}
+
+/// A missing Python fails the task, as in Ansible, since nobody may ever ask about the job. The
+/// command gets its module as input, so without any it does nothing.
+fn check_interpreter(command: &Command, cx: &Context<'_>) -> Result<(), Failure> {
+    let (host, idle) = (cx.host()?, cx.in_task(Command::new(command.argv.clone())));
+    let ran = cx.logged("the module's interpreter", |log| host.run(&idle, log))?;
+    if ran.exit.code == Some(0) { Ok(()) } else { reply::conclude(None, ran, cx).map(drop) }
 }
 
 /// The result of a job of the kind [`JobKind::Module`], which printed `stdout`.

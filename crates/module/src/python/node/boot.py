@@ -8,7 +8,12 @@ if sys.version_info < (3, 8):  # noqa: UP036 - the host may have any Python
 # The working folder must not shadow the standard library.
 sys.path[:] = [entry for entry in sys.path if entry not in ("", ".")]
 
-for name, source in __import__("json").loads(sys.stdin.buffer.readline()):
+program = sys.stdin.buffer.readline()
+# Without input, refit only asks whether this Python works.
+if not program:
+    sys.exit()
+
+for name, source in __import__("json").loads(program):
     module = sys.modules[name] = type(sys)(name)
     exec(compile(source, "<" + name + ">", "exec"), vars(module))  # noqa: S102 - refit's own files
 sys.modules["refit_server"].main()

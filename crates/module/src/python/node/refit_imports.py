@@ -35,6 +35,10 @@ SYSTEM_FILES = [
 ]
 
 
+class ForeignCode(BaseException):
+    """No `except ImportError` may take it for a missing library."""
+
+
 class Imports:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -59,11 +63,13 @@ class Imports:
             return
         self.tried.update(untried)
         gc.disable()
+        sys.meta_path.insert(0, self)
         for name in untried:
             # The task will meet the same error, and report it.
-            with contextlib.suppress(Exception, SystemExit):
+            with contextlib.suppress(Exception, SystemExit, ForeignCode):
                 if name not in sys.modules and self.may_keep(name):
                     import_quietly(name)
+        sys.meta_path.remove(self)
         sys.stdout.flush()
         sys.stderr.flush()
         files = (getattr(it, "__dict__", {}).get("__file__") for it in list(sys.modules.values()))
@@ -71,6 +77,11 @@ class Imports:
         # Or each task's collections would walk, and so copy, all of the server's memory.
         gc.freeze()
         gc.enable()
+
+    def find_spec(self, name: str, path: object, target: object = None, /) -> None:
+        """An inert file may be inside a user's package, or import a file that the user replaced."""
+        if name in self.tree.foreign:
+            raise ForeignCode
 
     def witness(self, file: str) -> str:
         """What changes if that file does. Each task pays for every path that is watched."""
@@ -104,11 +115,16 @@ def import_quietly(name: str) -> None:
         if any(given):
             for messages in given:
                 messages.clear()
-            for new in set(sys.modules) - before:
-                if new.startswith("ansible."):
-                    parent, _, last = new.rpartition(".")
-                    del sys.modules[new]
-                    getattr(sys.modules.get(parent), "__dict__", {}).pop(last, None)
+            forget(set(sys.modules) - before)
+
+
+def forget(names: Iterable[str]) -> None:
+    """Undoes the imports among them that are of modules' shared code."""
+    for name in names:
+        if name.startswith(("ansible.", "ansible_collections.")):
+            parent, _, last = name.rpartition(".")
+            sys.modules.pop(name, None)
+            getattr(sys.modules.get(parent), "__dict__", {}).pop(last, None)
 
 
 def stamp(path: str) -> tuple[int, int] | None:

@@ -121,8 +121,9 @@ class Server:
                 os.close(descriptor)
             time.tzset()
             code = refit_task.run_forked(self.tree.folder)
-            refit_task.wind_up()
-            task.report.write(" ".join(list(sys.modules)[known:]).encode()[:REPORT_SIZE])
+            imported = list(sys.modules)[known:]
+            refit_task.wind_up(imported)
+            task.report.write(" ".join(imported).encode()[:REPORT_SIZE])
         finally:
             os._exit(code & 0xFF)
 
@@ -145,8 +146,20 @@ class Server:
 def run_once() -> None:
     import tempfile
 
-    folder = tempfile.mkdtemp(prefix="refit.")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    folder, owner = tempfile.mkdtemp(prefix="refit."), os.getpid()
+
+    def remove() -> None:
+        # A module's own forks come here too.
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def end(number: int, _: object) -> None:
+        remove()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    atexit.register(remove)
+    signal.signal(signal.SIGTERM, end)
     tree = Tree(folder)
     # An empty line ends the files.
     while (line := sys.stdin.buffer.readline()).strip():

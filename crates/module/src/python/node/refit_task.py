@@ -12,6 +12,8 @@ import runpy
 import sys
 from typing import Any
 
+from refit_imports import forget
+
 BASIC = "ansible.module_utils.basic"
 # From ansible-core 2.19 on.
 LOADER = "ansible.module_utils._internal._ansiballz._loader"
@@ -46,7 +48,7 @@ def run_forked(folder: str) -> int:
     return 1
 
 
-def wind_up() -> None:
+def wind_up(imported: list[str]) -> None:
     """Python's own exit, without taking apart the server's modules, which is most of its time."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
@@ -56,6 +58,8 @@ def wind_up() -> None:
     files = [it for it in gc.get_objects() if type(it) in buffered]
     flush(files)
     del files
+    # Their globals may hold temporary files, which go when they are collected.
+    forget(imported)
     gc.collect()
     flush([sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__])
 

@@ -18,6 +18,8 @@ class Tree:
         self.paths: set[str] = set()
         # The import names of ansible-core's own files, and of empty packages.
         self.inert: set[str] = set()
+        # Those of all other files.
+        self.foreign: set[str] = set()
         sys.path.insert(0, folder)
 
     def add(self, line: bytes) -> None:
@@ -31,8 +33,8 @@ class Tree:
         if bytecode and cache_tag == sys.implementation.cache_tag:
             folder, name = os.path.split(stem)
             self.write(f"{folder}/__pycache__/{name}.{cache_tag}.pyc", bytecode)
-        if is_inert:
-            self.inert.add(stem.replace("/__init__", "").replace("/", "."))
+        names = self.inert if is_inert else self.foreign
+        names.add(stem.replace("/__init__", "").replace("/", "."))
 
     def write(self, path: str, encoded: str) -> None:
         path = f"{self.folder}/{path}"
