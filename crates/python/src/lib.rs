@@ -246,7 +246,13 @@ impl Ansible {
     fn fork(&self, role: Role, file: &str) -> Result<Worker, Error> {
         let interpreter = self.interpreter()?;
         let mut parent = self.parent.lock();
-        parent.take_if(|started| started.as_mut().is_ok_and(|parent| !parent.is_alive()));
+        if let Some(Ok(earlier)) = &mut *parent {
+            let forked = earlier.fork(role, file);
+            if forked.is_ok() || earlier.is_alive() {
+                return forked;
+            }
+            *parent = None;
+        }
         match parent.get_or_insert_with(|| Parent::start(interpreter, &self.environment)) {
             Ok(parent) => parent.fork(role, file),
             Err(error) => Err(error.clone()),

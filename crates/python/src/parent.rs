@@ -1,6 +1,6 @@
 //! The Python process that imports Ansible once, and forks the workers.
 
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -78,15 +78,21 @@ impl Parent {
         }
     }
 
+    /// One that is being killed may count as alive until a [`Self::fork`] has failed.
     pub fn is_alive(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
 
     /// `file` is imported before the fork, so that later workers have it too.
-    pub fn fork(&self, role: Role, file: &str) -> Result<Worker, Error> {
+    pub fn fork(&mut self, role: Role, file: &str) -> Result<Worker, Error> {
         let cannot = |why: String| Error::Broken(format!("cannot start a worker: {why}"));
         let order = format!("{role:?} {file}");
-        let (socket, reply) = self.order(&order).map_err(|error| cannot(error.to_string()))?;
+        let (socket, reply) = self.order(&order).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => {
+                cannot(self.last_words())
+            }
+            _ => cannot(error.to_string()),
+        })?;
         match reply.get("pid").and_then(Value::to_int) {
             Some(pid) => Ok(Worker::new(socket, pid)),
             None => Err(cannot(reply.get("error").map(Value::to_string).unwrap_or_default())),

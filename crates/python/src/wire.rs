@@ -65,6 +65,9 @@ pub fn read(from: impl Read) -> io::Result<Map> {
     }
     let mut json = Vec::new();
     from.read_until(b'\n', &mut json)?;
+    if !json.ends_with(b"\n") {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
     match decode(&Value::from_json(&bytes::to_text(&json))?, &blobs) {
         Value::Map(message) => Ok(Arc::unwrap_or_clone(message)),
         _ => Err(io::ErrorKind::InvalidData.into()),

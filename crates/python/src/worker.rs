@@ -110,8 +110,14 @@ impl Worker {
                 Some(how) => Error::Died(how.to_string()),
                 None => return Ok(reply),
             },
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Error::TimedOut,
-            Err(error) => Error::Broken(error.to_string()),
+            Err(error) => match error.kind() {
+                ErrorKind::WouldBlock => Error::TimedOut,
+                // The parent would have said how it ended.
+                ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => {
+                    Error::Died("was killed with its parent process".to_owned())
+                }
+                _ => Error::Broken(error.to_string()),
+            },
         }))
     }
 }

@@ -11,7 +11,7 @@ use crate::support::project::Output;
 use crate::support::sshd::wait_until;
 
 const LOOKUP: &str = r#"
-    import os, subprocess, time
+    import os, random, subprocess, time
     from ansible.plugins.lookup import LookupBase
     class LookupModule(LookupBase):
         def run(self, terms, variables=None):
@@ -20,16 +20,22 @@ const LOOKUP: &str = r#"
                 open(f"met/{host}", "w").close()
                 while len(os.listdir("met")) < 6:
                     time.sleep(0.01)
-            if what == "hang":
+            if what in ("hang", "orphan"):
                 child = subprocess.Popen(["sleep", "600"])
                 open("partial", "w").write(f"{os.getpid()} {child.pid} {os.getppid()}")
                 os.rename("partial", "hanging")
+                if what == "orphan":
+                    os.kill(os.getppid(), 9)
                 child.wait()
             if what == "crash" and host == "n1":
                 os.kill(os.getpid(), 9)
             if what == "litter":
                 os.environ["LITTER"] = "left"
                 os.chdir("/")
+                os.umask(0o777)
+                random.seed(1)
+            elif os.umask(0o022) == 0o777 or random.random() == random.Random(1).random():
+                return ["littered"]
             return [os.environ.get("LITTER", "clean") if os.path.exists("met") else "astray"]
 "#;
 
@@ -82,6 +88,18 @@ fn workers_wait_side_by_side_and_one_that_dies_or_hangs_harms_no_other() {
     output.exits(2).says("got signal 9").says("`act` did not finish: the task timed out");
     output.recap("n1", "failed=1").recap("n2", "failed=1").recap("n3", "failed=0 ignored=1");
     output.recap("n6", "ok=3 failed=0");
+    wait_for_their_end(&project);
+}
+
+#[test]
+fn a_worker_ends_with_its_parent_and_the_next_task_gets_new_ones() {
+    let project = local(
+        r#"
+        - {debug: {msg: "{{ lookup('act', 'orphan') }}"}, ignore_errors: true}
+        - assert: {that: "lookup('act', 'look') == 'clean'"}
+        "#,
+    );
+    project.play(&[]).succeeds().says("was killed with its parent process");
     wait_for_their_end(&project);
 }
 

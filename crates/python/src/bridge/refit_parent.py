@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import fcntl
 import gc
 import importlib
 import locale
@@ -21,6 +22,8 @@ class Parent:
         self.refit = socket.socket(fileno=os.dup(0))
         self.alarm, self.bell = socket.socketpair()
         self.workers: dict[int, socket.socket] = {}
+        # For each worker, a socket whose closing tells it that this process has died.
+        self.lifelines: dict[int, socket.socket] = {}
         self.events = select.poll()
 
     def serve(self) -> tuple[socket.socket, bool] | None:
@@ -46,25 +49,31 @@ class Parent:
                 if not order:
                     return None
                 role, file = order.decode().split()
-                if forked := self.fork(file, sockets):
-                    return forked, role == "Pooled"
+                is_pooled = role == "Pooled"
+                if forked := self.fork(file, sockets, is_pooled):
+                    return forked, is_pooled
 
-    def fork(self, file: str, sockets: list[int]) -> socket.socket | None:
+    def fork(self, file: str, sockets: list[int], is_pooled: bool) -> socket.socket | None:
         try:
             if not sockets:
                 raise OSError("too many open files")
             link = socket.socket(fileno=sockets[0])
             link.set_inheritable(False)
             importlib.import_module(f"refit_{file}")
+            lifeline, other_end = socket.socketpair()
             # Or each worker's collector would write to, and so copy, the pages that they share.
             gc.freeze()
             pid = os.fork()
         except Exception as error:  # noqa: BLE001 - from any import
             refit_wire.send(self.refit, {"error": describe(error)})
             return None
+        self.lifelines[pid] = lifeline
         if pid == 0:
             self.become_worker()
+            if is_pooled:
+                die_when_closed(other_end.detach())
             return link
+        other_end.close()
         self.workers[pid] = link
         self.events.register(link, select.POLLHUP)
         refit_wire.send(self.refit, {"pid": pid})
@@ -76,7 +85,8 @@ class Parent:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         # Ansible's temporary folder is the parent's to remove.
         atexit._clear()
-        for other in [self.refit, self.alarm, self.bell, *self.workers.values()]:
+        others = [*self.workers.values(), *self.lifelines.values()]
+        for other in [self.refit, self.alarm, self.bell, *others]:
             other.close()
         self.workers.clear()
 
@@ -88,6 +98,7 @@ class Parent:
                 continue
             kill(pid)
             os.waitpid(pid, 0)
+            self.lifelines.pop(pid).close()
             if ending.si_code == os.CLD_EXITED:
                 how = f"exited with status {ending.si_status}"
             else:
@@ -98,6 +109,13 @@ class Parent:
                 link.setblocking(False)
                 refit_wire.send(link, {"ended": how})
                 link.shutdown(socket.SHUT_RDWR)
+
+
+def die_when_closed(lifeline: int) -> None:
+    """Has the kernel kill this process group then, since no timeout could end it any more."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def kill(pid: int) -> None:

@@ -3,7 +3,9 @@
 import functools
 import importlib
 import os
+import random
 import re
+import signal
 import socket
 from typing import Any
 
@@ -19,6 +21,10 @@ WARNING = re.compile(r"\[(?:(?:DEPRECATION )?WARNING|ERROR)\]: (.*?)(?:\nOrigin:
 
 entered: list[str] = []
 with_collections: list[str] = []
+under_way: list[str] = []
+
+UMASK = os.umask(0o077)
+os.umask(UMASK)
 
 
 def enter(folder: str) -> None:
@@ -43,6 +49,11 @@ def handle(channel: Channel, message: dict[str, Any]) -> Any:
 def handle_in_pool(channel: Channel, message: dict[str, Any]) -> Any:
     """Ansible forks for each task, so plugins change the environment and never change it back."""
     channel.at_end(functools.partial(restore, environment_now(), os.getcwd()))
+    # A nested request leaves the plugin that waits for it as it is.
+    if not under_way:
+        channel.at_end(start_afresh)
+    under_way.append(message["op"])
+    channel.at_end(under_way.pop)
     return handle(channel, message)
 
 
@@ -56,6 +67,13 @@ def restore(environment: dict[bytes, bytes], folder: str) -> None:
     if environment_now() != environment:
         os.environb.clear()
         os.environb.update(environment)
+
+
+def start_afresh() -> None:
+    os.umask(UMASK)
+    signal.alarm(0)
+    # After a plugin's `random.seed(name)`, the next one would draw the same for every host.
+    random.seed()
 
 
 def relay_display(channel: Channel) -> None:
