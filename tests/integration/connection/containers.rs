@@ -1,4 +1,4 @@
-//! The connections `podman` and `docker`. `kubectl` is among the lab's scenarios.
+//! The connections `podman` and `docker`. `kubectl` meets a real cluster in the lab.
 
 use crate::support::Project;
 use crate::support::podman::Podman;
@@ -154,4 +154,23 @@ fn a_fact_cannot_choose_the_client() {
         .env("ANSIBLE_CACHE_PLUGIN_CONNECTION", "facts");
     project.play(&["-e", "gathers=yes"]).succeeds().says("./chosen up");
     project.play(&[]).succeeds().says("0 up");
+}
+
+#[test]
+fn a_resume_stops_if_the_kubeconfig_is_another() {
+    let hosts = |config: &str| {
+        format!(
+            "pod ansible_connection=kubectl ansible_kubectl_executable=./kubectl \
+             ansible_kubectl_kubeconfig={config}\n"
+        )
+    };
+    let play = "- {hosts: all, gather_facts: false, tasks: [command: 'true', command: 'false']}";
+    let project = Project::local(play)
+        .script("kubectl", "#!/bin/sh\nshift 4\nexec \"$@\"\n")
+        .file("staging", "")
+        .file("production", "")
+        .file("hosts", &hosts("staging"));
+    project.play(&[]).exits(2).recap("pod", "ok=1");
+    project.write("hosts", &hosts("production"));
+    project.refit(["resume", "last"]).exits(1).says("`ansible_kubectl_kubeconfig` changed");
 }

@@ -59,7 +59,7 @@ impl ClientOptions<'_> {
         let is_privileged =
             self.get(&["privileged"], &[])?.unwrap_or(is_docker && config.docker_privileged);
 
-        let extra_args = self.get(&["extra_args"], &[])?.or_else(|| extra_args.clone());
+        let extra_args = self.place(&["extra_args"], &[])?.or_else(|| extra_args.clone());
         let mut exec = self.exec(executable, extra_args)?;
         exec.extend(user.iter().map(|user| format!("--user={user}")));
         exec.extend(folder.map(|folder| format!("--workdir={folder}")));
@@ -85,7 +85,7 @@ impl ClientOptions<'_> {
 
     fn pod(&self) -> Result<Container, Diagnostic> {
         let name = self.name(self.place(&["pod"], &["POD"])?)?;
-        let mut exec = self.exec("kubectl", self.get(&["extra_args"], &["EXTRA_ARGS"])?)?;
+        let mut exec = self.exec("kubectl", self.place(&["extra_args"], &["EXTRA_ARGS"])?)?;
         for (flag, variables, environment) in KUBECTL_FLAGS {
             exec.extend(self.place(variables, environment)?.map(|it| format!("--{flag}={it}")));
         }
@@ -117,16 +117,18 @@ impl ClientOptions<'_> {
     }
 
     fn kubeconfig(&self) -> Result<Option<Kubeconfig>, Diagnostic> {
-        let given = self.get::<Value>(&["config", "kubeconfig"], &["KUBECONFIG"])?;
-        let Some(given) = given else { return Ok(None) };
-        if let Some(config) = given.as_map() {
+        let (names, environment) = (["config", "kubeconfig"], ["KUBECONFIG"]);
+        let given = self.get::<Value>(&names, &environment)?;
+        // A dict is no `place`, since the login in it may be renewed before a resume.
+        if let Some(config) = given.as_ref().and_then(Value::as_map) {
             self.options.host.run.secrets().learn_variables(config);
             let text = serde_json::to_string(&given)
                 .map_err(|error| Diagnostic::invalid(format!("the kubeconfig: {error}")))?;
             return Ok(Some(Kubeconfig::Text(Secret(text))));
         }
+        let Some(path) = self.place(&names, &environment)? else { return Ok(None) };
         // Without the file, kubectl would go on with another cluster.
-        let path = PathBuf::from(given.to_string());
+        let path = PathBuf::from(path);
         match path.metadata() {
             Ok(_) => Ok(Some(Kubeconfig::File(path))),
             Err(error) => {
