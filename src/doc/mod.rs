@@ -53,7 +53,7 @@ impl Args {
         config.inventory.clear();
         Launcher::default().launch(config, Settings::default(), |launch| {
             // The plugins of a playbook in the current folder.
-            drop(Catalogue::enter(&launch.run.modules, &env::current_dir().unwrap_or_default()));
+            Catalogue::enter(&launch.run.modules, &env::current_dir().unwrap_or_default());
             let document =
                 self.name.map_or_else(|| Ok(index(launch)), |name| document(&name, launch))?;
             let only_text =

@@ -12,7 +12,7 @@ use refit_event::{Event, Sink};
 use refit_kube::ClusterState;
 use refit_module::Invocation;
 use refit_playbook::{Loaded, PlaybookEntry};
-use refit_record::{AdHoc, Colour, Options, Recorder};
+use refit_record::{AdHoc, CallbackSetup, Colour, Options, Recorder, ResultStyle};
 use refit_value::source::{Diagnostic, Problem};
 use run_folder::ResumeHint;
 pub use run_folder::Resumption;
@@ -124,7 +124,8 @@ impl Launcher {
             show_custom_stats: config.show_custom_stats,
             display_failed_stderr: config.display_failed_stderr,
             verbose_to_stderr: config.verbose_to_stderr,
-            result_format: config.callback_result_format,
+            display_included_hosts: config.display_included_hosts,
+            results: ResultStyle::new(config),
             log_path: config.log_path.clone(),
             ad_hoc: self.ad_hoc.clone(),
             slice: self.flags.pipeline.slice,
@@ -179,6 +180,13 @@ impl Launch {
         self.recorder.mask(text)
     }
 
+    fn start_callbacks(&self, playbooks: &[String]) {
+        let run = Arc::downgrade(&self.run);
+        let stop_run =
+            Box::new(move || run.upgrade().iter().for_each(|run| run.interrupt.request()));
+        self.recorder.start_callbacks(CallbackSetup { run: &self.run, playbooks, stop_run });
+    }
+
     /// Runs the playbooks, with a run folder, a journal and signal handling.
     pub fn play(
         &mut self,
@@ -189,6 +197,8 @@ impl Launch {
             return Ok(Ending::unstarted(Ending::LOCKED));
         }
         let (spec, resumption) = (self.spec.take(), self.resumption.take());
+        // The plays of a command such as `init` are not the user's.
+        let has_callbacks = spec.is_some() || resumption.is_some();
         let (run, invocation) = (&self.run, self.invocation.clone());
         let (record, hint) =
             run_folder::open(run, &self.recorder, spec, invocation, resumption, names, playbooks)?;
@@ -205,6 +215,9 @@ impl Launch {
             hint.iter().for_each(|hint| hint.print(run, Ending::INTERRUPTED));
             std::process::exit(final_code.into());
         })?;
+        if has_callbacks {
+            self.start_callbacks(names);
+        }
         let mut ending = refit_engine::play(&self.run, playbooks, record);
         self.pipeline.apply_fail_on_change(&mut ending);
         let Ending { recap, stats, exit_code, .. } = &ending;

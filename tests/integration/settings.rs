@@ -117,7 +117,7 @@ fn results_are_shown_as_yaml_on_request() {
     .file("ansible.cfg", "[defaults]\ncallback_result_format = yaml\n")
     .play(&[])
     .exits(2)
-    .says("    msg:\n    - one\n    - two: 2\n")
+    .says("    msg:\n    - one\n    -   two: 2\n")
     .says("    rc: 3\n")
     .says("    stdout: |-\n        first\n        second\n");
 }

@@ -29,8 +29,8 @@ pub use galaxy::{GalaxyServer, Login};
 use origin::Origins;
 pub use origin::unquote;
 pub use settings::{
-    Config, Gathering, GroupNames, HashBehaviour, PatternMismatch, ResultFormat, Switch, VarsStage,
-    VarsTiming,
+    Config, Gathering, GroupNames, HashBehaviour, LineWidth, PatternMismatch, ResultFormat, Switch,
+    VarsStage, VarsTiming,
 };
 pub use unhonoured::means_the_same;
 
@@ -50,6 +50,9 @@ impl Config {
         let mut origins = Origins { file, environment: &environment, warnings };
         let mut config = Self::read(&mut origins)?;
         origins.warnings.extend(unhonoured::report(&origins, unhonoured::OF_RUNS));
+        if config.stdout_callback.ends_with("default") {
+            origins.warnings.extend(unhonoured::report(&origins, unhonoured::OF_CONSOLE));
+        }
         config.galaxy_warnings = unhonoured::report(&origins, unhonoured::OF_GALAXY);
         config.galaxy_servers = galaxy::listed(&config.galaxy_server_list, &origins);
         config.values.set("DEFAULT_FORKS", config.forks.unwrap_or(ANSIBLE_FORKS));

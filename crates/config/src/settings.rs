@@ -172,6 +172,10 @@ settings! {
     callback_result_format: ResultFormat = "json", "result_format", "CALLBACK_RESULT_FORMAT callback_result_format";
     display_failed_stderr: bool = "no", "display_failed_stderr", "DISPLAY_FAILED_STDERR display_failed_stderr";
     verbose_to_stderr: bool = "no", "VERBOSE_TO_STDERR", "VERBOSE_TO_STDERR verbose_to_stderr";
+    callback_format_pretty: Option<bool> = "", "pretty_results", "CALLBACK_FORMAT_PRETTY callback_format_pretty";
+    callback_result_indentation: u8 = "4", "result_indentation", "CALLBACK_RESULT_INDENTATION callback_result_indentation";
+    callback_result_yaml_line_width: LineWidth = "default", "result_yaml_line_width", "CALLBACK_YAML_LINE_WIDTH callback_result_yaml_line_width";
+    display_included_hosts: bool = "yes", "display_included_hosts", "DISPLAY_INCLUDED_HOSTS display_included_hosts";
     show_custom_stats: bool = "no", "SHOW_CUSTOM_STATS", "SHOW_CUSTOM_STATS show_custom_stats";
     nocolor: bool = "no", "ANSIBLE_NOCOLOR", "NOCOLOR nocolor";
     force_color: bool = "no", "ANSIBLE_FORCE_COLOR", "FORCE_COLOR force_color";
@@ -180,6 +184,10 @@ settings! {
     retry_files_save_path: Option<PathBuf> = "", "RETRY_FILES_SAVE_PATH", "RETRY_FILES_SAVE_PATH retry_files_save_path";
     stdout_callback: String = "default", "DEFAULT_STDOUT_CALLBACK", "STDOUT_CALLBACK stdout_callback";
     callbacks_enabled: Vec<String> = "", "CALLBACKS_ENABLED", "CALLBACKS_ENABLED callbacks_enabled";
+    callback_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/callback:/usr/share/ansible/plugins/callback", "DEFAULT_CALLBACK_PLUGIN_PATH", "CALLBACK_PLUGINS callback_plugins";
+    bin_ansible_callbacks: bool = "no", "DEFAULT_LOAD_CALLBACK_PLUGINS", "LOAD_CALLBACK_PLUGINS bin_ansible_callbacks";
+    /// Seconds for one call of a callback plugin; 0 is no limit.
+    callback_timeout: u32 = "60", "callback_timeout", "$REFIT_CALLBACK_TIMEOUT refit.callback_timeout";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,6 +211,14 @@ pub enum ResultFormat {
     #[default]
     Json,
     Yaml,
+}
+
+/// Where the lines of a result in YAML are folded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineWidth {
+    Usual,
+    Unlimited,
+    Terminal,
 }
 
 /// What a host pattern that matches nothing causes.
@@ -273,6 +289,7 @@ choices! {
     Gathering { "implicit" => Implicit, "explicit" => Explicit, "smart" => Smart }
     HashBehaviour { "replace" => Replace, "merge" => Merge }
     ResultFormat { "json" => Json, "yaml" => Yaml }
+    LineWidth { "default" => Usual, "no-break" => Unlimited, "terminal-width" => Terminal }
     PatternMismatch { "warning" => Warning, "error" => Error, "ignore" => Ignore }
     GroupNames { "never" => Keep, "ignore" => KeepSilently, "always" => Replace, "silently" => ReplaceSilently }
     VarsTiming { "demand" => Demand, "start" => Start }

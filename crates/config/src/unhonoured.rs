@@ -10,24 +10,26 @@ use super::origin::{Origins, Raw};
 /// Where each is set, and the value that describes what refit does in any case.
 type Table = &'static [(&'static str, &'static str)];
 
+/// A stdout callback reads these itself.
+pub const OF_CONSOLE: Table = &[
+    ("CHECK_MODE_MARKERS check_mode_markers", "no"),
+    ("DISPLAY_ARGS_TO_STDOUT display_args_to_stdout", "no"),
+    ("SHOW_PER_HOST_START show_per_host_start", "no"),
+];
+
 pub const OF_RUNS: Table = &[
     ("allow_unsafe_lookups", "no"),
     ("ASYNC_DIR async_dir", "~/.ansible_async"),
     ("BECOME_ALLOW_SAME_USER privilege_escalation.become_allow_same_user", "no"),
     ("BECOME_PLUGINS become_plugins", ""),
-    ("CALLBACK_FORMAT_PRETTY callback_format_pretty", ""),
-    ("CALLBACK_PLUGINS callback_plugins", ""),
-    ("CHECK_MODE_MARKERS check_mode_markers", "no"),
     ("CONNECTION_PLUGINS connection_plugins", ""),
     ("DIFF_CONTEXT diff.context", "3"),
-    ("DISPLAY_ARGS_TO_STDOUT display_args_to_stdout", "no"),
     ("ENABLE_TASK_DEBUGGER enable_task_debugger", "no"),
     ("ERROR_ON_UNDEFINED_VARS error_on_undefined_vars", "yes"),
     ("INVALID_TASK_ATTRIBUTE_FAILED invalid_task_attribute_failed", "yes"),
     ("INVENTORY_PLUGIN_EXTS inventory_plugin_yaml.yaml_valid_extensions", ""),
     ("JINJA2_EXTENSIONS jinja2_extensions", ""),
     ("KEEP_REMOTE_FILES keep_remote_files", "no"),
-    ("LOAD_CALLBACK_PLUGINS bin_ansible_callbacks", "no"),
     ("LOG_FILTER log_filter", ""),
     ("LOG_VERBOSITY log_verbosity", ""),
     ("LOOKUP_URL_AGENT url_lookup.agent", ""),
@@ -51,7 +53,6 @@ pub const OF_RUNS: Table = &[
     ("PRIVATE_KEY", ""),
     ("PRIVATE_KEY_PASSPHRASE", ""),
     ("SELINUX_SPECIAL_FS selinux.special_context_filesystems", ""),
-    ("SHOW_PER_HOST_START show_per_host_start", "no"),
     ("SSH_AGENT connection.ssh_agent", "none"),
     ("SSHPASS_PROMPT ssh_connection.sshpass_prompt", ""),
     ("STRING_TYPE_FILTERS jinja2.dont_type_filters", ""),

@@ -12,6 +12,7 @@
 
 pub mod board;
 pub mod conclusion;
+pub mod cue;
 mod result;
 pub mod screen;
 pub mod secret;
@@ -42,6 +43,13 @@ pub trait Sink: Send + Sync {
     fn mask(&self, text: &str) -> String {
         text.to_owned()
     }
+
+    /// Whether callback plugins run. If not, a cue is not worth making.
+    fn has_callbacks(&self) -> bool {
+        false
+    }
+
+    fn cue(&self, _: cue::Cue<'_>) {}
 }
 
 /// A task as the user sees it.

@@ -213,7 +213,7 @@ fn external(
 }
 
 impl Catalogue for Modules {
-    fn enter(&self, folder: &Path) -> Vec<Diagnostic> {
+    fn enter(&self, folder: &Path) {
         self.ansible.enter(folder)
     }
 

@@ -24,8 +24,7 @@ impl From<Map> for Arguments {
 /// The modules that tasks may name.
 pub trait Catalogue: Sync {
     /// From now on, the modules and plugins in this folder of a playbook or role count too.
-    /// Gives a warning for each that will not run.
-    fn enter(&self, folder: &Path) -> Vec<Diagnostic>;
+    fn enter(&self, folder: &Path);
 
     /// `collections` is the keyword of that name.
     fn resolve(&self, name: &str, collections: &[String]) -> Result<ModuleInfo, Diagnostic>;

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use indexmap::IndexSet;
 use refit_config::Config;
-use refit_value::source::Diagnostic;
 use regex::Regex;
 
 /// Files in a `library/` that are no modules. PowerShell runs only on Windows.
@@ -28,6 +27,7 @@ pub struct Folders {
     pub collections: Vec<PathBuf>,
     /// For each kind that has any files, the names that those seem to define.
     pub plugins: HashMap<&'static str, HashSet<String>>,
+    pub callbacks: Vec<PathBuf>,
     modules: HashMap<String, PathBuf>,
     /// Those of the settings, which rank below those of playbooks and roles.
     configured_modules: HashMap<String, PathBuf>,
@@ -49,14 +49,15 @@ impl Folders {
         ] {
             paths.iter().for_each(|path| folders.add_plugins(kind, path));
         }
+        folders.callbacks.extend(config.callback_plugins.iter().flat_map(|at| python_files(at)));
         let roots = config.collections_path.iter();
         folders.collections.extend(roots.map(|root| root.join("ansible_collections")));
         folders
     }
 
-    pub fn enter(&mut self, folder: &Path) -> Vec<Diagnostic> {
+    pub fn enter(&mut self, folder: &Path) {
         if !self.entered.insert(folder.to_owned()) {
-            return Vec::new();
+            return;
         }
         let plugins = |kind: &str| folder.join(format!("{kind}_plugins"));
         add_modules(&mut self.modules, &folder.join("library"), 2);
@@ -64,13 +65,9 @@ impl Folders {
         for kind in ["filter", "test", "lookup", "inventory", "vars", "cache"] {
             self.add_plugins(kind, &plugins(kind));
         }
+        self.callbacks.extend(python_files(&plugins("callback")));
         let collections = folder.join("collections/ansible_collections");
         self.collections.extend(collections.is_dir().then_some(collections));
-        // Strategy and inventory plugins run only where they are named, and are refused there.
-        let warnings = ["callback"].into_iter().flat_map(|kind| {
-            python_files(&plugins(kind)).map(move |file| not_run(kind, &file.to_string_lossy()))
-        });
-        warnings.collect()
     }
 
     pub fn module(&self, name: &str) -> Option<OwnModule> {
@@ -96,10 +93,6 @@ pub fn plugin_names(kind: &str, file: &Path) -> Vec<String> {
     let source = fs::read_to_string(file).unwrap_or_default();
     let (_, table) = source.split_once(&format!("def {kind}s(")).unwrap_or_default();
     KEY.captures_iter(table).map(|found| found[1].to_owned()).collect()
-}
-
-pub fn not_run(kind: &str, name: &str) -> Diagnostic {
-    Diagnostic::warning(format!("refit does not run the {kind} plugin {name}"))
 }
 
 fn add_modules(modules: &mut HashMap<String, PathBuf>, folder: &Path, depth: u8) {

@@ -34,9 +34,8 @@ use parent::{Parent, Role};
 use parking_lot::{Mutex, RwLock};
 use pool::Pool;
 use refit_config::Config;
-use refit_event::{Event, Sink};
+use refit_event::Sink;
 use refit_value::map;
-use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 use relay::Relay;
 pub use release::Release;
@@ -88,10 +87,6 @@ pub struct Ansible {
 
 impl Ansible {
     pub fn new(config: &Config, sink: &Arc<dyn Sink>) -> Self {
-        let chosen = Some(&config.stdout_callback).filter(|name| !name.ends_with("default"));
-        for name in chosen.into_iter().chain(&config.callbacks_enabled) {
-            sink.emit(Event::Diagnostic(&folders::not_run("callback", name)));
-        }
         Self {
             relay: Relay::new(sink),
             folders: Arc::new(RwLock::new(Folders::new(config))),
@@ -110,9 +105,14 @@ impl Ansible {
         }
     }
 
-    /// Adds the folder of a playbook or role, and names the plugins in it that will not run.
-    pub fn enter(&self, folder: &Path) -> Vec<Diagnostic> {
+    /// Adds the folder of a playbook or role.
+    pub fn enter(&self, folder: &Path) {
         self.folders.write().enter(folder)
+    }
+
+    /// The files in `callback_plugins` folders. Only Python can tell which of them are to run.
+    pub fn own_callbacks(&self) -> Vec<PathBuf> {
+        self.folders.read().callbacks.clone()
     }
 
     pub fn own_module(&self, name: &str) -> Option<OwnModule> {

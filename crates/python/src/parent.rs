@@ -23,6 +23,9 @@ macro_rules! bridge {
 const BRIDGE: &[(&str, &str)] = bridge! {
     "actions",
     "cache",
+    "callback_objects",
+    "callback_plugins",
+    "callbacks",
     "channel",
     "connection",
     "doc",

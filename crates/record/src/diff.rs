@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use refit_event::Diff;
+use refit_value::{Map, map};
 use similar::TextDiff;
 
 use super::mask::{MASK, Masker};
@@ -18,21 +19,37 @@ pub fn unified(diff: &Diff, masker: &Masker) -> String {
         "" => side.to_owned(),
         subject => format!("{side}: {subject}"),
     };
-    let after = masker.text(&diff.after);
-    let before = without_replaced_secrets(masker.text(&diff.before), &after);
-    if before == after && diff.before != diff.after {
+    let Some((before, after)) = masked_sides(diff, masker) else {
         return format!(
             "--- {}\n+++ {}\nOnly secrets differ.\n",
             header("before"),
             header("after")
         );
-    }
+    };
     TextDiff::configure()
         .timeout(EFFORT)
         .diff_lines(before.as_str(), after.as_str())
         .unified_diff()
         .header(&header("before"), &header("after"))
         .to_string()
+}
+
+/// As an entry of a result's `diff`.
+pub fn for_callback(diff: &Diff, masker: &Masker) -> Map {
+    let Some((before, after)) = masked_sides(diff, masker) else {
+        return map! { "prepared" => masker.text(&unified(diff, masker)) };
+    };
+    if diff.subject.is_empty() {
+        return map! { "before" => before, "after" => after };
+    }
+    Diff { subject: masker.text(&diff.subject), before, after }.value()
+}
+
+/// Nothing if only secrets differ.
+fn masked_sides(diff: &Diff, masker: &Masker) -> Option<(String, String)> {
+    let after = masker.text(&diff.after);
+    let before = without_replaced_secrets(masker.text(&diff.before), &after);
+    (before != after || diff.before == diff.after).then_some((before, after))
 }
 
 /// What stood where a secret now stands was one too, though the run never knew it.

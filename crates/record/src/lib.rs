@@ -2,7 +2,8 @@
 //!
 //! [`Recorder`] is the run's `refit_event::Sink`. It passes each event through the [`mask`], which
 //! replaces secrets, and then writes it to `events.jsonl` and shows it on the console. What
-//! commands print is masked too, and goes straight to the task's log.
+//! commands print is masked too, and goes straight to the task's log. Callback plugins
+//! are told last, in a process of their own.
 //!
 //! [`history`] reads run folders back. [`report`] makes the HTML page of them, and [`digest`] the
 //! JSON, JUnit, Markdown and Prometheus summaries. So all of these show the same, masked events.
@@ -11,6 +12,7 @@
 //! what the engine gives it, encrypted.
 
 mod activity;
+mod callbacks;
 mod console;
 mod diff;
 pub mod digest;
@@ -30,7 +32,8 @@ mod state;
 pub mod trace;
 mod translate;
 
-pub use console::{conclusion_text, words};
+pub use callbacks::CallbackSetup;
+pub use console::{ResultStyle, conclusion_text, words};
 pub use options::{AdHoc, Colour, Format, Options};
 pub use recorder::{Recorder, RunFolder};
 pub use reopen::Reopened;

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use refit_config::ResultFormat;
 use refit_engine::Slice;
 use serde::{Deserialize, Serialize};
+
+use super::console::ResultStyle;
 
 /// What a [`Recorder`](super::Recorder) shows, and where it writes.
 #[derive(Clone, Debug)]
@@ -18,7 +19,8 @@ pub struct Options {
     pub show_custom_stats: bool,
     pub display_failed_stderr: bool,
     pub verbose_to_stderr: bool,
-    pub result_format: ResultFormat,
+    pub display_included_hosts: bool,
+    pub results: ResultStyle,
     /// A file that gets a copy of the console, as with Ansible's setting of this name.
     pub log_path: Option<PathBuf>,
     /// Prints results as the `ansible` command does, with no banners and no recap.
@@ -40,7 +42,8 @@ impl Default for Options {
             show_custom_stats: false,
             display_failed_stderr: false,
             verbose_to_stderr: false,
-            result_format: ResultFormat::Json,
+            display_included_hosts: true,
+            results: ResultStyle::default(),
             log_path: None,
             ad_hoc: None,
             slice: None,

@@ -9,11 +9,13 @@ use std::time::Duration;
 use chrono::Utc;
 use parking_lot::{Mutex, RwLock};
 use refit_engine::JournalStore;
+use refit_event::cue::Cue;
 use refit_event::secret::values;
 use refit_event::{Event, Sink};
 use refit_value::source::Diagnostic;
 
 use super::activity::Activities;
+use super::callbacks::Callbacks;
 use super::console::Console;
 use super::event::{Line, RecordedEvent};
 use super::faults::Faults;
@@ -44,6 +46,7 @@ pub struct Recorder {
     pub(super) play: RwLock<String>,
     pub(super) activities: Activities,
     pub(super) folder: OnceLock<Folder>,
+    pub(super) callbacks: OnceLock<Callbacks>,
     journal: OnceLock<Arc<JournalFile>>,
     /// What was published before there was a folder.
     early: Mutex<Vec<Line>>,
@@ -72,6 +75,7 @@ impl Recorder {
             play: RwLock::default(),
             activities: Activities::default(),
             folder: OnceLock::new(),
+            callbacks: OnceLock::new(),
             journal: OnceLock::new(),
             early: Mutex::default(),
             discovered: AtomicUsize::default(),
@@ -148,6 +152,9 @@ impl Recorder {
 
     /// Writes and scrubs all that is pending. An error means that part of the record was lost.
     pub fn finish(&self) -> Result<(), Diagnostic> {
+        if let Some(callbacks) = self.callbacks() {
+            callbacks.finish(self);
+        }
         let gate = Gate::new(self);
         self.activities.all().iter().for_each(|activity| activity.lock().close(&gate));
         drop(gate);
@@ -214,6 +221,10 @@ impl Recorder {
         new.len()
     }
 
+    fn callbacks(&self) -> Option<&Callbacks> {
+        self.callbacks.get().filter(|callbacks| callbacks.is_running())
+    }
+
     fn beat(&self) {
         let console = self.console.lock();
         let (is_live, is_due) = (console.is_live(), console.silence() >= LONGEST_SILENCE);
@@ -234,7 +245,20 @@ impl Recorder {
 
 impl Sink for Recorder {
     fn emit(&self, event: Event<'_>) {
-        Gate::new(self).pass(event);
+        match self.callbacks() {
+            Some(callbacks) => callbacks.pass(self, event),
+            None => Gate::new(self).pass(event),
+        }
+    }
+
+    fn has_callbacks(&self) -> bool {
+        self.callbacks().is_some()
+    }
+
+    fn cue(&self, cue: Cue<'_>) {
+        if let Some(callbacks) = self.callbacks() {
+            callbacks.cue(self, cue);
+        }
     }
 
     fn learn_secrets(&self, secrets: Vec<String>) {

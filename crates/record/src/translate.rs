@@ -13,7 +13,7 @@ use super::mask::Masker;
 
 const CENSORED: &str =
     "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
-const CENSORED_ITEM: &str = "(censored due to no_log)";
+pub const CENSORED_ITEM: &str = "(censored due to no_log)";
 /// What is kept of a result. The rest is data, which only the journal has, or output, which the log has.
 const OUTCOME: [&str; 16] = [
     "assertion",

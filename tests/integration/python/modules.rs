@@ -220,16 +220,6 @@ fn full_names_are_checked_without_importing_ansible() {
 }
 
 #[test]
-fn plugins_that_cannot_be_honoured_are_named() {
-    let project =
-        local("\n- {ansible.posix.synchronize: {src: a, dest: b}, when: wanted | bool}\n")
-            .file("callback_plugins/chatty.py", "")
-            .env("ANSIBLE_CALLBACKS_ENABLED", "profile_tasks");
-    let skipped = project.play(&["-e", "wanted=no"]);
-    skipped.succeeds().says("chatty.py").says("plugin profile_tasks");
-}
-
-#[test]
 fn a_module_gets_and_gives_exact_values() {
     let echo = r#"
         #!/usr/bin/python

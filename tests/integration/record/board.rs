@@ -10,6 +10,7 @@ use super::live::Terminal;
 use super::{WAIT, events};
 use crate::connection::signal;
 use crate::support::Project;
+use crate::support::ansible::with_ansible;
 use crate::support::relay::Relay;
 use crate::support::sshd::{Sshd, wait_until};
 
@@ -181,4 +182,13 @@ fn a_link_that_is_cut_silently_shows_long_before_it_is_given_up() {
     assert!(refit.wait().unwrap().success());
     assert!(!terminal.history().contains("noise") && !project.read("printed").contains("noise"));
     assert_eq!(sshd.logins(), 2);
+}
+
+#[test]
+fn a_stdout_callback_does_not_replace_the_board() {
+    let tasks = "\n- {name: Break, shell: 'echo the reason; exit 3'}";
+    let project = with_ansible(edited_copy(&format!("w1 {LOCAL}\n"), 1, tasks));
+    let output = project.env("ANSIBLE_STDOUT_CALLBACK", "ansible.posix.json").refit(RUN);
+    let (board, rest) = output.exits(2).stdout.split_once("\n{\n").unwrap();
+    assert!(board.contains("the reason") && rest.contains("\"failures\": 1"), "{}", output.text());
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use refit_config::schedule::Timetable;
 
 use super::board::Board;
+use super::outline::TaskOutlines;
 use super::selection::TaskSelector;
 use super::stats::RunStats;
 use crate::resume::Journal;
@@ -16,6 +17,7 @@ pub struct FlowContext {
     pub selector: TaskSelector,
     pub stats: RunStats,
     pub board: Board,
+    pub outlines: TaskOutlines,
     /// Modules share it, and may stop the run through it too.
     pub timetable: Arc<Timetable>,
 }
@@ -28,6 +30,7 @@ impl FlowContext {
             selector: TaskSelector::new(&run.settings),
             stats: RunStats::default(),
             board: Board::default(),
+            outlines: TaskOutlines::default(),
             timetable: run.module_state(),
         }
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use refit_event::Event;
+use refit_event::cue::Cue;
 use refit_playbook::{Action, Included, Library, Loaded, Task};
 use refit_value::source::{Diagnostic, Problem};
 use refit_value::{Text, Value};
@@ -16,6 +17,7 @@ use crate::resume::FailedBy;
 
 /// A file or role that has been loaded, and the members that run it.
 pub struct Inclusion<'m> {
+    task_number: u64,
     what: String,
     /// That of the loop item.
     label: Option<Value>,
@@ -75,7 +77,8 @@ pub fn load<'m>(
                 let item = first.step.item.as_ref().filter(|_| !first.step.no_log);
                 let label = item.map(|item| item.label.clone());
                 let members = askers.iter().map(|(member, _)| *member).collect();
-                inclusions.push(Inclusion { what, label, members, content: loaded.value });
+                let (task_number, content) = (first.step.task.number, loaded.value);
+                inclusions.push(Inclusion { task_number, what, label, members, content });
             }
         }
     }
@@ -89,11 +92,14 @@ fn add_to_play(
     inclusion: &Inclusion<'_>,
     is_shown: bool,
 ) -> Result<(), Diagnostic> {
-    let (run, Inclusion { what, label, members, content }) = (&batch.context.run, inclusion);
+    let Inclusion { task_number, what, label, members, content } = inclusion;
+    let run = &batch.context.run;
     run.secrets().learn_items(&content.items);
     if is_shown {
         let hosts: Vec<Text> = members.iter().map(|member| member.host.name.clone()).collect();
-        run.sink().emit(Event::Included { what, hosts: &hosts, label: label.as_ref() });
+        let (hosts, label) = (&hosts[..], label.as_ref());
+        run.sink().emit(Event::Included { what, hosts, label });
+        run.sink().cue(Cue::Included { task_number: *task_number, what, hosts, label });
     }
     for member in members {
         member.host.progress.lock().tally.ok += 1;

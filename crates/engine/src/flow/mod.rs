@@ -15,6 +15,7 @@ mod hosts;
 mod include;
 mod member;
 mod meta;
+mod outline;
 mod playbooks;
 mod plays;
 mod results;
@@ -24,6 +25,7 @@ mod task;
 mod throttles;
 mod walk;
 
+pub use outline::outline_of_run;
 pub use playbooks::{RunRecord, play};
 pub use plays::hosts_of;
 pub use selection::tags_of;

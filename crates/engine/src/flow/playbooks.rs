@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use refit_config::schedule::Postponement;
+use refit_event::cue::Cue;
 use refit_event::{Event, Tally};
 use refit_module::{Invocation, RunEnd};
 use refit_playbook::{Condition, Keywords, PlaybookEntry};
@@ -10,7 +11,7 @@ use refit_value::source::Diagnostic;
 
 use super::context::FlowContext;
 use super::halt::{Flow, Halt};
-use super::plays;
+use super::{outline, plays};
 use crate::ending::Ending;
 use crate::resume::Journal;
 use crate::run::Run;
@@ -34,7 +35,13 @@ pub fn play(run: &Arc<Run>, playbooks: &[Vec<PlaybookEntry>], record: RunRecord)
     let invocation = run.module_state.states.invocation.get_or_init(|| record.invocation);
     let context = FlowContext::new(run, record.journal);
     let mut halt = None;
-    for entries in playbooks {
+    for (index, entries) in playbooks.iter().enumerate() {
+        if run.sink().has_callbacks() {
+            let plays = PlaybookEntry::plays(entries).into_iter();
+            let plays =
+                plays.map(|play| (play.label(), outline::of_play_with_tasks(play))).collect();
+            run.sink().cue(Cue::PlaybookStarted { index, plays });
+        }
         halt = run_entries(&context, entries).err();
         if halt.is_some() || run.hosts.all().iter().any(|host| host.is_lost()) {
             break;

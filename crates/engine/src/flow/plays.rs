@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use refit_event::board::Turn;
+use refit_event::cue::Cue;
 use refit_event::{Event, Tally};
 use refit_playbook::Play;
 use refit_value::source::Diagnostic;
@@ -86,6 +87,9 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
             Err(Halt::Interrupted) => (Halt::Interrupted, "the run was interrupted"),
             Err(halt) => return Err(halt),
         };
+        if matches!(halt, Halt::TooManyFailed) {
+            run.sink().cue(Cue::NoHostsLeft);
+        }
         let not_attempted: Vec<_> = waiting.iter().map(|host| host.name.clone()).collect();
         run.sink().emit(Event::PlayStopped { rule, not_attempted: &not_attempted });
         return Err(halt);

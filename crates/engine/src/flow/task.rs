@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use refit_event::cue::Cue;
 use refit_event::{Event, Step, TaskInfo};
 use refit_host::parallel;
 use refit_module::{Traits, Work};
@@ -89,6 +90,12 @@ pub fn run<'m>(
     if is_shown {
         batch.banner.show(context, batch.play)?;
         run.sink().emit(Event::TaskStarted(&info));
+        if run.sink().has_callbacks() {
+            let mut outline = context.outlines.of(run, task);
+            let notified = members.iter().filter(|_| task.is_handler).map(|it| &it.host.name);
+            outline.names.set("notified", notified.collect::<Vec<_>>());
+            run.sink().cue(Cue::TaskStarted { task: &info, outline });
+        }
     }
 
     let running = RunningTask { batch, task, info, journal, spread, enclosing, is_shown };

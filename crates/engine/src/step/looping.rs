@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use refit_event::cue::Cue;
 use refit_event::{Event, Item};
 use refit_playbook::{Loop, invalid_variable_name, is_variable_name};
 use refit_value::map;
@@ -71,6 +72,8 @@ pub fn run(execution: &Execution<'_>, repeat: &Loop, scope: &mut Scope) -> Repor
         report.ends_loop = breaks(execution, repeat, scope, &mut report);
         if execution.is_shown(&report) {
             scope.run.sink().emit(Event::ItemFinished(report.finished(began.elapsed())));
+        } else {
+            scope.run.sink().cue(Cue::IncludeChosen(report.finished(began.elapsed())));
         }
         writer.finish_item(&report);
         let is_last = report.ends_loop || execution.journal.check().is_err();

@@ -20,6 +20,7 @@ mod unhonoured;
 use std::sync::Arc;
 use std::time::Instant;
 
+use refit_event::cue::Cue;
 use refit_event::{Event, TaskInfo};
 use refit_playbook::Task;
 use refit_value::Text;
@@ -43,10 +44,14 @@ pub fn run(
 ) -> Result<Report, Diagnostic> {
     let (began, execution) = (Instant::now(), Execution { task, info, host, journal });
     let show = |scope: &Scope, report: &Report| {
+        let finished = report.summary.finished(began.elapsed());
         if execution.is_shown(&report.summary) {
-            scope.run.sink().emit(Event::HostFinished(report.summary.finished(began.elapsed())));
+            scope.run.sink().emit(Event::HostFinished(finished));
+        } else {
+            scope.run.sink().cue(Cue::IncludeChosen(finished));
         }
     };
+    scope.run.sink().cue(Cue::HostStarted { task: info, host });
     if let Some(repeat) = &task.repeat {
         let report = looping::run(&execution, repeat, &mut scope);
         show(&scope, &report);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use refit_config::Config;
 use refit_config::vault::Files;
-use refit_event::{Event, Sink};
+use refit_event::Sink;
 use refit_python::{Ansible, Error};
 use refit_value::{Map, Value};
 
@@ -26,9 +26,7 @@ impl Plugins {
     pub fn new(config: &Config, files: &Files, folders: &[PathBuf], extra_vars: Arc<Map>) -> Self {
         let sink = Arc::clone(files.sink());
         let ansible = Arc::new(Ansible::new(config, &sink));
-        for warning in folders.iter().flat_map(|folder| ansible.enter(folder)) {
-            sink.emit(Event::Diagnostic(&warning));
-        }
+        folders.iter().for_each(|folder| ansible.enter(folder));
         Self { ansible, extra_vars, files: Files::new(files.vault().clone(), sink) }
     }
 

@@ -46,7 +46,7 @@ impl Loader<'_> {
             return Err(Diagnostic { mistake, ..error }.at(&root.position));
         }
         let dir = root.position.path().parent().unwrap_or(Path::new("."));
-        self.findings.extend(self.library.catalogue.enter(dir));
+        self.library.catalogue.enter(dir);
         let mut entries = Vec::new();
         for node in nodes {
             if self.budget.is_spent() {

@@ -205,7 +205,7 @@ impl Loader<'_> {
         let own = files.folder.collection.clone().or_else(|| owning_collection(&self.dir));
         keywords.collections = own.into_iter().chain(files.collections.clone()).collect();
         keywords.enter(&files.folder.path, self.library.bundled);
-        self.findings.extend(self.library.catalogue.enter(&files.folder.path));
+        self.library.catalogue.enter(&files.folder.path);
 
         dependents.push(files.folder.path.clone());
         let mut dependencies = Vec::new();

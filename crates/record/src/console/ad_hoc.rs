@@ -6,16 +6,17 @@ use std::path::Path;
 use refit_event::Status;
 use refit_value::Value;
 
-use super::outcome::{self, result_json, visible};
+use super::outcome::{self, visible};
 use super::page::{Page, tone};
 use super::words::json;
 use crate::event::Outcome;
+use crate::options::Options;
 use crate::state::{create_private_folders, overwrite_private_file};
 
 /// Their output is shown as it is, not as JSON.
 const COMMANDS: [&str; 3] = ["command", "shell", "raw"];
 
-pub fn result(page: &mut Page, outcome: &Outcome, module: &str, one_line: bool, verbosity: u8) {
+pub fn result(page: &mut Page, outcome: &Outcome, module: &str, one_line: bool, options: &Options) {
     let Outcome { at, result, .. } = outcome;
     let (style, word, mark) = match outcome.status {
         Status::Skipped => return page.line(tone::SKIPPED, &format!("{} | SKIPPED", at.host)),
@@ -44,8 +45,12 @@ pub fn result(page: &mut Page, outcome: &Outcome, module: &str, one_line: bool, 
             format!("{mark}: {}", field("msg").replace('\n', "\\n"))
         }
         _ => {
-            let text = json(&visible(outcome.shown.as_ref().unwrap_or(result), verbosity), true);
-            let text = if one_line { text.lines().map(str::trim_start).collect() } else { text };
+            let result = visible(outcome.shown.as_ref().unwrap_or(result), options.verbosity);
+            let text = if one_line {
+                json(&result, true).lines().map(str::trim_start).collect()
+            } else {
+                options.results.text(result, true)
+            };
             format!("{mark} => {text}")
         }
     };
@@ -56,5 +61,5 @@ pub fn result(page: &mut Page, outcome: &Outcome, module: &str, one_line: bool, 
 pub fn save(tree: &Path, outcome: &Outcome) -> io::Result<()> {
     create_private_folders(tree)?;
     let mut file = overwrite_private_file(&tree.join(outcome.at.host.replace('/', "_")))?;
-    file.write_all(result_json(&outcome.result, 0).as_bytes())
+    file.write_all(json(&visible(&outcome.result, 0), false).as_bytes())
 }

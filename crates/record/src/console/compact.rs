@@ -18,7 +18,7 @@ const INDENT: &str = "         ";
 const WIDEST: usize = 100;
 
 pub struct CompactView {
-    options: Options,
+    pub options: Options,
     hosts: usize,
     /// The task that the last lines are about.
     heading: Option<String>,
@@ -103,12 +103,13 @@ impl CompactView {
 
     fn outcome(&mut self, page: &mut Page, outcome: &Outcome, folder: &str) {
         let (at, shows_ok) = (&outcome.at, self.options.display_ok_hosts);
-        if self.held(at).take_in(outcome, shows_ok) {
+        let style = self.options.results;
+        if self.held(at).take_in(outcome, shows_ok, style) {
             self.heading = None;
             let word = if outcome.status == Status::Unreachable { "UNREACHABLE" } else { "FAILED" };
             let head = format!("{word} {} {}{}", host_label(at), at.task, item_label(at));
             page.line(tone::FAILED.bold(), &head);
-            outcome::in_full(page, outcome, folder);
+            outcome::in_full(page, outcome, folder, style);
         }
     }
 

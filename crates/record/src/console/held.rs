@@ -5,9 +5,9 @@ use refit_event::Status;
 use refit_value::{Map, Value};
 use textwrap::WordSplitter;
 
-use super::outcome;
 use super::page::{Page, tone};
-use super::words::{json, some_of};
+use super::words::some_of;
+use super::{ResultStyle, outcome};
 use crate::event::Outcome;
 
 /// The room for host names in front of a message.
@@ -24,7 +24,7 @@ pub struct Held {
 
 impl Held {
     /// Gives true for a failure that is unlike the earlier ones, which is to be printed at once.
-    pub fn take_in(&mut self, outcome: &Outcome, shows_ok: bool) -> bool {
+    pub fn take_in(&mut self, outcome: &Outcome, shows_ok: bool, style: ResultStyle) -> bool {
         let is_shown_by_items = outcome.items.is_some() && outcome.diagnostic.is_none();
         if is_shown_by_items && outcome.status != Status::Unreachable {
             return false;
@@ -43,7 +43,7 @@ impl Held {
         } else if let Some(shown) = &outcome.shown
             && (shows_ok || outcome.status != Status::Ok)
         {
-            self.shown.entry(format!("{item} {}", plainly(shown))).or_default().push(host);
+            self.shown.entry(format!("{item} {}", plainly(shown, style))).or_default().push(host);
         }
         false
     }
@@ -71,13 +71,13 @@ impl Held {
 }
 
 /// A mere message needs no JSON around it.
-fn plainly(shown: &Map) -> String {
+fn plainly(shown: &Map, style: ResultStyle) -> String {
     match shown.get("msg") {
         Some(Value::Str(text))
             if shown.named().all(|(key, _)| matches!(key, "msg" | "changed")) =>
         {
             text.trim_end().to_owned()
         }
-        _ => json(shown, true),
+        _ => style.text(shown.clone(), true),
     }
 }

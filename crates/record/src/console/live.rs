@@ -24,10 +24,16 @@ pub fn terminal() -> Option<(usize, usize)> {
     let is_foreground = tcgetpgrp(io::stdout()).ok()? == getpgrp();
     let is_capable = env::var_os("TERM").is_some_and(|name| name != "dumb");
     // Some runners lend a terminal, but keep a log.
-    let is_watched = env::var_os("CI").is_none_or(|it| it.is_empty() || it == "false");
+    let is_watched =
+        env::var_os("CI").is_none_or(|it| it.is_empty() || it == "false") && !is_under_runner();
     let size =
         tcgetwinsize(io::stdout()).ok().filter(|_| is_foreground && is_capable && is_watched)?;
     Some((size.ws_col.into(), size.ws_row.into()))
+}
+
+/// ansible-runner reads its events from standard output.
+pub fn is_under_runner() -> bool {
+    env::var_os("AWX_ISOLATED_DATA_DIR").is_some()
 }
 
 /// The terminal, if it has room for the view of an ordinary play.

@@ -10,9 +10,10 @@ mod outcome;
 mod page;
 mod progress;
 mod recap;
+mod relay;
+mod result_style;
 mod text;
 pub mod words;
-mod yaml;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -29,6 +30,7 @@ use progress::{Progress, TaskProgress};
 use refit_event::conclusion::Conclusion;
 use refit_event::screen::{ERASE, SCREEN, Screen};
 use refit_value::source::Diagnostic;
+pub use result_style::ResultStyle;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use text::TextView;
@@ -49,6 +51,8 @@ pub struct Console {
     pub conclusion: Option<Conclusion>,
     /// While the plays of a playbook with a board run. It takes the place of the other views.
     board: Option<BoardView>,
+    /// A stdout callback shows the plays that have no board.
+    is_replaced: bool,
     is_check: bool,
     is_finished: bool,
     stdout_coloured: bool,
@@ -81,6 +85,7 @@ impl Console {
             compact: is_compact.then(|| CompactView::new(options)),
             conclusion: None,
             board: None,
+            is_replaced: false,
             is_check: false,
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
@@ -132,7 +137,9 @@ impl Console {
                 let mut brief = Page::default();
                 let is_shown = self.abridge(&mut brief, event, &over);
                 self.print_page(&brief);
-                if !is_shown {
+                if self.leaves_to_callback(event) {
+                    self.show_beside_callback(event, &page);
+                } else if !is_shown {
                     self.print_event(event, &page);
                 }
             }
@@ -166,7 +173,7 @@ impl Console {
     pub fn is_live(&self) -> bool {
         self.options.format == Format::Text
             && !self.is_finished
-            && (self.board.is_some() || live::screen().is_some())
+            && (self.board.is_some() || (!self.is_replaced && live::screen().is_some()))
     }
 
     pub fn redraw(&mut self, busy: &[Busy]) {
@@ -209,7 +216,11 @@ impl Console {
             let mut page = Page::default();
             page.line(tone::PLAIN, &format!("Run folder: {folder}"));
             self.keep_copy(&page);
-            self.print(&page.render(false));
+            if self.is_replaced {
+                self.print_aside(&page.render(false));
+            } else {
+                self.print(&page.render(false));
+            }
         }
         if let Some(page) = self.conclusion.as_ref().map(conclusion::page) {
             self.keep_copy(&page);
@@ -237,8 +248,7 @@ impl Console {
             _ => false,
         };
         if is_moved && !page.is_empty() {
-            self.erase();
-            _ = write_all(io::stderr().as_fd(), page.render(self.stderr_coloured).as_bytes());
+            self.print_aside(&page.render(self.stderr_coloured));
         } else {
             self.print_page(page);
         }

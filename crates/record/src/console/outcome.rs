@@ -1,11 +1,11 @@
 //! How a task or an item ended on a host.
 
-use refit_config::ResultFormat;
 use refit_event::Status;
 use refit_value::{Map, Value};
 
+use super::ResultStyle;
 use super::page::{Page, tone};
-use super::words::{duration, json};
+use super::words::duration;
 use crate::event::{Outcome, Place};
 use crate::options::Options;
 
@@ -49,15 +49,8 @@ pub fn status_line(page: &mut Page, outcome: &Outcome, is_item: bool, options: &
         None if verbosity > 0 || outcome.went_wrong() => visible(&outcome.result, verbosity),
         None => return page.line(style, &head),
     };
-    let text = match options.result_format {
-        ResultFormat::Json => json(&result, outcome.shown.is_some() || verbosity >= 3),
-        ResultFormat::Yaml => format!("\n{}", super::yaml::result(result)),
-    };
+    let text = options.results.text(result, outcome.shown.is_some() || verbosity >= 3);
     page.line(style, &format!("{head} => {text}"));
-}
-
-pub fn result_json(result: &Map, verbosity: u8) -> String {
-    json(&visible(result, verbosity), verbosity >= 3)
 }
 
 /// A result without the keys that Ansible leaves out.
@@ -89,7 +82,7 @@ pub fn explanation(page: &mut Page, outcome: &Outcome, folder: &str) {
 }
 
 /// A failure that has no status line: its explanation, and the rest of its result.
-pub fn in_full(page: &mut Page, outcome: &Outcome, folder: &str) {
+pub fn in_full(page: &mut Page, outcome: &Outcome, folder: &str, style: ResultStyle) {
     explain(page, outcome, folder, usize::MAX);
     let mut rest = visible(&outcome.result, 0);
     let told = ["msg", "changed", "unreachable", "start", "end", "delta"];
@@ -102,7 +95,7 @@ pub fn in_full(page: &mut Page, outcome: &Outcome, folder: &str) {
         }
     }
     if !rest.is_empty() {
-        page.line(tone::DETAIL, &format!("  result: {}", json(&rest, false)));
+        page.line(tone::DETAIL, &format!("  result: {}", style.text(rest, false)));
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use refit_event::{Status, Stream};
+use refit_value::Map;
 
 use super::outcome::{self, host_label};
 use super::page::{Page, tone};
@@ -15,7 +16,7 @@ use crate::options::Options;
 const HEARTBEAT_HOSTS: usize = 5;
 
 pub struct TextView {
-    options: Options,
+    pub options: Options,
     /// The run folder, as it may be shown.
     pub folder: String,
     /// The tasks of this play. With `strategy: free` or hidden results, a banner comes later or again.
@@ -64,11 +65,10 @@ impl TextView {
     /// What goes to standard output.
     pub fn page(&mut self, event: &RecordedEvent) -> Page {
         let mut page = Page::default();
-        let verbosity = self.options.verbosity;
         match (&self.options.ad_hoc, event) {
             (Some(_), RecordedEvent::TaskStarted { module, .. }) => self.module.clone_from(module),
             (Some(style), RecordedEvent::HostFinished(outcome)) => {
-                ad_hoc::result(&mut page, outcome, &self.module, style.one_line, verbosity);
+                ad_hoc::result(&mut page, outcome, &self.module, style.one_line, &self.options);
             }
             (
                 Some(_),
@@ -128,13 +128,7 @@ impl TextView {
                 self.about(&mut page, at, tone::PLAIN, &format!("{} ", host_label(at)), &text);
             }
             RecordedEvent::Retrying { at, retries_left, result } => {
-                let (host, task) = (host_label(at), &at.task);
-                let mut text = format!("{host}: {task} ({retries_left} retries left).");
-                if verbosity >= 2 {
-                    text = format!("{text}Result was: {}", outcome::result_json(result, verbosity));
-                }
-                self.banner(&mut page, at.task_number);
-                page.line(tone::DETAIL, &format!("FAILED - RETRYING: {text}"));
+                self.retry(&mut page, at, *retries_left, result)
             }
             RecordedEvent::ItemFinished(outcome) => self.outcome(&mut page, outcome, true),
             RecordedEvent::HostFinished(outcome) => {
@@ -147,7 +141,9 @@ impl TextView {
                     page.line(tone::SKIPPED, "...ignoring");
                 }
             }
-            RecordedEvent::Included { what, hosts, item } if self.options.display_ok_hosts => {
+            RecordedEvent::Included { what, hosts, item }
+                if self.options.display_ok_hosts && self.options.display_included_hosts =>
+            {
                 let item = item.as_ref().map(|it| format!(" => (item={it})")).unwrap_or_default();
                 page.line(
                     tone::SKIPPED,
@@ -202,6 +198,19 @@ impl TextView {
     ) {
         self.banner(page, at.task_number);
         page.indented(style, prefix, text);
+    }
+
+    fn retry(&mut self, page: &mut Page, at: &Place, retries_left: u32, result: &Map) {
+        let verbosity = self.options.verbosity;
+        let (host, task) = (host_label(at), &at.task);
+        let mut text = format!("{host}: {task} ({retries_left} retries left).");
+        if verbosity >= 2 {
+            let result = outcome::visible(result, verbosity);
+            let result = self.options.results.text(result, verbosity >= 3);
+            text = format!("{text}Result was: {result}");
+        }
+        self.banner(page, at.task_number);
+        page.line(tone::DETAIL, &format!("FAILED - RETRYING: {text}"));
     }
 
     fn outcome(&mut self, page: &mut Page, outcome: &Outcome, is_item: bool) {

@@ -105,6 +105,14 @@ impl Masker {
         self.replaced(text, MASK).unwrap_or_else(|| text.to_owned())
     }
 
+    /// For what a callback prints, which may come from the environment or a file. The rest of it
+    /// was masked before, and a shape or a weak password could match its own JSON or a host's name.
+    pub(crate) fn without_known_secrets(&self, text: &str) -> String {
+        let mut found = joined(self.find(text.as_bytes()));
+        found.retain(|found| !text.get(found.clone()).is_some_and(looks::is_weak));
+        spliced(text, &found, MASK).unwrap_or_else(|| text.to_owned())
+    }
+
     /// Nothing if the text holds no secret.
     pub(crate) fn replaced(&self, text: &str, mask: &str) -> Option<String> {
         spliced(text, &self.find_with_shapes(text.as_bytes()), mask)

@@ -32,6 +32,14 @@ pub fn dump_data(value: &Value, style: &Style) -> Option<String> {
     document(value, style, data_scalar)
 }
 
+/// As [`dump_data`], but a text of several lines is a literal block, for people to read.
+pub fn dump_blocks(value: &Value, style: &Style) -> Option<String> {
+    document(value, style, |value, style| {
+        let scalar = data_scalar(value, style);
+        Scalar { indicator: scalar.text.contains('\n').then_some('|'), ..scalar }
+    })
+}
+
 type ToScalar = for<'a> fn(&'a Value, &Style) -> Scalar<'a>;
 
 fn document(value: &Value, style: &Style, scalar: ToScalar) -> Option<String> {

@@ -15,7 +15,7 @@ mod scalar;
 use std::sync::Arc;
 
 use compose::Composer;
-pub use dump::{dump, dump_data};
+pub use dump::{dump, dump_blocks, dump_data};
 pub use explain::doubt;
 use json::Json;
 pub use libyaml::emitter::Style;

@@ -7,6 +7,7 @@ use refit_event::{Status, Stream};
 
 use super::state::{Board, Kind, News, Row, first_line, step_name};
 use super::{INDENT, timed};
+use crate::console::ResultStyle;
 use crate::console::held::{Held, LABEL};
 use crate::console::outcome::{self, host_label, item_label};
 use crate::console::page::{Page, tone};
@@ -148,7 +149,11 @@ impl Log {
     fn outcome(&mut self, page: &mut Page, outcome: &Outcome, kind: Kind, folder: &str) {
         let (at, is_mistake) = (&outcome.at, outcome.diagnostic.is_some());
         if (kind == Kind::Stop && self.has_failed && !is_mistake)
-            || !self.held.entry(at.task.clone()).or_default().take_in(outcome, self.shows_ok)
+            || !self.held.entry(at.task.clone()).or_default().take_in(
+                outcome,
+                self.shows_ok,
+                ResultStyle::default(),
+            )
         {
             return;
         }

@@ -62,6 +62,10 @@ impl BoardView {
     }
 
     /// The user's own tasks have no words for what they wait for, so their output stands in.
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
     pub fn note_output(&mut self, busy: &[Busy]) {
         self.board.note_output(busy);
     }
