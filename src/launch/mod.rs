@@ -209,8 +209,9 @@ impl Launch {
             // So that a cluster's playbook has its conclusion even if it fails before it connects.
             self.run.module_state::<ClusterState>();
         }
-        let pipeline = Arc::clone(&self.pipeline);
+        let (pipeline, recorder) = (Arc::clone(&self.pipeline), Arc::clone(&self.recorder));
         signals::watch(Arc::clone(&self.run), self.recorder.clone(), move |run| {
+            recorder.kill_callbacks();
             let final_code = pipeline.finish(Ending::INTERRUPTED);
             hint.iter().for_each(|hint| hint.print(run, Ending::INTERRUPTED));
             std::process::exit(final_code.into());

@@ -15,7 +15,7 @@ use super::{Answer, Error};
 pub struct Dedicated {
     /// The longest wait for one message.
     pub patience: Option<Duration>,
-    pub(super) worker: Worker,
+    pub(super) worker: Arc<Worker>,
     pub(super) printed: String,
     pub(super) folders: Arc<RwLock<Folders>>,
     pub(super) flags: Arc<RwLock<Map>>,
@@ -45,6 +45,12 @@ impl Dedicated {
     /// What it wrote to its standard output and error during the requests that have ended.
     pub fn take_printed(&mut self) -> String {
         std::mem::take(&mut self.printed)
+    }
+
+    /// Gives a function that ends the process, even while another thread waits for it.
+    pub fn killer(&self) -> Box<dyn Fn() + Send + Sync> {
+        let worker = Arc::downgrade(&self.worker);
+        Box::new(move || drop(worker.upgrade().map(|worker| worker.end(Error::Interrupted))))
     }
 
     /// Lets Python exit as a program does, with its threads and exit handlers, and waits for that.

@@ -223,7 +223,7 @@ impl Ansible {
     pub fn dedicated(&self, file: &str) -> Result<Dedicated, Error> {
         Ok(Dedicated {
             patience: None,
-            worker: self.fork(Role::Dedicated, file)?,
+            worker: Arc::new(self.fork(Role::Dedicated, file)?),
             printed: String::new(),
             folders: Arc::clone(&self.folders),
             flags: Arc::clone(&self.flags),

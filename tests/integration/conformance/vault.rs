@@ -128,4 +128,11 @@ fn a_password_can_be_piped_and_an_included_vault_is_not_shown() {
     assert!(output.status.success(), "{text}");
     assert!(text.contains("output has been hidden") && text.contains("duplicate"), "{text}");
     assert!(!text.contains("shelf") && !text.contains("kettle"), "{text}");
+
+    let task = "{include_vars: twice.yml, register: it, until: it.attempts == 2, delay: 0}";
+    let play = format!("- {{hosts: localhost, gather_facts: false, tasks: [{task}]}}");
+    fs::write(stage.folder.join("again.yml"), play).unwrap();
+    let text =
+        String::from_utf8(stage.run("run again.yml -vv --vault-id password").stdout).unwrap();
+    assert!(text.contains("Result was") && !text.contains("kettle"), "{text}");
 }

@@ -126,6 +126,8 @@ fn no_log_keeps_only_the_status() {
     let project = tasks(
         r"
         - {debug: {msg: private-a}, no_log: true}
+        - {stat: {path: private-}, loop: [1], register: found, no_log: true}
+        - debug: var=found
         - name: Try
           shell: echo {{ item }}; exit 1
           loop: [private-b]

@@ -72,7 +72,7 @@ fn edit(project: &Project, file: &str, old: &str, new: &str) {
 }
 
 /// A refit in the background, which prints into the file `printed`.
-struct Running<'a> {
+pub struct Running<'a> {
     project: &'a Project,
     child: Child,
 }
@@ -84,7 +84,7 @@ impl<'a> Running<'a> {
         Self { project, child: command.spawn().unwrap() }
     }
 
-    fn play(project: &'a Project) -> Self {
+    pub fn play(project: &'a Project) -> Self {
         // Tests that run under nohup would pass on its deafness to hangups.
         let mut command = project.program("env");
         command.arg("--default-signal=HUP").arg(&project.binary);
@@ -102,14 +102,14 @@ impl<'a> Running<'a> {
     }
 
     #[track_caller]
-    fn until(mut self, condition: impl Fn() -> bool) -> Self {
+    pub fn until(mut self, condition: impl Fn() -> bool) -> Self {
         wait_until("refit gets there", || condition() || self.has_ended());
         assert!(condition(), "{}", self.project.read("printed"));
         self
     }
 
     #[track_caller]
-    fn until_it_says(self, text: &str) -> Self {
+    pub fn until_it_says(self, text: &str) -> Self {
         let project = self.project;
         self.until(|| project.read("printed").contains(text))
     }
@@ -118,7 +118,7 @@ impl<'a> Running<'a> {
         self.child.try_wait().unwrap().is_some()
     }
 
-    fn signal(self, signal: rustix::process::Signal) -> Self {
+    pub fn signal(self, signal: rustix::process::Signal) -> Self {
         let id = rustix::process::Pid::from_child(&self.child);
         rustix::process::kill_process(id, signal).unwrap();
         self
@@ -129,7 +129,7 @@ impl<'a> Running<'a> {
         self.finish()
     }
 
-    fn finish(mut self) -> Output {
+    pub fn finish(mut self) -> Output {
         let code = self.child.wait().unwrap().code();
         Output { code, stdout: self.project.read("printed"), stderr: String::new() }
     }

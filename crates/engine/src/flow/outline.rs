@@ -69,15 +69,19 @@ pub fn of_batch(run: &Arc<Run>, play: &Arc<PlayState>, batch: Value) -> Outline 
     outline
 }
 
-/// A callback knows a task again by its id, in a later batch or on another host. The id is the
-/// task's address, which is kept from reuse here.
 #[derive(Default)]
-pub struct TaskOutlines(Mutex<HashMap<usize, Weak<Task>>>);
+pub struct TaskOutlines {
+    /// A callback knows a task again by its id, in a later batch or on another host. The id is the
+    /// task's address, which is kept from reuse here.
+    ids: Mutex<HashMap<usize, Weak<Task>>>,
+    /// The `no_log` parameters of each module, or nothing if Python could not tell.
+    secret_parameters: Mutex<HashMap<String, Option<Vec<String>>>>,
+}
 
 impl TaskOutlines {
     pub fn of(&self, run: &Run, task: &Arc<Task>) -> Outline {
         let id = Arc::as_ptr(task).addr();
-        self.0.lock().insert(id, Arc::downgrade(task));
+        self.ids.lock().insert(id, Arc::downgrade(task));
         let builtin = || Value::from(format!("ansible.builtin.{}", short_name(&task.action_name)));
         let (kind, module) = match &task.action {
             Action::Module(name) => ("task", name.clone()),
@@ -118,7 +122,7 @@ impl TaskOutlines {
             task.keywords.vars.iter().for_each(|layer| vars.update(layer));
             values.update(&map! {
                 "no_log" => false,
-                "args" => task.arguments.given.clone(),
+                "args" => self.arguments(run, task),
                 "vars" => vars,
                 "loop" => task.repeat.as_ref().map(|repeat| &repeat.source),
                 "when" => conditions(&task.keywords.when),
@@ -128,6 +132,35 @@ impl TaskOutlines {
             });
         }
         Outline { names, values }
+    }
+
+    /// The value of a Python module's `no_log` parameter is known as a secret only once the module
+    /// runs, which is after the callbacks hear of the task.
+    fn arguments(&self, run: &Run, task: &Task) -> Value {
+        let given = Value::from(task.arguments.given.clone());
+        let Action::Module(Value::Str(name)) = &task.action else { return given };
+        let mut known = self.secret_parameters.lock();
+        let secrets = known.entry(name.to_string()).or_insert_with(|| {
+            if run.modules.definition(name).ok()?.is_native() {
+                return Some(Vec::new());
+            }
+            run.modules.ansible().request("modules.secret_parameters", map! { "name" => name }).ok()
+        });
+        secrets.as_ref().map_or_else(|| Map::new().into(), |secrets| masked(&given, secrets))
+    }
+}
+
+fn masked(value: &Value, secrets: &[String]) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(|item| masked(item, secrets)).collect(),
+        Value::Map(map) => {
+            let entries = map.iter().map(|(key, item)| {
+                let is_secret = secrets.iter().any(|name| key.as_str() == Some(name.as_str()));
+                (key, if is_secret { Value::from("********") } else { masked(item, secrets) })
+            });
+            entries.collect::<Map>().into()
+        }
+        other => other.clone(),
     }
 }
 

@@ -9,10 +9,13 @@ use crate::variables::Scope;
 const KEY: &str = "invocation";
 const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 
-/// Only `-vvv` and the items of a registered loop show it, so no other result carries it.
+/// Only `-vvv` and the items of a registered loop show it, so no other result carries it. Nor does
+/// that of a `no_log` task, whose arguments a loop over its `results` would print as labels.
 pub fn settle(report: &mut StepReport, module: &Definition, arguments: &Map, scope: &Scope) {
     let step = &report.step;
-    if scope.run.config.verbosity < 3 && !(step.task.is_registered && step.item.is_some()) {
+    let is_read =
+        scope.run.config.verbosity >= 3 || (step.task.is_registered && step.item.is_some());
+    if step.no_log || !is_read {
         report.result.take(KEY);
     } else if module.is_native()
         && module.traits.work == Work::OnHost

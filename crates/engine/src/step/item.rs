@@ -170,7 +170,8 @@ impl Execution<'_> {
             if has_more {
                 let retries_left = retries + 1 - step.attempt;
                 scope.run.sink().emit(Event::Retrying {
-                    step,
+                    // The module itself may have asked for `no_log`.
+                    step: &report.step,
                     retries_left,
                     result: &report.result,
                 });

@@ -44,9 +44,12 @@ def has_method(plugin: Any, method: str) -> bool:
 
 class Plugins:
     def __init__(self, timeout: int) -> None:
-        self.timeout = timeout
+        # The most that `signal.alarm` takes.
+        self.timeout = min(timeout, 2**31 - 1)
         self.active: dict[str, Any] = {}
         self.stdout: str | None = None
+        # The stdout callback may not have shown the last message.
+        self.stdout_missed = False
         self.warnings: list[str] = []
         self.warned: set[tuple[str, str]] = set()
         self.has_begun_tasks = False
@@ -96,6 +99,9 @@ class Plugins:
     def having(self, method: str) -> list[str]:
         return [name for name, plugin in self.active.items() if has_method(plugin, method)]
 
+    def is_on(self, name: str) -> bool:
+        return name in self.active and not getattr(self.active[name], "disabled", False)
+
     def call(self, method: str, *positional: Any, **named: Any) -> None:
         for name in list(self.active):
             self.call_one(name, method, *positional, **named)
@@ -103,7 +109,7 @@ class Plugins:
     def call_one(self, name: str, method: str, *positional: Any, **named: Any) -> None:
         for chosen in (method, "v2_on_any") if method.startswith("v2_") else (method,):
             plugin = self.active.get(name)
-            if plugin and not getattr(plugin, "disabled", False) and has_method(plugin, chosen):
+            if self.is_on(name) and has_method(plugin, chosen):
                 # A plugin may change the result that it is given.
                 given = [it.clean_copy() if isinstance(it, Result) else it for it in positional]
                 with self.guard(name, chosen):
@@ -132,6 +138,7 @@ class Plugins:
 
     def warn(self, name: str, subject: str, text: str) -> None:
         """Once, since a fault tends to come again with every task."""
+        self.stdout_missed |= name == self.stdout
         if (name, subject) not in self.warned:
             self.warned.add((name, subject))
             self.warnings.append(f"the callback plugin {name} {text}")

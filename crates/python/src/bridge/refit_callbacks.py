@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import tempfile
+import threading
 from typing import IO, Any
 
 from ansible import context
@@ -51,8 +52,12 @@ class Session:
         color.ANSIBLE_COLOR = run["is_coloured"]
         # refit writes `log_path`, masked.
         display.logger = None
-        context.CLIARGS = CLIArgs({**context.CLIARGS, **run["flags"], "args": run["playbooks"]})
+        # Those of ssh come unmasked, and a `ProxyCommand` may have a password.
+        flags = {name: "" if name.endswith("_args") else it for name, it in context.CLIARGS.items()}
+        context.CLIARGS = CLIArgs({**flags, **run["flags"], "args": run["playbooks"]})
         self.objects = Objects(run)
+        # refit has given its own warnings about the inventory.
+        self.capture.take()
         self.plugins = Plugins(run["timeout"])
         if run["stdout"]:
             self.plugins.load_stdout(run["stdout"], run["stdout_is_optional"])
@@ -61,9 +66,14 @@ class Session:
     def reply(self) -> Message:
         plugins = self.plugins
         warnings, plugins.warnings = plugins.warnings, []
-        has_stdout = plugins.stdout in plugins.active
-        state = {"warnings": warnings, "has_stdout": has_stdout, "stops_run": plugins.stops_run}
-        return {**self.capture.take(), **state}
+        missed, plugins.stdout_missed = plugins.stdout_missed, False
+        return {
+            **self.capture.take(),
+            "warnings": warnings,
+            "has_stdout": plugins.is_on(plugins.stdout or ""),
+            "stdout_missed": missed,
+            "stops_run": plugins.stops_run,
+        }
 
     def playbook(self, method: str, message: Message) -> None:
         self.plugins.call(method, self.objects.playbook(message))
@@ -95,6 +105,10 @@ class Session:
         self.plugins.call(method, host, self.objects.tasks[message["number"]])
 
     def result(self, method: str, message: Message) -> None:
+        # After a resume, an include that is not run again may fail again.
+        if message["number"] not in self.objects.tasks:
+            self.plugins.stdout_missed = True
+            return
         result = self.objects.result(message)
         if method == "v2_runner_on_failed":
             self.plugins.call(method, result, ignore_errors=message["ignored"] or None)
@@ -129,7 +143,9 @@ def tell(_: Channel, request: dict[str, Any]) -> Message:
 
 
 def finish(_: Channel, __: dict[str, Any]) -> Message:
-    """Runs the plugins' exit handlers while what they print can still be shown."""
+    """Does what Python does at its exit, while output can be shown and a wait cut short."""
+    with session.plugins.guard("that has a thread", "that thread"):
+        threading._shutdown()  # type: ignore[attr-defined]
     with session.plugins.guard("that has an exit handler", "that handler"):
         atexit._run_exitfuncs()
     return session.reply()

@@ -85,6 +85,12 @@ def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def secret_parameters(_: Channel, request: dict[str, Any]) -> list[str]:
+    # An action plugin may have no module.
+    path = module_loader.find_plugin(request["name"])
+    return parameters_where(declared_parameters(path), "no_log", [True]) if path else []
+
+
 def declared_parameters(path: str) -> list[Spec]:
     """Whatever in the module's source may be a parameter's name and its specification."""
     try:

@@ -9,7 +9,6 @@ mod start;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use call::Call;
 use parking_lot::Mutex;
@@ -24,9 +23,6 @@ use super::discovery;
 use super::gate::Gate;
 use super::recorder::Recorder;
 
-/// A third Ctrl-C must not wait for a callback that hangs.
-const LAST_WAIT: Duration = Duration::from_secs(1);
-
 pub struct Callbacks {
     /// Its lock also keeps the console and the callbacks in the same order.
     process: Mutex<Option<Dedicated>>,
@@ -34,6 +30,16 @@ pub struct Callbacks {
     /// The methods that any plugin has. Results are costly to mask, so no others are sent.
     wanted: HashSet<String>,
     stop_run: Box<dyn Fn() + Send + Sync>,
+    kill: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Recorder {
+    /// For a third Ctrl-C, which must not wait for a plugin, nor for its threads or exit handlers.
+    pub fn kill_callbacks(&self) {
+        if let Some(callbacks) = self.callbacks.get() {
+            (callbacks.kill)();
+        }
+    }
 }
 
 impl Callbacks {
@@ -65,7 +71,7 @@ impl Callbacks {
 
     /// Lets the plugins write their files and deliver their messages.
     pub fn finish(&self, recorder: &Recorder) {
-        let Some(mut slot) = self.process.try_lock_for(LAST_WAIT) else { return };
+        let mut slot = self.process.lock();
         self.is_running.store(false, Ordering::Relaxed);
         let Some(mut process) = slot.take() else { return };
         match ask(recorder, &mut process, "callbacks.finish", &Map::new()) {
@@ -89,6 +95,7 @@ impl Callbacks {
                 *slot = None;
                 self.is_running.store(false, Ordering::Relaxed);
                 recorder.console.lock().set_replaced(false);
+                recorder.console.lock().settle_withheld(true);
                 warn(
                     recorder,
                     format!("the run goes on without callback plugins: {}", why(&error)),
@@ -115,14 +122,16 @@ fn ask(
     let json = serde_json::to_vec(message).map_err(|error| Error::Broken(error.to_string()))?;
     let request = map! { "json" => from_bytes(&json) };
     let reply = process.converse(operation, request, |_, _| Err("not for callbacks".into()))?;
+    let masker = recorder.secrets.masker();
     let [stdout, stderr] = ["stdout", "stderr"].map(|stream| {
         let text = reply.get(stream).and_then(Value::as_str).unwrap_or_default();
-        recorder.secrets.masker().without_known_secrets(text)
+        masker.without_known_secrets(text)
     });
     let mut console = recorder.console.lock();
     console.set_replaced(is_set(&reply, "has_stdout"));
     console.relay(&stdout, &stderr);
-    drop(console);
+    console.settle_withheld(is_set(&reply, "stdout_missed"));
+    drop((console, masker));
     texts(&reply, "warnings").for_each(|warning| warn(recorder, warning));
     Ok(reply)
 }

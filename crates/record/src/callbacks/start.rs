@@ -54,6 +54,7 @@ impl Recorder {
         match self.load_callbacks(run, request) {
             Ok((process, reply)) => {
                 let callbacks = Callbacks {
+                    kill: process.killer(),
                     process: Some(process).into(),
                     is_running: true.into(),
                     wanted: texts(&reply, "wanted").collect(),

@@ -53,6 +53,8 @@ pub struct Console {
     board: Option<BoardView>,
     /// A stdout callback shows the plays that have no board.
     is_replaced: bool,
+    /// The failure or recap that the stdout callback is being told of.
+    withheld: Page,
     is_check: bool,
     is_finished: bool,
     stdout_coloured: bool,
@@ -86,6 +88,7 @@ impl Console {
             conclusion: None,
             board: None,
             is_replaced: false,
+            withheld: Page::default(),
             is_check: false,
             is_finished: false,
             stdout_coloured: coloured(anstream::AutoStream::choice(&io::stdout())),
@@ -138,7 +141,7 @@ impl Console {
                 let is_shown = self.abridge(&mut brief, event, &over);
                 self.print_page(&brief);
                 if self.leaves_to_callback(event) {
-                    self.show_beside_callback(event, &page);
+                    self.show_beside_callback(event, page);
                 } else if !is_shown {
                     self.print_event(event, &page);
                 }

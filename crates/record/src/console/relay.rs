@@ -57,7 +57,7 @@ impl Console {
     }
 
     /// Prints what no callback is told, and a person still needs, such as a module's question.
-    pub(super) fn show_beside_callback(&mut self, event: &RecordedEvent, page: &Page) {
+    pub(super) fn show_beside_callback(&mut self, event: &RecordedEvent, page: Page) {
         if let RecordedEvent::ItemFinished(outcome) | RecordedEvent::HostFinished(outcome) = event
             && let Some(fault) = outcome.diagnostic.as_ref().filter(|_| !outcome.ignored)
         {
@@ -65,6 +65,15 @@ impl Console {
             let mut page = Page::default();
             page.line(tone::FAILED, &format!("[ERROR]: {}", fault.text));
             self.print_aside(&page.render(self.stderr_coloured));
+        }
+        let is_vital = match event {
+            RecordedEvent::ItemFinished(it) | RecordedEvent::HostFinished(it) => it.went_wrong(),
+            RecordedEvent::Recap { .. } => true,
+            _ => false,
+        };
+        if is_vital {
+            self.withheld = page;
+            return;
         }
         let is_needed = match event {
             RecordedEvent::PlayStopped { not_attempted, .. } => !not_attempted.is_empty(),
@@ -78,6 +87,14 @@ impl Console {
             _ => false,
         };
         if is_needed && !page.is_empty() {
+            self.print_aside(&page.render(self.stderr_coloured));
+        }
+    }
+
+    /// Prints a failure or the recap after all, if the stdout callback failed at it.
+    pub fn settle_withheld(&mut self, was_missed: bool) {
+        let page = std::mem::take(&mut self.withheld);
+        if was_missed && !page.is_empty() {
             self.print_aside(&page.render(self.stderr_coloured));
         }
     }

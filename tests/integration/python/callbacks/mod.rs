@@ -3,9 +3,11 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{play, with_ansible, without_ansible};
+use crate::resume::Running;
 use crate::support::ansible::Core;
 use crate::support::project::{Output, files_below};
 use crate::support::{Project, cache};
@@ -62,6 +64,7 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
         - {copy: {content: "password = {{ db_password }}\n", dest: old.conf}, diff: true}
         - {slurp: {src: key}}
         - set_stats: {data: {kept: "{{ db_password }}"}}
+        - {lock: {code: opens-the-door, door: front}, when: false}
     "#;
     let spy = "
         def v2_on_any(self, *given, **named):
@@ -73,16 +76,20 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
                     seen.append(it.get_variable_manager().get_vars())
                 print(seen, file=open('seen', 'a'))
         def v2_playbook_on_stats(self, stats):
+            from ansible import context
+            print(dict(context.CLIARGS), file=open('seen', 'a'))
             print('from the environment:', os.environ['API_TOKEN'], file=sys.stderr)
     ";
     let project = with_ansible(Project::local(&play(tasks)))
         .file("old.conf", "password = Former5ecretValue\n")
         .file("key", "token: ghp_0123456789abcdefghijABCDEFGHIJ012345\n")
         .file("plugins/spy.py", &plugin(spy))
+        .file("library/lock.py", "SPEC = dict(code=dict(no_log=True), door=dict())\n")
         .file("ansible.cfg", "[defaults]\ncallback_plugins = plugins\n")
         .env("API_TOKEN", "Qw83mZp1Lx92vBn7")
         .env("ANSIBLE_STDOUT_CALLBACK", "ansible.posix.json");
-    let arguments = ["-e", &format!("db_password={SECRET}")];
+    let proxy = format!("--ssh-extra-args=-o 'ProxyCommand=sshpass -p {SECRET} true'");
+    let arguments = ["-e", &format!("db_password={SECRET}"), &proxy];
     let output = project.play(&arguments);
     output.succeeds().says("from the environment: ********").says("Run folder");
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
@@ -90,6 +97,7 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
     assert_eq!(report["stats"]["node"]["ok"], 5);
     let seen = project.read("seen");
     assert!(seen.contains("'db_password': '********'") && seen.contains("Only secrets"), "{seen}");
+    assert!(seen.contains("{'code': '********', 'door': 'front'}"), "{seen}");
     for secret in [SECRET, "hidden-word", "Former5ecretValue", "Z2hwXzAxMjM0", "BfMDEyMzQ1"] {
         assert!(!seen.contains(secret), "{secret} is in:\n{seen}");
         output.never_says(secret);
@@ -122,6 +130,27 @@ fn a_plugin_that_raises_hangs_or_dies_costs_only_itself() {
     assert_in_order(&output.stdout, &["node | SUCCESS", "first", "ok: [node]", "third"]);
     let events = fs::read_to_string(project.last_run().join("events.jsonl")).unwrap();
     assert_eq!(events.matches("\"host_finished\"").count(), 3);
+}
+
+#[test]
+fn a_broken_stdout_callback_hides_no_failure_and_a_third_signal_ends_the_wait_for_it() {
+    let broken = "
+        CALLBACK_TYPE = 'stdout'
+        def v2_runner_on_failed(self, result, ignore_errors):
+            raise ValueError
+        def v2_playbook_on_stats(self, stats):
+            atexit.register(lambda: (open('leaving', 'w'), time.sleep(1000)))
+            raise ValueError
+    ";
+    let project = with_ansible(Project::local(&play("\n- fail: msg=reason\n")))
+        .file("callback_plugins/broken.py", &plugin(broken))
+        .env("ANSIBLE_STDOUT_CALLBACK", "broken")
+        .env("REFIT_CALLBACK_TIMEOUT", "0");
+    let running = Running::play(&project).until(|| project.path("leaving").exists());
+    let running = running.signal(Signal::INT).until_it_says("interrupted");
+    let running = running.signal(Signal::INT).until_it_says("leave at once");
+    let output = running.signal(Signal::INT).finish();
+    output.says(r#""msg": "reason""#).says("PLAY RECAP").says("plugins did not finish");
 }
 
 #[test]

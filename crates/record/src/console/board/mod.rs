@@ -61,11 +61,11 @@ impl BoardView {
         is_shown
     }
 
-    /// The user's own tasks have no words for what they wait for, so their output stands in.
     pub fn is_over(&self) -> bool {
         self.is_over
     }
 
+    /// The user's own tasks have no words for what they wait for, so their output stands in.
     pub fn note_output(&mut self, busy: &[Busy]) {
         self.board.note_output(busy);
     }
