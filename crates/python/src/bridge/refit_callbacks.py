@@ -1,6 +1,7 @@
 """The process of the callback plugins. All that refit sends it is masked."""
 
 import atexit
+import gc
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from ansible.playbook.play_context import PlayContext
 from ansible.utils import color, display
 from ansible.utils.context_objects import CLIArgs
 from refit_callback_objects import Message, Objects, stats
-from refit_callback_plugins import Plugins
+from refit_callback_plugins import Overdue, Plugins
 from refit_channel import Channel
 
 
@@ -145,7 +146,16 @@ def tell(_: Channel, request: dict[str, Any]) -> Message:
 def finish(_: Channel, __: dict[str, Any]) -> Message:
     """Does what Python does at its exit, while output can be shown and a wait cut short."""
     with session.plugins.guard("that has a thread", "that thread"):
+        # From Python 3.13 on, this wait prints what interrupts it, and does not raise it.
+        sys.unraisablehook = lambda _: None
         threading._shutdown()  # type: ignore[attr-defined]
+        if any(not it.daemon for it in set(threading.enumerate()) - {threading.main_thread()}):
+            raise Overdue
     with session.plugins.guard("that has an exit handler", "that handler"):
         atexit._run_exitfuncs()
-    return session.reply()
+    has_stdout = session.plugins.is_on(session.plugins.stdout or "")
+    # A file that a plugin left open is flushed only when the plugin is freed.
+    gc.unfreeze()
+    with session.plugins.guard("that has a `__del__`", "that method"):
+        session.plugins.active.clear()
+    return {**session.reply(), "has_stdout": has_stdout}

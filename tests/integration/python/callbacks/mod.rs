@@ -177,10 +177,17 @@ fn a_plugin_that_exits_before_the_first_task_stops_the_run() {
             print('give a --limit')
             sys.exit(1)
     ";
+    let log = "
+        def v2_playbook_on_start(self, playbook):
+            self.file = open('left-open', 'w')
+            self.file.write('kept')
+    ";
     let project = with_ansible(Project::local(&play("\n- copy: {content: x, dest: touched}\n")))
+        .file("callback_plugins/log.py", &plugin(log))
         .file("callback_plugins/guard.py", &plugin(guard));
     project.play(&[]).exits(99).says("give a --limit").says("stops the run").says("last words");
     assert!(!project.path("touched").exists());
+    assert_eq!(project.read("left-open"), "kept");
 }
 
 #[test]
