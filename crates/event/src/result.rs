@@ -40,6 +40,9 @@ pub struct Diff {
     pub subject: String,
     pub before: String,
     pub after: String,
+    /// Text that a Python module has laid out itself.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub prepared: String,
 }
 
 impl Diff {

@@ -46,6 +46,10 @@ pub trait Journal {
     /// names of one task apart.
     fn note_name(&self, subject: &str, name: &str) -> Result<(), Failure>;
 
+    /// As [`Self::note_name`], for a word that implies no change. It is on disk before the next
+    /// command starts.
+    fn note_finding(&self, subject: &str, finding: &str) -> Result<(), Failure>;
+
     /// The last name that was recorded for `subject` before the run was resumed.
     fn earlier_name(&self, subject: &str) -> Option<GeneratedName>;
 }

@@ -13,8 +13,13 @@ const EFFORT: Duration = Duration::from_secs(2);
 /// How many added lines of a change are compared with each removed one.
 const MOST_SUCCESSORS: usize = 100;
 
-/// Masks first, because a diff cuts a secret of several lines apart.
 pub fn unified(diff: &Diff, masker: &Masker) -> String {
+    let prepared = masker.text(&diff.prepared);
+    prepared.lines().fold(compared(diff, masker), |text, line| text + line + "\n")
+}
+
+/// Masks first, because a diff cuts a secret of several lines apart.
+fn compared(diff: &Diff, masker: &Masker) -> String {
     let header = |side: &str| match diff.subject.as_str() {
         "" => side.to_owned(),
         subject => format!("{side}: {subject}"),
@@ -36,13 +41,14 @@ pub fn unified(diff: &Diff, masker: &Masker) -> String {
 
 /// As an entry of a result's `diff`.
 pub fn for_callback(diff: &Diff, masker: &Masker) -> Map {
-    let Some((before, after)) = masked_sides(diff, masker) else {
+    let sides = masked_sides(diff, masker).filter(|_| diff.prepared.is_empty());
+    let Some((before, after)) = sides else {
         return map! { "prepared" => masker.text(&unified(diff, masker)) };
     };
     if diff.subject.is_empty() {
         return map! { "before" => before, "after" => after };
     }
-    Diff { subject: masker.text(&diff.subject), before, after }.value()
+    Diff { subject: masker.text(&diff.subject), before, after, ..Diff::default() }.value()
 }
 
 /// Nothing if only secrets differ.

@@ -30,7 +30,7 @@ pub fn secrets_in(event: &Event<'_>, shows_result: bool) -> Vec<String> {
             let Finished { result, shown, diffs, .. } = finished;
             let mut found = in_result(result);
             found.extend(shown.iter().flat_map(|shown| in_map(shown)));
-            let sides = diffs.iter().flat_map(|diff| [&diff.before, &diff.after]);
+            let sides = diffs.iter().flat_map(|diff| [&diff.before, &diff.after, &diff.prepared]);
             found.extend(sides.flat_map(|text| in_text(text.as_bytes())));
             found
         }

@@ -8,7 +8,8 @@ use super::{play, with_ansible, without_ansible};
 use crate::support::Project;
 use crate::support::sshd::{Sshd, wait_until};
 
-/// Runs each of `lines` as a command, or through the `shell` module if it starts with `!`.
+/// Runs each of `lines` as a command, or through the `shell` module if it starts with `!`. With `?`
+/// it goes straight to the connection, `>` names a file to send, and a list is a module's call.
 const STEPS: &str = r#"
     from ansible.plugins.action import ActionBase
     class ActionModule(ActionBase):
@@ -16,13 +17,22 @@ const STEPS: &str = r#"
             folder, said = self._make_tmp_path(), []
             self._transfer_data(folder + "note", "from the plugin\n")
             for line in self._task.args["lines"]:
-                line = line.replace("FOLDER/", folder)
-                if line.startswith("!"):
+                if isinstance(line, list):
+                    made = self._execute_module(*line)
+                    said += [made["path"]] if line[0] == "tempfile" else []
+                    continue
+                line = line.replace("FOLDER/", folder).replace("LAST", "".join(said[-1:]))
+                if line.startswith(">"):
+                    self._transfer_data(line[1:], "sent\n")
+                    continue
+                if line.startswith("?"):
+                    ran = dict(stdout_lines=self._connection.exec_command(line[1:])[1].decode().split())
+                elif line.startswith("!"):
                     ran = self._execute_module("command", dict(_raw_params=line[1:], _uses_shell=True))
                 else:
                     ran = self._low_level_execute_command(line, sudoable="as login" not in line)
                 said += ran["stdout_lines"]
-            return dict(said=said)
+            return dict(said=said, changed=True, diff=dict(prepared="-as it was laid out"))
 "#;
 
 const COPIED: &str = "from ansible.plugins.action.copy import ActionModule\n";
@@ -43,12 +53,13 @@ fn a_plugin_works_through_the_open_connection_of_a_node_without_python() {
     let project = over_ssh(
         &sshd,
         r#"
-        - steps: {lines: [id -un, "id -un # as login", "!id -un", cat FOLDER/note, "echo {{ db_password }}"]}
+        - steps: {lines: [id -un, "id -un # as login", "!id -un", cat FOLDER/note, "?id -un", ">/var/tmp/sent", "stat -c %U /var/tmp/sent", "echo {{ db_password }}"]}
+          diff: true
           become: true
           become_user: app
           vars: {db_password: Tr0ub4dor-and-3}
           register: steps
-        - assert: {that: "steps.said[:4] == ['app', 'ops', 'app', 'from the plugin']"}
+        - assert: {that: "steps.said[:6] == ['app', 'ops', 'app', 'from the plugin', 'ops', 'ops']"}
         - steps: {lines: ["echo $((6000 * 7))-unseen"]}
           no_log: true
         - copied: {content: "new line\n", dest: /etc/note}
@@ -62,6 +73,7 @@ fn a_plugin_works_through_the_open_connection_of_a_node_without_python() {
     let logins = sshd.logins();
     let output = project.play(&[]);
     output.succeeds().says("+new line").says("Timed out after 1 second").never_says("Tr0ub4dor");
+    output.says("-as it was laid out").never_says("+-as it was");
     assert_eq!(sshd.logins(), logins + 1);
     assert_eq!(sshd.exec("stat -c '%U %a' /etc/note").trim(), "root 644");
     let left =
@@ -77,17 +89,22 @@ fn a_plugin_works_through_the_open_connection_of_a_node_without_python() {
 }
 
 #[test]
-fn a_resumed_plugin_repeats_none_of_its_commands() {
+fn a_resumed_plugin_repeats_and_undoes_none_of_its_commands() {
     let project = project(
         r#"
         - steps:
             lines:
+              - [file, {path: "{{ playbook_dir }}/built", state: absent}]
+              - ">{{ playbook_dir }}/sent"
+              - [tempfile, {path: "{{ playbook_dir }}"}]
+              - "echo zero >>ran; touch LAST built; echo edited >sent; echo edited >FOLDER/note"
+              - [tempfile, {path: "{{ playbook_dir }}"}]
               - "echo one >>ran; echo kept >FOLDER/made"
               - "!echo two >>ran; echo second"
               - "!echo three >>ran; touch started; until [ -e go -o ! -e started ]; do sleep 0.02; done; echo third"
-              - "echo four >>ran; cat FOLDER/made"
+              - "echo four >>ran; cat FOLDER/made FOLDER/note sent; ls built"
           register: steps
-        - assert: {that: "steps.said == ['second', 'third', 'kept']"}
+        - assert: {that: "steps.said[2:] == ['second', 'third', 'kept', 'edited', 'edited', 'built']"}
         "#,
     );
     let mut command = project.command(["run", "-i", "hosts", "play.yml"]);
@@ -97,7 +114,7 @@ fn a_resumed_plugin_repeats_none_of_its_commands() {
     refit.wait().unwrap();
     project.write("go", "");
     project.refit(["resume", "last"]).succeeds();
-    assert_eq!(project.read("ran"), "one\ntwo\nthree\nfour\n");
+    assert_eq!(project.read("ran"), "zero\none\ntwo\nthree\nfour\n");
 }
 
 #[test]

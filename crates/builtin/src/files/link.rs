@@ -41,7 +41,7 @@ impl Link<'_> {
         if cx.diff {
             let [before, after] =
                 [before.unwrap_or("none"), self.target].map(|it| format!("link: {it}\n"));
-            file.diffs.push(Diff { subject: file.path.clone(), before, after });
+            file.diffs.push(Diff { subject: file.path.clone(), before, after, ..Diff::default() });
         }
         let path = file.path.clone();
         if file.is(FileKind::Directory) {

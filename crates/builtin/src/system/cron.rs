@@ -128,7 +128,12 @@ impl Cron {
             stored?;
             outcome.values.extend(backup.map(|path| ("backup_file".into(), path.into())));
             let subject = self.file.clone().unwrap_or_else(|| "crontab".into());
-            outcome.diffs.extend(cx.diff.then_some(Diff { subject, before, after }));
+            outcome.diffs.extend(cx.diff.then_some(Diff {
+                subject,
+                before,
+                after,
+                ..Diff::default()
+            }));
         }
         outcome.values.extend(self.file.clone().map(|file| ("cron_file".into(), file.into())));
         let jobs = lines.iter().filter_map(|line| line.strip_prefix(MARK)).collect::<Value>();

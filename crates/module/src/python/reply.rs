@@ -102,7 +102,8 @@ pub fn outcome(mut values: Map, cx: &Context<'_>) -> ModuleResult {
         return Err(Failure { effect: effect.map(Box::new), ..failure });
     }
     let diffs = values.get("diff").map_or(&[][..], Value::one_or_many).iter().map(diff);
-    let diffs = diffs.filter(|diff| diff.before != diff.after).collect();
+    let diffs =
+        diffs.filter(|diff| diff.before != diff.after || !diff.prepared.is_empty()).collect();
     let [changed, skipped] =
         ["changed", "skipped"].map(|key| values.take(key).is_some_and(|flag| flag.is_truthy()));
     Ok(Outcome { changed, skipped, values, effect, shown: None, diffs })
@@ -132,6 +133,7 @@ fn diff(diff: &Value) -> Diff {
     Diff {
         subject: text(&["after_header", "before_header"]),
         before: text(&["before"]),
-        after: text(&["after", "prepared"]),
+        after: text(&["after"]),
+        prepared: text(&["prepared"]),
     }
 }

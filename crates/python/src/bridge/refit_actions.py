@@ -178,6 +178,7 @@ def make_async_dir(action: Any) -> None:
 def _make_tmp_path(action: Any, remote_user: Any = None) -> str:
     path: str = action._connection.on_node("make_folder")
     action._connection._shell.tmpdir = path
+    action._connection.folders.append(path.rstrip("/"))
     return path
 
 
@@ -191,13 +192,20 @@ def _remove_tmp_path(action: Any, tmp_path: str | None, force: bool = False) -> 
         action._low_level_execute_command(shell.remove(tmp_path, recurse=True), sudoable=False)
 
 
+fixup_perms2 = ActionBase._fixup_perms2
+
+
 @replaces_method
 def _fixup_perms2(
     action: Any, remote_paths: Any, remote_user: Any = None, execute: bool = True
 ) -> Any:
-    """The files belong to the task's account already."""
-    if execute:
-        action._connection.on_node("make_executable", paths=[text(it) for it in remote_paths])
+    """Files in a temporary folder belong to the task's account already."""
+    paths = [text(it) for it in remote_paths]
+    own = [it for it in paths if it.startswith(tuple(action._connection.folders))]
+    if execute and own:
+        action._connection.on_node("make_executable", paths=own)
+    if others := [it for it in paths if it not in own]:
+        fixup_perms2(action, others, remote_user, execute)
     return remote_paths
 
 

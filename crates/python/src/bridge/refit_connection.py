@@ -1,5 +1,8 @@
 """The connection that an action plugin gets. refit does its work, over the host's open session."""
 
+import contextlib
+import os
+import pwd
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
@@ -21,6 +24,13 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         self.ansible_aliases = [self._load_name, f"ansible.builtin.{self._load_name}"]
         self.docker_cmd = options.get("docker_executable")
         self._connected = True
+        # The temporary folders that refit has made.
+        self.folders: list[str] = []
+        # The next command has been through the become plugin.
+        self.escalates = False
+        if self._load_name == "local":
+            with contextlib.suppress(KeyError):
+                self.default_user = pwd.getpwuid(os.geteuid()).pw_name
 
     def on_node(self, work: str, **fields: Any) -> Any:
         answer = self.channel.ask("node", work=work, **fields)
@@ -31,10 +41,14 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     def escalate(self, method: str, **options: Any) -> None:
         plugin = become_loader.get(method)
         plugin.set_options(direct={name: it for name, it in options.items() if it is not None})
-        # refit's session runs as that account already.
-        plugin.build_become_command = lambda cmd, shell: cmd
+        plugin.build_become_command = self.escalated
         self.set_become_plugin(plugin)
         self._play_context.set_become_plugin(method)
+
+    def escalated(self, cmd: str, shell: Any) -> str:
+        """refit has a session that runs as that account, so the command stays as it is."""
+        self.escalates = True
+        return cmd
 
     @property
     def transport(self) -> str:
@@ -58,8 +72,9 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         # A shell that the plugin chose for one command arrives through the shell plugin.
         usual = self._play_context.executable
         shell, self._shell.executable = getattr(self._shell, "executable", usual), usual
+        become, self.escalates = self.escalates, False
         rc, stdout, stderr = self.on_node(
-            "command", shell=shell, script=text(cmd), input=in_data or b"", become=sudoable
+            "command", shell=shell, script=text(cmd), input=in_data or b"", become=become
         )
         return rc, stdout, stderr
 

@@ -203,7 +203,7 @@ impl NodeFile {
         }
         if cx.diff {
             let [before, after] = [&before, &after].map(|value| format!("{name}: {value}\n"));
-            self.diffs.push(Diff { subject: self.path.clone(), before, after });
+            self.diffs.push(Diff { subject: self.path.clone(), before, after, ..Diff::default() });
         }
         self.changes.add(name, before, after);
     }

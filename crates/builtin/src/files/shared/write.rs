@@ -251,7 +251,7 @@ impl NodeFile {
         } else {
             let [before, after] = [("old", old_size), ("new", content.size())]
                 .map(|(age, size)| format!("content: {age}, {size} bytes, not shown\n"));
-            self.diffs.push(Diff { subject: self.path.clone(), before, after });
+            self.diffs.push(Diff { subject: self.path.clone(), before, after, ..Diff::default() });
         }
         Ok(())
     }
@@ -264,7 +264,7 @@ impl NodeFile {
                 String::from_utf8_lossy(bytes).into_owned()
             }
         });
-        self.diffs.push(Diff { subject: self.path.clone(), before, after });
+        self.diffs.push(Diff { subject: self.path.clone(), before, after, ..Diff::default() });
     }
 }
 

@@ -126,6 +126,10 @@ impl refit_module::Journal for CallJournal<'_> {
         Ok(self.writer.note_change_and_sync(note)?)
     }
 
+    fn note_finding(&self, subject: &str, finding: &str) -> Result<(), Failure> {
+        Ok(self.writer.note(StepNote::Named { subject: subject.into(), name: finding.into() })?)
+    }
+
     fn earlier_name(&self, subject: &str) -> Option<GeneratedName> {
         self.writer.earlier.borrow().names.get(subject).cloned()
     }

@@ -106,6 +106,10 @@ impl refit_module::Journal for JobJournal {
         self.note(JobProgress::Changing)
     }
 
+    fn note_finding(&self, _: &str, _: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+
     fn earlier_name(&self, _: &str) -> Option<GeneratedName> {
         None
     }

@@ -57,6 +57,8 @@ impl External for ActionPlugin {
         let ansible = cx.engine.modules().ansible();
         let reply = ansible
             .converse("actions.run", request, |question, fields| session.answer(question, fields));
+        let was_ended =
+            session.ending.as_ref().is_some_and(|it| !matches!(it.cause, Cause::TimedOut));
         let result = match (session.ending.take(), reply) {
             (Some(failure), _) => Err(failure),
             (None, Ok(reply)) => conclude(&reply, session.lost.take(), cx),
@@ -66,8 +68,12 @@ impl External for ActionPlugin {
             }
             (None, Err(error)) => Err(Diagnostic::invalid(error.to_string()).into()),
         };
-        // A command may still be running, and a resumed run will want its files.
-        if !result.as_ref().is_err_and(is_connection_lost) {
+        // A command may still be running, or the user has to say whether one ran. A resumed run
+        // will want its files.
+        let will_resume = |failure: &Failure| {
+            is_connection_lost(failure) || (was_ended && cx.journal.resumes_command())
+        };
+        if !result.as_ref().is_err_and(will_resume) {
             session.remove_folders();
         }
         result

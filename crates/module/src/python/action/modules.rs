@@ -6,12 +6,17 @@ use refit_event::Diff;
 use refit_host::{Route, Target};
 use refit_value::{Map, Value, map};
 
-use super::journal::ModuleJournal;
+use super::journal::{Calls, ModuleJournal, done_earlier, note_done};
 use super::session::{flag, text};
 use crate::{Cause, Context, Failure, ModuleResult};
 
 /// Gives the module's result as Ansible has it. A failure of the module itself is part of that.
-pub fn run(call: &Map, target: &Target, cx: &Context<'_>) -> Result<Value, Failure> {
+pub fn run(
+    call: &Map,
+    target: &Target,
+    calls: &mut Calls,
+    cx: &Context<'_>,
+) -> Result<Value, Failure> {
     let dict = |key: &str| call.get(key).and_then(Value::as_map).cloned().unwrap_or_default();
     let (name, mut arguments) = (text(call, "name"), dict("arguments"));
     let path = call.get("path").and_then(Value::as_str);
@@ -34,10 +39,13 @@ pub fn run(call: &Map, target: &Target, cx: &Context<'_>) -> Result<Value, Failu
     let environment: Vec<_> = environment.collect();
     let engine = cx.engine.for_plugin(&arguments, host, dict("variables"));
     let words = [name, Value::from(arguments.clone()).repr()];
-    let journal = ModuleJournal { of_task: cx.journal, call: &words };
+    let key = calls.key(&words);
+    let journal = ModuleJournal::new(cx.journal, &words, &key);
+    // Check mode gives the plugin the values of a call that must not be made again.
+    let earlier = done_earlier(cx.journal, &key).filter(|_| module.supports_check);
     let inner = Context {
         step: cx.step,
-        check: flag(call, "check"),
+        check: flag(call, "check") || earlier.is_some(),
         diff: flag(call, "diff"),
         verbosity: cx.verbosity,
         environment: &environment,
@@ -50,7 +58,16 @@ pub fn run(call: &Map, target: &Target, cx: &Context<'_>) -> Result<Value, Failu
         journal: &journal,
         changed: Cell::new(false),
     };
-    let values = as_result(module.call_for_plugin(arguments.clone(), path, &inner))?;
+    let mut values = as_result(module.call_for_plugin(arguments.clone(), path, &inner))?;
+    match (earlier, flag(&values, "failed")) {
+        // A later command may have taken away what the call worked on.
+        (Some(true), true) => values = map! { "changed" => true },
+        (Some(changed), false) => values.extend(map! { "changed" => changed }),
+        (None, false) if !journal.is_tracked.get() => {
+            note_done(cx.journal, &key, flag(&values, "changed"))?;
+        }
+        _ => {}
+    }
     if values.contains_key("output_truncated") {
         return Err(Failure::new(format!("the output of {} is not whole", module.short_name())));
     }

@@ -1,14 +1,15 @@
 //! What an action plugin does on its node, through the host's open connection.
 
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 
-use refit_host::{Attributes, Command, Target};
+use refit_host::{Attributes, Command, Host, Target};
 use refit_python::{from_bytes, to_bytes};
 use refit_value::bytes::{from_text, to_text};
 use refit_value::{Map, Value, map};
 
+use super::journal::{Calls, digest, done_earlier, note_done};
 use super::{is_connection_lost, modules};
 use crate::{Cause, Context, Failure, Purpose};
 
@@ -16,6 +17,7 @@ use crate::{Cause, Context, Failure, Purpose};
 pub struct Session<'a, 'b> {
     cx: &'a Context<'b>,
     target: Target,
+    calls: Calls,
     /// The plugin's temporary folders. They last until the task ends, even if the plugin removes
     /// one, because a resumed plugin may read what an earlier command left there.
     folders: Vec<String>,
@@ -37,7 +39,15 @@ pub fn flag(fields: &Map, key: &str) -> bool {
 
 impl<'a, 'b> Session<'a, 'b> {
     pub fn new(cx: &'a Context<'b>, target: Target) -> Self {
-        Self { cx, target, folders: Vec::new(), has_job: false, lost: None, ending: None }
+        Self {
+            cx,
+            target,
+            calls: Calls::default(),
+            folders: Vec::new(),
+            has_job: false,
+            lost: None,
+            ending: None,
+        }
     }
 
     pub fn answer(&mut self, question: &str, fields: &Map) -> Result<Value, String> {
@@ -77,7 +87,7 @@ impl<'a, 'b> Session<'a, 'b> {
         match text(fields, "work").as_str() {
             "module" => {
                 self.has_job |= flag(fields, "as_job");
-                return modules::run(fields, &self.target, cx);
+                return modules::run(fields, &self.target, &mut self.calls, cx);
             }
             "command" => return self.command(fields),
             "make_folder" => return self.make_folder(),
@@ -98,12 +108,7 @@ impl<'a, 'b> Session<'a, 'b> {
 
     fn command(&self, fields: &Map) -> Result<Value, Failure> {
         let (cx, script) = (self.cx, text(fields, "script"));
-        // Only the task's account can open the temporary folders.
-        let host = if flag(fields, "become") || self.is_about_folder(&script) {
-            cx.engine.host(None)?
-        } else {
-            cx.engine.host_at(&Target { escalation: None, ..self.target.clone() })
-        };
+        let host = if flag(fields, "become") { cx.host()? } else { self.login(&script)? };
         let stdin = fields.get("input").map(to_bytes).unwrap_or_default();
         let words = [script.clone(), to_text(&stdin)];
         let command = Command::new([text(fields, "shell"), "-c".to_owned(), script]);
@@ -117,6 +122,16 @@ impl<'a, 'b> Session<'a, 'b> {
         Ok(vec![Value::from(ran.exit.rc()), stdout, stderr].into())
     }
 
+    /// The host without `become`, unless `text` names a temporary folder, which only the task's
+    /// account can open.
+    fn login(&self, text: &str) -> Result<Arc<dyn Host>, Failure> {
+        if self.is_about_folder(text) {
+            return self.cx.host();
+        }
+        let host = self.cx.engine.host_at(&Target { escalation: None, ..self.target.clone() });
+        Ok(self.cx.deadline.map(|deadline| host.until(deadline)).unwrap_or(host))
+    }
+
     fn is_about_folder(&self, text: &str) -> bool {
         self.folders.iter().any(|folder| text.contains(folder.as_str()))
     }
@@ -127,34 +142,42 @@ impl<'a, 'b> Session<'a, 'b> {
         let run = cx.variable("refit_run_id")?.unwrap_or_else(|| std::process::id().into());
         let item = step.item.as_ref().map(|item| item.index);
         let call = (run.to_string(), step.host.as_str(), step.task.number, item, step.attempt);
-        let name = BuildHasherDefault::<DefaultHasher>::default().hash_one(call);
+        let name = digest(call);
         let (host, number) = (cx.host()?, self.folders.len());
-        let path = format!("{}/action-tmp-{name:016x}-{number}", host.session()?.folder);
+        let path = format!("{}/action-tmp-{name}-{number}", host.session()?.folder);
         host.make_directory(&path, Attributes::with_mode(0o700))?;
         self.folders.push(path.clone());
         Ok(format!("{path}/").into())
     }
 
     /// As with sftp, an existing file keeps its mode and owner, and a new one gets the source's mode.
-    fn put(&self, local: &str, path: &str) -> Result<(), Failure> {
+    fn put(&mut self, local: &str, path: &str) -> Result<(), Failure> {
+        let (host, journal) = (self.login(path)?, self.cx.journal);
+        let key = self.calls.key(&[path.to_owned()]);
+        // A temporary file may be gone, and do no harm if it comes back.
+        if done_earlier(journal, &key).is_some()
+            && (!self.is_about_folder(path) || host.stat(path)?.is_some())
+        {
+            return Ok(());
+        }
         let unreadable = |error| Failure::new(format!("cannot read {local}: {error}"));
         let mut file = File::open(local).map_err(unreadable)?;
         let mode = file.metadata().map_err(unreadable)?.permissions().mode();
-        let host = self.cx.host()?;
         let mut attributes = Attributes::with_mode(mode & 0o777 & !host.session()?.umask);
         if !self.is_about_folder(path) {
-            self.cx.journal.note_change()?;
+            journal.note_change()?;
             if let Some(old) = host.stat(path)? {
                 let (uid, gid) = (Some(old.uid), Some(old.gid));
                 attributes = Attributes { uid, gid, ..Attributes::with_mode(old.mode) };
             }
         }
         let staged = host.stage_from(path, &mut file)?;
-        Ok(host.commit(&staged, path, attributes)?)
+        host.commit(&staged, path, attributes)?;
+        note_done(journal, &key, true)
     }
 
     fn fetch(&self, path: &str, local: &str) -> Result<(), Failure> {
-        let host = self.cx.host()?;
+        let host = self.login(path)?;
         if host.stat(path)?.is_none() {
             return Err(Failure::new(format!("cannot fetch {path}: it does not exist")));
         }
