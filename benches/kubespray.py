@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from measure import Bench, Cost, Finding, require
+from measure import Bench, Cost, Finding
 from tools import CACHE, install_python, say
 
 UPSTREAM = "https://github.com/kubernetes-sigs/kubespray"
@@ -34,10 +34,7 @@ def check(bench: Bench) -> Iterator[Finding]:
         return bench.time(command, CHECKOUT, {"PATH": path})
 
     def refit() -> Cost:
-        # It exits with 1 for the action plugins that it names as missing, which are no errors.
-        cost = bench.refit("check", "cluster.yml", cwd=CHECKOUT, settings={"PATH": path}, allowed=1)
-        require("findings: 0 error," in bench.output.read_text(), "refit found errors")
-        return cost
+        return bench.refit("check", "cluster.yml", cwd=CHECKOUT, settings={"PATH": path})
 
     ansible()
     refit()

@@ -76,9 +76,8 @@ class Bench:
         command: Words,
         cwd: Path | None = None,
         settings: Settings | None = None,
-        allowed: int = 0,
     ) -> Cost:
-        """Cut off from the user's settings and terminal. It must exit with 0 or `allowed`."""
+        """Cut off from the user's settings and terminal. It must exit with 0."""
         environment = {
             "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
             "LC_ALL": "C.UTF-8",
@@ -101,7 +100,7 @@ class Bench:
                 start_new_session=True,
             )
             seconds = time.perf_counter() - began
-        if code not in (0, allowed):
+        if code:
             printed = self.output.read_text(errors="replace")[-4000:]
             sys.exit(f"{printed}\nbench: {shlex.join(map(str, command))} exited with {code}")
         return Cost(seconds, int(peak.read_text().split()[-1]) * 1024 / MB)
@@ -111,13 +110,12 @@ class Bench:
         *arguments: str | Path,
         cwd: Path | None = None,
         settings: Settings | None = None,
-        allowed: int = 0,
     ) -> Cost:
         recorder: Words = []
         if self.profile:
             self.profile.parent.mkdir(parents=True, exist_ok=True)
             recorder = ["perf", "record", "--all-cpus", "-g", f"--output={self.profile}.data"]
-        return self.time([*recorder, self.binary, *arguments], cwd, settings, allowed)
+        return self.time([*recorder, self.binary, *arguments], cwd, settings)
 
     def compare(
         self, contenders: Mapping[str, Callable[[], Cost]], repeats: int = 1

@@ -34,6 +34,7 @@ fn module_through_the_agent_on_a_host_without_python() {
 }
 
 #[test]
+#[ignore = "takes about a minute: scripts/test --full runs it"]
 fn module_through_the_shell_fallback_on_a_host_without_python() {
     // A shell reports a command that a signal ended as 128 + N, where Ansible has -N.
     let mut cases = cases("cases", "module-");

@@ -135,6 +135,7 @@ fn cluster() -> Cluster {
 }
 
 #[test]
+#[ignore = "takes about a minute: scripts/test --full runs it"]
 fn the_pods_that_find_no_node_are_named_and_a_budget_that_needs_them_blocks() {
     let cluster = cluster();
     a_budget_blocks_only_when_that_is_sure(&cluster);

@@ -68,6 +68,7 @@ fn etcd_is_asked_as_the_api_server_asks_it() {
 }
 
 #[test]
+#[ignore = "takes about a minute: scripts/test --full runs it"]
 fn a_second_etcd_blocks_unless_it_holds_only_events() {
     on_node(
         r#"sed -i "/--etcd-servers=/a\    - --etcd-servers-overrides=/events#$b;$c" $manifests/kube-apiserver.yaml

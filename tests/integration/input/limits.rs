@@ -116,7 +116,7 @@ fn many_roles_import_the_same_files() {
 }
 
 #[test]
-#[ignore = "loads a million tasks"]
+#[ignore = "loads a million tasks: scripts/test --full runs it"]
 fn imports_and_roles_that_multiply() {
     let imports = with_task("import_tasks: 0.yml").file("30.yml", "");
     let roles = with_task("import_role: name=r0").file("roles/r30/tasks/main.yml", "");

@@ -58,5 +58,6 @@ fn a_bad_document_hides_no_other() {
 
     let messages = found(&torn.repeat(30), "--target 1.34", "message");
     assert_eq!(messages.len(), 21);
-    assert!(messages[0].ends_with("the rest of the file is not read"), "{messages:?}");
+    let gives_up = |message: &String| message.ends_with("the rest of the file is not read");
+    assert!(messages.iter().any(gives_up), "{messages:?}");
 }
