@@ -171,6 +171,6 @@ fn a_resume_stops_if_the_kubeconfig_is_another() {
         .file("production", "")
         .file("hosts", &hosts("staging"));
     project.play(&[]).exits(2).recap("pod", "ok=1");
-    project.write("hosts", &hosts("production"));
+    project.write("hosts", hosts("production"));
     project.refit(["resume", "last"]).exits(1).says("`ansible_kubectl_kubeconfig` changed");
 }
