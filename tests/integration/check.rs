@@ -172,3 +172,11 @@ fn includes_are_followed_through_role_path_and_playbook_dir_and_the_rest_are_cou
     output.says("2 includes were not followed").says("not followed: ").says("play.yml:6");
     assert!(!project.path("ran").exists());
 }
+
+#[test]
+fn an_unknown_parameter_that_may_be_omitted_is_only_a_warning() {
+    let project = Project::local(
+        "- hosts: all\n  tasks:\n  - ping: {date: '{{ a | d(omit) }}'}\n  - ping: {date: '{{ a }}'}\n",
+    );
+    assert_eq!(findings(&project, "play.yml"), ["error play.yml:4", "warning play.yml:3"]);
+}

@@ -249,12 +249,19 @@ impl<'a> Survey<'a> {
 
     fn parameters(&mut self, task: &Task, module: &Definition) {
         let signature = (module.signature)();
-        let names = task.arguments.given.keys().filter(|name| !name.needs_rendering());
-        for name in names.filter(|_| !self.refusals_only).map(Value::to_string) {
+        let given = task.arguments.given.iter().filter(|(name, _)| !name.needs_rendering());
+        for (name, value) in given.filter(|_| !self.refusals_only) {
+            let name = name.to_string();
             if let Err(error) = signature.check_name(module.short_name(), &name)
                 && !self.run.modules.documents(module.name(), &name)
             {
-                self.findings.add(task.blame(Diagnostic::invalid(error.to_string())));
+                let may_be_omitted = value.needs_rendering() && value.to_string().contains("omit");
+                self.findings.add(task.blame(if may_be_omitted {
+                    Diagnostic::warning(error.to_string())
+                        .help("it runs only while that is omitted")
+                } else {
+                    Diagnostic::invalid(error.to_string())
+                }));
             }
         }
     }

@@ -49,20 +49,23 @@ impl Evaluator<'_> {
 }
 
 pub fn render_inline(cx: Context<'_>, template: &Arc<Template>) -> Result<Object> {
-    render_native(cx, File { template: Arc::clone(template), source: None }, None)
+    match run(cx, File { template: Arc::clone(template), source: None }, None)? {
+        // As in ansible-core 2.18. Roles compare such a value with '', which 2.19's `none` is not.
+        Output::Empty => Ok(with_final_newlines("".into(), template).into()),
+        output => native(cx, output, template),
+    }
 }
 
 /// A template that prints just one value gives that value, of whatever type. `folder` is searched
 /// for the files that it includes.
 pub fn render_native(cx: Context<'_>, file: File, folder: Option<&Path>) -> Result<Object> {
     let template = Arc::clone(&file.template);
-    let printed = match run(cx, file, folder)? {
-        // As in ansible-core 2.18. Roles compare such a value with '', and 2.19's `none` passes that test.
-        Output::Empty => "".into(),
-        output => output.into_object(cx)?,
-    };
-    Ok(match printed {
-        Object::Str(text) => with_final_newlines(text, &template).into(),
+    native(cx, run(cx, file, folder)?, &template)
+}
+
+fn native(cx: Context<'_>, output: Output, template: &Template) -> Result<Object> {
+    Ok(match output.into_object(cx)? {
+        Object::Str(text) => with_final_newlines(text, template).into(),
         other => other,
     })
 }
