@@ -62,7 +62,7 @@ fn errors_name_the_line_and_the_cause() {
         ("a: {{ x }}/y", ":1:", "needs quotes"),
         ("a: “b: c”", ":1:", "typographic"),
         ("a: b: c", ":1:5", "needs quotes"),
-        ("a: 1\nb: \u{7}", ":2:4", "control characters"),
+        ("a: 1\nb: \u{7}", ":2:4", "Control characters"),
         ("a: 1\n---\nb: 2", ":3:1", "one YAML document"),
         ("a: &x [*x]", ":1:8", "anchor"),
     ] {
