@@ -1,5 +1,5 @@
 # What the lab serves. The checksums are added when it starts.
-kube_version: 1.34.3
+kube_version: 1.34.0
 containerd_version: 2.1.9
 etcd_version: 3.5.30
 coredns_version: 1.12.1
