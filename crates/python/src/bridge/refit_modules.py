@@ -6,6 +6,7 @@ import shlex
 from typing import Any
 
 from ansible import constants, release
+from ansible.module_utils.common.parameters import PASS_VARS
 from ansible.plugins.loader import action_loader, module_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 from refit_channel import Channel
@@ -151,4 +152,7 @@ def settings(name: str) -> dict[str, Any]:
         "syslog_facility": constants.DEFAULT_SYSLOG_FACILITY,
         "selinux_special_fs": constants.DEFAULT_SELINUX_SPECIAL_FS,
     }
+    # Newer versions leave `invocation` out of a result unless they are asked for it.
+    if "inject_invocation" in PASS_VARS:
+        values["inject_invocation"] = True
     return {f"_ansible_{key}": value for key, value in values.items()}
