@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use refit_event::Sink;
 use refit_inventory::{Listing, Plugins};
 use refit_value::map;
 use refit_value::source::Diagnostic;
@@ -41,7 +42,8 @@ pub struct Args {
     #[arg(short, long)]
     yaml: bool,
 
-    #[arg(long, hide = true)]
+    /// Print TOML, not JSON
+    #[arg(long)]
     toml: bool,
 
     /// Show each variable where it is set, not on every host that gets it
@@ -75,11 +77,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        if self.toml {
-            return Err(
-                Diagnostic::unsupported("refit does not write TOML").help("use --yaml, or JSON")
-            );
-        }
+        // A script or a plugin that fails may quote its credentials.
+        self.show().map_err(|error| Diagnostic { message: Warnings.mask(&error.message), ..error })
+    }
+
+    fn show(self) -> Result<ExitCode, Diagnostic> {
         let config = plain::load_config()?;
         let files = self.vault.files(&config, Arc::new(Warnings))?;
         let extra_vars = Arc::new(self.variables.load(&files, &config)?);
@@ -117,9 +119,14 @@ impl Args {
                 }
             },
             None if self.yaml => listing.nested()?,
+            None if self.toml => listing.by_group()?,
             None => listing.flat()?,
         };
-        if self.yaml { Ok(refit_value::yaml::dump(&data.into())) } else { json(&data.into()) }
+        match () {
+            () if self.yaml => Ok(refit_value::yaml::dump(&data.into())),
+            () if self.toml => refit_value::toml::dump(&data),
+            () => json(&data.into()),
+        }
     }
 }
 

@@ -1,10 +1,20 @@
-//! Output for the commands that run no playbook, and so have no run folder and mask nothing.
+//! Output for the commands that run no playbook, and so have no run folder. Only their warnings and
+//! errors are masked.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use refit_config::Config;
 use refit_event::{Event, Sink};
+use refit_record::mask::{Secrets, in_environment};
 use refit_value::source::Diagnostic;
+
+/// Made on first use, so a command that has nothing to say pays nothing.
+static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
+    let secrets = Secrets::default();
+    drop(secrets.learn(in_environment()));
+    secrets
+});
 
 /// Prints warnings on standard error.
 pub struct Warnings;
@@ -12,11 +22,18 @@ pub struct Warnings;
 impl Sink for Warnings {
     fn emit(&self, event: Event<'_>) {
         if let Event::Diagnostic(warning) = event {
-            note(&format!("warning: {warning:#}"));
+            note(&self.mask(&format!("warning: {warning:#}")));
         }
     }
 
-    fn learn_secrets(&self, _: Vec<String>) {}
+    fn learn_secrets(&self, secrets: Vec<String>) {
+        // It fails only past billions of patterns.
+        drop(SECRETS.learn(secrets));
+    }
+
+    fn mask(&self, text: &str) -> String {
+        SECRETS.masker().text(text)
+    }
 }
 
 pub fn load_config() -> Result<Config, Diagnostic> {

@@ -103,7 +103,7 @@ impl Install {
         } else {
             fetcher.resolve(&requirements)?.lock
         };
-        let places = destinations.install(&lock.packages, &fetcher, self.force)?;
+        let places = destinations.install(&lock.packages, &fetcher, &requirements, self.force)?;
         if has_file && !self.locked {
             lock.write(&lock_file)?;
         }

@@ -68,6 +68,10 @@ impl Args {
             Err(error) => return launcher.refuse(error),
         };
         config.force_handlers |= self.force_handlers;
+        if self.syntax_check {
+            // A linter has neither the vault's password nor the credentials of a script.
+            config.inventory_any_unparsed_is_failed.0.get_or_insert(false);
+        }
         let settings = Settings {
             tags: self.tag_filter(&config.tags_run, &config.tags_skip),
             start_at_task: self.start_at_task.clone(),

@@ -71,7 +71,7 @@ fn contents(inventory: &Inventory) -> (Value, Vec<Value>) {
 fn load(folder: &TempDir, text: &str) -> Result<Inventory, Diagnostic> {
     static STRICT: LazyLock<Config> = LazyLock::new(|| {
         let mut config = Config::default();
-        config.inventory_any_unparsed_is_failed = true;
+        config.inventory_any_unparsed_is_failed.0 = Some(true);
         config
     });
     let path = folder.path().join("hosts.ini");

@@ -86,7 +86,7 @@ settings! {
     host_group_vars_stage: Option<VarsStage> = "", "stage", "VARS_PLUGIN_STAGE vars_host_group_vars.stage";
     inventory_ignore_extensions: Vec<String> = ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .orig, .cfg, .retry", "INVENTORY_IGNORE_EXTS", "INVENTORY_IGNORE inventory.ignore_extensions inventory_ignore_extensions";
     inventory_ignore_patterns: Vec<String> = "", "INVENTORY_IGNORE_PATTERNS", "INVENTORY_IGNORE_REGEX inventory.ignore_patterns inventory_ignore_patterns";
-    inventory_any_unparsed_is_failed: bool = "no", "INVENTORY_ANY_UNPARSED_IS_FAILED", "INVENTORY_ANY_UNPARSED_IS_FAILED inventory.any_unparsed_is_failed";
+    inventory_any_unparsed_is_failed: Switch = "", "INVENTORY_ANY_UNPARSED_IS_FAILED", "INVENTORY_ANY_UNPARSED_IS_FAILED inventory.any_unparsed_is_failed";
     inventory_unparsed_is_failed: bool = "no", "INVENTORY_UNPARSED_IS_FAILED", "INVENTORY_UNPARSED_FAILED inventory.unparsed_is_failed";
     inventory_unparsed_warning: bool = "yes", "INVENTORY_UNPARSED_WARNING", "INVENTORY_UNPARSED_WARNING inventory.inventory_unparsed_warning";
     inventory_export: bool = "no", "INVENTORY_EXPORT", "INVENTORY_EXPORT inventory.export";

@@ -30,7 +30,7 @@ pub struct Graph {
 pub struct Host {
     pub variables: Map,
     /// The groups that list it themselves.
-    groups: Vec<usize>,
+    pub groups: Vec<usize>,
     pub merged: OnceLock<Merged>,
 }
 

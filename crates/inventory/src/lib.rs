@@ -64,8 +64,9 @@ pub struct Inventory {
 impl Inventory {
     /// Reads `sources` as `-i` gives them, or the configured ones if there are none.
     ///
-    /// As in Ansible, a source that cannot be read is only a warning unless `config` says more. One
-    /// that a plugin fails on is an error. With `flush_cache`, no plugin answers from its cache.
+    /// As in Ansible, a source that does not parse is only a warning unless `config` says more. A
+    /// script or plugin that fails, or a vault that stays shut, is an error. With `flush_cache`,
+    /// no plugin answers from its cache.
     pub fn load(
         sources: &[String],
         files: &Files,

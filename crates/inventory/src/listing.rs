@@ -8,7 +8,7 @@ use refit_value::source::{Diagnostic, did_you_mean};
 use refit_value::{Map, Text, Value};
 
 use super::Inventory;
-use super::graph::{ALL, PRIORITY};
+use super::graph::{ALL, PRIORITY, UNGROUPED};
 use super::plugins::vars::{Entities, Findings};
 
 /// Variables that describe the inventory, and are not part of it.
@@ -73,6 +73,54 @@ impl<'a> Listing<'a> {
         Ok(without_empty(map! { "all" => all }))
     }
 
+    /// As a TOML inventory is written. A host has its variables where it first appears.
+    pub fn by_group(&self) -> Result<Map, Diagnostic> {
+        let graph = &self.inventory.graph;
+        let (mut listing, mut seen_hosts) = (Map::new(), HashSet::new());
+        self.add_group(ALL, &mut listing, &mut seen_hosts)?;
+        if graph.groups[UNGROUPED].hosts.is_empty() {
+            listing.take("ungrouped");
+        }
+        Ok(without_empty(listing))
+    }
+
+    fn add_group(
+        &self,
+        group: usize,
+        listing: &mut Map,
+        seen_hosts: &mut HashSet<Text>,
+    ) -> Result<(), Diagnostic> {
+        let graph = &self.inventory.graph;
+        let (name, children) = (graph.name_of_group(group), &graph.groups[group].children);
+        if listing.contains_key(name.as_str()) {
+            return Ok(());
+        }
+        // It is listed before its children, but they are the first to show a host.
+        listing.set(name, Map::new());
+        children.iter().try_for_each(|child| self.add_group(*child, listing, seen_hosts))?;
+        let children = children.iter().filter(|_| group != ALL).map(|it| graph.name_of_group(*it));
+        let body = map! {
+            "children" => children.collect::<Value>(),
+            "hosts" => self.hosts_with_new_variables(group, seen_hosts)?,
+            "vars" => self.exported(group)?,
+        };
+        listing.set(name, without_empty(body));
+        Ok(())
+    }
+
+    fn hosts_with_new_variables(
+        &self,
+        group: usize,
+        seen_hosts: &mut HashSet<Text>,
+    ) -> Result<Map, Diagnostic> {
+        let mut hosts = Map::new();
+        for host in self.hosts(group) {
+            let is_first = seen_hosts.insert(host.clone());
+            hosts.set(host, if is_first { self.host_variables(host)? } else { Map::new() });
+        }
+        Ok(hosts)
+    }
+
     /// The lines of a tree that starts at the group `name`.
     pub fn tree(&self, name: &str, with_variables: bool) -> Result<Vec<String>, Diagnostic> {
         let graph = &self.inventory.graph;
@@ -92,7 +140,7 @@ impl<'a> Listing<'a> {
         seen_hosts: &mut HashSet<Text>,
     ) -> Result<Map, Diagnostic> {
         let graph = &self.inventory.graph;
-        let (mut children, mut hosts) = (Map::new(), Map::new());
+        let mut children = Map::new();
         for &child in &graph.groups[group].children {
             let name = graph.name_of_group(child);
             if !seen_groups.insert(child) {
@@ -103,10 +151,7 @@ impl<'a> Listing<'a> {
                 children.set(name, body);
             }
         }
-        for host in self.hosts(group) {
-            let is_first = seen_hosts.insert(host.clone());
-            hosts.set(host, if is_first { self.host_variables(host)? } else { Map::new() });
-        }
+        let hosts = self.hosts_with_new_variables(group, seen_hosts)?;
         Ok(without_empty(
             map! { "children" => children, "hosts" => hosts, "vars" => self.exported(group)? },
         ))

@@ -1,5 +1,6 @@
 //! Finds the format of each source that `-i` names, and reads it.
 
+use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -89,6 +90,9 @@ struct Reader<'a> {
 enum Fault {
     /// A warning, unless `any_unparsed_is_failed` is set.
     Skipped(Diagnostic),
+    /// A source that is meant to count did not give its content, as when credentials have expired.
+    /// An error, unless `any_unparsed_is_failed` is turned off.
+    Withheld(Diagnostic),
     Fatal(Diagnostic),
 }
 
@@ -107,18 +111,27 @@ impl Reader<'_> {
             let message = format!("cannot read the inventory {}: {fault}", path.display());
             Diagnostic { problem, message, ..fault }
         };
+        let is_strict = self.config.inventory_any_unparsed_is_failed.0;
         match self.file_or_list(path) {
             Ok(()) => self.read.push(path.to_string_lossy().into_owned()),
             Err(Fault::Skipped(_)) if path == Path::new(SYSTEM_HOSTS) && !path.exists() => {}
-            Err(Fault::Skipped(fault) | Fault::Fatal(fault))
+            Err(Fault::Skipped(fault) | Fault::Withheld(fault) | Fault::Fatal(fault))
                 if fault.problem == Problem::Unsupported =>
             {
                 return Err(fault);
             }
-            Err(Fault::Skipped(fault)) if !self.config.inventory_any_unparsed_is_failed => {
+            Err(Fault::Skipped(fault)) if is_strict != Some(true) => {
                 self.warn(&unread(Problem::Warning, fault));
             }
-            Err(Fault::Skipped(fault) | Fault::Fatal(fault)) => {
+            Err(Fault::Withheld(fault)) if is_strict == Some(false) => {
+                self.warn(&unread(Problem::Warning, fault));
+            }
+            Err(Fault::Withheld(fault)) if is_strict.is_none() => {
+                let help =
+                    "to go on without it, set `any_unparsed_is_failed = false` under [inventory]";
+                return Err(unread(Problem::Invalid, fault).help(help));
+            }
+            Err(Fault::Skipped(fault) | Fault::Withheld(fault) | Fault::Fatal(fault)) => {
                 return Err(unread(Problem::Invalid, fault));
             }
         }
@@ -166,7 +179,14 @@ impl Reader<'_> {
         let native = if is_toml && !is_script && path.is_file() && self.enabled.has("toml") {
             self.by_required("ansible.builtin.toml", path).map_err(Fault::Fatal)
         } else {
-            self.by_native(path).map_err(Fault::Skipped)
+            self.by_native(path).map_err(|fault| {
+                let has_failed = is_script && self.enabled.has("script");
+                if has_failed || self.is_locked(path) {
+                    Fault::Withheld(fault)
+                } else {
+                    Fault::Skipped(fault)
+                }
+            })
         };
         match native {
             Ok(()) => {
@@ -179,6 +199,13 @@ impl Reader<'_> {
             Err(_) if self.by_any(&after, path, &mut failed) => Ok(()),
             Err(fault) => Err(failed.map_or(fault, Fault::Fatal)),
         }
+    }
+
+    /// Whether it is a file that this user cannot open or decrypt.
+    fn is_locked(&self, path: &Path) -> bool {
+        path.is_file()
+            && (File::open(path).is_err()
+                || (Files::is_encrypted(path) && self.files.source(path).is_err()))
     }
 
     fn by_named(&mut self, named: &Named, path: &Path) -> Result<(), Diagnostic> {

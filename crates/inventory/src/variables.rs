@@ -122,7 +122,7 @@ impl Inventory {
         known.get_or_init(merge).clone()
     }
 
-    /// Each request to Python carries the whole inventory, and each host in it may cost a
+    /// Each request to Python carries all the groups, and each host in it may cost a
     /// decryption. So each time that a host is missed, more of the following ones go with it.
     fn merge_from(&self, index: usize) {
         let hosts = &self.graph.hosts;

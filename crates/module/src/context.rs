@@ -92,6 +92,8 @@ pub struct Context<'a> {
     pub deadline: Option<Instant>,
     /// With `async` and `poll: 0`: how long the job may run after the task has returned.
     pub detached: Option<Duration>,
+    /// An action plugin's temporary folders, which the job removes at its end.
+    pub job_folders: &'a [String],
     pub templar: Templar<'a>,
     /// Reads the user's files on the jump host, vaulted or not.
     pub files: &'a Files,

@@ -57,9 +57,19 @@ impl JobKind {
 /// Starts a command that the task does not wait for, and returns the job's id.
 pub fn start(cx: &Context<'_>, kind: JobKind, command: Command) -> Result<String, Failure> {
     let host = cx.host()?;
+    let command = cx.job_folders.iter().fold(command, |command, it| cleaning_up(command, it));
     let ticket = cx.journal.ticket(&host, Purpose::Job(kind))?;
     host.start(&ticket.stamp(Command { timeout: cx.detached, ..cx.in_task(command) }))?;
     Ok(ticket.jid().to_owned())
+}
+
+/// Has the node remove the folder when the command ends.
+pub(crate) fn cleaning_up(mut command: Command, folder: &str) -> Command {
+    const SCRIPT: &str = r#"trap 'rm -rf -- "$0"' EXIT; trap 'exit 143' TERM; "$@""#;
+    // Behind a shell, Python cannot be a server.
+    command.inline_preamble();
+    command.argv.splice(..0, ["/bin/sh", "-c", SCRIPT, folder].map(str::to_owned));
+    command
 }
 
 /// The result of the task that started the job.

@@ -78,6 +78,8 @@ pub struct EditedFile<'a> {
     /// Identifies the machine. Inventory hosts that share the file have the same value.
     pub machine: String,
     pub content: &'a [u8],
+    /// Which of an action plugin's calls makes the edit. A plugin may edit a file many times.
+    pub call: Option<&'a str>,
 }
 
 /// The random name of a backup or of a temporary file.

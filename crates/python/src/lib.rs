@@ -38,6 +38,7 @@ use refit_event::Sink;
 use refit_value::map;
 use refit_value::{Map, Value};
 use relay::Relay;
+pub use relay::take_warnings;
 pub use release::Release;
 use serde::de::DeserializeOwned;
 pub use vault::answer_about_files;
@@ -69,6 +70,9 @@ pub enum Error {
 /// What refit says to a plugin's question, or why it cannot. Python raises the latter.
 pub type Answer = Result<Value, String>;
 
+/// Its kind, its name, and the number of folders that were known when it was looked for.
+type PluginKey = (&'static str, String, usize);
+
 pub struct Ansible {
     relay: Relay,
     folders: Arc<RwLock<Folders>>,
@@ -80,8 +84,7 @@ pub struct Ansible {
     /// A failure to start is kept, so that each host does not wait for the same one.
     parent: Arc<Mutex<Option<Result<Parent, Error>>>>,
     pool: Pool,
-    /// By kind, name and the number of folders that were known when it was asked.
-    plugins: Mutex<HashMap<(&'static str, String, usize), bool>>,
+    plugins: Mutex<HashMap<PluginKey, Result<bool, Error>>>,
     action_groups: Mutex<HashMap<String, Result<Vec<String>, Error>>>,
 }
 
@@ -152,15 +155,21 @@ impl Ansible {
         is_named && self.has_plugin(kind, name).unwrap_or(false)
     }
 
+    /// [`Error::Raised`] says why a filter or test that is there cannot be loaded.
     pub fn has_plugin(&self, kind: &'static str, name: &str) -> Result<bool, Error> {
         let key = (kind, name.to_owned(), self.folders.read().entered.len());
         if let Some(known) = self.plugins.lock().get(&key) {
-            return Ok(*known);
+            return known.clone();
         }
-        let exists = self.installed(name).is_some_and(|entry| entry.is_plugin(kind))
-            || self.request::<bool>("plugins.exists", map! { "kind" => kind, "name" => name })?;
-        self.plugins.lock().insert(key, exists);
-        Ok(exists)
+        let exists = if self.installed(name).is_some_and(|entry| entry.is_plugin(kind)) {
+            Ok(true)
+        } else {
+            self.request("plugins.exists", map! { "kind" => kind, "name" => name })
+        };
+        if matches!(exists, Ok(_) | Err(Error::Raised(_))) {
+            self.plugins.lock().insert(key, exists.clone());
+        }
+        exists
     }
 
     /// The full names of the modules in a group of `module_defaults`, or why there are none.
@@ -196,19 +205,50 @@ impl Ansible {
         &self,
         operation: &str,
         request: Map,
+        answers: impl FnMut(&str, &Map) -> Answer,
+    ) -> Result<Value, Error> {
+        self.overhear(operation, request, answers, |message| match operation {
+            // Looking for a module makes Ansible warn about every place that lacks it.
+            "modules.locate" => {}
+            "actions.run" | "plugins.call" => {
+                relay::keep_for_result(message);
+                self.relay.pass_on(message);
+            }
+            _ => self.relay.pass_on(message),
+        })
+    }
+
+    /// Like [`Self::converse`], for a plugin whose secrets are known only from its reply. What it
+    /// warns of or prints is shown after `learn` has had that.
+    pub fn converse_discreetly(
+        &self,
+        operation: &str,
+        request: Map,
+        answers: impl FnMut(&str, &Map) -> Answer,
+        learn: impl FnOnce(&Value),
+    ) -> Result<Value, Error> {
+        let mut said = Vec::new();
+        let reply = self.overhear(operation, request, answers, |it| said.push(it.clone()));
+        let reply = reply.inspect(learn);
+        for message in &said {
+            self.relay.pass_on(message);
+        }
+        reply
+    }
+
+    fn overhear(
+        &self,
+        operation: &str,
+        request: Map,
         mut answers: impl FnMut(&str, &Map) -> Answer,
+        mut overhears: impl FnMut(&Map),
     ) -> Result<Value, Error> {
         let (file, _) = operation.split_once('.').unwrap_or_default();
         let loan = self.pool.lend(|| self.fork(Role::Pooled, file))?;
         let news = loan.worker.news(&self.folders, &self.flags);
         let listener = Listener {
             answers: &mut answers,
-            overhears: &mut |message| {
-                // Looking for a module makes Ansible warn about every place that lacks it.
-                if operation != "modules.locate" {
-                    self.relay.pass_on(message);
-                }
-            },
+            overhears: &mut overhears,
             patience: &deadline::time_left,
         };
         let message = news.with("op", operation).with("request", request);

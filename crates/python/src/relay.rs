@@ -1,12 +1,28 @@
 //! Passes on what plugins say while they run.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 use refit_event::{Event, Sink};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
+
+thread_local! {
+    static FOR_RESULT: RefCell<IndexSet<String>> = RefCell::default();
+}
+
+/// What this thread's action plugins, filters, tests and lookups have warned of since the last call.
+pub fn take_warnings() -> IndexSet<String> {
+    FOR_RESULT.take()
+}
+
+pub fn keep_for_result(message: &Map) {
+    let warnings = message.get("warnings").into_iter().flat_map(Value::one_or_many);
+    FOR_RESULT.with_borrow_mut(|kept| kept.extend(warnings.map(Value::to_string)));
+}
 
 pub struct Relay {
     sink: Arc<dyn Sink>,
@@ -28,7 +44,8 @@ impl Relay {
         for note in texts("notes") {
             self.sink.emit(Event::Note { verbosity: 0, host: None, message: note });
         }
-        for warning in texts("warnings").chain(texts("printed")).map(str::trim) {
+        for warning in ["warnings", "notices", "printed"].into_iter().flat_map(texts).map(str::trim)
+        {
             if !warning.is_empty() && self.warned.lock().insert(warning.to_owned()) {
                 self.sink.emit(Event::Diagnostic(&Diagnostic::warning(warning)));
             }

@@ -10,7 +10,6 @@ use chrono::Utc;
 use parking_lot::{Mutex, RwLock};
 use refit_engine::JournalStore;
 use refit_event::cue::Cue;
-use refit_event::secret::values;
 use refit_event::{Event, Sink};
 use refit_value::source::Diagnostic;
 
@@ -23,8 +22,8 @@ use super::folder::files::Files;
 use super::folder::{Appender, Folder};
 use super::gate::Gate;
 use super::history::PastRun;
-use super::journal::{JOURNAL, JournalFile, KEY_VARIABLE, Key};
-use super::mask::{MASK, Secrets};
+use super::journal::{JOURNAL, JournalFile, Key};
+use super::mask::{MASK, Secrets, in_environment};
 use super::options::Options;
 use super::reopen::Reopened;
 use super::state::{RUNS, create_private_folders, state_dir};
@@ -80,13 +79,7 @@ impl Recorder {
             early: Mutex::default(),
             discovered: AtomicUsize::default(),
         });
-        // Lookups read the environment, and local commands inherit it.
-        let environment = std::env::vars_os().flat_map(|(name, value)| {
-            let text = value.to_string_lossy();
-            let name = if name == KEY_VARIABLE { "secret".into() } else { name.to_string_lossy() };
-            values::in_variable(&name, &text.as_ref().into())
-        });
-        recorder.learn_secrets(environment.collect());
+        recorder.learn_secrets(in_environment());
         let log_path = recorder.options.log_path.as_deref();
         let copied = log_path.map_or(Ok(()), |path| recorder.console.lock().copy_to(path));
         if let Err(warning) = copied {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::package::{self, Package};
 use super::requirement::field;
 use super::tree::{self, RECEIPT};
-use super::{Fetcher, Kind, Locked, Result, cannot};
+use super::{Fetcher, Kind, Locked, Requirement, Result, cannot, without_logins};
 
 const GALAXY_RECEIPT: &str = "meta/.galaxy_install_info";
 const COLLECTIONS: &str = "ansible_collections";
@@ -49,10 +49,13 @@ struct Staged {
 
 impl Destinations {
     /// Installs all or nothing. For each package, gives its place and whether that changed.
+    ///
+    /// With `force`, a package may replace a folder of the user's own, if `requested` names it.
     pub fn install(
         &self,
         packages: &[Locked],
         from: &Fetcher,
+        requested: &[Requirement],
         force: bool,
     ) -> Result<Vec<(PathBuf, bool)>> {
         let (mut staged, mut places) = (Vec::new(), Vec::new());
@@ -62,7 +65,9 @@ impl Destinations {
             // Without a receipt it may be the very folder that the requirement names.
             let is_current = is_same && receipt(&place).is_none_or(|old| old == *locked);
             if !is_current {
-                check_replaceable(&place, locked.kind, &from.local(&locked.source), force)?;
+                let is_requested = requested.iter().any(|it| it.names(locked));
+                let source = from.local(&locked.source);
+                check_replaceable(&place, locked.kind, &source, is_requested, force)?;
                 let noted = Some(locked).filter(|_| !from.policy.as_galaxy);
                 let new = Staged::new(&from.cached(locked), noted, &place);
                 staged.push(new.map_err(cannot("write", &place))?);
@@ -153,6 +158,14 @@ impl Locked {
     }
 }
 
+impl Requirement {
+    fn names(&self, locked: &Locked) -> bool {
+        let is_its_source = || without_logins(&self.source) == locked.source;
+        self.kind == locked.kind
+            && self.name.as_ref().map_or_else(is_its_source, |name| *name == locked.name)
+    }
+}
+
 impl Staged {
     fn new(cached: &Path, receipt: Option<&Locked>, place: &Path) -> io::Result<Self> {
         let parent = place.parent().unwrap_or(Path::new("."));
@@ -191,7 +204,13 @@ fn was_installed(place: &Path) -> bool {
 }
 
 /// Scripts and Molecule give `--force` as a habit, so it must not cost anybody a project.
-fn check_replaceable(place: &Path, kind: Kind, source: &Path, force: bool) -> Result<()> {
+fn check_replaceable(
+    place: &Path,
+    kind: Kind,
+    source: &Path,
+    is_requested: bool,
+    force: bool,
+) -> Result<()> {
     let Ok(metadata) = place.symlink_metadata() else { return Ok(()) };
     let is_own = !was_installed(place);
     let holds = |path: &Path| match (path.canonicalize(), place.canonicalize()) {
@@ -214,6 +233,12 @@ fn check_replaceable(place: &Path, kind: Kind, source: &Path, force: bool) -> Re
     if let Some(objection) = objection {
         let error = Diagnostic::invalid(format!("{} {objection}", place.display()));
         return Err(error.help("an install would delete it; move it away, or install elsewhere"));
+    }
+    if is_own && !is_requested {
+        let message =
+            format!("{} is your own {kind}, and is wanted only as a dependency", place.display());
+        let help = "move it away, install elsewhere, or name it too and give --force to replace it";
+        return Err(Diagnostic::invalid(message).help(help));
     }
     if is_own && !force {
         let message = format!("{} exists, and no install put it there", place.display());

@@ -25,6 +25,7 @@ impl Plugin {
             (Err(Error::NotInstalled), None) if !ansible.has_own_plugins(self.word()) => {
                 Err(self.unknown(name))
             }
+            (Err(Error::Raised(why)), _) => Err(unavailable(why)),
             (Err(error), _) => Err(unavailable(format!("needs Python: {error}"))),
         }
     }

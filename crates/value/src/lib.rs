@@ -25,6 +25,7 @@ mod repr;
 pub mod source;
 mod text;
 mod time;
+pub mod toml;
 pub mod yaml;
 
 use std::sync::Arc;

@@ -106,7 +106,7 @@ impl Roles {
         }
         if !roles.is_empty() {
             let folders = search_path(&self.path, &config.roles_path);
-            installer.roles(roles, &Destinations { roles: folders, collections: Vec::new() })?;
+            installer.roles(&roles, &Destinations { roles: folders, collections: Vec::new() })?;
         }
         if !collections.is_empty() {
             installer.collections(&collections, &[], Policy::default())?;
@@ -170,12 +170,12 @@ impl<'a> Installer<'a> {
         Ok(Self { config, flags, fetcher, _downloads: downloads })
     }
 
-    fn roles(&self, roles: Vec<Requirement>, to: &Destinations) -> Result<(), Diagnostic> {
+    fn roles(&self, roles: &[Requirement], to: &Destinations) -> Result<(), Diagnostic> {
         let Shared { force, force_with_deps, no_deps, .. } = *self.flags;
         say("Starting galaxy role install process")?;
         let mut seen: HashSet<_> = roles.iter().map(|role| role.name.clone()).collect();
         let mut pending: VecDeque<_> =
-            roles.into_iter().map(|it| (it, force || force_with_deps)).collect();
+            roles.iter().cloned().map(|it| (it, force || force_with_deps)).collect();
         while let Some((role, force)) = pending.pop_front() {
             let name = role.name.as_deref().unwrap_or_default();
             let present = to.roles.first().and_then(|it| Present::read(Kind::Role, it.join(name)));
@@ -189,7 +189,7 @@ impl<'a> Installer<'a> {
                 }
                 continue;
             }
-            let installed = self.role(&role, to, force);
+            let installed = self.role(&role, to, roles, force);
             for needed in self.tolerate(installed)?.into_iter().flatten().filter(|_| !no_deps) {
                 if seen.insert(needed.name.clone()) {
                     let name = needed.name.as_deref().unwrap_or_default();
@@ -209,12 +209,13 @@ impl<'a> Installer<'a> {
         &self,
         role: &Requirement,
         to: &Destinations,
+        requested: &[Requirement],
         force: bool,
     ) -> Result<Vec<Requirement>, Diagnostic> {
         let (locked, needed) = self.fetcher.role(role)?;
         let place = to.place(&locked)?;
         say(&format!("- extracting {} to {}", locked.name, place.display()))?;
-        let places = to.install(slice::from_ref(&locked), &self.fetcher, force)?;
+        let places = to.install(slice::from_ref(&locked), &self.fetcher, requested, force)?;
         // A folder that stayed may be the user's own, and the note would let any install replace it.
         if places.iter().any(|(_, is_new)| *is_new) {
             locked.note_for_galaxy(&place, &chrono::Utc::now().format("%c").to_string())?;
@@ -250,8 +251,12 @@ impl<'a> Installer<'a> {
         }
         for locked in &lock.packages {
             say(&format!("Installing '{}' to '{}'", title(locked), to.place(locked)?.display()))?;
-            let installed =
-                to.install(slice::from_ref(locked), &self.fetcher, force || force_with_deps);
+            let installed = to.install(
+                slice::from_ref(locked),
+                &self.fetcher,
+                wanted,
+                force || force_with_deps,
+            );
             if self.tolerate(installed)?.is_some() {
                 say(&format!("{} was installed successfully", title(locked)))?;
             }

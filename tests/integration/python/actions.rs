@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use super::{play, with_ansible, without_ansible};
 use crate::support::Project;
+use crate::support::project::Output;
 use crate::support::sshd::{Sshd, wait_until};
 
 /// Runs each of `lines` as a command, or through the `shell` module if it starts with `!`. With `?`
@@ -115,6 +116,91 @@ fn a_resumed_plugin_repeats_and_undoes_none_of_its_commands() {
     project.write("go", "");
     project.refit(["resume", "last"]).succeeds();
     assert_eq!(project.read("ran"), "zero\none\ntwo\nthree\nfour\n");
+}
+
+/// Runs the modules in `calls`. The first time that it comes to a word, it dies, or kills refit too.
+const CALLS: &str = r#"
+    import os
+    from ansible.plugins.action import ActionBase
+    class ActionModule(ActionBase):
+        def run(self, tmp=None, task_vars=None):
+            for call in self._task.args["calls"]:
+                if isinstance(call, list):
+                    assert not self._execute_module(*call).get("failed")
+                elif not os.path.exists(call):
+                    open(call, "w").close()
+                    if call.startswith("kill"):
+                        os.kill(int(open("pid").read()), 9)
+                    os._exit(1)
+            return {}
+"#;
+
+#[test]
+fn a_resumed_plugin_makes_each_of_its_edits_of_one_file_once() {
+    let project = project(
+        r#"
+        - calls:
+            calls:
+              - [copy, {src: "{{ playbook_dir }}/hosts", dest: "{{ playbook_dir }}/sent", remote_src: true}]
+              - [lineinfile, {path: "{{ playbook_dir }}/sent", regexp: node, line: edited}]
+              - [lineinfile, {path: "{{ playbook_dir }}/list", line: first}]
+              - kill-1
+              - [replace, {path: "{{ playbook_dir }}/list", regexp: "^a", replace: aa}]
+              - [replace, {path: "{{ playbook_dir }}/list", regexp: "^b", replace: bb}]
+              - kill-2
+              - [replace, {path: "{{ playbook_dir }}/list", regexp: "^b", replace: bb}]
+              - fail
+        "#,
+    )
+    .file("action_plugins/calls.py", CALLS)
+    .file("list", "a\nb\n");
+    let refit = |line: &str| {
+        let script = format!("echo $$ >pid; exec {} {line}", project.binary.display());
+        Output::from(project.program("sh").args(["-c", &script]).output().unwrap())
+    };
+    assert_eq!(refit("run -i hosts play.yml").code, None);
+    assert_eq!(refit("resume last").code, None);
+    refit("resume last").exits(2);
+    refit("resume last").succeeds();
+    assert_eq!([project.read("list"), project.read("sent")], ["aa\nbbb\nfirst\n", "edited\n"]);
+}
+
+#[test]
+fn a_job_has_the_plugins_folder_until_it_ends() {
+    let plugin = r#"
+        from ansible.plugins.action import ActionBase
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                note = self._transfer_data(self._make_tmp_path() + "note", "kept")
+                line = f"until [ -e go -o ! -e hosts ]; do sleep 0.02; done; cat {note}"
+                module, arguments = self._task.args["module"], dict(_raw_params=line, _uses_shell=True)
+                arguments = dict(command=arguments, stat=dict(path=note), own=dict(line=line))[module]
+                return dict(self._execute_module(module, arguments, wrap_async=self._task.async_val), note=note)
+    "#;
+    let own = r#"
+        #!/usr/bin/python
+        import subprocess
+        from ansible.module_utils.basic import AnsibleModule
+        module = AnsibleModule(dict(line={}))
+        module.exit_json(stdout=subprocess.getoutput(module.params["line"]))
+    "#;
+    let project = project(
+        r#"
+        - {starter: {module: "{{ item }}"}, loop: [command, own, stat], async: 60, poll: 0, register: jobs}
+        - command: touch go
+        - async_status: {jid: "{{ item.ansible_job_id }}"}
+          loop: "{{ jobs.results[:2] }}"
+          register: job
+          until: job.finished
+          retries: 600
+          delay: 0.05
+          failed_when: job.finished and job.stdout != 'kept'
+        - assert: {that: "item.note | dirname is not exists"}
+          loop: "{{ jobs.results }}"
+        "#,
+    );
+    let project = project.file("action_plugins/starter.py", plugin).file("library/own.py", own);
+    project.play(&[]).succeeds();
 }
 
 #[test]

@@ -91,10 +91,25 @@ fn a_plugin_that_raises_or_ends_the_process_fails_only_its_task() {
         "
         - {debug: 'msg={{ 1 | divide }}', ignore_errors: true}
         - {debug: 'msg={{ 1 | leave }}', ignore_errors: true}
+        - {debug: 'msg={{ 1 | acme.things.first }}', ignore_errors: true}
+        - {debug: 'msg={{ 1 is acme.things.second }}', ignore_errors: true}
+        - {debug: 'msg={{ 1 | third }}', ignore_errors: true}
         - debug: msg={{ 'again' | shout }}
         ",
     );
+    let collection = "collections/ansible_collections/acme/things";
+    project.write(&format!("{collection}/meta/runtime.yml"), "{}");
+    for (file, name) in [
+        (format!("{collection}/plugins/filter/first.py"), "first"),
+        (format!("{collection}/plugins/test/several.py"), "second"),
+        ("filter_plugins/several.py".into(), "third"),
+    ] {
+        project.write(&file, format!("import absent\ndef filters(): return {{'{name}': 1}}\n"));
+    }
     let output = project.play(&[]);
+    for name in ["'acme.things.first' failed:", "`acme.things.second`", "`third`"] {
+        output.says(&format!("{name} cannot be loaded: ModuleNotFoundError: No module named"));
+    }
     output.succeeds().says("division by zero").says("ended without an answer").says("AGAIN!");
 }
 

@@ -23,6 +23,8 @@ const CLOUD: &str = r#"
             super().parse(inventory, loader, path)
             self._read_config_data(path)
             if os.path.exists("down"):
+                self.display.warning(f"is {self.get_option('api_token')} right?")
+                self.display.warning(f"known: {[it.vars for it in inventory.hosts.values()]}".replace("'", "<"))
                 raise OSError(f"the API refused {self.get_option('api_token')}")
             key = self.get_cache_key(path)
             if not cache or self._cache.get(key) is None:
@@ -84,9 +86,54 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
     project.write("down", "");
     let failed = project.play(&[]);
     failed.exits(1).says("hosts/3.yml").says("the API refused").never_says("opensesame");
-    let failed = project.refit(graph.into_iter().chain(["--flush-cache"]));
-    failed.exits(1).says("the API refused").never_says("opensesame");
+    project.write("first", "h0 ansible_password=tangerine-77");
+    project.write("plain.yml", "{plugin: acme.sky.cloud, api_token: opensesame}");
+    let sources = ["-i", "first", "-i", "plain.yml", "--playbook-dir", "."];
+    let failed = project.refit(["inventory", "--graph"].into_iter().chain(sources));
+    failed.exits(1).says("the API refused").says("is ******** right?").says("known: ");
+    failed.never_says("opensesame");
     without_ansible(project).play(&[]).exits(1).says("hosts/2.toml").says("ansible-core");
+}
+
+#[test]
+fn a_toml_listing_reads_back_as_the_same_inventory() {
+    let hosts = r#"
+        all:
+          vars: {"odd key.": "a\n\"b\" \\ \x7f é", sum: "{{ 1 + 1 }}"}
+          hosts: {alone: }
+          children:
+            web:
+              children: {eu: {hosts: {w1.example.test: {ratio: 1.0e+20, up: true}}}}
+              hosts: {w1.example.test: , w2: {disks: [{size: 1, tags: []}, {}], deep: {er: {}}}}
+    "#;
+    let project = with_ansible(Project::new()).file("hosts.yml", hosts);
+    let list = |source: &str, more: &[&str]| {
+        project.refit(["inventory", "--list", "-i", source].iter().chain(more))
+    };
+    list("hosts.yml", &["--toml", "--export", "--output", "copy.toml"]).succeeds();
+    assert_eq!(list("copy.toml", &[]).succeeds().stdout, list("hosts.yml", &[]).stdout);
+    project.write("hosts.yml", "web: {hosts: {w1: {port: null}}}");
+    list("hosts.yml", &["--toml"]).exits(1).says("the null in `web.hosts.w1.port`");
+}
+
+#[test]
+fn a_source_that_withholds_its_content_stops_the_run() {
+    let project = Project::local(&play("\n- debug: {msg: reached}\n"))
+        .script("failing", "#!/bin/sh\necho \"$API_TOKEN has expired\" >&2; exit 3\n")
+        .file("key", "a vault's password")
+        .file("locked.yml", "plugin: constructed")
+        .env("API_TOKEN", "tangerine-77");
+    project.refit(["vault", "encrypt", "--vault-password-file", "key", "locked.yml"]).succeeds();
+    let causes = [("failing", "******** has expired"), ("locked.yml", "cannot decrypt")];
+    for (source, cause) in causes {
+        project.play(&["-i", source]).exits(1).says(cause).never_says("reached");
+        project.refit(["inventory", "--list", "-i", source]).exits(1).says(cause);
+        project.play(&["-i", source, "--syntax-check"]).succeeds();
+    }
+    project.write("ansible.cfg", "[inventory]\nany_unparsed_is_failed = false\n");
+    for (source, cause) in causes {
+        project.play(&["-i", source]).succeeds().says(cause).says("reached");
+    }
 }
 
 const BY_ENTITY: &str = r#"
@@ -99,6 +146,9 @@ const BY_ENTITY: &str = r#"
             for entity in entities:
                 if entity.name == "locked":
                     raise PermissionError("no key for it")
+                if entity.name == "late":
+                    top = next(it for it in entity.groups if it.name == "all")
+                    found["peers"] = [it.name for it in top.get_hosts()]
                 file = os.path.join(path, "store", entity.name + ".yml")
                 if os.path.exists(file):
                     found.update(loader.load_from_file(file))
@@ -116,6 +166,7 @@ fn vars_plugins_rank_as_in_ansible_and_never_let_defaults_through() {
             - group_by: {key: joined}
             - include_role: {name: extra}
             - debug: {msg: "{{ hostvars.late.a }} {{ f }} {{ of_role }}"}
+            - assert: {that: "hostvars.late.peers | sort == ['h1', 'late', 'locked']"}
             - debug: {msg: "{{ hostvars.locked.a | default('a default') }}"}
     "#;
     let of_role = "class VarsModule:\n    def get_vars(self, *_): return {'of_role': 'role'}\n";
@@ -178,17 +229,19 @@ fn with_cache(plugin: &str) -> Project {
     with_ansible(Project::local(&play(tasks))).file("ansible.cfg", &settings)
 }
 
-fn under_ansible(project: &Project) -> Output {
+fn under_ansible(project: &Project, by: &str) -> Output {
     let mut ansible = project.program("ansible-playbook");
-    ansible.args(["-i", "hosts", "play.yml", "-e", "by=A"]).output().unwrap().into()
+    ansible.args(["-i", "hosts", "play.yml", "-e", &format!("by={by}")]).output().unwrap().into()
 }
 
 #[test]
 fn the_jsonfile_cache_is_shared_with_ansible() {
     let project = with_cache("jsonfile");
     project.play(&["-e", "by=r"]).succeeds().says("was unset.");
-    under_ansible(&project).succeeds().says("was r.");
+    under_ansible(&project, "A").succeeds().says("was r.");
     project.play(&["-e", "by=r"]).succeeds().says("was rA.");
+    under_ansible(&project, "clear").succeeds().says("was rAr.");
+    project.play(&["-e", "by=r"]).succeeds().says("was unset.");
     project.play(&["-e", "by=clear", "--flush-cache"]).succeeds().says("was unset.");
     assert_eq!(project.path("cache").read_dir().unwrap().count(), 0);
 }
@@ -229,7 +282,7 @@ const TEXT_CACHE: &str = r#"
 fn a_cache_plugin_is_shared_with_ansible() {
     let project = with_cache("backwards").file("cache_plugins/backwards.py", TEXT_CACHE);
     project.play(&["-e", "by=r"]).succeeds().says("was unset.");
-    under_ansible(&project).succeeds().says("was r.");
+    under_ansible(&project, "A").succeeds().says("was r.");
     project.play(&["-e", "by=clear"]).succeeds().says("was rA.");
     assert_eq!(project.path("cache").read_dir().unwrap().count(), 0);
     without_ansible(project).play(&[]).exits(1).says("fact cache `backwards`").never_says("was ");

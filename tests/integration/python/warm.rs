@@ -20,7 +20,7 @@ const RUN: &str = r#"
 "#;
 
 /// Python is not its first process, so it cannot be a server.
-const WRAPPER: &str = "#!/bin/sh\ncat | /usr/bin/python3 \"$@\"\n";
+const WRAPPER: &str = "#!/bin/sh\necho >>\"$0.starts\"\ncat | /usr/bin/python3 \"$@\"\n";
 
 fn project(tasks: &str) -> Project {
     with_ansible(Project::local(&play(tasks)))
@@ -128,7 +128,7 @@ fn a_module_respawns_and_finds_its_files_with_or_without_a_server() {
     let tasks = r#"
         - acme.things.again: {text: é}
           vars: {ansible_python_interpreter: "{{ item }}"}
-          loop: [/usr/bin/python3, "{{ playbook_dir }}/wrapper"]
+          loop: [/usr/bin/python3, "{{ playbook_dir }}/wrapper", "{{ playbook_dir }}/wrapper"]
           register: again
           failed_when: again.said != ['é', 7, 'WORD = 7']
         "#;
@@ -137,6 +137,8 @@ fn a_module_respawns_and_finds_its_files_with_or_without_a_server() {
         .file(&format!("{PLUGINS}/module_utils/words.py"), "WORD = 7\n")
         .script("wrapper", WRAPPER);
     project.play(&[]).succeeds().recap("node", "ok=1");
+    // Once to find that it cannot be a server.
+    assert_eq!(project.read("wrapper.starts").lines().count(), 1 + 2);
     project.env("REFIT_NO_AGENT", "1").play(&[]).succeeds().recap("node", "ok=1");
 }
 

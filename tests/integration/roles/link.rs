@@ -137,6 +137,23 @@ fn no_install_deletes_what_is_the_users_own() {
 }
 
 #[test]
+fn force_spares_the_users_own_collection_that_is_only_a_dependency() {
+    let (project, hub) = (with_links(Project::new(), &[Path::new("/usr/bin")]), Hub::start());
+    let manifest = "collections/ansible_collections/acme/base/galaxy.yml";
+    project.write("ansible.cfg", hub.settings("team"));
+    project.write(manifest, "{namespace: acme, name: base, version: 2.1.0}");
+    let galaxy = |line: &str| run(&project, &format!("ansible-galaxy collection install {line}"));
+    for flag in ["--force", "--force-with-deps"] {
+        galaxy(&format!("{flag} acme.app")).exits(1).says("only as a dependency");
+    }
+    let install = ["roles", "install", "--force", "--collection", "acme.app"];
+    project.refit(install).exits(1).says("only as a dependency");
+    assert!(project.path(manifest).exists());
+    galaxy("--force acme.app acme.base").succeeds();
+    assert!(!project.path(manifest).exists());
+}
+
+#[test]
 #[ignore = "starts Ansible 25 times"]
 fn the_real_program_passes_the_same_scenario() {
     let path = format!("{}:/usr/bin", cache().join("ansible/bin").display());

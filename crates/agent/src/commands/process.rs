@@ -70,7 +70,10 @@ pub fn run(mut command: Command, observer: &mut impl Observer) -> Result<Exit, F
         // A full disk must not stop the command that would clean it up.
         Err(_) => command.cwd = Some("/".to_owned()),
     }
-    let Started { group, stdout, stderr, leader } = start(command, deadline)?;
+    let Some(Started { group, stdout, stderr, leader }) = start(command, deadline)? else {
+        let (signal, ended) = (Some(Signal::KILL.as_raw()), SystemTime::now());
+        return Ok(Exit { code: None, signal, timed_out: true, started, ended, shortfall: None });
+    };
     let pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
         .into_iter()
         .filter_map(|(stream, pipe)| Some(Pipe { stream, file: pipe?.into(), owed: 0 }));

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, IoSlice, Read, Write};
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
@@ -43,7 +43,18 @@ struct Key {
     env: Vec<(OsString, Option<OsString>)>,
 }
 
-type Slot = Arc<Watched<Option<Server>>>;
+type Slot = Arc<Watched<State>>;
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Empty,
+    Ready(Server),
+    /// Another command is starting the server, or having it fork.
+    InUse,
+    /// The program answered, but not as a server. It is not started for that again.
+    Unfit,
+}
 
 static SERVERS: LazyLock<Watched<Vec<(Key, Slot)>>> = LazyLock::new(Watched::default);
 
@@ -70,17 +81,23 @@ pub fn fork(command: &Command, deadline: Option<Instant>) -> Option<Started> {
     let builder = start::builder(command);
     let env = builder.get_envs().map(|(name, value)| (name.into(), value.map(OsStr::to_owned)));
     let slot = slot_for(Key { argv: command.argv.clone(), env: env.collect() });
-    let mut kept = slot.lock();
-    let mut try_with = |mut server: Server| {
-        let started = server.fork(command, limit).ok()?;
-        Some((server, started))
+    let patience = limit.saturating_duration_since(Instant::now());
+    let mut state = slot.wait_briefly(patience, |state| !matches!(state, State::InUse));
+    if matches!(*state, State::InUse | State::Unfit) {
+        return None;
+    }
+    let earlier = mem::replace(&mut *state, State::InUse);
+    drop(state);
+    let try_with = |mut server: Server| server.fork(command, limit).map(|it| (server, it));
+    let forked = if let State::Ready(server) = earlier { try_with(server).ok() } else { None };
+    let start = || Server::start(builder, command, first, limit).and_then(try_with);
+    let (next, started) = match forked.map_or_else(start, Ok) {
+        Ok((server, started)) => (State::Ready(server), Some(started)),
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => (State::Unfit, None),
+        Err(_) => (State::Empty, None),
     };
-    let (server, started) = kept
-        .take()
-        .and_then(&mut try_with)
-        .or_else(|| try_with(Server::start(builder, command, first, limit).ok()?))?;
-    *kept = Some(server);
-    Some(started)
+    slot.update(|state| *state = next);
+    started
 }
 
 fn slot_for(key: Key) -> Slot {
@@ -137,6 +154,7 @@ impl Server {
         let server = Self { socket, parts: HashSet::from([first.id]), process };
         server.wait_no_longer(limit)?;
         (&server.socket).write_all(first.text.as_bytes())?;
+        server.wait_no_longer(limit)?;
         // Behind a wrapper, the forks might be in a container, or belong to another account.
         if server.read_pid()? == pid { Ok(server) } else { Err(io::ErrorKind::Unsupported.into()) }
     }
@@ -186,9 +204,12 @@ impl Server {
     fn read_pid(&self) -> io::Result<Pid> {
         let mut line = String::new();
         BufReader::new((&self.socket).take(16)).read_line(&mut line)?;
+        if line.is_empty() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         // To signal the group -1 would be to signal every process.
         let pid = line.trim_end().parse().ok().filter(|pid| *pid > 1).and_then(Pid::from_raw);
-        pid.ok_or(io::ErrorKind::InvalidData.into())
+        pid.ok_or(io::ErrorKind::Unsupported.into())
     }
 }
 

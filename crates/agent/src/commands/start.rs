@@ -56,9 +56,16 @@ impl Leader {
     }
 }
 
-pub fn start(mut command: Command, deadline: Option<Instant>) -> Result<Started, FileError> {
+/// Gives nothing if the command's time ran out while it waited for a server.
+pub fn start(
+    mut command: Command,
+    deadline: Option<Instant>,
+) -> Result<Option<Started>, FileError> {
     if let Some(started) = server::fork(&command, deadline) {
-        return Ok(started);
+        return Ok(Some(started));
+    }
+    if !command.preamble.is_empty() && deadline.is_some_and(|it| Instant::now() >= it) {
+        return Ok(None);
     }
     command.inline_preamble();
     let mut builder = builder(&command);
@@ -79,12 +86,12 @@ pub fn start(mut command: Command, deadline: Option<Instant>) -> Result<Started,
         return Err(FileError::new(program, &error));
     }
     let group = Pid::from_child(&child);
-    Ok(Started {
+    Ok(Some(Started {
         group,
         stdout: child.stdout.take().map(OwnedFd::from),
         stderr: child.stderr.take().map(OwnedFd::from),
         leader: Leader::Child(child, pidfd_open(group, PidfdFlags::empty()).ok()),
-    })
+    }))
 }
 
 /// The command's program, arguments and environment.

@@ -99,6 +99,7 @@ impl Call {
             environment: &self.environment,
             deadline: timeout.map(|timeout| Instant::now() + timeout),
             detached: self.job.filter(|job| job.is_detached).map(|job| job.limit),
+            job_folders: &[],
             templar: scope.templar(),
             files: &run.files,
             config: &run.config,
@@ -127,9 +128,13 @@ impl Call {
         });
         let mut report = StepReport::from_module(step.clone(), result);
         invocation::settle(&mut report, self.module, &self.arguments, scope);
-        let warnings = services.warnings.take();
+        let mut warnings = refit_python::take_warnings();
+        warnings.extend(services.warnings.take());
         if !warnings.is_empty() {
-            report.result.entry("warnings".into()).or_insert_with(|| warnings.into());
+            report
+                .result
+                .entry("warnings".into())
+                .or_insert_with(|| warnings.into_iter().collect());
         }
         if !self.diff {
             report.diffs.clear();

@@ -42,6 +42,8 @@ impl Execution<'_> {
         item: Option<Item>,
         writer: &StepWriter<'_>,
     ) -> StepReport {
+        // Those so far belong to earlier work of this thread.
+        refit_python::take_warnings();
         let mut step =
             Step { no_log: self.no_log(scope), attempt: writer.first_attempt(), ..self.step(item) };
         let mut report = match self.try_item(scope, &mut step, writer) {

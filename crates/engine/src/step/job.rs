@@ -172,6 +172,7 @@ impl Background {
             environment: &self.environment,
             deadline: self.deadline,
             detached: None,
+            job_folders: &[],
             templar: self.scope.templar(),
             files: &run.files,
             config: &run.config,

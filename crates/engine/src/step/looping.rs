@@ -192,6 +192,11 @@ fn summarise(execution: &Execution<'_>, scope: &Scope, items: &[StepReport]) -> 
     if any("unreachable") {
         result.set("unreachable", true);
     }
+    let warnings = items.iter().filter_map(|item| item.result.get("warnings"));
+    let warnings: Vec<_> = warnings.flat_map(Value::one_or_many).cloned().collect();
+    if !warnings.is_empty() {
+        result.set("warnings", warnings);
+    }
     let mut summary = StepReport::new(execution.step(None), result);
     summary.step.no_log =
         items.iter().any(|item| item.step.no_log) || (items.is_empty() && execution.no_log(scope));

@@ -10,8 +10,11 @@ use std::sync::Arc;
 use refit_config::Config;
 use refit_config::vault::Files;
 use refit_event::Sink;
+use refit_event::secret::values;
 use refit_python::{Ansible, Error};
 use refit_value::{Map, Value};
+
+use crate::graph::Graph;
 
 /// What the plugins are given, apart from the inventory.
 pub struct Plugins {
@@ -34,10 +37,24 @@ impl Plugins {
         &**self.files.sink()
     }
 
-    fn request(&self, operation: &str, request: Map) -> Result<Value, Error> {
+    /// A plugin's messages may quote what it was given, and what it returns. `secrets_in` finds the
+    /// secrets of the latter.
+    fn request(
+        &self,
+        operation: &str,
+        request: Map,
+        graph: Option<&Graph>,
+        secrets_in: fn(&Value) -> Vec<String>,
+    ) -> Result<Value, Error> {
+        let learn = |given: &Value| self.sink().learn_secrets(values::in_variable("", given));
         let request = request.with("extra_vars", as_sent(&self.extra_vars));
-        self.ansible.converse(operation, request, |question: &str, fields: &Map| {
-            refit_python::answer_about_files(&self.files, question, fields)
+        request.values().for_each(learn);
+        let answers = |question: &str, fields: &Map| match (question, graph) {
+            ("inventory", Some(graph)) => Ok(snapshot::of(graph)).inspect(learn),
+            _ => refit_python::answer_about_files(&self.files, question, fields),
+        };
+        self.ansible.converse_discreetly(operation, request, answers, |reply| {
+            self.sink().learn_secrets(secrets_in(reply));
         })
     }
 }

@@ -9,30 +9,41 @@ use crate::formats::MAX_HOSTS;
 use crate::graph::Graph;
 
 pub fn of(graph: &Graph) -> Value {
-    let hosts = graph.hosts.iter().map(|(name, host)| {
-        map! { "name" => name, "vars" => as_sent(&host.variables) }
+    let members = graph.groups.values().map(|group| group.hosts.iter().copied());
+    describe(graph, 0..graph.hosts.len(), members)
+}
+
+/// All the groups, as if there were no other hosts than these. Its size does not grow with the rest.
+pub fn with_only(graph: &Graph, hosts: &[usize]) -> Value {
+    let mut members = vec![Vec::new(); graph.groups.len()];
+    for &host in hosts {
+        for &group in &graph.hosts[host].groups {
+            members[group].push(host);
+        }
+    }
+    describe(graph, hosts.iter().copied(), members.into_iter().map(Vec::into_iter))
+}
+
+/// `members` has the hosts of each group.
+fn describe(
+    graph: &Graph,
+    hosts: impl Iterator<Item = usize>,
+    members: impl Iterator<Item = impl Iterator<Item = usize>>,
+) -> Value {
+    let hosts = hosts.map(|host| {
+        map! { "name" => graph.name_of_host(host), "vars" => as_sent(&graph.hosts[host].variables) }
     });
-    map! { "hosts" => hosts.collect::<Value>(), "groups" => groups(graph, true) }.into()
-}
-
-/// Enough for a host that is not listed, and as cheap for many hosts as for few.
-pub fn without_hosts(graph: &Graph) -> Value {
-    map! { "hosts" => Vec::<Value>::new(), "groups" => groups(graph, false) }.into()
-}
-
-fn groups(graph: &Graph, with_hosts: bool) -> Value {
-    let groups = graph.groups.iter().map(|(name, group)| {
-        let hosts = group.hosts.iter().take_while(|_| with_hosts);
+    let groups = graph.groups.iter().zip(members).map(|((name, group), members)| {
         let children = group.children.iter().map(|child| graph.name_of_group(*child));
         map! {
             "name" => name,
             "vars" => as_sent(&group.variables),
             "priority" => group.priority,
-            "hosts" => hosts.map(|host| graph.name_of_host(*host)).collect::<Value>(),
+            "hosts" => members.map(|host| graph.name_of_host(host)).collect::<Value>(),
             "children" => children.collect::<Value>(),
         }
     });
-    groups.collect()
+    map! { "hosts" => hosts.collect::<Value>(), "groups" => groups.collect::<Value>() }.into()
 }
 
 /// The graph as a plugin left it. It may have removed hosts and groups that `before` has.

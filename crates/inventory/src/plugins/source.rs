@@ -83,13 +83,13 @@ impl Plugins {
             "use_cache" => request.use_cache,
             "inventory" => snapshot::of(graph),
         };
-        let reply = self.request("inventory.parse", message).map_err(|error| match error {
+        // The reply has the plugin's options, also those from the environment and from ansible.cfg.
+        let reply =
+            self.request("inventory.parse", message, None, |it| values::in_variable("", it));
+        let reply = reply.map_err(|error| match error {
             Error::NotInstalled => Unread::Missing(about(format!("needs Python: {error}"))),
             _ => Unread::Failed(about(format!("cannot run: {error}"))),
         })?;
-        // Those from the environment and from ansible.cfg are among them.
-        let secrets = reply.get("options").map_or_else(Vec::new, |it| values::in_variable("", it));
-        self.sink().learn_secrets(secrets.clone());
         match (reply.get("inventory"), reply.get("failed")) {
             (Some(read), _) => {
                 let after = snapshot::restore(read, graph, config).map_err(Unread::Failed)?;
@@ -101,13 +101,7 @@ impl Plugins {
                 }
                 Ok(after)
             }
-            (_, Some(cause)) => {
-                // The sink of `refit inventory` masks nothing.
-                let quotable = secrets.iter().filter(|it| !it.is_empty());
-                let cause =
-                    quotable.fold(cause.to_string(), |text, it| text.replace(it, "********"));
-                Err(Unread::Failed(about(format!("failed: {cause}"))))
-            }
+            (_, Some(cause)) => Err(Unread::Failed(about(format!("failed: {cause}")))),
             _ if reply.get("declined").is_some() => Err(Unread::Declined),
             _ => Err(Unread::Missing(about(super::not_found(request.plugin)))),
         }

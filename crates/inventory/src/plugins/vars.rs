@@ -9,7 +9,6 @@ use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value, map};
 
 use super::{Plugins, snapshot};
-use crate::LOCALHOST;
 use crate::graph::Graph;
 use crate::vars_folder::VarsFolder;
 
@@ -51,10 +50,11 @@ impl Stages {
             }
             return Ok(stages);
         }
-        let found = plugins.request("vars.find", Map::new()).map_err(|error| {
-            let names = names.join("`, `");
-            Diagnostic::invalid(format!("cannot run the vars plugin `{names}`: {error}"))
-        })?;
+        let found =
+            plugins.request("vars.find", Map::new(), None, |_| Vec::new()).map_err(|error| {
+                let names = names.join("`, `");
+                Diagnostic::invalid(format!("cannot run the vars plugin `{names}`: {error}"))
+            })?;
         for entry in found.one_or_many() {
             let text = |key| entry.get(key).and_then(Value::as_str);
             let name = text("name").unwrap_or_default();
@@ -162,10 +162,10 @@ impl<'a> Findings<'a> {
 
     fn ask(&mut self, plugins: &Plugins, wanted: IndexSet<Entities>) {
         let graph = self.graph;
-        let is_stranger =
-            |name: &str| !graph.hosts.contains_key(name) && !LOCALHOST.contains(&name);
-        let is_for_stranger =
-            wanted.iter().any(|it| matches!(it, Entities::Host(name) if is_stranger(name)));
+        let hosts = wanted.iter().filter_map(|entities| match entities {
+            Entities::Host(name) => graph.hosts.get_index_of(name),
+            Entities::Groups(_) => None,
+        });
         let queries = wanted.iter().map(|entities| match entities {
             Entities::Host(name) => map! { "host" => name },
             Entities::Groups(groups) => {
@@ -177,12 +177,12 @@ impl<'a> Findings<'a> {
             "plugins" => self.in_python().collect::<Value>(),
             "vars_folders" => self.folders.iter().map(|it| it.path.as_path()).collect::<Value>(),
             "queries" => queries.collect::<Value>(),
-            "inventory" => if is_for_stranger { snapshot::without_hosts(graph) } else { snapshot::of(graph) },
+            "inventory" => snapshot::with_only(graph, &hosts.collect::<Vec<_>>()),
         };
-        let reply = plugins.request("vars.ask", request);
+        let reply = plugins.request("vars.ask", request, Some(graph), secrets_in);
         for (index, entities) in wanted.into_iter().enumerate() {
             let answer = match &reply {
-                Ok(reply) => layers_in(reply.one_or_many().get(index), plugins),
+                Ok(reply) => layers_in(reply.one_or_many().get(index)),
                 Err(error) => Err(format!("cannot run the vars plugins: {error}")),
             };
             self.answers.insert(entities, answer.map_err(Diagnostic::invalid));
@@ -190,14 +190,15 @@ impl<'a> Findings<'a> {
     }
 }
 
-fn layers_in(answer: Option<&Value>, plugins: &Plugins) -> Result<Vec<Map>, String> {
+/// A plugin may have decrypted its variables, so they are as secret as those of a vaulted file.
+fn secrets_in(reply: &Value) -> Vec<String> {
+    let layers = reply.one_or_many().iter().filter_map(|answer| answer.get("layers"));
+    layers.flat_map(Value::one_or_many).flat_map(|layer| values::in_vault("", layer)).collect()
+}
+
+fn layers_in(answer: Option<&Value>) -> Result<Vec<Map>, String> {
     let part = |key| answer.and_then(|answer| answer.get(key));
     let layers =
         part("layers").ok_or_else(|| part("failed").cloned().unwrap_or_default().to_string())?;
-    let learned = layers.one_or_many().iter().map(|layer| {
-        // The plugin may have decrypted them, so they are as secret as those of a vaulted file.
-        plugins.sink().learn_secrets(values::in_vault("", layer));
-        layer.as_map().cloned().unwrap_or_default()
-    });
-    Ok(learned.collect())
+    Ok(layers.one_or_many().iter().map(|it| it.as_map().cloned().unwrap_or_default()).collect())
 }

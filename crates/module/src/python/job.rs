@@ -7,13 +7,10 @@ use super::reply;
 use crate::job::{self, JobKind};
 use crate::{Context, Failure, ModuleResult, Ran, Scratch};
 
-/// Runs its arguments, then removes the folder `$0`.
-const CLEANING_UP: &str = r#"trap 'rm -rf -- "$0"' EXIT; trap 'exit 143' TERM; "$@""#;
-
 /// `files` is the folder that the command needs until its end.
 pub fn start(mut command: Command, files: Option<Scratch>, cx: &Context<'_>) -> ModuleResult {
     if let Some(files) = &files {
-        command.argv.splice(..0, ["/bin/sh", "-c", CLEANING_UP, &files.path].map(str::to_owned));
+        command = job::cleaning_up(command, &files.path);
     } else {
         check_interpreter(&command, cx)?;
     }

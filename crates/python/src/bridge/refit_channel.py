@@ -28,7 +28,7 @@ class Channel:
         self.input = link.makefile("rb")
         self.handle = handle
         self.turn = threading.RLock()
-        # The `warnings`, `notes` and `secrets` that go with the next message.
+        # The `warnings`, `notices`, `notes` and `secrets` that go with the next message.
         self.remarks: dict[str, list[str]] = {}
         self.endings = contextlib.ExitStack()
         self.new_secrets = refit_versions.watch_secrets()

@@ -76,15 +76,19 @@ def restore(saved: dict[str, Any]) -> InventoryData:
             data.groups[name] = Group("unnamed")
         group = data.groups[name]
         group.name, group.vars, group.priority = name, entry["vars"], entry["priority"]
-    for entry in saved["hosts"]:
-        data.hosts[data.add_host(entry["name"])].vars = entry["vars"]
     for entry in saved["groups"]:
         for child in entry["children"]:
             data.groups[entry["name"]].add_child_group(data.groups[child])
+    add_hosts(data, saved)
+    return data
+
+
+def add_hosts(data: InventoryData, saved: dict[str, Any]) -> None:
+    for entry in saved["hosts"]:
+        data.hosts[data.add_host(entry["name"])].vars = entry["vars"]
     for entry in saved["groups"]:
         for host in entry["hosts"]:
             data.groups[entry["name"]].add_host(data.hosts[host])
-    return data
 
 
 def snapshot(data: InventoryData, plugin: Any, source: str) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 import ast
 import os
+import re
 import shlex
+from pathlib import Path
 from typing import Any
 
 from ansible import constants, release
@@ -12,6 +14,8 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_m
 from refit_channel import Channel
 
 PYTHON = "ansible_python_interpreter"
+
+SETS_NO_LOG = re.compile(rb"""no_log['"\]\s]*[=:]\s*True""")
 
 Spec = tuple[Any, dict[Any, ast.expr]]
 
@@ -76,9 +80,9 @@ def qualified(name: str, collection: str) -> str:
 
 def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     path = request["path"]
-    specs = declared_parameters(path)
+    specs = declared_parameters(Path(path).read_bytes())
     return {
-        "secrets": parameters_where(specs, "no_log", [True]),
+        "secrets": secrets_in(sources_of(request["name"], path)),
         "texts": parameters_where(specs, "type", ["str", "path"]),
         "dicts": parameters_where(specs, "type", ["dict"]),
         "interpreter": interpreter(path),
@@ -87,20 +91,50 @@ def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def secret_parameters(_: Channel, request: dict[str, Any]) -> list[str]:
-    # An action plugin may have no module.
-    path = module_loader.find_plugin(request["name"])
-    return parameters_where(declared_parameters(path), "no_log", [True]) if path else []
+    """A module, its action plugin, or both may declare them."""
+    name, sources = request["name"], []
+    module = module_loader.find_plugin_with_context(name)
+    if action := action_loader.find_plugin((module.resolved and module.action_plugin) or name):
+        sources.append(Path(action).read_bytes())
+    if module.resolved:
+        path = module.plugin_resolved_path
+        sources.append(Path(path).read_bytes())
+        # The file of an action plugin's module may hold only documentation.
+        if b"module_utils" in sources[-1]:
+            sources += sources_of(module.resolved_fqcn, path)
+    return secrets_in(sources)
 
 
-def declared_parameters(path: str) -> list[Spec]:
-    """Whatever in the module's source may be a parameter's name and its specification."""
+def sources_of(name: str, path: str) -> list[bytes]:
+    """The module, and all the shared code that it imports."""
+    # Importing this takes longer than locating a module.
+    from refit_packing import unpacked
+
+    return [*unpacked(name, path)[1].values()] or [Path(path).read_bytes()]
+
+
+def secrets_in(sources: list[bytes]) -> list[str]:
+    specs = [spec for it in sources if SETS_NO_LOG.search(it) for spec in declared_parameters(it)]
+    return parameters_where(specs, "no_log", [True])
+
+
+def declared_parameters(source: bytes) -> list[Spec]:
+    """Whatever in the source may be a parameter's name and its specification."""
     try:
-        with open(path, "rb") as file:
-            tree = ast.parse(file.read())
+        tree = ast.parse(source)
     except (SyntaxError, ValueError):
         return []
     entries = [entry for node in ast.walk(tree) for entry in entries_of(node).items()]
-    return [(name, entries_of(value)) for name, value in entries]
+    specs = [(name, entries_of(value)) for name, value in entries]
+    for node in ast.walk(tree):
+        match node:
+            # spec["name"]["no_log"] = True
+            case ast.Assign([ast.Subscript(ast.Subscript(_, name), ast.Constant("no_log"))], value):
+                specs.append((constant(name), {"no_log": value}))
+            # spec["name"] = dict(no_log=True)
+            case ast.Assign([ast.Subscript(_, name)], value):
+                specs.append((constant(name), entries_of(value)))
+    return specs
 
 
 def parameters_where(specs: list[Spec], key: str, wanted: list[Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """Has Ansible pack a module for a node."""
 
 import base64
+import functools
 import gc
 import hashlib
 import importlib.machinery
@@ -41,21 +42,15 @@ CHANGES_IMPORT_PATH = re.compile(rb"sys\.path(\.insert|\.append|\.extend|\[.*\] 
 UNCHECKED = (1).to_bytes(4, "little") + bytes(8)
 
 
-def payload(channel: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
+def payload(_: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
     """The files of a module that uses Ansible's shared code, which serve for any arguments."""
-    # Ansible parses every file, and the collector would walk those trees again and again.
-    gc.disable()
-    channel.at_end(gc.enable)
-    wrapper = build(request, {})[0].decode(errors="replace")
-    archive = re.search(r"(?:ZIPDATA = |^zip_data=)'([\w+/=]+)'", wrapper, re.MULTILINE)
+    wrapper, files = unpacked(request["name"], request["path"])
     name = re.search(r"(?:\(mod_name|^module_fqn)='([^']+)'", wrapper, re.MULTILINE)
     keywords = dict(re.findall(r"^(\w+)=(.*),$", wrapper, re.MULTILINE))
-    if not (archive and name and keywords.keys() <= KNOWN_KEYWORDS):
+    if not (files and name and keywords.keys() <= KNOWN_KEYWORDS):
         return None
     if constants.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE"):
         return None
-    with zipfile.ZipFile(io.BytesIO(base64.b64decode(archive[1]))) as opened:
-        files = {path: opened.read(path) for path in opened.namelist() if not path.endswith("/")}
     # The node knows a module by its last part.
     own = name[1].replace(".", "/") + ".py"
     paths = sorted(files, key=lambda path: path == own)
@@ -68,6 +63,22 @@ def payload(channel: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
             CHANGES_IMPORT_PATH.search(files[it]) for it in files.keys() - core
         ),
     }
+
+
+@functools.lru_cache(maxsize=2)
+def unpacked(name: str, path: str) -> tuple[str, dict[str, bytes]]:
+    """What Ansible would send for a module, and the files in it. A script or a binary has none."""
+    # Ansible parses every file, and the collector would walk those trees again and again.
+    gc.disable()
+    try:
+        wrapper = build({"name": name, "path": path}, {})[0].decode(errors="replace")
+    finally:
+        gc.enable()
+    archive = re.search(r"(?:ZIPDATA = |^zip_data=)'([\w+/=]+)'", wrapper, re.MULTILINE)
+    if not archive:
+        return wrapper, {}
+    with zipfile.ZipFile(io.BytesIO(base64.b64decode(archive[1]))) as opened:
+        return wrapper, {it: opened.read(it) for it in opened.namelist() if not it.endswith("/")}
 
 
 def loader_options(keywords: dict[str, str]) -> dict[str, Any] | None:

@@ -1,13 +1,22 @@
 """Calls filters, tests and lookups."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+import importlib
+import re
+import runpy
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
+import ansible
 import refit_versions as versions
 import refit_wire
 import refit_worker
+from ansible.errors import AnsibleError
 from ansible.plugins import loader
 from refit_channel import Channel
+from refit_errors import describe
 from refit_variables import Variables, from_answer, templar_for
 
 compiled: dict[tuple[str, int], Any] = {}
@@ -19,15 +28,52 @@ def exists(_: Channel, request: dict[str, Any]) -> bool:
         return False
     if kind == "lookup":
         return bool(loader.lookup_loader.has_plugin(name))
-    try:
-        return getattr(loader, f"{kind}_loader").get(name) is not None
-    except KeyError:
-        return False
+    return is_loadable(kind, name, len(refit_worker.entered))
+
+
+@functools.cache
+def is_loadable(kind: str, name: str, _folders: int) -> bool:
+    """Ansible skips a file of filters or tests that it cannot load. This raises the cause."""
+    with contextlib.suppress(KeyError):
+        if getattr(loader, f"{kind}_loader").get(name) is not None:
+            return True
+    short = name.rpartition(".")[2]
+    for path, load in files_for(kind, name):
+        if path.stem == short or re.search(rf"\b{short}\b", path.read_text(errors="replace")):
+            try:
+                if table := load().get(f"{kind.title()}Module"):
+                    getattr(table(), f"{kind}s")()
+            except Exception as error:  # noqa: BLE001 - from any plugin
+                raise AnsibleError(f"cannot be loaded: {describe(error)}") from None
+    return False
+
+
+def files_for(kind: str, name: str) -> Iterator[tuple[Path, Callable[[], dict[str, Any]]]]:
+    """The files that could have the plugin, each with a function that runs it."""
+    *collection, _ = name.removeprefix("ansible.legacy.").split(".")
+    if not collection:
+        for folder in getattr(loader, f"{kind}_loader")._get_paths():
+            for path in sorted(Path(folder).glob("[!_]*.py")):
+                if not path.is_relative_to(ansible.__path__[0]):
+                    yield path, functools.partial(runpy.run_path, str(path))
+        return
+    package = ".".join(["ansible_collections", *collection[:2], "plugins", kind, *collection[2:]])
+    with contextlib.suppress(ImportError):
+        for folder in importlib.import_module(package).__path__:
+            for path in sorted(Path(folder).glob("[!_]*.py")):
+                yield path, functools.partial(names_in, f"{package}.{path.stem}")
+
+
+def names_in(module: str) -> dict[str, Any]:
+    return vars(importlib.import_module(module))
 
 
 def call(channel: Channel, request: dict[str, Any]) -> Any:
     """A template makes the call, so that Ansible gives the plugin all that it would."""
     arguments, kept = request["arguments"], []
+    if request["kind"] != "lookup":
+        # refit may have seen the plugin's file, and not have asked whether it loads.
+        exists(channel, request)
 
     def argument(index: int) -> Any:
         given = arguments[index]

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ansible import constants
+from ansible.inventory.data import InventoryData
+from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins.loader import vars_loader
 from ansible.utils.display import Display
 from refit_channel import Channel
 from refit_errors import describe
-from refit_inventory import loader_for, restore
+from refit_inventory import add_hosts, loader_for, restore
 from refit_versions import call_vars_plugin
 from refit_wire import as_written
 
@@ -58,6 +60,7 @@ def stage_of(plugin: Any) -> str | None:
 def ask(channel: Channel, request: dict[str, Any]) -> list[dict[str, Any]]:
     """For each query, the variables from each folder and plugin, or why there are none."""
     data = restore(request["inventory"])
+    fetch_hosts_when_read(channel, data)
     plugins = {name: vars_loader.get(name) for name in request["plugins"]}
     files = loader_for(channel, request)
 
@@ -77,6 +80,23 @@ def ask(channel: Channel, request: dict[str, Any]) -> list[dict[str, Any]]:
         return {"layers": layers}
 
     return [answer(query) for query in request["queries"]]
+
+
+def fetch_hosts_when_read(channel: Channel, data: InventoryData) -> None:
+    """A request has only the hosts that it asks about, since few plugins look at a group's others."""
+
+    def fetch(asked: Group) -> Any:
+        whole = channel.ask("inventory")
+        for group in data.groups.values():
+            group.__class__, group.hosts = Group, []
+        add_hosts(data, whole)
+        return asked.hosts
+
+    partial = type("Group", (Group,), {"hosts": property(fetch)})
+    for group in data.groups.values():
+        # Ansible's own caches of `hosts`.
+        group._hosts = group._hosts_cache = None
+        group.__class__ = partial
 
 
 def checked(variables: Any) -> Any:

@@ -72,6 +72,8 @@ def restore(environment: dict[bytes, bytes], folder: str) -> None:
 def start_afresh() -> None:
     os.umask(UMASK)
     signal.alarm(0)
+    # Each task's result has its own warnings. refit shows each only once.
+    Display()._warns.clear()
     # After a plugin's `random.seed(name)`, the next one would draw the same for every host.
     random.seed()
 
@@ -79,7 +81,8 @@ def start_afresh() -> None:
 def relay_display(channel: Channel) -> None:
     def display(msg: str, *_: object, log_only: bool = False, **__: object) -> None:
         if warning := WARNING.fullmatch(msg.strip()):
-            channel.remark("warnings", warning[1])
+            is_plain = warning[0].startswith("[WARNING]")
+            channel.remark("warnings" if is_plain else "notices", warning[1])
         elif not log_only:
             channel.remark("notes", msg.strip("\n"))
 

@@ -15,13 +15,25 @@ use aho_corasick::BuildError;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub(crate) use patterns::REACH;
 use patterns::{Kind, Patterns, joined};
-use refit_event::secret::{looks, shapes};
+use refit_event::secret::{looks, shapes, values};
 use refit_value::{Map, Value};
 pub use stream::StreamMask;
+
+use crate::journal::KEY_VARIABLE;
 
 pub(crate) const MASK: &str = "********";
 /// JSON readers refuse to nest much deeper than this.
 const DEEPEST_VALUE: usize = 100;
+
+/// The secrets in refit's environment. Lookups read it, and plugins and local commands inherit it.
+pub fn in_environment() -> Vec<String> {
+    let found = std::env::vars_os().flat_map(|(name, value)| {
+        let text = value.to_string_lossy();
+        let name = if name == KEY_VARIABLE { "secret".into() } else { name.to_string_lossy() };
+        values::in_variable(&name, &text.as_ref().into())
+    });
+    found.collect()
+}
 
 /// The secrets of a run.
 #[derive(Default)]

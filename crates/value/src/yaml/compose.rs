@@ -147,8 +147,10 @@ impl<'a> Composer<'a> {
 
     fn alias(&mut self, name: &str, depth: usize) -> Result<Node, Diagnostic> {
         let node = self.anchors.get(name).ok_or_else(|| {
-            Diagnostic::syntax(format!("invalid YAML: no anchor `&{name}` ends before this alias"))
-                .help("text that starts with `*` needs quotes")
+            Diagnostic::syntax(format!(
+                "YAML parsing failed: No anchor `&{name}` ends before this alias"
+            ))
+            .help("text that starts with `*` needs quotes")
         })?;
         self.copies.of(node, depth)
     }
@@ -175,7 +177,9 @@ impl<'a> Composer<'a> {
         match tag.strip_prefix(STANDARD_TAG).ok_or_else(|| unknown_tag(tag))? {
             "str" | "python/unicode" => Ok(string()),
             name => scalar::construct(name, text).ok_or_else(|| {
-                Diagnostic::syntax(format!("invalid YAML: this value is not a valid `!!{name}`"))
+                Diagnostic::syntax(format!(
+                    "YAML parsing failed: This value is not a valid `!!{name}`"
+                ))
             }),
         }
     }
@@ -257,7 +261,7 @@ fn merge(into: &mut Entries, value: Node) -> Result<(), Diagnostic> {
     };
     for map in maps.into_iter().rev() {
         let Kind::Map(entries) = map.kind else {
-            let message = "invalid YAML: `<<` takes a map or a list of maps";
+            let message = "YAML parsing failed: `<<` takes a map or a list of maps";
             return Err(Diagnostic::syntax(message).at(&map.position));
         };
         into.extend(entries.into_iter().map(|entry| (entry.0.to_value(), entry)));
@@ -274,6 +278,6 @@ fn collection_tag<'t>(tag: Option<&'t str>, known: &[&str]) -> Result<Option<&'t
 
 fn unknown_tag(tag: &str) -> Diagnostic {
     let tag = tag.replace(STANDARD_TAG, "!!");
-    Diagnostic::syntax(format!("invalid YAML: the tag `{tag}` means nothing here"))
+    Diagnostic::syntax(format!("YAML parsing failed: The tag `{tag}` means nothing here"))
         .help("text that starts with `!` needs quotes")
 }

@@ -81,7 +81,7 @@ fn likely_cause(line: &str, problem: &str) -> Option<&'static str> {
 
 pub fn key_is_not_scalar(key: &Node) -> Diagnostic {
     let is_template = key.position.line_text().is_some_and(|line| line.contains("{{"));
-    Diagnostic::syntax("invalid YAML: a list or a map cannot be a key")
+    Diagnostic::syntax("YAML parsing failed: A list or a map cannot be a key")
         .at(&key.position)
         .maybe_help(is_template.then(|| QUOTE_TEMPLATE.into()))
 }

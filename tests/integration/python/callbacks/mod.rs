@@ -64,7 +64,7 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
         - {copy: {content: "password = {{ db_password }}\n", dest: old.conf}, diff: true}
         - {slurp: {src: key}}
         - set_stats: {data: {kept: "{{ db_password }}"}}
-        - {lock: {code: opens-the-door, door: front}, when: false}
+        - {lock: {code: opens-the-door, door: front, pin: in-shared-code, word: set-late}, when: false}
     "#;
     let spy = "
         def v2_on_any(self, *given, **named):
@@ -84,7 +84,14 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
         .file("old.conf", "password = Former5ecretValue\n")
         .file("key", "token: ghp_0123456789abcdefghijABCDEFGHIJ012345\n")
         .file("plugins/spy.py", &plugin(spy))
-        .file("library/lock.py", "SPEC = dict(code=dict(no_log=True), door=dict())\n")
+        .file(
+            "library/lock.py",
+            "import ansible.module_utils.keys\nSPEC = dict(code=dict(no_log=True), door={})\n",
+        )
+        .file(
+            "module_utils/keys.py",
+            "SPEC = {'pin': {'no_log': True}}\nSPEC['word']['no_log'] = True\n",
+        )
         .file("ansible.cfg", "[defaults]\ncallback_plugins = plugins\n")
         .env("API_TOKEN", "Qw83mZp1Lx92vBn7")
         .env("ANSIBLE_STDOUT_CALLBACK", "ansible.posix.json");
@@ -97,8 +104,10 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
     assert_eq!(report["stats"]["node"]["ok"], 5);
     let seen = project.read("seen");
     assert!(seen.contains("'db_password': '********'") && seen.contains("Only secrets"), "{seen}");
-    assert!(seen.contains("{'code': '********', 'door': 'front'}"), "{seen}");
-    for secret in [SECRET, "hidden-word", "Former5ecretValue", "Z2hwXzAxMjM0", "BfMDEyMzQ1"] {
+    assert!(seen.contains("{'code': '********', 'door': 'front', 'pin': '********', "), "{seen}");
+    for secret in
+        [SECRET, "hidden-word", "set-late", "Former5ecretValue", "Z2hwXzAxMjM0", "BfMDEyMzQ1"]
+    {
         assert!(!seen.contains(secret), "{secret} is in:\n{seen}");
         output.never_says(secret);
     }

@@ -191,7 +191,7 @@ impl TextFile {
         // Containers share a boot id, and may share a name.
         let device = self.file.metadata.as_ref().map_or(0, |file| file.device);
         let machine = format!("{} {} {device}", session.boot_id, session.uname.node);
-        Ok(EditedFile { path: &self.file.path, machine, content: self.text.as_bytes() })
+        Ok(EditedFile { path: &self.file.path, machine, content: self.text.as_bytes(), call: None })
     }
 
     pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {

@@ -169,6 +169,8 @@ pub enum StepNote {
     Job(String),
     /// The next command is an action plugin's, and so is not known to be idempotent.
     PluginCommand,
+    /// As `Edit`, by a module that an action plugin runs.
+    PluginEdit(Edit),
 }
 
 /// A command, noted just before it starts.
@@ -200,6 +202,7 @@ pub struct Edit {
     pub file: u64,
     pub before: u64,
     pub after: u64,
+    /// The task's, or else the action plugin's call.
     pub arguments: u64,
     /// Making it again would change the file again.
     pub accumulates: bool,
@@ -208,6 +211,20 @@ pub struct Edit {
     /// Its task is being retried, so the user may have changed the file or the task on purpose.
     #[serde(skip)]
     pub is_retried: bool,
+    /// The variant of its note says this.
+    #[serde(skip)]
+    pub is_by_plugin: bool,
+}
+
+impl Edit {
+    /// What a step has only one edit for: a file, or a file and one call of an action plugin.
+    pub fn subject(&self) -> (u64, Option<u64>) {
+        (self.path, self.is_by_plugin.then_some(self.arguments))
+    }
+
+    pub fn note(self) -> StepNote {
+        if self.is_by_plugin { StepNote::PluginEdit(self) } else { StepNote::Edit(self) }
+    }
 }
 
 /// The names of sources, each with its digest.

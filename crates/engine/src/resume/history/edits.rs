@@ -72,11 +72,11 @@ fn state_of(edit: &Edit, content: u64, later: &[Edit]) -> EditState {
             return if content == edit.before { EditState::Absent } else { EditState::Unknown };
         }
     }
-    if !edit.is_retried {
+    if !edit.is_retried && !edit.is_by_plugin {
         return EditState::InPlace;
     }
-    // It was made, but a `rescue` or the user may have undone it. It is still there if the run's
-    // own later edits lead from it to the file as it is now.
+    // It was made, but a `rescue`, the user or the plugin's earlier steps may have undone it. It is
+    // still there if the run's own later edits lead from it to the file as it is now.
     let mut latest = edit.after;
     for next in later {
         if next.before == latest && latest != content && (next.is_made || was_seen(next.after)) {

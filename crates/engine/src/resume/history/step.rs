@@ -19,7 +19,7 @@ pub struct StepHistory {
     pub memo: Option<String>,
     /// The id of the job that it started in the background.
     pub job: Option<String>,
-    /// For each file, the edit that was made, or those that may have been.
+    /// For each [`Edit::subject`], the edit that was made, or those that may have been.
     pub edits: Vec<Edit>,
     /// By subject.
     pub names: HashMap<String, GeneratedName>,
@@ -68,6 +68,11 @@ impl StepHistory {
         *self = Self { has_changed, commands, edits, names, ..Self::default() };
     }
 
+    fn add_edit(&mut self, edit: Edit) {
+        self.edits.retain(|it| it.subject() != edit.subject() || !(it.is_made || edit.is_made));
+        self.edits.push(edit);
+    }
+
     pub fn add(&mut self, note: StepNote) {
         self.is_under_way = true;
         match note {
@@ -79,10 +84,8 @@ impl StepHistory {
             StepNote::PluginCommand => self.ran_command = true,
             StepNote::AssumedNotRun(id) => self.commands.retain(|command| command.id != id),
             StepNote::Memo(memo) => (self.memo, self.ran_command) = (Some(memo), true),
-            StepNote::Edit(edit) => {
-                self.edits.retain(|it| it.path != edit.path || !(it.is_made || edit.is_made));
-                self.edits.push(edit);
-            }
+            StepNote::Edit(edit) => self.add_edit(edit),
+            StepNote::PluginEdit(edit) => self.add_edit(Edit { is_by_plugin: true, ..edit }),
             StepNote::EditRefused(sequence) => self.edits.retain(|it| it.sequence != sequence),
             StepNote::Named { subject, name } => {
                 self.names.insert(subject, GeneratedName { name, is_spent: false });

@@ -18,15 +18,17 @@ pub fn is_in_place(
     file: &EditedFile<'_>,
     arguments: &Map,
 ) -> Result<bool, Diagnostic> {
-    let path = digest_bytes(file.path.as_bytes());
+    let subject = (digest_bytes(file.path.as_bytes()), call_of(file));
     let mut earlier = writer.earlier.borrow().edits.clone();
     // When a task is retried, an idempotent edit is simply made again: the user may have changed
-    // it.
-    earlier.retain(|edit| edit.path == path && (edit.accumulates || !edit.is_retried));
+    // it. A plugin's could undo its later edits.
+    earlier.retain(|edit| {
+        edit.subject() == subject && (edit.accumulates || !edit.is_retried || edit.is_by_plugin)
+    });
     if earlier.is_empty() {
         return Ok(false);
     }
-    let (content, arguments) = (digest_bytes(file.content), digest(&[arguments.clone().into()]));
+    let (content, arguments) = (digest_bytes(file.content), origin(file, arguments));
     let state_of = |edit: &Edit| match writer.journal().edits.state_of(edit, content) {
         EditState::InPlace if edit.is_retried && edit.arguments != arguments => EditState::Unknown,
         EditState::Unknown if !edit.accumulates => EditState::Absent,
@@ -38,7 +40,19 @@ pub fn is_in_place(
         (None, Some(edit)) if is_assumed_made(writer, file.path)? => edit,
         (None, _) => return Ok(false),
     };
+    // A plugin's edits keep their order in the log, since each leads to the next.
+    if edit.is_by_plugin && edit.is_made {
+        return Ok(true);
+    }
     note_made(writer, edit).map(|()| true)
+}
+
+fn call_of(file: &EditedFile<'_>) -> Option<u64> {
+    file.call.map(|call| digest_bytes(call.as_bytes()))
+}
+
+fn origin(file: &EditedFile<'_>, arguments: &Map) -> u64 {
+    call_of(file).unwrap_or_else(|| digest(&[arguments.clone().into()]))
 }
 
 fn is_assumed_made(writer: &StepWriter<'_>, path: &str) -> Result<bool, Diagnostic> {
@@ -63,14 +77,19 @@ pub fn begin(
         file: digest(&[file.path.into(), file.machine.as_str().into()]),
         before: digest_bytes(file.content),
         after: digest_bytes(after),
-        arguments: digest(&[arguments.clone().into()]),
+        arguments: origin(file, arguments),
         accumulates,
         is_made: false,
         is_retried: false,
+        is_by_plugin: file.call.is_some(),
     });
     writer.pending_edit.set(Some(edit));
-    writer.earlier.borrow_mut().edits.retain(|other| other.path != edit.path || !other.is_made);
-    writer.note_change_and_sync(StepNote::Edit(edit))
+    writer
+        .earlier
+        .borrow_mut()
+        .edits
+        .retain(|other| other.subject() != edit.subject() || !other.is_made);
+    writer.note_change_and_sync(edit.note())
 }
 
 pub fn end(writer: &StepWriter<'_>, was_made: bool) -> Result<(), Diagnostic> {
@@ -86,10 +105,10 @@ pub fn end(writer: &StepWriter<'_>, was_made: bool) -> Result<(), Diagnostic> {
 /// finds it among the later ones, and knows that it was not the one that the node took.
 fn note_made(writer: &StepWriter<'_>, edit: &Edit) -> Result<(), Diagnostic> {
     let log = &writer.journal().edits;
-    writer.earlier.borrow_mut().edits.retain(|other| other.path != edit.path);
+    writer.earlier.borrow_mut().edits.retain(|other| other.subject() != edit.subject());
     let made = log.add(Edit { is_made: true, is_retried: false, ..*edit });
     if !edit.is_made {
         log.remove(edit);
     }
-    writer.note(StepNote::Edit(made))
+    writer.note(made.note())
 }

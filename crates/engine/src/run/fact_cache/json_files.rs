@@ -2,6 +2,7 @@
 //!
 //! ansible-core 2.18 keeps a host's facts as plain JSON. From 2.19 on it uses another file name, and
 //! wraps them. refit writes both files and reads the newer, so it shares the cache with either.
+//! Each version clears only its own file, so one of refit's that has lost its twin counts as cleared.
 
 use std::fs;
 use std::io;
@@ -16,6 +17,8 @@ const WRAPPED: &str = "s1_";
 const PAYLOAD: &str = "__payload__";
 /// With such keys, Ansible's JSON says what type a value has, or that it is a template.
 const MARK: &str = "__ansible_";
+/// Ends the files that refit writes as a pair. JSON allows it, and Ansible never writes it.
+const TWINNED: &str = "\n\t\n";
 
 pub struct JsonFiles {
     folder: PathBuf,
@@ -50,11 +53,16 @@ impl JsonFiles {
         let mut files: Vec<_> =
             self.paths(host).into_iter().zip([false, true]).filter_map(dated).collect();
         files.sort();
+        let is_alone = files.len() == 1;
         for (written, is_wrapped, path) in files.into_iter().rev() {
             if self.lifetime.is_some_and(|limit| written.elapsed().is_ok_and(|age| age > limit)) {
                 break;
             }
-            let content = Value::from_json(&fs::read_to_string(path).ok()?).ok()?;
+            let text = fs::read_to_string(path).ok()?;
+            if is_alone && text.ends_with(TWINNED) {
+                break;
+            }
+            let content = Value::from_json(&text).ok()?;
             let facts = match (content.get(PAYLOAD).and_then(Value::as_str), is_wrapped) {
                 (Some(payload), true) => without_marks(&Value::from_json(payload).ok()?),
                 (None, false) => without_marks(&content),
@@ -72,10 +80,10 @@ impl JsonFiles {
         // A node must not be able to hand Ansible a template.
         let facts = without_marks(&facts.into());
         let wrapped = map! { PAYLOAD => serde_json::to_string(&facts)? };
-        let contents = [serde_json::to_vec_pretty(&facts)?, serde_json::to_vec(&wrapped)?];
+        let contents = [serde_json::to_string_pretty(&facts)?, serde_json::to_string(&wrapped)?];
         fs::create_dir_all(&self.folder)?;
         self.paths(host).iter().zip(contents).try_for_each(|(path, content)| {
-            AtomicFile::with_content(path, 0o600, &content)?.commit_unsynced()
+            AtomicFile::with_content(path, 0o600, (content + TWINNED).as_bytes())?.commit_unsynced()
         })
     }
 

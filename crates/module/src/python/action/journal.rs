@@ -28,6 +28,10 @@ impl<'a> ModuleJournal<'a> {
     fn own(&self, subject: &str) -> String {
         format!("{} {subject}", self.key)
     }
+
+    fn own_edit<'f>(&'f self, file: &EditedFile<'f>) -> EditedFile<'f> {
+        EditedFile { machine: file.machine.clone(), call: Some(self.key), ..*file }
+    }
 }
 
 /// The same in every process, so that a resumed run arrives at it again.
@@ -85,7 +89,11 @@ impl Journal for ModuleJournal<'_> {
     }
 
     fn finds_edit(&self, file: &EditedFile<'_>) -> Result<bool, Failure> {
-        self.of_task.finds_edit(file)
+        // A later command may have changed the file, and the call is only made in check mode.
+        if done_earlier(self.of_task, self.key).is_some() {
+            return Ok(false);
+        }
+        self.of_task.finds_edit(&self.own_edit(file))
     }
 
     fn begin_edit(
@@ -94,7 +102,7 @@ impl Journal for ModuleJournal<'_> {
         after: &[u8],
         accumulates: bool,
     ) -> Result<(), Failure> {
-        self.of_task.begin_edit(file, after, accumulates)
+        self.of_task.begin_edit(&self.own_edit(file), after, accumulates)
     }
 
     fn end_edit(&self, was_made: bool) -> Result<(), Failure> {

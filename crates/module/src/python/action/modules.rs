@@ -15,6 +15,7 @@ pub fn run(
     call: &Map,
     target: &Target,
     calls: &mut Calls,
+    job_folders: &[String],
     cx: &Context<'_>,
 ) -> Result<Value, Failure> {
     let dict = |key: &str| call.get(key).and_then(Value::as_map).cloned().unwrap_or_default();
@@ -51,6 +52,7 @@ pub fn run(
         environment: &environment,
         deadline: cx.deadline,
         detached: cx.detached.filter(|_| flag(call, "as_job")),
+        job_folders: if flag(call, "on_jump_host") { &[] } else { job_folders },
         templar: engine.templar(),
         files: cx.files,
         config: cx.config,

@@ -21,8 +21,8 @@ pub struct Session<'a, 'b> {
     /// The plugin's temporary folders. They last until the task ends, even if the plugin removes
     /// one, because a resumed plugin may read what an earlier command left there.
     folders: Vec<String>,
-    /// A job that outlives the task may still need the folders.
-    has_job: bool,
+    /// How many of the first folders were left to jobs. As in Ansible, a job removes its own.
+    left_to_jobs: usize,
     /// The last failure of the connection. A plugin may expect one, as after a shutdown.
     pub lost: Option<Failure>,
     /// What ends the task, whatever the plugin makes of it: a timeout, a signal, or the journal.
@@ -44,7 +44,7 @@ impl<'a, 'b> Session<'a, 'b> {
             target,
             calls: Calls::default(),
             folders: Vec::new(),
-            has_job: false,
+            left_to_jobs: 0,
             lost: None,
             ending: None,
         }
@@ -73,7 +73,7 @@ impl<'a, 'b> Session<'a, 'b> {
     }
 
     pub fn remove_folders(&self) {
-        for folder in self.folders.iter().filter(|_| !self.has_job) {
+        for folder in &self.folders[self.left_to_jobs..] {
             // Without the deadline, so that this also works after a timeout.
             let host = self.cx.engine.host(None);
             if let Err(failure) = host.and_then(|host| Ok(host.remove(folder, true)?)) {
@@ -85,10 +85,7 @@ impl<'a, 'b> Session<'a, 'b> {
     fn work(&mut self, fields: &Map) -> Result<Value, Failure> {
         let (cx, path) = (self.cx, text(fields, "path"));
         match text(fields, "work").as_str() {
-            "module" => {
-                self.has_job |= flag(fields, "as_job");
-                return modules::run(fields, &self.target, &mut self.calls, cx);
-            }
+            "module" => return self.module(fields),
             "command" => return self.command(fields),
             "make_folder" => return self.make_folder(),
             "expand_home" => return Ok(cx.host()?.expand_home(&path)?.into()),
@@ -104,6 +101,16 @@ impl<'a, 'b> Session<'a, 'b> {
             other => return Err(Failure::new(format!("a plugin cannot ask for `{other}`"))),
         }
         Ok(Value::Null)
+    }
+
+    fn module(&mut self, fields: &Map) -> Result<Value, Failure> {
+        let folders = &self.folders[self.left_to_jobs..];
+        let result = modules::run(fields, &self.target, &mut self.calls, folders, self.cx)?;
+        let may_be_job = flag(fields, "as_job") && !flag(fields, "on_jump_host");
+        if may_be_job && result.get("ansible_job_id").is_some() {
+            self.left_to_jobs = self.folders.len();
+        }
+        Ok(result)
     }
 
     fn command(&self, fields: &Map) -> Result<Value, Failure> {

@@ -36,9 +36,10 @@ class Task:
 
 class Server:
     def __init__(self, folder: str) -> None:
-        self.agent = socket.socket(fileno=os.dup(0))
+        # This comes first, since behind a wrapper the input may be no socket, and the agent would wait.
         sys.stdout.flush()
         os.write(1, b"%d\n" % os.getpid())
+        self.agent = socket.socket(fileno=os.dup(0))
         with open(os.devnull, "r+b") as null:
             os.dup2(null.fileno(), 0)
             os.dup2(null.fileno(), 1)
