@@ -35,6 +35,38 @@
           - {name: nowhere}
           - {name: [two, nowhere], state: absent, purge: true}
           - {deb: /srv/repo/three_1.0.deb}
+    - shell: apt-mark auto one three
+    - include_tasks: thrice.yml
+      vars:
+        module: apt
+        keep: []
+        passes: [first]
+        look: dpkg-query -W three
+        steps:
+          - {autoremove: true, autoclean: true}
+          - {autoremove: true, clean: true}
+          - {autoremove: true, cache_valid_time: 3600}
+          - {name: one, clean: true}
+    - apt:
+      args: "{{ item }}"
+      loop:
+        - {autoremove: true}
+        - {autoremove: true}
+        - {autoclean: true}
+        - {clean: true}
+        - {upgrade: safe}
+        - {name: "*", state: latest}
+        - {name: one, state: latest}
+        - {name: nowhere}
+      register: runs
+      ignore_errors: true
+    - set_fact:
+        results: "{{ results + [{'item': run.item, 'changed': run.changed, 'keys': keys | select('in', run) | list, 'counts': counts}] }}"
+      vars:
+        keys: "{{ ['msg', 'stdout', 'stdout_lines'] + (['rc'] if run is failed else []) }}"
+        counts: "{{ run.stdout | default('') | regex_findall('[0-9]+ upgraded.*') }}"
+      loop: "{{ runs.results }}"
+      loop_control: {loop_var: run}
     - include_tasks: thrice.yml
       vars:
         module: package
@@ -61,6 +93,16 @@
         passes: [first]
         steps:
           - msg: "{{ ['name', 'version', 'arch', 'category', 'source'] | map('extract', packages.one.0) | list }}"
+    - shell: |
+        echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/retries
+        echo 'deb [trusted=yes] http://127.0.0.1:9 ./' >/etc/apt/sources.list.d/down.list
+    - include_tasks: thrice.yml
+      vars:
+        module: apt
+        keep: []
+        passes: [first]
+        steps:
+          - {name: one, update_cache: true, update_cache_retries: 1, update_cache_retry_max_delay: 0}
     - include_tasks: thrice.yml
       vars:
         module: deb822_repository

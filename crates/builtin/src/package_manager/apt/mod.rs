@@ -126,21 +126,24 @@ fn in_mode(mode: &str, apt: Arguments) -> Command {
     command
 }
 
-/// The plan of a transaction. Nothing, if it would do nothing.
-pub fn simulate(runner: &Runner<'_>, apt: Arguments) -> Result<Option<Ran>, PackageError> {
-    let plan = succeeded("apt-get", runner.query(in_mode("--simulate", apt))?)?;
+/// The plan of a transaction.
+pub fn simulate(runner: &Runner<'_>, apt: Arguments) -> Result<Ran, PackageError> {
+    succeeded("apt-get", runner.query(in_mode("--simulate", apt))?)
+}
+
+pub fn has_work(plan: &Ran) -> bool {
     let steps = ["Inst ", "Conf ", "Remv ", "Purg ", "Del "];
-    let has_work = plan.stdout.lines().any(|line| steps.iter().any(|step| line.starts_with(step)));
-    Ok(has_work.then_some(plan))
+    plan.stdout.lines().any(|line| steps.iter().any(|step| line.starts_with(step)))
 }
 
 pub fn transact(runner: &Runner<'_>, apt: Arguments) -> Result<Ran, PackageError> {
     succeeded("apt-get", runner.run_shielded("apt-get", in_mode("--yes", apt))?)
 }
 
-/// Refreshes the lists as a plain `apt-get update` does, where a repository that is down is no error.
+/// Refreshes the lists. As in Ansible, a repository that is down is an error; apt alone only warns.
 pub fn update(runner: &Runner<'_>) -> Result<Ran, PackageError> {
-    succeeded("apt-get update", runner.run(Command::new(["apt-get", "update", "-q"]))?)
+    let update = Command::new(["apt-get", "update", "-q", "-oAPT::Update::Error-Mode=any"]);
+    succeeded("apt-get update", runner.run(update)?)
 }
 
 pub fn updated_at(cx: &Context<'_>) -> Result<Timestamp, Failure> {
@@ -149,6 +152,19 @@ pub fn updated_at(cx: &Context<'_>) -> Result<Timestamp, Failure> {
         .stat("/var/lib/apt/periodic/update-success-stamp")?
         .or(host.stat("/var/lib/apt/lists")?);
     Ok(stamp.map_or(Timestamp { seconds: 0, nanoseconds: 0 }, |stamp| stamp.modified))
+}
+
+/// Read from apt's file, because `apt-mark showauto` takes the time to load all lists.
+pub fn installed_automatically(runner: &Runner<'_>) -> Result<Vec<String>, Failure> {
+    let states = runner.read("/var/lib/apt/extended_states")?;
+    let automatic = states.split("\n\n").filter(|stanza| stanza.contains("Auto-Installed: 1"));
+    let names = automatic.flat_map(str::lines).filter_map(|line| line.strip_prefix("Package: "));
+    Ok(names.map(str::to_owned).collect())
+}
+
+pub fn mark_manual(runner: &Runner<'_>, names: &[String]) -> Result<Ran, PackageError> {
+    let mark = Arguments::of("apt-mark").words(["manual"]).operands(names);
+    succeeded("apt-mark", runner.run(Command::new(mark))?)
 }
 
 pub fn clean(cx: &Context<'_>) -> Result<(), Failure> {

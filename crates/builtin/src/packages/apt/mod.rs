@@ -1,5 +1,7 @@
 mod cache;
+mod marks;
 mod options;
+mod transaction;
 
 use std::time::Duration;
 
@@ -9,8 +11,9 @@ use crate::files::shared::path::join;
 use crate::network::download;
 use crate::package_manager::apt;
 use crate::package_manager::dpkg::{self, KnownPackage, is_at_least};
-use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Ran, Scratch};
+use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params, Scratch};
 use refit_template::regex::compile_glob;
+use refit_value::Value;
 
 /// Installs, upgrades and removes Debian packages, with `apt-get`.
 #[derive(Params)]
@@ -91,48 +94,76 @@ impl Module for Apt {
         let after = if updates { apt::updated_at(cx)? } else { before };
         let is_updated = updates && (cx.check || after != before);
 
-        let ran = self.act(cx)?;
-        // New lists count as a change only in a task that asks for nothing else.
-        let mut outcome = Outcome::new(cx.changed() || (is_updated && subjects == 0));
-        outcome.values.extend(ran.map(|ran| ran.values()).unwrap_or_default());
+        // New lists and an emptied cache count as a change only in a task that asks for nothing else.
+        let outcome = if subjects == 0 && (self.clean || wants_update) {
+            self.finish_cache_task(cx, is_updated)
+        } else {
+            self.act(cx)?
+        };
         Ok(outcome.with("cache_updated", is_updated).with("cache_update_time", after.seconds))
     }
 }
 
 impl Apt {
-    fn act(&self, cx: &Context<'_>) -> Result<Option<Ran>, Failure> {
+    /// Ansible stops here too, so a playbook that has only ever run under it has removed no packages.
+    fn finish_cache_task(&self, cx: &Context<'_>, is_updated: bool) -> Outcome {
+        if self.autoclean || self.options.autoremove {
+            cx.remark(
+                "`autoremove` and `autoclean` need a task without `clean` and `update_cache`, \
+                 so they were left out, as in Ansible"
+                    .into(),
+            );
+        }
+        if !self.clean {
+            return Outcome::new(is_updated);
+        }
+        let silence = ["msg", "stdout", "stderr"].into_iter();
+        let outcome = silence.fold(Outcome::new(true), |outcome, key| outcome.with(key, ""));
+        outcome.with("stdout_lines", Vec::<Value>::new()).with("stderr_lines", Vec::<Value>::new())
+    }
+
+    fn act(&self, cx: &Context<'_>) -> ModuleResult {
         let names = self.name.iter().flat_map(|names| names.split(',')).map(str::trim);
         let names: Vec<_> = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
-        let apply = |action: &[&str], operands: &[String]| self.options.apply(cx, action, operands);
+        let run = |action: &[&str], operands: &[String]| self.options.apply(cx, action, operands);
+        let apply =
+            |action: &[&str], operands: &[String]| Ok(run(action, operands)?.outcome_if_needed(cx));
+        let upgrade = |action: &[&str]| Ok(run(action, &[])?.outcome_of_upgrade(cx));
+        let mark = |outcome: Outcome| {
+            let packages = names.iter().map(|spec| package_of(spec));
+            marks::mark_as_wanted(cx, packages, self.options.lock_timeout).map(|()| outcome)
+        };
         match (&self.deb, self.upgrade, self.state) {
             (Some(deb), _, State::Present) => self.install_file(cx, deb),
             (Some(_), ..) => Err(Failure::new("deb only supports state=present")),
-            (_, Upgrade::Dist, _) => apply(&["dist-upgrade"], &[]),
-            (_, Upgrade::Safe, _) => apply(&["upgrade", "--with-new-pkgs"], &[]),
-            (.., State::Latest) if names == ["*"] => apply(&["upgrade", "--with-new-pkgs"], &[]),
+            (_, Upgrade::Dist, _) => upgrade(&["dist-upgrade"]),
+            (_, Upgrade::Safe, _) => upgrade(&["upgrade", "--with-new-pkgs"]),
+            (.., State::Latest) if names == ["*"] => upgrade(&["upgrade", "--with-new-pkgs"]),
             (.., State::Fixed) => apply(&["install", "--fix-broken"], &names),
-            _ if names.is_empty() && self.autoclean => apply(&["autoclean"], &[]),
-            _ if names.is_empty() && self.options.autoremove => apply(&["autoremove"], &[]),
-            _ if names.is_empty() => Ok(None),
-            (.., State::BuildDep) => apply(&["build-dep"], &names),
-            (.., State::Latest) => apply(&["install"], &names),
+            _ if names.is_empty() && self.autoclean => Ok(self.options.autoclean(cx)?.outcome(cx)),
+            _ if names.is_empty() && self.options.autoremove => {
+                Ok(run(&["autoremove"], &[])?.outcome(cx))
+            }
+            _ if names.is_empty() => Ok(Outcome::unchanged()),
+            (.., State::BuildDep) => Ok(run(&["build-dep"], &names)?.outcome(cx)),
+            (.., State::Latest) => apply(&["install"], &names).and_then(mark),
             (.., State::Present) => match missing(cx, &names)? {
-                missing if missing.is_empty() => Ok(None),
-                missing => apply(&["install"], &missing),
+                missing if missing.is_empty() => mark(Outcome::unchanged()),
+                missing => apply(&["install"], &missing).and_then(mark),
             },
             (.., State::Absent) => {
                 let known = known(cx, &names)?
                     .into_iter()
                     .filter(|it| it.is_installed || self.options.purge);
                 match known.map(|package| package.name).collect::<Vec<_>>() {
-                    present if present.is_empty() => Ok(None),
+                    present if present.is_empty() => Ok(Outcome::unchanged()),
                     present => apply(&["remove"], &present),
                 }
             }
         }
     }
 
-    fn install_file(&self, cx: &Context<'_>, deb: &str) -> Result<Option<Ran>, Failure> {
+    fn install_file(&self, cx: &Context<'_>, deb: &str) -> ModuleResult {
         let host = cx.host()?;
         let downloaded = deb.contains("://").then(|| download(cx, deb, true)).transpose()?;
         let path =
@@ -141,7 +172,7 @@ impl Apt {
             .map_err(|error| error.with_last_line("Unable to install package"))?;
         if let Some(old) = known(cx, &[name])?.into_iter().find(|old| old.is_installed) {
             if old.version == version {
-                return Ok(None);
+                return Ok(Outcome::unchanged());
             }
             if !self.options.allows_downgrade() && is_at_least(cx, &old.version, &version)? {
                 return Err(Failure::new("A later version is already installed"));
@@ -151,7 +182,7 @@ impl Apt {
         let folder = Scratch::new(cx, None, true)?;
         let link = join(&folder.path, "package.deb");
         host.link(&path, &link, false)?;
-        self.options.apply(cx, &["install"], &[link])
+        Ok(self.options.apply(cx, &["install"], &[link])?.outcome_if_needed(cx))
     }
 }
 

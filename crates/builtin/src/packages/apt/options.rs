@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use refit_module::{Arguments, Context, Failure, Params, Ran};
+use refit_module::{Arguments, Context, Failure, Params};
 
-use crate::package_manager::{Fault, PackageError, Runner, apt};
+use super::transaction::Transaction;
+use crate::package_manager::{Runner, apt};
 
 #[derive(Params)]
 pub struct Options {
@@ -61,30 +62,17 @@ impl Options {
             .flag("--allow-change-held-packages", self.allow_change_held_packages || self.force)
     }
 
-    /// Simulates an action, and carries it out if it would do anything. Gives what apt printed then.
     pub fn apply(
         &self,
         cx: &Context<'_>,
         action: &[&str],
         operands: &[String],
-    ) -> Result<Option<Ran>, Failure> {
-        let runner = Runner::new(cx, self.lock_timeout);
-        let apt = self.arguments().words(action.iter().copied()).operands(operands);
-        let words = action.iter().copied().chain(operands.iter().map(String::as_str));
-        let what = words.collect::<Vec<_>>().join(" ");
-        // All of apt's errors go into the message, because the last seldom names the cause.
-        let failed = |error: PackageError| {
-            error.worded(|fault, ran| match fault {
-                Some(Fault::NoSuchPackage(name)) => {
-                    format!("No package matching '{name}' is available")
-                }
-                _ => format!("'apt-get {what}' failed: {}", ran.stderr.trim()),
-            })
-        };
-        let Some(plan) = apt::simulate(&runner, apt.clone()).map_err(failed)? else {
-            return Ok(None);
-        };
-        let ran = cx.change(|| apt::transact(&runner, apt).map_err(failed))?;
-        Ok(Some(ran.unwrap_or(plan)))
+    ) -> Result<Transaction, Failure> {
+        Transaction::run(&Runner::new(cx, self.lock_timeout), self.arguments(), action, operands)
+    }
+
+    /// `apt-get autoclean` refuses the options of an installation.
+    pub fn autoclean(&self, cx: &Context<'_>) -> Result<Transaction, Failure> {
+        Transaction::run(&Runner::new(cx, self.lock_timeout), apt::program(), &["autoclean"], &[])
     }
 }
