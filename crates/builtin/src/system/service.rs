@@ -47,7 +47,14 @@ impl Module for Service {
             arguments.take("use");
             return cx.call_module("ansible.builtin.sysvinit", &arguments);
         }
-        if !manager.starts_with("systemd") {
+        // Process 1 may be a container's own init, which says nothing of who runs the services.
+        let is_systemd = match manager.as_str() {
+            "sysvinit" | "openrc" => false,
+            other => {
+                other.starts_with("systemd") || cx.host()?.stat("/run/systemd/system")?.is_some()
+            }
+        };
+        if !is_systemd {
             return self.manage_script(cx, &name, manager == "openrc");
         }
         if self.pattern.is_some() || self.sleep.is_some() || !self.arguments.is_empty() {

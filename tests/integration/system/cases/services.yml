@@ -35,6 +35,7 @@
         look: systemctl is-active nap
         steps:
           - {name: nap, state: restarted, enabled: false}
+          - {name: nap, state: started, use: service}
     - include_tasks: thrice.yml
       vars:
         module: service
