@@ -33,6 +33,10 @@ def refuses(pair: Pair, _: Difference) -> bool:
     return bool(pair.refit["result"]["failed"] and pair.refit["tree"] == pair.before)
 
 
+def does_nothing(pair: Pair, _: Difference) -> bool:
+    return bool(not pair.refit["result"]["changed"] and pair.refit["tree"] == pair.before)
+
+
 def both_fail(pair: Pair, difference: Difference) -> bool:
     return bool(pair.ansible["result"]["failed"] and refuses(pair, difference))
 
@@ -150,6 +154,7 @@ SOURCE = "A result names the real source, not a temporary file that is gone"
 SAFER = [
     Rule(FAILURE, "", "tree .*", both_fail),
     Rule(DEVICE, f"^({EDITORS}/.*|fetch/.*|file/no_flags)/link-to-device/", ANYWHERE, refuses),
+    Rule(DEVICE, f"^{EDITORS}/.*/link-to-device/", ANYWHERE, does_nothing),
     Rule(DEVICE, "/link-to-device/", r"result backup_file|tree \S+BACKUP", lacks_it),
     Rule(DEVICE, "/link-to-device/", r"(result|tree \S+) mode", is_narrower),
     Rule(DEVICE, "^get_url/.*/link-to-device/", "result (checksum_dest|changed)", changes),

@@ -41,6 +41,10 @@ impl Saved {
     }
 }
 
+fn not_regular(path: &str) -> Failure {
+    Failure::new(format!("Path {path} is not a regular file"))
+}
+
 impl TextFile {
     /// Reads the file and calls `edit`. If `save` or `remove` finds that someone else has changed the file
     /// meanwhile, it is read again and `edit` is called again. So `edit` must be safe to repeat until one
@@ -86,7 +90,9 @@ impl TextFile {
             Some(FileKind::Directory) => {
                 return Err(Failure::new(format!("Path {path} is a directory !")).with("rc", 256));
             }
-            Some(_) => return Err(Failure::new(format!("Path {path} is not a regular file"))),
+            // A masked unit is a link to /dev/null. Only an edit that would change it is refused.
+            Some(FileKind::CharacterDevice) if file.link.is_some() => Vec::new(),
+            Some(_) => return Err(not_regular(path)),
         };
         file.expected = if file.exists() { Expected::Sha1(sha1(&bytes)) } else { Expected::Absent };
         let text = decode(path, &bytes, encoding)?;
@@ -107,6 +113,12 @@ impl TextFile {
 
     /// Writes `text` if it is new, making the file and its folders if need be, and enforces the permissions.
     pub fn save(&mut self, cx: &Context<'_>, text: &str, how: &Writing) -> Result<Saved, Failure> {
+        if self.file.is(FileKind::CharacterDevice) {
+            return text
+                .is_empty()
+                .then(Saved::default)
+                .ok_or_else(|| not_regular(&self.file.named));
+        }
         if self.file.exists() && (text == self.text || self.has_own_edit(cx)?) {
             let permissions_changed = self.file.enforce(cx, &how.permissions)?;
             return Ok(Saved { backup: self.file.earlier_backup(cx)?, permissions_changed });
@@ -197,6 +209,9 @@ impl TextFile {
     pub fn remove(&mut self, cx: &Context<'_>) -> Result<(), Failure> {
         if !self.file.exists() {
             return Ok(());
+        }
+        if self.file.is(FileKind::CharacterDevice) {
+            return Err(not_regular(&self.file.named));
         }
         if cx.diff {
             self.file.note_lines(self.text.as_bytes(), &[]);
