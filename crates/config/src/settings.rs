@@ -96,6 +96,7 @@ settings! {
 
     /// Unset unless the user chose a number: Ansible's default of 5 exists because it forks.
     forks: Option<usize> = "", "DEFAULT_FORKS", "FORKS forks";
+    connection_plugins: Vec<PathBuf> = "$ANSIBLE_HOME/plugins/connection:/usr/share/ansible/plugins/connection", "DEFAULT_CONNECTION_PLUGIN_PATH", "CONNECTION_PLUGINS connection_plugins";
     transport: String = "ssh", "DEFAULT_TRANSPORT", "TRANSPORT transport";
     remote_user: Option<String> = "", "DEFAULT_REMOTE_USER", "REMOTE_USER remote_user";
     remote_port: Option<u16> = "", "DEFAULT_REMOTE_PORT", "REMOTE_PORT remote_port";

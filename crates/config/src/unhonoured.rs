@@ -22,7 +22,6 @@ pub const OF_RUNS: Table = &[
     ("ASYNC_DIR async_dir", "~/.ansible_async"),
     ("BECOME_ALLOW_SAME_USER privilege_escalation.become_allow_same_user", "no"),
     ("BECOME_PLUGINS become_plugins", ""),
-    ("CONNECTION_PLUGINS connection_plugins", ""),
     ("DIFF_CONTEXT diff.context", "3"),
     ("ENABLE_TASK_DEBUGGER enable_task_debugger", "no"),
     ("ERROR_ON_UNDEFINED_VARS error_on_undefined_vars", "yes"),

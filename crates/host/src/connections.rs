@@ -22,6 +22,8 @@ pub struct Connections {
     shared: Arc<Shared>,
     logins: Mutex<HashMap<Route, Arc<Login>>>,
     links: Mutex<Links>,
+    /// Locked while the sessions of plugins are being closed, so that no other task overtakes that.
+    leaving: Mutex<()>,
     most_sessions: usize,
 }
 
@@ -40,6 +42,7 @@ impl Connections {
             shared: Arc::new(shared),
             logins: Mutex::default(),
             links: Mutex::default(),
+            leaving: Mutex::default(),
             most_sessions: capacity::most_sessions(),
         }
     }
@@ -75,12 +78,24 @@ impl Connections {
     }
 
     fn node(&self, target: &Target) -> Node {
+        if target.route == Route::Local {
+            self.leave_plugin_hosts();
+        }
         let mut links = self.links.lock();
         let link = self.link(&mut links, target);
         let displaced = if links.len() > self.most_sessions { self.displace(&links) } else { None };
         drop(links);
         login::log_out(&displaced.unwrap_or_default());
         Node { link, held: Arc::default(), deadline: None }
+    }
+
+    /// A task on the jump host may unmount or pack a chroot, and Ansible would have no process there.
+    fn leave_plugin_hosts(&self) {
+        let _turn = self.leaving.lock();
+        let is_of_plugin =
+            |link: &&Arc<Reconnecting>| matches!(link.target.route, Route::Plugin(_));
+        let links: Vec<_> = self.links.lock().values().filter(is_of_plugin).cloned().collect();
+        login::log_out(&links.iter().filter_map(|link| link.close_if_idle()).collect::<Vec<_>>());
     }
 
     /// Ends the commands that are running, as their timeout would, unless they are shielded.

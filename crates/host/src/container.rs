@@ -99,10 +99,12 @@ impl Container {
     }
 }
 
-/// Answers with the start time of the container's first process, then runs one line of its input.
+/// Answers with the start time, then runs one line of its input.
 fn prelude(marker: &str) -> String {
-    format!(
-        "read -r r_s </proc/1/stat; set -- ${{r_s##*) }}; echo {marker}:${{20}}; \
-         r_n='\n'; read -r r_l; eval \"$r_l\"; "
-    )
+    start_time(marker) + "r_n='\n'; read -r r_l; eval \"$r_l\"; "
+}
+
+/// Shell code that answers with the start time of the container's first process.
+pub(crate) fn start_time(marker: &str) -> String {
+    format!("read -r r_s 2>/dev/null </proc/1/stat; set -- ${{r_s##*) }}; echo {marker}:${{20}}; ")
 }

@@ -19,6 +19,9 @@ pub enum HostError {
     PartialOutput(Shortfall),
     #[error("the login succeeded, but no shell can be used: {reason}")]
     NoShell { reason: String },
+    /// It raised anything but a failure to connect.
+    #[error("the connection plugin {name} failed: {reason}")]
+    Plugin { name: &'static str, reason: String },
     #[error("the host's answer makes no sense: {reason}")]
     Protocol { reason: String },
     #[error("the task timed out while it waited for the node; what it asked for may still happen")]

@@ -1,7 +1,7 @@
 //! Runs commands and reads and writes files on a node.
 //!
 //! [`Host`] is all that a module can do to a node, as one account. The engine describes where a
-//! task runs as a [`Target`] (ssh, a [`Container`] or local, and whom to [`Become`]), and
+//! task runs as a [`Target`] (ssh, a [`Container`], a [`Plugin`] or local, and whom to [`Become`]), and
 //! [`Connections`] gives it the `Host` for that. A call that fails gives a [`HostError`].
 //!
 //! `Connections` logs in to each node once, with the system's `ssh`, and keeps one session for each
@@ -26,6 +26,7 @@ mod login;
 mod machine;
 mod node;
 pub mod parallel;
+mod plugin;
 mod process;
 mod quote;
 mod receipt;
@@ -45,6 +46,7 @@ use std::time::{Duration, Instant};
 pub use connections::Connections;
 pub use container::{Container, Kubeconfig};
 pub use error::HostError;
+pub use plugin::{Driver, Executed, Plugin, RelayPipes};
 pub use quote::quote;
 pub use receipt::Receipt;
 pub use refit_agent::protocol::{
@@ -86,6 +88,9 @@ pub trait Host: Send + Sync {
         timeout: Option<Duration>,
         output: OnOutput<'_>,
     ) -> Result<Exit, HostError>;
+
+    /// Whether the node keeps a record of what `run_raw` runs, as it does of other commands.
+    fn keeps_raw_commands(&self) -> bool;
 
     /// Lets the node forget a command whose result is safely kept. It travels with later traffic.
     fn acknowledge(&self, id: &str);

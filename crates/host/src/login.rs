@@ -60,6 +60,7 @@ impl Login {
             Route::Local => "localhost",
             Route::Ssh(ssh) => &ssh.host,
             Route::Container(container) => &container.name,
+            Route::Plugin(plugin) => &plugin.address,
         };
         (self.shared.note)(address, message);
     }
@@ -69,6 +70,7 @@ impl Login {
         match &self.route {
             Route::Ssh(ssh) => return self.shared.ssh.open(ssh, &self.master, line, marker),
             Route::Container(container) => return container.open(line, marker),
+            Route::Plugin(plugin) => return plugin.open(line, marker),
             Route::Local => {}
         }
         let mut shell = Command::new("/bin/sh");
@@ -88,6 +90,9 @@ impl Login {
 
     pub fn take_sessions(&self) -> Vec<Arc<dyn Backend>> {
         self.master.forget();
+        if let Route::Plugin(plugin) = &self.route {
+            plugin.driver.disconnect();
+        }
         let sessions =
             self.sessions.lock().drain(..).filter_map(|session| session.upgrade()).collect();
         self.leaving.lock().clear();

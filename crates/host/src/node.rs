@@ -151,6 +151,12 @@ impl Host for Node {
         output: OnOutput<'_>,
     ) -> Result<Exit, HostError> {
         let target = &self.link.target;
+        if let Route::Plugin(plugin) = &target.route {
+            let (began, terminated) = (Instant::now(), &self.link.login.shared.terminated);
+            let is_interrupted = || terminated.lock().is_some_and(|when| when >= began);
+            let escalation = target.escalation.as_ref();
+            return plugin.run_raw(line, escalation, timeout, &is_interrupted, output);
+        }
         match (self.session(), &target.route) {
             (Err(HostError::NoShell { .. }), Route::Ssh(ssh)) if target.escalation.is_none() => {
                 self.link.login.shared.ssh.run_plain(ssh, line, timeout, output)
@@ -174,6 +180,10 @@ impl Host for Node {
                 )
             }
         }
+    }
+
+    fn keeps_raw_commands(&self) -> bool {
+        !matches!(self.link.target.route, Route::Plugin(_))
     }
 
     fn acknowledge(&self, id: &str) {
@@ -242,5 +252,10 @@ impl Host for Node {
     fn reset(&self) {
         self.link.flush_acknowledgements();
         login::log_out(&self.link.login.take_sessions());
+        if let Route::Plugin(plugin) = &self.link.target.route
+            && let Err(error) = plugin.driver.reset()
+        {
+            self.link.login.note(&error.to_string());
+        }
     }
 }

@@ -1,9 +1,9 @@
-//! The child process that carries a session: `ssh`, a container's client, or a local shell.
+//! The process that carries a session: `ssh`, a container's client, a plugin's relay, or a local shell.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, PipeReader, PipeWriter, Read};
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock};
@@ -28,9 +28,19 @@ pub struct Transport {
 
 /// Ends the process when dropped.
 pub struct Process {
-    child: Mutex<Child>,
+    carrier: Mutex<Carrier>,
     /// The control socket that it serves.
     pub socket: Option<PathBuf>,
+}
+
+enum Carrier {
+    Child(Child),
+    /// Not refit's child, so it is known by the other ends of its `RelayPipes`.
+    Relay {
+        status: PipeReader,
+        ended: Option<ExitStatus>,
+        lifeline: Option<PipeWriter>,
+    },
 }
 
 /// Reads stdout, and meanwhile keeps the end of stderr, so that a session needs only one thread.
@@ -66,28 +76,61 @@ impl Transport {
         let mut child = spawn_apart(command)?;
         let (input, stdout) =
             child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self::new(input, stdout, child.stderr.take(), Process::new(child)))
+    }
+
+    pub fn new(
+        input: ChildStdin,
+        stdout: ChildStdout,
+        stderr: Option<ChildStderr>,
+        process: Process,
+    ) -> Self {
         let output = Output {
             stdout,
-            stderr: child.stderr.take(),
+            stderr,
             printed: Vec::new(),
             deadline: None,
             longest_silence: None,
             contact: None,
             prompt: None,
         };
-        Ok(Self { input, output: BufReader::new(output), process: Process::new(child) })
+        Self { input, output: BufReader::new(output), process }
+    }
+}
+
+impl Carrier {
+    fn try_wait(&mut self) -> Option<ExitStatus> {
+        match self {
+            Self::Child(child) => child.try_wait().ok().flatten(),
+            Self::Relay { status, ended, .. } => {
+                let mut watched = [PollFd::new(status, PollFlags::IN)];
+                if ended.is_none() && poll(&mut watched, Some(&Timespec::default())) == Ok(1) {
+                    let mut code = [0];
+                    *ended = Some(ExitStatus::from_raw(match status.read_exact(&mut code) {
+                        Ok(()) => i32::from(code[0]) << 8,
+                        Err(_) => Signal::KILL.as_raw(),
+                    }));
+                }
+                *ended
+            }
+        }
     }
 }
 
 impl Process {
     pub fn new(child: Child) -> Self {
-        Self { child: Mutex::new(child), socket: None }
+        Self { carrier: Mutex::new(Carrier::Child(child)), socket: None }
+    }
+
+    pub fn relay(status: PipeReader, lifeline: PipeWriter) -> Self {
+        let relay = Carrier::Relay { status, ended: None, lifeline: Some(lifeline) };
+        Self { carrier: Mutex::new(relay), socket: None }
     }
 
     pub fn wait_until(&self, deadline: Instant) -> Option<ExitStatus> {
         let mut pause = Duration::from_micros(100);
         loop {
-            let status = self.child.lock().try_wait().ok().flatten();
+            let status = self.carrier.lock().try_wait();
             if status.is_some() || Instant::now() >= deadline {
                 return status;
             }
@@ -98,14 +141,24 @@ impl Process {
 
     pub fn end(&self) {
         for signal in [Signal::TERM, Signal::KILL] {
-            let mut child = self.child.lock();
-            // Once it is reaped, its number may be another's.
-            if !matches!(child.try_wait(), Ok(None)) {
-                break;
-            }
-            let _ = kill_process_group(Pid::from_child(&child), signal);
-            drop(child);
-            self.wait_until(Instant::now() + Duration::from_secs(1));
+            let mut carrier = self.carrier.lock();
+            let patience = match &mut *carrier {
+                Carrier::Child(child) => {
+                    // Once it is reaped, its number may be another's.
+                    if !matches!(child.try_wait(), Ok(None)) {
+                        break;
+                    }
+                    let _ = kill_process_group(Pid::from_child(child), signal);
+                    Duration::from_secs(1)
+                }
+                // It cleans up on the host, and ends itself if that takes too long.
+                Carrier::Relay { lifeline, .. } => match lifeline.take() {
+                    Some(_) => Duration::from_secs(5),
+                    None => break,
+                },
+            };
+            drop(carrier);
+            self.wait_until(Instant::now() + patience);
         }
         if let Some(socket) = &self.socket {
             let _ = fs::remove_file(socket);

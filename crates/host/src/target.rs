@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Container;
+use super::{Container, Plugin};
 
 /// A node, the way to it, and the account to work as.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,6 +19,7 @@ pub enum Route {
     Local,
     Ssh(Box<Ssh>),
     Container(Box<Container>),
+    Plugin(Box<Plugin>),
 }
 
 impl Route {
@@ -28,6 +29,7 @@ impl Route {
             Self::Local => "local",
             Self::Ssh(_) => "ssh",
             Self::Container(container) => container.client,
+            Self::Plugin(plugin) => plugin.name,
         }
     }
 
@@ -37,6 +39,7 @@ impl Route {
             Self::Local => None,
             Self::Ssh(ssh) => ssh.user.as_deref(),
             Self::Container(container) => container.user.as_deref(),
+            Self::Plugin(plugin) => plugin.user.as_deref(),
         }
     }
 
@@ -47,6 +50,7 @@ impl Route {
             Self::Local => return None,
             Self::Ssh(ssh) => ssh.connect_timeout,
             Self::Container(container) => container.connect_timeout,
+            Self::Plugin(plugin) => plugin.connect_timeout,
         };
         Some(connect_timeout.saturating_mul(6))
     }

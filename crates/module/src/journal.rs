@@ -68,7 +68,8 @@ pub enum Purpose<'a> {
     /// One of the commands of an action plugin, recognised by these words. Unlike a part, it may do
     /// harm if it is repeated.
     Plugin(&'a [String]),
-    /// A network request that must not be repeated. No node keeps a record of it.
+    /// A network request, or a line for a connection plugin, that must not be repeated. No node keeps
+    /// a record of it.
     Request,
 }
 

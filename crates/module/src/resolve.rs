@@ -12,6 +12,7 @@ use refit_value::map;
 use refit_value::source::{Diagnostic, Problem, did_you_mean};
 use serde::Deserialize;
 
+use super::ConnectionPlugins;
 use super::catalogue::python_traits;
 use super::definition::External;
 use super::python::action::{ActionPlugin, Declared};
@@ -24,6 +25,7 @@ const KNOWN_TO_ANSIBLE: &str = include_str!("known_to_ansible.txt");
 /// The native modules, and the Python modules that the user's ansible-core can find.
 pub struct Modules {
     ansible: Arc<Ansible>,
+    connection_plugins: ConnectionPlugins,
     /// What a task gets for each full name that has been looked up: an action plugin or a module.
     python: Definitions,
     /// The Python modules alone, without the action plugins that stand in front of some.
@@ -54,6 +56,7 @@ enum Located {
 impl Modules {
     pub fn new(ansible: Arc<Ansible>) -> Self {
         Self {
+            connection_plugins: ConnectionPlugins::new(Arc::clone(&ansible)),
             ansible,
             python: Mutex::default(),
             plain: Mutex::default(),
@@ -63,6 +66,10 @@ impl Modules {
 
     pub fn ansible(&self) -> &Ansible {
         &self.ansible
+    }
+
+    pub fn connection_plugins(&self) -> &ConnectionPlugins {
+        &self.connection_plugins
     }
 
     /// The module of a task that is about to run.

@@ -46,6 +46,7 @@ impl Folders {
             ("inventory", &config.inventory_plugins),
             ("vars", &config.vars_plugins),
             ("cache", &config.cache_plugins),
+            ("connection", &config.connection_plugins),
         ] {
             paths.iter().for_each(|path| folders.add_plugins(kind, path));
         }
@@ -62,7 +63,7 @@ impl Folders {
         let plugins = |kind: &str| folder.join(format!("{kind}_plugins"));
         add_modules(&mut self.modules, &folder.join("library"), 2);
         add_modules(&mut self.actions, &plugins("action"), 0);
-        for kind in ["filter", "test", "lookup", "inventory", "vars", "cache"] {
+        for kind in ["filter", "test", "lookup", "inventory", "vars", "cache", "connection"] {
             self.add_plugins(kind, &plugins(kind));
         }
         self.callbacks.extend(python_files(&plugins("callback")));

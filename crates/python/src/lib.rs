@@ -45,6 +45,9 @@ pub use vault::answer_about_files;
 pub use wire::{from_bytes, to_bytes, with_trust};
 use worker::{Listener, Worker};
 
+/// The host's end of `bridge/refit_relay.py`.
+pub const RELAY_SCRIPT: &str = include_str!("bridge/relay.sh");
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("ansible-core is not on PATH; install it with `pipx install ansible-core`")]

@@ -2,6 +2,7 @@
 
 mod actions;
 mod callbacks;
+mod connections;
 mod doc;
 mod modules;
 mod plugins;

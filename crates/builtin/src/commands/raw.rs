@@ -37,7 +37,9 @@ impl Module for Raw {
             None => self.line,
         };
         let host = cx.host()?;
-        let ticket = cx.journal.ticket(&host, Purpose::Task)?;
+        let is_kept = host.keeps_raw_commands();
+        let ticket =
+            cx.journal.ticket(&host, if is_kept { Purpose::Task } else { Purpose::Request })?;
         let sent = if ticket.is_assumed_done { "" } else { &line };
         let ran = cx.change(|| {
             cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod call;
+mod connection_plugin;
 mod container;
 mod defaults;
 mod invocation;

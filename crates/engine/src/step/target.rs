@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use refit_host::{Become, BecomeMethod, Route, Secret, Ssh, Target};
-use refit_module::FromParam;
+use refit_module::{ConnectionPlugins, FromParam};
 use refit_playbook::{Keyword, Keywords};
 use refit_value::source::Diagnostic;
 
-use super::{container, unhonoured};
+use super::{connection_plugin, container, unhonoured};
 use crate::variables::{Resolver, Scope};
 
 /// How to connect to the scope's own host, or to `other`.
@@ -21,8 +21,12 @@ pub fn of(scope: &Scope, other: Option<&str>) -> Result<Target, Diagnostic> {
         of_host: Resolver::new(host, keywords),
         of_task: Resolver::new(scope, keywords),
     };
-    unhonoured::report(host, &options.of_host)?;
-    let route = options.route()?;
+    let route = options.route(scope)?;
+    // A plugin has variables and a shell of its own.
+    if !matches!(route, Route::Plugin(_)) {
+        unhonoured::report(host, &options.of_host, &[]);
+        unhonoured::check_shell(host, &options.of_host)?;
+    }
     Ok(Target {
         escalation: options.escalation(&route)?,
         remote_tmp: options
@@ -56,7 +60,7 @@ impl Options<'_> {
         self.variable(names)?.map_or_else(|| self.of_task.get(keyword), |value| Ok(Some(value)))
     }
 
-    fn secret(
+    pub fn secret(
         &self,
         names: &[&str],
         default: Option<&String>,
@@ -68,10 +72,14 @@ impl Options<'_> {
         Ok(password.inspect(|password| self.host.run.sink().learn_secret(password)).map(Secret))
     }
 
-    fn route(&self) -> Result<Route, Diagnostic> {
+    fn route(&self, scope: &Scope) -> Result<Route, Diagnostic> {
         let config = &self.host.run.config;
         let name = self.option::<String>(&["ansible_connection"], Keyword::Connection)?;
-        Ok(match connection(name.as_ref().unwrap_or(&config.transport))? {
+        let name = name.as_ref().unwrap_or(&config.transport);
+        Ok(match connection(name, self.host.run.modules.connection_plugins()) {
+            Connection::Plugin => {
+                Route::Plugin(Box::new(connection_plugin::of(name, scope, self)?))
+            }
             Connection::Local => Route::Local,
             Connection::Ssh => Route::Ssh(Box::new(self.ssh()?)),
             Connection::Paramiko => Route::Ssh(Box::new(self.paramiko()?)),
@@ -171,7 +179,9 @@ impl Options<'_> {
             )));
         }
         let is_already_that_user = match route {
-            Route::Ssh(_) | Route::Container(_) => route.user() == Some(user.as_str()),
+            Route::Ssh(_) | Route::Container(_) | Route::Plugin(_) => {
+                route.user() == Some(user.as_str())
+            }
             Route::Local => user == "root" && rustix::process::geteuid().is_root(),
         };
         if is_already_that_user {
@@ -205,22 +215,22 @@ pub enum Connection {
     Paramiko,
     /// With the name of its client.
     Container(&'static str),
+    Plugin,
 }
 
-pub fn connection(name: &str) -> Result<Connection, Diagnostic> {
+/// As in Ansible, the user's own plugin hides a connection of the same short name.
+pub fn connection(name: &str, plugins: &ConnectionPlugins) -> Connection {
     match name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
-        "local" => Ok(Connection::Local),
-        "ssh" | "smart" => Ok(Connection::Ssh),
-        "paramiko" | "paramiko_ssh" => Ok(Connection::Paramiko),
+        _ if plugins.is_own(name) => Connection::Plugin,
+        "local" => Connection::Local,
+        "ssh" | "smart" => Connection::Ssh,
+        "paramiko" | "paramiko_ssh" => Connection::Paramiko,
         "docker" | "community.docker.docker" | "community.general.docker" => {
-            Ok(Connection::Container("docker"))
+            Connection::Container("docker")
         }
-        "podman" | "containers.podman.podman" => Ok(Connection::Container("podman")),
-        "kubectl" | "kubernetes.core.kubectl" => Ok(Connection::Container("kubectl")),
-        other => {
-            Err(Diagnostic::unsupported(format!("refit does not have the connection `{other}`"))
-                .help("the connections are ssh, local, docker, podman and kubectl"))
-        }
+        "podman" | "containers.podman.podman" => Connection::Container("podman"),
+        "kubectl" | "kubernetes.core.kubectl" => Connection::Container("kubectl"),
+        _ => Connection::Plugin,
     }
 }
 

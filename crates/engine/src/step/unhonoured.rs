@@ -89,11 +89,12 @@ struct Warned(Mutex<HashSet<&'static str>>);
 
 impl RunScoped for Warned {}
 
-pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
+/// `followed` are the variables that the host's connection plugin reads.
+pub fn report(host: &Scope, resolver: &Resolver<'_>, followed: &[String]) {
     // A value is rendered only if it has to be compared, because some of them are private keys.
     let text = |value: &Value| resolver.read::<String>("", Some(value)).ok().flatten();
     for (names, ours, help) in UNHONOURED {
-        for name in *names {
+        for name in names.iter().filter(|name| !followed.iter().any(|it| it == *name)) {
             let Some(value) = host.defined(name) else { continue };
             let is_ours = |given: String| ours.iter().any(|ours| means_the_same(&given, ours));
             let is_unset = value.is_null() || value.as_str() == Some("");
@@ -106,6 +107,9 @@ pub fn report(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
             }
         }
     }
+}
+
+pub fn check_shell(host: &Scope, resolver: &Resolver<'_>) -> Result<(), Diagnostic> {
     let name = "ansible_shell_type";
     let shell = resolver.read::<String>(name, host.defined(name).as_ref())?;
     match shell.as_deref().map(|shell| shell.rsplit('.').next().unwrap_or(shell)) {

@@ -18,7 +18,7 @@ use self::findings::Findings;
 use self::templates::TemplateCheck;
 use crate::run::Run;
 use crate::slice::Audit;
-use crate::step::target;
+use crate::step::target::{self, Connection};
 
 /// Walks plays, roles and includes, and collects what is wrong with them.
 pub struct Survey<'a> {
@@ -238,12 +238,22 @@ impl<'a> Survey<'a> {
     fn keywords(&mut self, task: &Task) {
         let literal =
             |keyword| task.keywords.get(keyword).next().filter(|value| !value.needs_rendering());
-        let connection = literal(Keyword::Connection)
-            .map(|name| target::connection(&name.to_string()).map(drop));
+        let connection =
+            literal(Keyword::Connection).map(|name| self.connection(&name.to_string()));
         let method = literal(Keyword::BecomeMethod)
             .map(|name| target::become_method(&name.to_string()).map(drop));
         for error in connection.into_iter().chain(method).filter_map(Result::err) {
             self.findings.add(task.blame(error));
+        }
+    }
+
+    /// A run is not refused for a plugin that it lacks: a role that is included later may bring it.
+    fn connection(&self, name: &str) -> Result<(), Diagnostic> {
+        let plugins = self.run.modules.connection_plugins();
+        match target::connection(name, plugins) {
+            Connection::Plugin if self.refusals_only => plugins.check_name(name),
+            Connection::Plugin => plugins.find(name).map(drop),
+            _ => Ok(()),
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Scope {
     pub delegate: Option<Text>,
     /// From the weakest to the strongest.
     layers: Vec<Arc<Map>>,
+    /// Which of the layers holds the host's facts.
+    facts_rank: Option<usize>,
     /// Loop variables and a task's own result, which outrank all else.
     pub locals: Map,
     /// While a task runs, this collects what it reads for the journal.
@@ -52,6 +54,7 @@ impl Scope {
         layers.extend(shared.as_ref().map(|shared| &shared.role_defaults));
         layers.extend(role.map(|role| &role.defaults));
         layers.extend(&listed);
+        let facts_rank = learned.map(|_| layers.len());
         layers.extend(learned.map(|learned| &learned.facts));
         layers.extend(shared.as_ref().map(|shared| &shared.vars));
         let vars_files_rank = layers.len();
@@ -70,6 +73,7 @@ impl Scope {
             host: host.cloned(),
             delegate: None,
             layers: layers.into_iter().cloned().collect(),
+            facts_rank,
             locals: Map::new(),
             reads: None,
         };
@@ -116,6 +120,15 @@ impl Scope {
         let mut merged = Map::new();
         maps.into_iter().rev().for_each(|map| merged.merge(map));
         Some(merged.into())
+    }
+
+    /// The same scope, in which no fact is a variable.
+    pub fn without_facts(&self) -> Self {
+        let mut scope = self.clone();
+        if let Some(rank) = scope.facts_rank.take() {
+            scope.layers.remove(rank);
+        }
+        scope
     }
 
     /// Lets the task's own conditions see facts that are not stored with the host.

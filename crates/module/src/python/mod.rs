@@ -1,6 +1,7 @@
 //! Runs a module that refit lacks: ansible-core packs it on the jump host, and the node runs it.
 
 pub mod action;
+pub mod connection;
 mod job;
 mod packing;
 mod payload;

@@ -17,6 +17,7 @@ class Connection(ConnectionBase):  # type: ignore[misc]
     has_tty = False
 
     def __init__(self, channel: Channel, play_context: Any, options: dict[str, Any]) -> None:
+        self._shell_type = options.get("shell_type")
         super().__init__(play_context)
         self.channel = channel
         self._options = dict(options)

@@ -1,10 +1,12 @@
 """What differs between the versions of ansible-core."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ansible import release, template
 from ansible.parsing import vault
+from ansible.plugins.loader import connection_loader
 from ansible.vars.hostvars import HostVarsVars
 
 VERSION = tuple(int(part) for part in release.__version__.split(".")[:2])
@@ -155,3 +157,10 @@ def call_vars_plugin(plugin: Any, loader: Any, folder: str, entities: list[Any])
 
         return get_plugin_vars(loader, plugin, folder, entities)
     return plugin.get_vars(loader, folder, entities)
+
+
+def load_connection(name: str, play_context: Any, **more: str) -> Any:
+    """Plugins that are older than 2.19 name the second argument as they like."""
+    if VERSION < (2, 19):
+        return connection_loader.get(name, play_context, io.StringIO(), **more)
+    return connection_loader.get(name, play_context, new_stdin=None, **more)

@@ -14,6 +14,7 @@ use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
 use self::session::Session;
+pub use self::task::escalation;
 use super::reply;
 use crate::definition::External;
 use crate::{Cause, Context, Detaching, Effect, EffectKind, Failure, ModuleResult, Outcome};

@@ -83,6 +83,10 @@ fn connection(route: &Route, cx: &Context<'_>) -> Result<Map, Failure> {
                 format!("{}_executable", container.client) => line(client),
             }
         }
+        Route::Plugin(plugin) => {
+            let options = Value::from_json(&plugin.options.0).unwrap_or_default();
+            options.as_map().cloned().unwrap_or_default()
+        }
         Route::Local => {
             let name = cx.step.delegate.as_ref().unwrap_or(&cx.step.host);
             let host = cx.engine.target_variable("ansible_host")?.unwrap_or_else(|| name.into());
@@ -91,7 +95,8 @@ fn connection(route: &Route, cx: &Context<'_>) -> Result<Map, Failure> {
     })
 }
 
-fn escalation(to: &Become) -> Map {
+/// The options of Ansible's become plugin.
+pub fn escalation(to: &Become) -> Map {
     map! {
         "method" => if to.method == BecomeMethod::Su { "su" } else { "sudo" },
         "become_user" => &to.user,
