@@ -91,7 +91,7 @@ fn inventory_plugins_build_on_earlier_sources_and_stop_the_run_when_they_fail() 
     let sources = ["-i", "first", "-i", "plain.yml", "--playbook-dir", "."];
     let failed = project.refit(["inventory", "--graph"].into_iter().chain(sources));
     failed.exits(1).says("the API refused").says("is ******** right?").says("known: ");
-    failed.never_says("opensesame");
+    failed.never_says("opensesame").never_says("tangerine-77");
     without_ansible(project).play(&[]).exits(1).says("hosts/2.toml").says("ansible-core");
 }
 

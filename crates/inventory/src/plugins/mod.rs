@@ -37,8 +37,19 @@ impl Plugins {
         &**self.files.sink()
     }
 
-    /// A plugin's messages may quote what it was given, and what it returns. `secrets_in` finds the
-    /// secrets of the latter.
+    /// A plugin's messages may quote what it is given, before the run has looked for secrets in that.
+    fn learn_given<'a>(&self, maps: impl Iterator<Item = &'a Map>) {
+        let variables = maps.flat_map(Map::named);
+        let found = variables.flat_map(|(name, value)| values::in_variable(name, value));
+        self.sink().learn_secrets(found.collect());
+    }
+
+    fn learn_inventory(&self, graph: &Graph, hosts: impl Iterator<Item = usize>) {
+        self.learn_given(graph.groups.values().map(|group| &group.variables));
+        self.learn_given(hosts.map(|host| &graph.hosts[host].variables));
+    }
+
+    /// The plugin's messages may also quote what it returns. `secrets_in` finds the secrets in that.
     fn request(
         &self,
         operation: &str,
@@ -46,11 +57,13 @@ impl Plugins {
         graph: Option<&Graph>,
         secrets_in: fn(&Value) -> Vec<String>,
     ) -> Result<Value, Error> {
-        let learn = |given: &Value| self.sink().learn_secrets(values::in_variable("", given));
+        self.learn_given([&*self.extra_vars].into_iter());
         let request = request.with("extra_vars", as_sent(&self.extra_vars));
-        request.values().for_each(learn);
         let answers = |question: &str, fields: &Map| match (question, graph) {
-            ("inventory", Some(graph)) => Ok(snapshot::of(graph)).inspect(learn),
+            ("inventory", Some(graph)) => {
+                self.learn_inventory(graph, 0..graph.hosts.len());
+                Ok(snapshot::of(graph))
+            }
             _ => refit_python::answer_about_files(&self.files, question, fields),
         };
         self.ansible.converse_discreetly(operation, request, answers, |reply| {

@@ -76,6 +76,7 @@ impl Plugins {
         let about = |what: String| {
             Diagnostic::invalid(format!("the inventory plugin `{}` {what}", request.plugin))
         };
+        self.learn_inventory(graph, 0..graph.hosts.len());
         let message = map! {
             "plugin" => request.plugin,
             "source" => request.source,

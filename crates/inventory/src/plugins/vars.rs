@@ -166,6 +166,8 @@ impl<'a> Findings<'a> {
             Entities::Host(name) => graph.hosts.get_index_of(name),
             Entities::Groups(_) => None,
         });
+        let hosts: Vec<_> = hosts.collect();
+        plugins.learn_inventory(graph, hosts.iter().copied());
         let queries = wanted.iter().map(|entities| match entities {
             Entities::Host(name) => map! { "host" => name },
             Entities::Groups(groups) => {
@@ -177,7 +179,7 @@ impl<'a> Findings<'a> {
             "plugins" => self.in_python().collect::<Value>(),
             "vars_folders" => self.folders.iter().map(|it| it.path.as_path()).collect::<Value>(),
             "queries" => queries.collect::<Value>(),
-            "inventory" => snapshot::with_only(graph, &hosts.collect::<Vec<_>>()),
+            "inventory" => snapshot::with_only(graph, &hosts),
         };
         let reply = plugins.request("vars.ask", request, Some(graph), secrets_in);
         for (index, entities) in wanted.into_iter().enumerate() {
