@@ -42,28 +42,43 @@ impl Module for Modprobe {
         }
         let params = shlex::split(&self.params)
             .ok_or_else(|| Failure::new("params has an unclosed quote"))?;
-        match (self.state, self.is_loaded(cx)?) {
-            (Presence::Present, false) => {
-                if cx.check {
-                    cx.probe(["modprobe", "-n", "--", name])?.or_fail("modprobe failed")?;
-                }
-                cx.administer(Arguments::of("modprobe").operands([name]).words(params))?
+        let mut changed = match (self.state, self.is_loaded(cx)?) {
+            (Presence::Present, false) => self.load(cx, params)?,
+            (Presence::Absent, true) => {
+                cx.administer(["modprobe", "-r", "--", name])?;
+                true
             }
-            (Presence::Absent, true) => cx.administer(["modprobe", "-r", "--", name])?,
-            _ => {}
-        }
+            _ => false,
+        };
         if self.persistent != Persistence::Disabled {
             let options =
                 self.params.split_whitespace().map(|it| format!("options {name} {it}")).collect();
-            self.persist(cx, "/etc/modules-load.d", &[name], vec![name.clone()])?;
-            self.persist(cx, "/etc/modprobe.d", &["options", name], options)?;
+            changed |= self.persist(cx, "/etc/modules-load.d", &[name], vec![name.clone()])?;
+            changed |= self.persist(cx, "/etc/modprobe.d", &["options", name], options)?;
         }
-        let outcome = Outcome::new(cx.changed()).with("name", name).with("params", &self.params);
+        let outcome = Outcome::new(changed).with("name", name).with("params", &self.params);
         Ok(outcome.with("state", self.state.as_str()))
     }
 }
 
 impl Modprobe {
+    /// Says whether the kernel now lists the module. `modprobe` also succeeds for an alias, and
+    /// for a module that an `install` line bars, which would count as a change in every run.
+    fn load(&self, cx: &Context<'_>, params: Vec<String>) -> Result<bool, Failure> {
+        let name = &self.name;
+        if cx.check {
+            cx.probe(["modprobe", "-n", "--", name])?.or_fail("modprobe failed")?;
+        }
+        cx.administer(Arguments::of("modprobe").operands([name]).words(params))?;
+        if cx.check || self.is_loaded(cx)? {
+            return Ok(true);
+        }
+        if cx.probe(["modprobe", "-n", "--first-time", "--", name])?.exit.success() {
+            cx.warn(format!("modprobe succeeded, but {name} is not loaded"));
+        }
+        Ok(false)
+    }
+
     fn is_loaded(&self, cx: &Context<'_>) -> Result<bool, Failure> {
         let host = cx.host()?;
         let built_in = format!("/lib/modules/{}/modules.builtin", host.session()?.uname.release);
@@ -82,13 +97,15 @@ impl Modprobe {
     }
 
     /// Makes `lines` the only ones in the folder's files that begin with the words `start`.
+    /// Says whether that took an edit.
     fn persist(
         &self,
         cx: &Context<'_>,
         folder: &str,
         start: &[&str],
         mut lines: Vec<String>,
-    ) -> Result<(), Failure> {
+    ) -> Result<bool, Failure> {
+        let mut is_edited = false;
         if self.persistent == Persistence::Absent {
             lines.clear();
         }
@@ -113,12 +130,13 @@ impl Modprobe {
                 let text: String = file.text.split_inclusive('\n').map(settle).collect();
                 if text != file.text {
                     file.save(cx, &text, &Writing::default())?;
+                    is_edited = true;
                 }
                 Ok(lines)
             })?;
         }
         if lines.is_empty() {
-            return Ok(());
+            return Ok(is_edited);
         }
         TextFile::edit(cx, &own, |mut file| {
             let mut text = split_lines(&file.text);
@@ -126,7 +144,9 @@ impl Modprobe {
             // Another host may have added some since the search above.
             let is_missing = |line: &&String| file.text.lines().all(|it| it.trim() != *line);
             text.extend(lines.iter().filter(is_missing).map(|line| format!("{line}\n")));
-            file.save(cx, &text.concat(), &Writing::default()).map(drop)
+            let is_new = text.concat() != file.text;
+            file.save(cx, &text.concat(), &Writing::default())?;
+            Ok(is_edited || is_new)
         })
     }
 }

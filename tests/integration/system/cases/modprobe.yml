@@ -15,7 +15,7 @@
           for word; do case $word in -*) options="$options$word" ;; *=*) ;; *) name=$word ;; esac; done
           case $name$options in
             missing*) echo "modprobe: FATAL: Module $name not found" >&2; exit 1 ;;
-            *-n*) ;;
+            *-n*|barred*) ;;
             *-r*) sed -i "/^$name /d" /run/listed/modules ;;
             *) echo "$name 1 0 - Live" >>/proc/modules ;;
           esac
@@ -31,3 +31,5 @@
           - {name: kept, params: a=1, persistent: present}
           - {name: kept, params: a=2, persistent: present}
           - {name: missing}
+          - {name: barred}
+          - {name: barred, persistent: present}
