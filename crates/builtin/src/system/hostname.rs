@@ -59,12 +59,13 @@ impl Module for Hostname {
             }
             Ok(file.file)
         })?;
-        let (short, domain) = name.split_once('.').unwrap_or((name, ""));
+        // The full name is what the resolver makes of the node's name, as when facts are gathered.
+        let platform = facts::gather(cx, "platform")?;
         let facts = map! {
-            "ansible_hostname" => short,
+            "ansible_hostname" => name.split('.').next(),
             "ansible_nodename" => name,
-            "ansible_fqdn" => name,
-            "ansible_domain" => domain,
+            "ansible_fqdn" => platform.get("fqdn").cloned(),
+            "ansible_domain" => platform.get("domain").cloned(),
         };
         Ok(file.bare_outcome(cx).with("name", name).with_facts(facts))
     }

@@ -50,14 +50,18 @@
         module: service_facts
         keep: []
         steps: [{}]
+    - shell: echo 127.0.1.1 first.example.com first >>/etc/hosts
     - include_tasks: thrice.yml
       vars:
         module: hostname
-        keep: [name]
+        keep: [name, ansible_facts]
         look: hostname; cat /etc/hostname
         steps:
           - {name: first}
           - {name: second, use: debian}
+    - setup: {gather_subset: ["!all", "!min", platform]}
+    - set_fact:
+        results: "{{ results + [[ansible_facts.nodename, ansible_facts.hostname, ansible_facts.fqdn]] }}"
     - include_tasks: thrice.yml
       vars:
         module: debug

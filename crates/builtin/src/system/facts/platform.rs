@@ -6,21 +6,27 @@ use refit_value::{Map, Value};
 
 use super::snapshot::{Needs, Snapshot};
 
-/// The resolver is asked only for a name that /etc/hosts lacks. `$1` is the node's name.
+/// The resolver is asked only for a name that /etc/hosts lacks. `$1` is the node's name at login,
+/// which a task may have changed since.
 pub const PLATFORM: Needs = Needs {
     files: &["/etc/machine-id", "/var/lib/dbus/machine-id", "/etc/hosts"],
     ..Needs::script(
-        r#"section names; listed=
+        r#"own=$(uname -n) || own=$1; section nodename; echo "$own"
+section names; listed=
 while read -r a n; do n=${n%%#*}; case $a in \#*) continue;; esac
-  for w in $n; do [ "$w" = "$1" ] && listed=1; done; [ -n "$listed" ] && break
+  for w in $n; do [ "$w" = "$own" ] && listed=1; done; [ -n "$listed" ] && break
 done </etc/hosts
-[ -n "$listed" ] || { a=$(getent ahosts "$1") && getent hosts "${a%% *}"; }"#,
+[ -n "$listed" ] || { a=$(getent ahosts "$own") && getent hosts "${a%% *}"; }"#,
     )
 };
 
+fn nodename(node: &Snapshot) -> &str {
+    node.section("nodename").lines().next().unwrap_or(&node.session.uname.node)
+}
+
 /// The first dotted name of the address that the node's own name has.
 fn fqdn(node: &Snapshot) -> &str {
-    let own = node.session.uname.node.as_str();
+    let own = nodename(node);
     let entries: Vec<Vec<&str>> = (node.text("/etc/hosts").lines())
         .chain(node.section("names").lines())
         .map(|line| line.split('#').next().unwrap_or_default().split_whitespace().collect())
@@ -46,8 +52,8 @@ pub fn platform(node: &Snapshot) -> Map {
         "machine" => machine,
         "architecture" => architecture,
         "userspace_bits" => if machine.contains("64") || machine == "s390x" { "64" } else { "32" },
-        "nodename" => &uname.node,
-        "hostname" => uname.node.split('.').next(),
+        "nodename" => nodename(node),
+        "hostname" => nodename(node).split('.').next(),
         "fqdn" => fqdn,
         "domain" => fqdn.split_once('.').map_or("", |(_, domain)| domain),
     };

@@ -47,7 +47,8 @@ impl SshKey {
             return Ok(map! { "ssh_key_file" => private });
         }
         if replace || is_missing {
-            let comment = format!("ansible-generated on {}", host.session()?.uname.node);
+            let node = cx.probe(["uname", "-n"])?.stdout;
+            let comment = format!("ansible-generated on {}", node.trim());
             let keygen = Arguments::of("ssh-keygen")
                 .words(["-q", "-N", "", "-t", &self.kind, "-f", &private])
                 .option("-b", self.bits.filter(|bits| *bits > 0))
