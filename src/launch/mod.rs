@@ -2,6 +2,7 @@
 
 mod run_folder;
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -180,7 +181,14 @@ impl Launch {
         self.recorder.mask(text)
     }
 
-    fn start_callbacks(&self, playbooks: &[String]) {
+    fn start_callbacks(&self, names: &[String]) {
+        // Plugins look for files beside a playbook, so one in a collection is given by its path.
+        let file = |name: &String| {
+            let is_in_collection = name.contains('.') && !Path::new(name).exists();
+            let found = self.run.library().locate_playbook(name.as_ref(), ".".as_ref()).ok();
+            found.filter(|_| is_in_collection).map_or(name.clone(), |it| it.display().to_string())
+        };
+        let playbooks = &names.iter().map(file).collect::<Vec<_>>();
         let run = Arc::downgrade(&self.run);
         let stop_run =
             Box::new(move || run.upgrade().iter().for_each(|run| run.interrupt.request()));

@@ -67,6 +67,17 @@ impl Inventory {
         of_groups.chain(hosts.values().map(|host| &host.variables)).chain(in_files)
     }
 
+    /// What the sources say of each group, in the order of [`Self::groups`]. It has nothing from
+    /// `group_vars`.
+    pub fn variables_of_groups(&self) -> impl Iterator<Item = &Map> {
+        self.graph.groups.values().map(|group| &group.variables)
+    }
+
+    /// Likewise for each host, in the order of [`Self::hosts`].
+    pub fn variables_of_hosts(&self) -> impl Iterator<Item = &Map> {
+        self.graph.hosts.values().map(|host| &host.variables)
+    }
+
     /// The first host that is listed under one of localhost's names. It answers to all of them.
     pub(super) fn listed_localhost(&self) -> Option<&Text> {
         let listed = LOCALHOST.iter().filter_map(|name| self.graph.hosts.get_index_of(*name));

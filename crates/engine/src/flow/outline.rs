@@ -14,7 +14,7 @@ use refit_value::{Map, Value, map};
 use crate::run::Run;
 use crate::variables::{PlayState, Scope};
 
-/// The inventory's groups, the extra variables, and the flags that only a run of plays has.
+/// The inventory as its sources give it, the extra variables, and the flags that only a run of plays has.
 pub fn outline_of_run(run: &Run) -> Outline {
     let inventory = run.inventory.read();
     let flags = map! {
@@ -25,8 +25,17 @@ pub fn outline_of_run(run: &Run) -> Outline {
         "become_ask_pass" => run.config.become_ask_pass,
     };
     Outline {
-        names: map! { "groups" => inventory.groups(), "flags" => flags },
-        values: map! { "extra_vars" => Value::Map(Arc::clone(&run.settings.extra_vars)) },
+        names: map! {
+            "groups" => inventory.groups(),
+            "hosts" => inventory.hosts().cloned().collect::<Value>(),
+            "flags" => flags,
+        },
+        // Lists, because a name that is a key here could be masked.
+        values: map! {
+            "extra_vars" => Value::Map(Arc::clone(&run.settings.extra_vars)),
+            "of_groups" => inventory.variables_of_groups().cloned().collect::<Value>(),
+            "of_hosts" => inventory.variables_of_hosts().cloned().collect::<Value>(),
+        },
     }
 }
 

@@ -15,7 +15,7 @@ pub struct RoleFolder {
 }
 
 impl Library<'_> {
-    pub(super) fn locate_playbook(self, name: &Path, dir: &Path) -> Result<PathBuf, Diagnostic> {
+    pub fn locate_playbook(self, name: &Path, dir: &Path) -> Result<PathBuf, Diagnostic> {
         let text = name.to_string_lossy();
         let in_collection = split_collection(&text).into_iter().flat_map(|(collection, rest)| {
             let file = Path::new("playbooks").join(rest.replace('.', "/"));

@@ -116,6 +116,11 @@ class Objects:
             for host in hosts:
                 self.inventory.add_host(host, group)
         self.inventory.reconcile_inventory()
+        for name, variables in zip(run["groups"], run["values"]["of_groups"], strict=True):
+            if group := self.inventory.groups.get(name):
+                group.vars.update(variables)
+        for name, variables in zip(run["hosts"], run["values"]["of_hosts"], strict=True):
+            self.inventory.hosts[name].vars.update(variables)
         self.inventory.subset(context.CLIARGS.get("subset"))
         self.variables = KnownVariables(self.loader, self.inventory, run["values"]["extra_vars"])
         self.strangers: dict[str, Host] = {}

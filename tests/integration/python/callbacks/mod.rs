@@ -120,6 +120,33 @@ fn a_stdout_callback_has_standard_output_to_itself_and_gets_no_secret() {
 }
 
 #[test]
+fn a_plugin_sees_the_file_of_a_collections_playbook_and_the_inventorys_variables() {
+    let look = "
+        def v2_playbook_on_start(self, playbook):
+            print('file:', os.path.relpath(playbook._file_name))
+        def v2_playbook_on_play_start(self, play):
+            inventory = play.get_variable_manager()._inventory
+            print('all:', inventory.groups['all'].get_vars())
+            print('web:', inventory.groups['web'].get_vars())
+            print('node:', inventory.hosts['node'].get_vars()['rack'])
+    ";
+    let hosts = format!(
+        "all: {{vars: {{collect: false}}}}\n\
+         web: {{hosts: {{node: {{rack: 7}}}}, vars: {{db_password: {SECRET}}}}}"
+    );
+    let file = "collections/ansible_collections/acme/shop/playbooks/site.yml";
+    let project = with_ansible(Project::new())
+        .file("hosts.yml", &hosts)
+        .file(file, "- {hosts: all, gather_facts: false}")
+        .file("plugins/look.py", &plugin(look))
+        .env("ANSIBLE_CALLBACK_PLUGINS", "plugins")
+        .env("ANSIBLE_COLLECTIONS_PATH", "collections");
+    (project.refit(["run", "-i", "hosts.yml", "acme.shop.site"]).succeeds())
+        .says(&format!("file: {file}\n"))
+        .says("all: {'collect': False}\nweb: {'db_password': '********'}\nnode: 7\n");
+}
+
+#[test]
 fn a_plugin_that_raises_hangs_or_dies_costs_only_itself() {
     let tasks = "\n- debug: msg=first\n- debug: msg=second\n- debug: msg=third\n";
     let on_ok = |body: &str| plugin(&format!("\ndef v2_runner_on_ok(self, result):\n    {body}"));
