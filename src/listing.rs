@@ -77,8 +77,8 @@ impl ListingFlags {
             let shown = shows_never.then(|| tags.without("never"));
             if shown.as_ref().unwrap_or(&tags).pass(&run.settings.tags) {
                 let tags: BTreeSet<_> = tags.all().cloned().collect();
-                let label =
-                    if task.name.is_some() { task.label() } else { task.action_name.to_string() };
+                let title = task.name.as_ref().map(|name| task.titled(&name.to_string()));
+                let label = title.unwrap_or_else(|| task.action_name.to_string());
                 lines.extend(self.tasks.then(|| format!("      {label}\tTAGS: [{}]", list(&tags))));
                 all_tags.extend(tags);
             }

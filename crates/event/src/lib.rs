@@ -61,6 +61,8 @@ pub struct TaskInfo {
     pub name: String,
     /// The name before it was rendered. What the user wrote in clear is never masked.
     pub written_name: String,
+    /// The length of the `role : ` with which both names begin, if they do.
+    pub role_length: usize,
     pub module: String,
     /// Its module gathers facts, which are too many to print with `-v`.
     pub gathers_facts: bool,

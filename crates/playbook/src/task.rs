@@ -168,6 +168,14 @@ impl Task {
         }
     }
 
+    /// How a task of this name is shown. Ansible puts no role in front of an `include_role`.
+    pub fn titled(&self, name: &str) -> String {
+        match &self.action {
+            Action::Include(include) if include.kind == IncludeKind::Role => name.to_owned(),
+            _ => self.qualified(name),
+        }
+    }
+
     /// The name that is shown before anything is rendered.
     pub fn label(&self) -> String {
         match (&self.name, &self.action, self.arguments.given.get("name")) {

@@ -92,7 +92,7 @@ impl<'a> Gate<'a> {
                 });
             }
             Event::PlayStarted { name, written_name, position, hosts, board } => {
-                self.masker.note_name(name, written_name);
+                self.masker.note_name(name, written_name, 0);
                 name.clone_into(&mut self.recorder.play.write());
                 let (play, hosts) = (name.to_owned(), strings(hosts));
                 let (board, origin) = (board.map(str::to_owned), origin(position));
@@ -224,7 +224,7 @@ impl<'a> Gate<'a> {
     }
 
     fn start_task(&self, task: &TaskInfo) {
-        self.masker.note_name(&task.name, &task.written_name);
+        self.masker.note_name(&task.name, &task.written_name, task.role_length);
         self.publish(RecordedEvent::TaskStarted {
             play: self.play(),
             task: task.name.clone(),

@@ -17,10 +17,17 @@ fn names_that_the_user_wrote_are_never_masked() {
             - name: Mention Late-w0rd-9
               command: echo Late-w0rd-9
             - set_fact: {late_token: Late-w0rd-9}
+            - import_role: {name: pgpass}
             - name: Stop admin
               fail:",
     )
     .file("hosts", "web1 ansible_connection=local db_password=Zk3vQ9xw")
+    .file(
+        "roles/pgpass/tasks/main.yml",
+        "
+        - {name: 'Create {{ 1 }} ({{ db_password }})', ping: }
+        - {name: 'Go on {{ \"\" }}', include_role: {name: more}, when: false}",
+    )
     .env("ANSIBLE_LOG_PATH", "ansible.log");
     let output = project.play(&[]);
     output.exits(2).recap("web1", "failed=1");
@@ -29,6 +36,8 @@ fn names_that_the_user_wrote_are_never_masked() {
             "[Set up admin]",
             "[Let admin in with ********]",
             "[Mention Late-w0rd-9]",
+            "[pgpass : Create 1 (********)]",
+            "TASK [Go on]",
             "fatal: [web1]",
         ] {
             assert!(text.contains(line), "{line} is not in {text}");

@@ -69,10 +69,12 @@ pub fn run<'m>(
     let hosts_left = runners.iter().filter(|(_, saved)| !saved.is_finished()).count();
     // A name that uses the loop's item cannot be rendered here, and is shown as it is written.
     let name = resolver.read::<String>("name", task.name.as_ref()).ok().flatten();
+    let name = name.or_else(|| task.name.as_ref().map(ToString::to_string));
     let info = Arc::new(TaskInfo {
         number: journal.number(runners.iter().map(|(_, saved)| saved)),
-        name: name.map_or_else(|| task.label(), |name| task.qualified(&name)),
+        name: name.map_or_else(|| task.label(), |name| task.titled(name.trim_end())),
         written_name: task.label(),
+        role_length: task.name.as_ref().map_or(0, |_| task.titled("").len()),
         module: task.action_name.to_string(),
         gathers_facts: traits.gathers_facts,
         is_registered: task.register.is_some(),

@@ -76,7 +76,14 @@ pub struct Masker {
     patterns: Patterns,
     count: usize,
     /// For the name of each play and task, what the user wrote for it. All copies share it.
-    written_names: Arc<RwLock<HashMap<String, String>>>,
+    written_names: Arc<RwLock<HashMap<String, WrittenName>>>,
+}
+
+#[derive(Clone, Default)]
+struct WrittenName {
+    text: String,
+    /// Of the `role : ` that it begins with.
+    role_length: usize,
 }
 
 impl Masker {
@@ -131,29 +138,34 @@ impl Masker {
     }
 
     /// From now on, only what a template has put into this name is masked.
-    pub(crate) fn note_name(&self, name: &str, written: &str) {
-        self.written_names.write().insert(name.to_owned(), written.to_owned());
+    pub(crate) fn note_name(&self, name: &str, written: &str, role_length: usize) {
+        let written = WrittenName { text: written.to_owned(), role_length };
+        self.written_names.write().insert(name.to_owned(), written);
     }
 
     /// For a name in the events of a run that is resumed, whose template is not known.
     pub(crate) fn note_earlier_name(&self, name: &str) {
         let is_weak = |found: Range<usize>| name.get(found).is_some_and(looks::is_weak);
         if self.find(name.as_bytes()).into_iter().all(is_weak) {
-            self.note_name(name, name);
+            self.note_name(name, name, 0);
         }
     }
 
     /// Masks the name of a play or a task. Nothing if it holds no secret.
     pub(crate) fn replaced_name(&self, name: &str, mask: &str) -> Option<String> {
-        let written = match self.written_names.read().get(name) {
-            Some(written) if written == name => return None,
+        let WrittenName { text: written, role_length } = match self.written_names.read().get(name) {
+            Some(written) if written.text == name => return None,
             written => written.cloned().unwrap_or_default(),
         };
-        let mut found = self.find_with_shapes(name.as_bytes());
-        found.retain(|found| !name.get(found.clone()).is_some_and(|it| written.contains(it)));
+        // With its role in front, `pgpass : Create a file` would have the shape of a password.
+        let (role, own) = name.split_at_checked(role_length).unwrap_or(("", name));
+        let mut found = self.find_with_shapes(own.as_bytes());
+        found.retain(|found| !own.get(found.clone()).is_some_and(|it| written.contains(it)));
         // The events hold the masked name, and are masked again when a secret is learned. So that
         // name needs its template too.
-        spliced(name, &found, mask).inspect(|masked| self.note_name(masked, &written))
+        let masked = format!("{role}{}", spliced(own, &found, mask)?);
+        self.note_name(&masked, &written, role_length);
+        Some(masked)
     }
 
     pub(crate) fn name(&self, name: &str) -> String {
