@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use refit_engine::{Run, hosts_of, tags_of};
+use refit_engine::{Run, heading_of, hosts_of, tags_of};
 use refit_playbook::{Play, PlaybookEntry};
 use refit_value::Value;
 use refit_value::source::Diagnostic;
@@ -35,9 +35,9 @@ impl ListingFlags {
         for (index, play) in
             PlaybookEntry::plays(entries).into_iter().enumerate().filter(|_| self.is_wanted())
         {
-            let patterns: Vec<_> = play.hosts.one_or_many().iter().map(Value::to_string).collect();
+            let (number, (name, patterns)) = (index + 1, heading_of(run, play));
+            let patterns: Vec<_> = patterns.one_or_many().iter().map(Value::to_string).collect();
             let tags: Vec<_> = play.keywords.tags.iter().map(Value::to_string).collect();
-            let (number, name) = (index + 1, play.label());
             lines.push(format!(
                 "\n  play #{number} ({}): {name}\tTAGS: [{}]",
                 patterns.join(","),

@@ -146,3 +146,10 @@ fn more_verbosity_shows_meta_tasks_odd_group_names_and_arguments() {
         .says(r#""dest": "note""#)
         .never_says("shopping");
 }
+
+#[test]
+fn a_listing_renders_the_names_and_hosts_of_plays() {
+    let project = Project::local("- {name: 'On {{ target }}', hosts: ['{{ target }}', b]}");
+    (project.play(&["--list-hosts", "-e", "target=node"]).succeeds())
+        .says("play #1 (node,b): On node\tTAGS: []\n    pattern: ['node', 'b']\n");
+}

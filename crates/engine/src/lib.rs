@@ -51,7 +51,7 @@ mod variables;
 
 pub use direct::{connect, evaluate};
 pub use ending::Ending;
-pub use flow::{RunRecord, hosts_of, outline_of_run, play, tags_of};
+pub use flow::{RunRecord, heading_of, hosts_of, outline_of_run, play, tags_of};
 pub use resume::{Assumption, Blocks, Choices, Edited, Exact, Journal, JournalStore, Note, Past};
 pub use run::{Interrupt, Run, Settings};
 pub use slice::Slice;

@@ -27,5 +27,5 @@ mod walk;
 
 pub use outline::outline_of_run;
 pub use playbooks::{RunRecord, play};
-pub use plays::hosts_of;
+pub use plays::{heading_of, hosts_of};
 pub use selection::tags_of;

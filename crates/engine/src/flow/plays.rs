@@ -111,6 +111,16 @@ fn name_of(play: &Play, resolver: &Resolver<'_>) -> String {
     rendered.unwrap_or_else(|| play.label())
 }
 
+/// A play's name and its `hosts`, rendered as far as they can be before it runs.
+pub fn heading_of(run: &Arc<Run>, play: &Arc<Play>) -> (String, Value) {
+    let Ok(scope) = Scope::new(run, Some(&PlayState::new(play)), None, None) else {
+        return (play.label(), play.hosts.clone());
+    };
+    let resolver = Resolver::new(&scope, &play.keywords);
+    let hosts = resolver.templar.render(&play.hosts).unwrap_or_else(|_| play.hosts.clone());
+    (name_of(play, &resolver), hosts)
+}
+
 /// The hosts that a play would run on.
 pub fn hosts_of(run: &Arc<Run>, play: &Arc<Play>) -> Result<Vec<Text>, Diagnostic> {
     let scope = Scope::new(run, Some(&PlayState::new(play)), None, None)?;
