@@ -9,6 +9,7 @@ use refit_value::{Map, Text, Value, bytes};
 
 use super::context::{Context, check_text_size};
 use super::object::Object;
+use super::syntax::tree::Statement;
 use super::syntax::{self, Syntax};
 use super::{Result, eval};
 
@@ -52,10 +53,13 @@ pub fn render(cx: Context<'_>, path: &Path, options: &FileOptions) -> Result<Tex
     eval::render_text(cx.extended(options.variables.clone()), file, path.parent())
 }
 
-/// Like [`render`], but a file that prints just one value gives that value.
+/// Like [`render`], but a file that prints just one value gives that value. As in ansible-core
+/// 2.18, text that looks like a list or dict becomes one, if the file has any Jinja.
 pub fn render_native(cx: Context<'_>, path: &Path, options: &FileOptions) -> Result<Object> {
     let file = load(cx, path, &options.syntax)?;
-    eval::render_native(cx.extended(options.variables.clone()), file, path.parent())
+    let is_plain = file.template.body.iter().all(|at| matches!(at.statement, Statement::Text(_)));
+    let result = eval::render_native(cx.extended(options.variables.clone()), file, path.parent())?;
+    Ok(if is_plain { result } else { result.into_data() })
 }
 
 fn folders_in(cx: Context<'_>, variable: &str) -> Vec<PathBuf> {
