@@ -1,60 +1,39 @@
 //! Writes TOML.
 
-use std::fmt::Write;
-
 use crate::source::Diagnostic;
 use crate::{Map, Value};
 
 /// Fails for a value that TOML cannot hold.
 pub fn dump(document: &Map) -> Result<String, Diagnostic> {
-    let mut text = String::new();
-    table(document, "", &mut text)?;
-    Ok(text.trim_start().to_owned())
+    Ok(table(document, "")?.to_string())
 }
 
-/// Its other values have to come before the tables inside it.
-fn table(map: &Map, path: &str, text: &mut String) -> Result<(), Diagnostic> {
-    let plain: Vec<_> = map.iter().filter(|(_, value)| value.as_map().is_none()).collect();
-    if !path.is_empty() && (map.is_empty() || !plain.is_empty()) {
-        _ = writeln!(text, "\n[{path}]");
-    }
-    let path_of = |name| if path.is_empty() { key(name) } else { format!("{path}.{}", key(name)) };
-    for (name, value) in plain {
-        let written = inline(value).map_err(|what| {
-            Diagnostic::invalid(format!("TOML cannot hold the {what} in `{}`", path_of(name)))
-        })?;
-        _ = writeln!(text, "{} = {written}", key(name));
-    }
-    let mut tables = map.iter().filter_map(|(name, value)| Some((name, value.as_map()?)));
-    tables.try_for_each(|(name, inner)| table(inner, &path_of(name), text))
+fn table(map: &Map, path: &str) -> Result<toml::Table, Diagnostic> {
+    let entry = |(name, item): (&Value, &Value)| {
+        let path = if path.is_empty() { name.to_string() } else { format!("{path}.{name}") };
+        Ok((name.to_string(), convert(item, &path)?))
+    };
+    map.iter().map(entry).collect()
 }
 
-/// The error names what has no form in TOML.
-fn inline(value: &Value) -> Result<String, &'static str> {
+fn convert(value: &Value, path: &str) -> Result<toml::Value, Diagnostic> {
+    let refuse = |what| Diagnostic::invalid(format!("TOML cannot hold the {what} in `{path}`"));
     Ok(match value {
-        Value::Null => return Err("null"),
-        Value::Vault(_) => return Err("`!vault` string"),
-        Value::Bool(flag) => flag.to_string(),
-        Value::Int(_) | Value::Big(_) | Value::Float(_) | Value::Time(_) => value.to_string(),
-        Value::Str(text) => quoted(text),
-        Value::Template(written) => quoted(&written.text),
+        Value::Null => return Err(refuse("null")),
+        Value::Vault(_) => return Err(refuse("`!vault` string")),
+        Value::Big(_) => return Err(refuse("integer of more than 64 bits")),
+        Value::Bool(flag) => (*flag).into(),
+        Value::Int(number) => (*number).into(),
+        Value::Float(number) => (*number).into(),
+        Value::Str(text) => text.as_str().into(),
+        Value::Template(written) => written.text.as_str().into(),
+        Value::Time(_) => {
+            toml::Value::Datetime(value.to_string().parse().map_err(|_| refuse("time"))?)
+        }
         Value::List(items) => {
-            format!("[{}]", items.iter().map(inline).collect::<Result<Vec<_>, _>>()?.join(", "))
+            let items = items.iter().map(|item| convert(item, path));
+            toml::Value::Array(items.collect::<Result<_, _>>()?)
         }
-        Value::Map(map) => {
-            let entry = |(name, item)| inline(item).map(|item| format!("{} = {item}", key(name)));
-            format!("{{ {} }}", map.iter().map(entry).collect::<Result<Vec<_>, _>>()?.join(", "))
-        }
+        Value::Map(map) => table(map, path)?.into(),
     })
-}
-
-fn key(name: &Value) -> String {
-    let name = name.to_string();
-    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if is_bare && !name.is_empty() { name } else { quoted(&name) }
-}
-
-/// TOML's strings are JSON's, but for one more character that has to be escaped.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
 }

@@ -103,7 +103,7 @@ fn a_toml_listing_reads_back_as_the_same_inventory() {
           hosts: {alone: }
           children:
             web:
-              children: {eu: {hosts: {w1.example.test: {ratio: 1.0e+20, up: true}}}}
+              children: {eu: {hosts: {w1.example.test: {ratio: 1.0e+20, up: true, since: 2024-02-29}}}}
               hosts: {w1.example.test: , w2: {disks: [{size: 1, tags: []}, {}], deep: {er: {}}}}
     "#;
     let project = with_ansible(Project::new()).file("hosts.yml", hosts);
