@@ -26,6 +26,7 @@ changes what differs, and reports.
 mod catalogue;
 mod coerce;
 mod context;
+mod defaults;
 mod definition;
 mod effect;
 mod hand_over;

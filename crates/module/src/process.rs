@@ -61,7 +61,10 @@ impl Ran {
             return Ok(self);
         }
         let output = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
-        let reason = output.trim().lines().last().unwrap_or("it printed nothing");
+        // GNU's programs follow the cause with a pointer to their help.
+        let is_hint = |line: &str| line.starts_with("Try ") && line.contains("--help");
+        let mut lines = output.trim().lines();
+        let reason = lines.rfind(|line| !is_hint(line)).unwrap_or("it printed nothing");
         Err(Failure::new(format!("{what}: {reason}")).with_all(self.values()))
     }
 }

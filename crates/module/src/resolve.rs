@@ -32,6 +32,8 @@ pub struct Modules {
     plain: Definitions,
     /// The parameters of Ansible's own versions of the native modules.
     parameters: Mutex<HashMap<&'static str, Vec<String>>>,
+    /// Ansible's answers for the names in `module_defaults`.
+    pub(crate) defaults_owners: Mutex<HashMap<String, Option<String>>>,
 }
 
 type Definitions = Mutex<HashMap<String, &'static Definition>>;
@@ -61,6 +63,7 @@ impl Modules {
             python: Mutex::default(),
             plain: Mutex::default(),
             parameters: Mutex::default(),
+            defaults_owners: Mutex::default(),
         }
     }
 

@@ -180,7 +180,7 @@ impl Ansible {
         if let Some(known) = self.action_groups.lock().get(name) {
             return known.clone();
         }
-        let members = self.request("modules.action_group", map! { "name" => name });
+        let members = self.request("defaults.group", map! { "name" => name });
         self.action_groups.lock().insert(name.to_owned(), members.clone());
         members
     }

@@ -29,6 +29,7 @@ const BRIDGE: &[(&str, &str)] = bridge! {
     "channel",
     "connection",
     "connection_plugins",
+    "defaults",
     "doc",
     "errors",
     "inventory",

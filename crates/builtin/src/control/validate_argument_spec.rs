@@ -127,7 +127,8 @@ impl Validator<'_, '_> {
             if let (Some(Value::Map(options)), Value::Map(arguments)) =
                 (option.get("options"), &item)
             {
-                self.options(options, arguments, &format!(" found in {name}"))?;
+                let lead = if place.is_empty() { " found in" } else { " ->" };
+                self.options(options, arguments, &format!("{place}{lead} {name}"))?;
             }
         }
         Ok(())

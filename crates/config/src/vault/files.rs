@@ -117,6 +117,16 @@ impl Files {
         Ok(variables)
     }
 
+    /// An entry of `vars_files`, which may also hold a list of maps.
+    pub fn play_variables(&self, path: &Path) -> Result<Map, Diagnostic> {
+        let document = self.yaml(path)?;
+        let yaml::Kind::List(parts) = &document.kind else { return self.variables(path) };
+        parts.iter().try_fold(Map::new(), |mut variables, part| {
+            variables.update(&self.variables_in(path, part)?);
+            Ok(variables)
+        })
+    }
+
     fn variables_in(&self, path: &Path, document: &Node) -> Result<Map, Diagnostic> {
         let value = document.to_value();
         if Self::is_encrypted(path) {

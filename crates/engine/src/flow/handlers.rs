@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use refit_playbook::Task;
 use refit_value::Value;
 use refit_value::source::{Diagnostic, did_you_mean};
@@ -21,6 +21,8 @@ struct Handler {
     /// Its name and its `listen` topics, each alone and after its role's name.
     names: Vec<String>,
     topics: Vec<String>,
+    /// Why nothing can notify it, until the user has been told.
+    warning: Mutex<Option<Diagnostic>>,
 }
 
 /// A handler, and the members that have notified it.
@@ -34,20 +36,29 @@ impl Handlers {
     /// `scope` is the handler's, without a host.
     pub fn add(&self, task: &Arc<Task>, scope: &Scope) {
         // A name that needs a host's variables cannot be notified.
-        let render =
-            |value: &Value| scope.templar().render(value).ok().map(|value| value.to_string());
+        let name = task.name.as_ref().map(|name| scope.templar().render(name)).transpose();
+        let warning = name.as_ref().err().filter(|_| task.listen.is_empty()).map(|error| {
+            Diagnostic::warning(format!("nothing can notify this handler by its name: {error}"))
+                .at(&task.position)
+        });
         let spellings = |name: String| match &task.keywords.role {
             Some(role) => {
                 vec![name.clone(), task.qualified(&name), format!("{} : {name}", role.name)]
             }
             None => vec![name],
         };
-        let names = task.name.iter().filter_map(render).flat_map(spellings).collect();
+        let names = name.ok().flatten().iter().map(Value::to_string).flat_map(spellings).collect();
         let topics = task.listen.iter().map(Value::to_string).flat_map(spellings).collect();
-        self.0.write().push(Handler { task: Arc::clone(task), names, topics });
+        self.0.write().push(Handler {
+            task: Arc::clone(task),
+            names,
+            topics,
+            warning: Mutex::new(warning),
+        });
     }
 
     pub fn notify(&self, member: &Member, name: &str, run: &Run) -> Result<(), Diagnostic> {
+        self.0.read().iter().filter_map(|it| it.warning.lock().take()).for_each(|it| run.warn(it));
         if !self.matching(name).is_empty() {
             member.state.lock().notified.push(name.to_owned());
             member.journal.notified(name);

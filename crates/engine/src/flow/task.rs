@@ -255,6 +255,10 @@ impl RunningTask<'_> {
         if chosen.is_empty() {
             return Ok(Next::Continue);
         }
+        if meta == Meta::FlushHandlers && self.task.is_handler {
+            let error = Diagnostic::invalid("a handler cannot flush handlers");
+            return Err(self.task.blame(error).into());
+        }
         meta::run(self.batch, self.task, meta, &chosen)?;
         Ok(if meta == Meta::FlushHandlers { Next::FlushHandlers(chosen) } else { Next::Continue })
     }

@@ -89,6 +89,8 @@ impl Call {
     fn invoke(&self, scope: &Scope, step: &Step, journal: &CallJournal<'_>) -> StepReport {
         let (run, services) = (&scope.run, Services::new(scope, step, &self.arguments, journal));
         let awaited_job = self.job.filter(|job| !job.is_detached);
+        let accepted = awaited_job.map_or(Ok(()), |_| super::job::check_awaitable(self.module));
+        let awaited_job = awaited_job.filter(|_| accepted.is_ok());
         let timeout = self.timeout.into_iter().chain(awaited_job.map(|job| job.limit)).min();
         run.sink().emit(Event::StepStarted { step, timeout });
         let context = Context {
@@ -107,7 +109,7 @@ impl Call {
             journal,
             changed: Cell::new(false),
         };
-        let waited = journal.await_earlier_commands(&context);
+        let waited = accepted.and_then(|()| journal.await_earlier_commands(&context));
         let (result, plugin_timed_out) = refit_python::until(context.deadline, || {
             waited.and_then(|()| match context.detached {
                 Some(_) => {

@@ -11,19 +11,16 @@ use crate::variables::Scope;
 /// The module's defaults, not rendered yet. Its own entry overrides those of its action groups.
 pub fn for_module(module: &Definition, scope: &Scope) -> Result<Map, TemplateError> {
     let templar = scope.templar();
-    let is_ours = |name: &str| {
-        module.names.contains(&name)
-            || refit_module::find(name).is_some_and(|named| named.name() == module.name())
-    };
+    let (modules, module) = (&scope.run.modules, module.name());
     // An inner entry replaces an outer one for the same module or group.
     let (mut groups, mut own) = (Map::new(), None);
     for written in scope.task.iter().flat_map(|task| &task.keywords.module_defaults) {
         for (name, entry) in unfold(written, &templar)?.named() {
             match name.strip_prefix("group/") {
-                Some(group) if members(group, scope).iter().any(|member| is_ours(member)) => {
+                Some(group) if modules.is_in_group(module, &members(group, scope)) => {
                     groups.set(group, entry);
                 }
-                None if is_ours(name) => own = Some(entry.clone()),
+                None if modules.takes_defaults(module, name) => own = Some(entry.clone()),
                 _ => {}
             }
         }

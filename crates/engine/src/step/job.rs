@@ -31,10 +31,7 @@ pub fn start(
     cx: &Context<'_>,
 ) -> ModuleResult {
     match module.detaching() {
-        Detaching::Refused => {
-            let name = module.short_name();
-            Err(Failure::new(format!("This action ({name}) does not support async.")))
-        }
+        Detaching::Refused => Err(unsupported(module)),
         Detaching::ByPlugin => module.call(arguments, cx),
         Detaching::OnNode => {
             let outcome = module.call(arguments, cx)?;
@@ -66,6 +63,21 @@ pub fn start(
             job::started(&background.spawn()?)
         }
     }
+}
+
+/// For a task that waits for its job. `async` is only a deadline then, which refit's own modules
+/// all take.
+pub fn check_awaitable(module: &Definition) -> Result<(), Failure> {
+    let is_refused = module.detaching() == Detaching::Refused;
+    if is_refused && !module.name().starts_with("refit.") {
+        Err(unsupported(module))
+    } else {
+        Ok(())
+    }
+}
+
+fn unsupported(module: &Definition) -> Failure {
+    Failure::new(format!("This action ({}) does not support async.", module.short_name()))
 }
 
 /// Call this after the last play, while the hosts are still connected.

@@ -103,7 +103,7 @@ impl PlayState {
             }
             if let Some(path) = paths.into_iter().find(|path| path.exists()) {
                 let variables =
-                    run.files.variables(&path).map_err(|error| error.via(&entry.position))?;
+                    run.files.play_variables(&path).map_err(|error| error.via(&entry.position))?;
                 run.secrets().learn_variables(&variables);
                 return Ok(Some(Arc::clone(known.entry(path).or_insert(Arc::new(variables)))));
             }

@@ -95,6 +95,7 @@ pub fn outcome(mut values: Map, cx: &Context<'_>) -> ModuleResult {
     values.extend(exception.as_ref().map(|text| ("exception".into(), text.into())));
 
     let effect = Effect::from_result(EffectKind::Facts, &values);
+    values.values_mut().for_each(|value| *value = without_internal_keys(value));
     let has_bad_rc = values.get("rc").is_some_and(|rc| rc.to_int() != Some(0));
     if values.take("failed").map_or(has_bad_rc, |failed| failed.is_truthy()) {
         let reason = exception.map(|text| format!(": {text}")).unwrap_or_default();
@@ -107,6 +108,19 @@ pub fn outcome(mut values: Map, cx: &Context<'_>) -> ModuleResult {
     let [changed, skipped] =
         ["changed", "skipped"].map(|key| values.take(key).is_some_and(|flag| flag.is_truthy()));
     Ok(Outcome { changed, skipped, values, effect, shown: None, diffs })
+}
+
+/// A module that echoes its arguments would otherwise show those that Ansible adds.
+fn without_internal_keys(value: &Value) -> Value {
+    let is_internal = |key: &Value| key.as_str().is_some_and(|key| key.starts_with("_ansible_"));
+    match value {
+        Value::Map(map) => {
+            let kept = map.iter().filter(|(key, _)| !is_internal(key));
+            kept.map(|(key, it)| (key.clone(), without_internal_keys(it))).collect::<Map>().into()
+        }
+        Value::List(items) => items.iter().map(without_internal_keys).collect(),
+        other => other.clone(),
+    }
 }
 
 /// A warning or an exception is text in 2.18, and an event in 2.19.

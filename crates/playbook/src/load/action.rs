@@ -45,8 +45,17 @@ impl Loader<'_> {
         let mut arguments = Arguments::default();
         args.map_or(Ok(()), |node| add_args_keyword(&mut arguments, node))?;
         let position = &field.value.position;
+        let from_args = arguments.given.clone();
         add_arguments(&mut arguments, given, COMMANDS.contains(&short), position)
             .map_err(|error| error.at(position))?;
+        let is_reserved = |key: &str| key.starts_with("_ansible_") && !from_args.contains_key(key);
+        if let Some((key, _)) = arguments.given.named().find(|(key, _)| is_reserved(key))
+            && !COMMANDS.contains(&short)
+        {
+            let message =
+                format!("`{key}` is no parameter: Ansible reserves the prefix `_ansible_`");
+            return Err(Diagnostic::invalid(message).at(position));
+        }
         nested.map_or(Ok(()), |node| add_args_keyword(&mut arguments, node))?;
         let verb = match short {
             "import_tasks" => Verb::Import(IncludeKind::Tasks),

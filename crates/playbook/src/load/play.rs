@@ -165,7 +165,7 @@ impl Loader<'_> {
         let mut vars = Arc::clone(vars);
         for file in files {
             if let Value::Str(name) = &file.names
-                && let Ok(more) = self.library.files.variables(&self.dir.join(name.as_str()))
+                && let Ok(more) = self.library.files.play_variables(&self.dir.join(name.as_str()))
             {
                 Arc::make_mut(&mut vars).update(&more);
             }

@@ -80,7 +80,7 @@ impl Loader<'_> {
         self.budget.add_task(&node.position)?;
         let fields =
             Fields::of(node, "a Task").map_err(|error| error.marked(Mistake::MalformedTasks))?;
-        if ["block", "rescue", "always"].iter().any(|name| fields.has(name)) {
+        if is_block(&fields) {
             Ok(vec![Item::Block(self.block(node, outer)?)])
         } else {
             self.task(fields, outer)
@@ -105,6 +105,9 @@ impl Loader<'_> {
             let warning =
                 "as in Ansible, `rescue` and `always` have no effect in a list of handlers";
             self.findings.push(Diagnostic::warning(warning).at(&node.position));
+        }
+        if self.in_handlers {
+            [body, rescue, always].into_iter().flatten().try_for_each(refuse_inner_blocks)?;
         }
         let mut part = |node| {
             self.optional_tasks(node, &keywords).map_err(|it| it.marked(Mistake::MalformedTasks))
@@ -146,6 +149,13 @@ impl Loader<'_> {
                 let place = if self.in_handlers { "a handler" } else { "outside of a role" };
                 return Err(Diagnostic::syntax(format!("Cannot execute 'end_role' from {place}"))
                     .at(position));
+            }
+            Verb::Import(IncludeKind::Role) | Verb::Include(IncludeKind::Role)
+                if self.in_handlers =>
+            {
+                return Err(Diagnostic::syntax(format!("`{action_name}` cannot be a handler"))
+                    .at(position)
+                    .help("use `include_tasks` with the role's file"));
             }
             Verb::Meta(meta) => Action::Meta(meta),
             Verb::Import(_) if repeat.is_some() => {
@@ -220,6 +230,21 @@ impl Loader<'_> {
     }
 }
 
+fn is_block(fields: &Fields<'_>) -> bool {
+    ["block", "rescue", "always"].iter().any(|name| fields.has(name))
+}
+
+/// A block among handlers only groups them, so Ansible allows one level.
+fn refuse_inner_blocks(part: &Node) -> Result<(), Diagnostic> {
+    let mut entries = list(part, "a list of tasks").unwrap_or_default().iter();
+    match entries.find(|entry| Fields::of(entry, "a Task").is_ok_and(|it| is_block(&it))) {
+        Some(inner) => Err(Diagnostic::syntax("a block among handlers cannot hold another block")
+            .at(&inner.position)
+            .help("put the inner block into a file, and use `include_tasks`")),
+        None => Ok(()),
+    }
+}
+
 fn with_vars(mut keywords: Keywords, vars: Arc<Map>) -> Keywords {
     keywords.vars.extend((!vars.is_empty()).then_some(vars));
     keywords
@@ -259,6 +284,12 @@ fn check_include_arguments(kind: IncludeKind, arguments: &Map) -> Result<(), Dia
     {
         let help = refit_value::source::did_you_mean(&name, known);
         return Err(refusal(format!("`{name}` is not an option of this include")).maybe_help(help));
+    }
+    let is_no_file = |(name, value): &(&str, &Value)| {
+        name.ends_with("_from") && matches!(value, Value::List(_) | Value::Map(_))
+    };
+    if let Some((name, value)) = arguments.named().find(is_no_file) {
+        return Err(refusal(format!("`{name}` must name one file, not a {}", value.type_name())));
     }
     absent.map_or(Ok(()), |required| Err(refusal(format!("this include needs a `{required}`"))))
 }

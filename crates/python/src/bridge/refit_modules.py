@@ -10,7 +10,6 @@ from typing import Any
 from ansible import constants, release
 from ansible.module_utils.common.parameters import PASS_VARS
 from ansible.plugins.loader import action_loader, module_loader
-from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 from refit_channel import Channel
 
 PYTHON = "ansible_python_interpreter"
@@ -39,6 +38,11 @@ def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
         if not action.resolved:
             return {"last_tried": module.action_plugin}
     full_name = found.resolved_fqcn
+    if module.resolved and action.resolved and not module.action_plugin:
+        # A name may be redirected to an action that its module's own name does not lead to.
+        behind = action_loader.find_plugin_with_context(full_name)
+        if not behind.resolved or behind.plugin_resolved_path != action.plugin_resolved_path:
+            full_name = action.redirect_list[0]
     return {
         "found": {
             "name": full_name,
@@ -48,34 +52,9 @@ def locate(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def action_group(_: Channel, request: dict[str, Any]) -> list[str]:
-    """The full names of the modules that a `group/...` entry of `module_defaults` reaches."""
-    members: list[str] = []
-    groups = [qualified(request["name"], "ansible.builtin")]
-    for group in groups:
-        collection, _dot, name = group.rpartition(".")
-        try:
-            defined = _get_collection_metadata(collection).get("action_groups") or {}
-        except ValueError:
-            defined = {}
-        entries = defined.get(name, defined.get(group))
-        # A group may extend those of collections that are not installed.
-        if entries is None and group == groups[0]:
-            raise LookupError("no installed collection has that group")
-        for entry in entries or []:
-            if isinstance(entry, str):
-                member = qualified(entry, collection)
-                members += [member, module_loader.find_plugin_with_context(member).resolved_fqcn]
-                continue
-            extended = entry.get("metadata", {}).get("extend_group", [])
-            for other in [extended] if isinstance(extended, str) else extended:
-                if qualified(other, collection) not in groups:
-                    groups.append(qualified(other, collection))
-    return [member for member in members if member]
-
-
-def qualified(name: str, collection: str) -> str:
-    return name if name.count(".") > 1 else f"{collection}.{name}"
+def network_facts(_: Channel, request: dict[str, Any]) -> Any:
+    """The module that gathers the facts of a network OS, if Ansible knows one."""
+    return constants.config.get_config_value("CONNECTION_FACTS_MODULES").get(request["os"])
 
 
 def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import ansible
 import refit_versions as versions
 import refit_wire
 import refit_worker
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins import loader
 from refit_channel import Channel
@@ -66,6 +67,13 @@ def files_for(kind: str, name: str) -> Iterator[tuple[Path, Callable[[], dict[st
 
 def names_in(module: str) -> dict[str, Any]:
     return vars(importlib.import_module(module))
+
+
+def setting(_: Channel, request: dict[str, Any]) -> list[Any]:
+    """The value of a setting, if Ansible has one of that name."""
+    name = request["name"]
+    is_known = name in constants.config.get_configuration_definitions()
+    return [constants.config.get_config_value(name)] if is_known else []
 
 
 def call(channel: Channel, request: dict[str, Any]) -> Any:

@@ -2,8 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use refit_value::bytes;
 use refit_value::source::bounded;
+use refit_value::{Value, bytes, map};
 
 use super::{each_term, text_terms};
 use crate::call::Call;
@@ -85,7 +85,10 @@ fn config(mut call: Call<'_>) -> Result<Object> {
     let (services, on_missing) =
         (call.cx.services(), call.option("on_missing").string_or("error")?);
     each_term(call, |name| {
-        let setting = services.setting(name);
+        let setting = services.setting(name).or_else(|| {
+            let request = map! { "name" => name };
+            services.ansible()?.request::<Vec<Value>>("plugins.setting", request).ok()?.pop()
+        });
         match on_missing.as_str() {
             _ if setting.is_some() => {}
             "skip" => {}

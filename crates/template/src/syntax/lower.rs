@@ -381,7 +381,7 @@ impl<'a> Lowering<'a> {
         let (callee, mut arguments) = (self.boxed(&node.expr)?, self.parameters(&node.args)?);
         if matches!(node.expr, Expr::Var(ref name) if matches!(name.id, "lookup" | "query" | "q")) {
             self.note_named_by(Plugin::Lookup, arguments.first());
-            arguments.iter_mut().for_each(Parameter::embed_templates);
+            arguments.iter_mut().skip(1).for_each(Parameter::embed_templates);
         }
         Ok(Expression::Call(callee, arguments))
     }

@@ -134,7 +134,7 @@ fn written_defaults(module: &str, scope: &Scope) -> u64 {
     let may_apply = |name: &str| {
         name.starts_with("group/")
             || name.rsplit('.').next() == module.rsplit('.').next()
-            || refit_module::find(name).is_some_and(|named| named.name() == module)
+            || scope.run.modules.takes_defaults(module, name)
     };
     let mut parts = Vec::new();
     for written in scope.task.iter().flat_map(|task| &task.keywords.module_defaults) {

@@ -1,0 +1,6 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - {command: "true", notify: reload}
+  handlers:
+    - {name: reload, include_role: {name: web}}

@@ -1,0 +1,2 @@
+- {port: 80, user: web}
+- port: 8080
