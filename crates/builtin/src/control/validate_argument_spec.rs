@@ -136,6 +136,7 @@ impl Validator<'_, '_> {
 
     fn converted(&mut self, name: &str, value: &Value, wanted: &str, place: &str) -> Option<Value> {
         let converted = match wanted {
+            "list" | "json" | "jsonarg" | "bytes" | "bits" if value.is_null() => None,
             "str" | "path" => Some(value.to_string().into()),
             "bool" => value.to_bool().map(Value::from),
             "int" => value.to_int().map(Value::from),

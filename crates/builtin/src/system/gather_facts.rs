@@ -11,7 +11,7 @@ use refit_value::{Map, Value, map};
 const SETUP: &str = "ansible.legacy.setup";
 const ONLY_FOR_SETUP: [&str; 3] = ["gather_subset", "gather_timeout", "filter"];
 /// A job needs a limit, even where the task gives none.
-const LONGEST_JOB: Duration = Duration::from_secs(24 * 60 * 60);
+const LONGEST_JOB: Duration = Duration::from_hours(24);
 const POLL: Duration = Duration::from_millis(50);
 
 /// Runs `setup`, or the modules in `ansible_facts_modules`, which get all other parameters.
