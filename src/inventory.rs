@@ -122,10 +122,12 @@ impl Args {
             None if self.toml => listing.by_group()?,
             None => listing.flat()?,
         };
-        match () {
-            () if self.yaml => Ok(refit_value::yaml::dump(&data.into())),
-            () if self.toml => refit_value::toml::dump(&data),
-            () => json(&data.into()),
+        if self.yaml {
+            Ok(refit_value::yaml::dump(&data.into()))
+        } else if self.toml {
+            refit_value::toml::dump(&data)
+        } else {
+            json(&data.into())
         }
     }
 }

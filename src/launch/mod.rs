@@ -185,8 +185,11 @@ impl Launch {
         // Plugins look for files beside a playbook, so one in a collection is given by its path.
         let file = |name: &String| {
             let is_in_collection = name.contains('.') && !Path::new(name).exists();
-            let found = self.run.library().locate_playbook(name.as_ref(), ".".as_ref()).ok();
-            found.filter(|_| is_in_collection).map_or(name.clone(), |it| it.display().to_string())
+            let locate = || self.run.library().locate_playbook(name.as_ref(), ".".as_ref()).ok();
+            is_in_collection
+                .then(locate)
+                .flatten()
+                .map_or(name.clone(), |it| it.display().to_string())
         };
         let playbooks = &names.iter().map(file).collect::<Vec<_>>();
         let run = Arc::downgrade(&self.run);

@@ -24,6 +24,8 @@ pub struct Connections {
     links: Mutex<Links>,
     /// Locked while the sessions of plugins are being closed, so that no other task overtakes that.
     leaving: Mutex<()>,
+    /// Until a plugin is used, a task on the jump host need not look through every host's link.
+    has_plugin_hosts: AtomicBool,
     most_sessions: usize,
 }
 
@@ -43,6 +45,7 @@ impl Connections {
             logins: Mutex::default(),
             links: Mutex::default(),
             leaving: Mutex::default(),
+            has_plugin_hosts: AtomicBool::new(false),
             most_sessions: capacity::most_sessions(),
         }
     }
@@ -78,8 +81,12 @@ impl Connections {
     }
 
     fn node(&self, target: &Target) -> Node {
-        if target.route == Route::Local {
-            self.leave_plugin_hosts();
+        match target.route {
+            Route::Plugin(_) => self.has_plugin_hosts.store(true, Ordering::Relaxed),
+            Route::Local if self.has_plugin_hosts.load(Ordering::Relaxed) => {
+                self.leave_plugin_hosts()
+            }
+            _ => {}
         }
         let mut links = self.links.lock();
         let link = self.link(&mut links, target);

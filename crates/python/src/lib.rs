@@ -73,6 +73,11 @@ pub enum Error {
 /// What refit says to a plugin's question, or why it cannot. Python raises the latter.
 pub type Answer = Result<Value, String>;
 
+/// For an operation that has no questions.
+pub fn answer_nothing(question: &str, _: &Map) -> Answer {
+    Err(format!("`{question}` cannot be asked here"))
+}
+
 /// Its kind, its name, and the number of folders that were known when it was looked for.
 type PluginKey = (&'static str, String, usize);
 
@@ -147,6 +152,10 @@ impl Ansible {
         self.folders.read().plugins.contains_key(kind)
     }
 
+    pub fn is_own_plugin(&self, kind: &str, name: &str) -> bool {
+        self.folders.read().plugins.get(kind).is_some_and(|own| own.contains(name))
+    }
+
     /// The names of the user's own plugins of a kind.
     pub fn own_plugins(&self, kind: &str) -> std::collections::HashSet<String> {
         self.folders.read().plugins.get(kind).cloned().unwrap_or_default()
@@ -154,8 +163,7 @@ impl Ansible {
 
     /// Whether a plugin of the user's own takes the place of a built-in one.
     pub fn overrides(&self, kind: &'static str, name: &str) -> bool {
-        let is_named = self.folders.read().plugins.get(kind).is_some_and(|own| own.contains(name));
-        is_named && self.has_plugin(kind, name).unwrap_or(false)
+        self.is_own_plugin(kind, name) && self.has_plugin(kind, name).unwrap_or(false)
     }
 
     /// [`Error::Raised`] says why a filter or test that is there cannot be loaded.
@@ -196,8 +204,7 @@ impl Ansible {
 
     /// Like [`Self::converse`], for an operation that has no questions.
     pub fn request<T: DeserializeOwned>(&self, operation: &str, request: Map) -> Result<T, Error> {
-        let refuse = |question: &str, _: &Map| Err(format!("`{question}` cannot be asked here"));
-        serde_json::to_vec(&self.converse(operation, request, refuse)?)
+        serde_json::to_vec(&self.converse(operation, request, answer_nothing)?)
             .and_then(|json| refit_value::json::read(&json))
             .map_err(|error| Error::Broken(error.to_string()))
     }

@@ -28,7 +28,7 @@ impl FactCache {
     pub fn new(config: &Config, ansible: &Arc<Ansible>) -> Result<Self, Diagnostic> {
         let name = config.fact_caching.clone();
         let short = name.trim_start_matches("ansible.legacy.");
-        let is_own = ansible.own_plugins("cache").contains(short);
+        let is_own = ansible.is_own_plugin("cache", short);
         Ok(match short.trim_start_matches("ansible.builtin.") {
             "memory" if !is_own => Self::Memory,
             "jsonfile" if !is_own => Self::JsonFiles(JsonFiles::new(config)?),

@@ -8,7 +8,7 @@ use std::{mem, process, thread};
 
 use parking_lot::Mutex;
 use refit_host::{Become, Driver, Executed, HostError, RelayPipes, SshFault};
-use refit_python::{Ansible, Dedicated, Error, RELAY_SCRIPT, to_bytes};
+use refit_python::{Ansible, Dedicated, Error, RELAY_SCRIPT, answer_nothing, to_bytes};
 use refit_value::{Map, Value, map};
 
 use crate::python::action;
@@ -115,10 +115,13 @@ fn converse_until(
     wants_end: &dyn Fn() -> bool,
 ) -> Result<Value, Error> {
     let (kill, (sender, replies)) = (python.killer(), mpsc::channel());
-    let refuse = |question: &str, _: &Map| Err(format!("`{question}` cannot be asked here"));
     thread::scope(|scope| {
         scope.spawn(move || {
-            drop(sender.send(python.converse("connection_plugins.execute", request, refuse)));
+            drop(sender.send(python.converse(
+                "connection_plugins.execute",
+                request,
+                answer_nothing,
+            )));
         });
         loop {
             match replies.recv_timeout(Duration::from_millis(50)) {

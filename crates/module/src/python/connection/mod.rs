@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use refit_host::{Plugin, Secret};
-use refit_python::{Ansible, Error};
+use refit_python::{Ansible, Error, answer_nothing};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Value, map};
 use serde::Deserialize;
@@ -72,7 +72,7 @@ impl ConnectionPlugins {
 
     /// Whether a file in a `connection_plugins` folder has that name.
     pub fn is_own(&self, name: &str) -> bool {
-        self.ansible.own_plugins("connection").contains(name.trim_start_matches("ansible.legacy."))
+        self.ansible.is_own_plugin("connection", name.trim_start_matches("ansible.legacy."))
     }
 
     pub fn find(&self, name: &str) -> Result<&'static ConnectionPlugin, Diagnostic> {
@@ -124,14 +124,12 @@ impl ConnectionPlugins {
         driver.begin_task(task);
         // A failure comes again, with its kind, when a task connects. It is not kept, because a
         // later task may make what the plugin misses.
-        if options.is_null() {
-            let refuse =
-                |question: &str, _: &Map| Err(format!("`{question}` cannot be asked here"));
-            if let Ok(found) = self.ansible.converse("connection_plugins.resolve", settings, refuse)
-            {
-                self.drivers.lock().insert(key.clone(), (Arc::clone(&driver), found.clone()));
-                options = found;
-            }
+        if options.is_null()
+            && let Ok(found) =
+                self.ansible.converse("connection_plugins.resolve", settings, answer_nothing)
+        {
+            self.drivers.lock().insert(key.clone(), (Arc::clone(&driver), found.clone()));
+            options = found;
         }
         let options = options.as_map().cloned();
         let options =
