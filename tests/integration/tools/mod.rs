@@ -1,5 +1,6 @@
-//! The tools that start Ansible's programs, with refit's links in their place.
+//! The tools around Ansible. Those that start its programs find refit's links in their place.
 
+mod kubernetes;
 mod lint;
 mod molecule;
 
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::support::links::{run, with_links};
 use crate::support::{Project, cache};
 
-/// ansible-lint, Molecule and their ansible-core.
+/// ansible-lint, Molecule, their ansible-core, and Kubernetes' Python client.
 fn tools() -> PathBuf {
     let folder = cache().join("tools/bin");
     assert!(folder.join("molecule").exists(), "this test needs Molecule: run scripts/setup --full");
