@@ -18,7 +18,7 @@
 mod api;
 mod backup;
 mod cause;
-mod certificate;
+pub mod certificate;
 mod cluster;
 mod control_plane;
 mod cordon;

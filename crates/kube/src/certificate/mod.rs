@@ -1,8 +1,11 @@
 //! The little that refit reads from X.509 certificates: a kubelet's Node name, and the expiry.
 
+mod installed;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, Utc};
+pub use installed::{Installed, Kind, installed_on};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use x509_cert::certificate::{CertificateInner, Raw};

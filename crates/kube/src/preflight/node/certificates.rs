@@ -4,38 +4,21 @@ use chrono::{TimeDelta, Utc};
 
 use super::NodeCheck;
 use crate::KubeError;
-use crate::certificate::{first_in, not_after};
+use crate::certificate::{Installed, installed_on, not_after};
 use crate::preflight::{Finding, checks};
 
 const NOTICE: TimeDelta = TimeDelta::days(30);
-const OF_ALL_NODES: [&str; 2] =
-    ["/etc/kubernetes/pki/ca.crt", "/var/lib/kubelet/pki/kubelet-client-current.pem"];
-const OF_CONTROL_PLANES: [&str; 12] = [
-    "admin.conf",
-    "controller-manager.conf",
-    "scheduler.conf",
-    "pki/apiserver.crt",
-    "pki/apiserver-etcd-client.crt",
-    "pki/apiserver-kubelet-client.crt",
-    "pki/front-proxy-ca.crt",
-    "pki/front-proxy-client.crt",
-    "pki/etcd/ca.crt",
-    "pki/etcd/healthcheck-client.crt",
-    "pki/etcd/peer.crt",
-    "pki/etcd/server.crt",
-];
 
 impl NodeCheck<'_> {
     pub(super) fn certificates(&self) -> Result<Vec<Finding>, KubeError> {
-        let own = OF_CONTROL_PLANES.into_iter().filter(|_| self.site.member.is_control_plane);
-        let paths = own.map(|name| format!("/etc/kubernetes/{name}"));
+        let mut installed = installed_on(&self.site.member.machine)?;
+        // Nothing that runs uses it.
+        installed.retain(|it| it.name != "super-admin.conf");
         let mut findings = Vec::new();
-        for path in paths.chain(OF_ALL_NODES.map(String::from)) {
-            let text = self.site.member.machine.read(&path)?;
-            let end = match text.as_deref().and_then(first_in).map(|der| not_after(&der)) {
-                None => continue,
-                Some(Ok(end)) => end,
-                Some(Err(error)) => {
+        for Installed { path, der, .. } in installed {
+            let end = match not_after(&der) {
+                Ok(end) => end,
+                Err(error) => {
                     let finding = checks::CERTIFICATE.warning("a certificate cannot be read");
                     findings.push(self.about_node(finding, error.to_string()).in_file(path));
                     continue;
