@@ -38,6 +38,7 @@ mod tags;
 mod templates;
 mod tools;
 mod upgrade;
+mod upkeep;
 mod writes;
 
 pub mod support;

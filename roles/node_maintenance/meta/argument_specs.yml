@@ -13,6 +13,11 @@ argument_specs:
         type: str
         description: What the work is. Give node_drain the same as drain_purpose.
       node_reboot_timeout: *reboot_timeout
+  drain:
+    short_description: Drain the node, or give it back and stop; a one-node cluster is not drained
+    description: Also takes the variables of node_drain.
+    options:
+      maintenance_purpose: *purpose
   reboot:
     short_description: Reboot the node, unless this work has done so already
     options:
@@ -32,6 +37,11 @@ argument_specs:
       control_plane_settle:
         type: int
         description: Seconds that a control plane's static pods must run without a restart after a reboot.
+  return:
+    short_description: Lift the work's cordon, wait for a healthy cluster, and remove the note
+    description: Also takes the variables of cluster_health.
+    options:
+      maintenance_purpose: *purpose
   finish:
     short_description: Lift the work's cordon, and remove its note
     options:

@@ -35,19 +35,10 @@
         name: os_updates
         tasks_from: record
 
-    - name: Uncordon
-      refit.k8s.uncordon:
-        purpose: "{{ drain_purpose }}"
-
-    - name: Wait for the displaced workloads
+    - name: Put the node back in service
       ansible.builtin.import_role:
-        name: cluster_health
-
-    # Until here the note tells the next run to wait for those workloads, rather than refuse.
-    - name: Record that the node is done
-      refit.k8s.maintenance:
-        purpose: "{{ maintenance_purpose }}"
-        state: finished
+        name: node_maintenance
+        tasks_from: return
   rescue:
     - name: Collect diagnostics and stop
       ansible.builtin.import_role:

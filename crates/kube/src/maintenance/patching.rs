@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::annotate;
+use super::{Note, annotate};
 use crate::objects::Node;
 use crate::{Api, KubeError};
 
@@ -42,6 +42,16 @@ pub enum Stage {
     OutOfService,
     Begun,
     Untouched,
+}
+
+impl Stage {
+    pub fn of(node: &Node, note: Option<&Note>) -> Self {
+        match note {
+            Some(note) if note.holds_back(node) => Self::OutOfService,
+            Some(_) => Self::Begun,
+            None => Self::Untouched,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -16,6 +16,7 @@ use crate::drain::dns;
 use crate::health::Baseline;
 use crate::lease::Held;
 use crate::modules::preflight::Gathered;
+use crate::proposal::abridged;
 use crate::upgrade::Upgrade;
 use crate::{Api, Cluster, KubeError, Member, Observer, Unobserved};
 
@@ -45,6 +46,13 @@ impl ClusterState {
     /// the nodes and by the run's own command.
     pub fn conclude(&self, conclusion: Conclusion) {
         self.closing.lock().given = Some(conclusion);
+    }
+
+    /// The warnings of the tasks so far, for a plan.
+    pub fn remarks(&self) -> Vec<String> {
+        (self.warnings.lock().iter())
+            .map(|(warning, hosts)| format!("[{}] {warning}", abridged(hosts)))
+            .collect()
     }
 
     /// A drain starts an extra pod of cluster DNS before it evicts the only one. A failed drain or

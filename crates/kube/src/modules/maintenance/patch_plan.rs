@@ -72,11 +72,7 @@ impl Module for PatchPlan {
                 host: host.clone(),
                 goes_alone: member.is_control_plane || self.etcd.contains(host),
                 zone: node.zone().to_owned(),
-                stage: match note {
-                    Some(note) if note.holds_back(node) => Stage::OutOfService,
-                    Some(_) => Stage::Begun,
-                    None => Stage::Untouched,
-                },
+                stage: Stage::of(node, note.as_ref()),
                 patched: History::of(node).patched,
             });
         }

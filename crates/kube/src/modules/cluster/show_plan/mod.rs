@@ -62,9 +62,7 @@ impl Module for ShowPlan {
         reviewed.findings.append(&mut gathered.findings.lock());
         reviewed.findings.sort();
         let refusals = gathered.refusals.lock().clone();
-        let remarks: Vec<_> = (session.shared.warnings.lock().iter())
-            .map(|(warning, hosts)| format!("[{}] {warning}", abridged(hosts)))
-            .collect();
+        let remarks = session.shared.remarks();
         let findings = Findings::new(&reviewed.findings, &refusals, &remarks);
         let (headline, sections) = if upgrade.plan.is_empty() {
             nothing_to_do(&upgrade, &findings)

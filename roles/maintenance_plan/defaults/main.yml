@@ -1,0 +1,3 @@
+maintenance_drains: true
+maintenance_details: {}
+max_parallel_workers: 1

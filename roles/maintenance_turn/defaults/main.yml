@@ -1,0 +1,2 @@
+maintenance_drains: true
+maintenance_tasks: main

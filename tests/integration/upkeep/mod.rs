@@ -1,0 +1,3 @@
+//! The playbooks that look after a cluster, as far as they need no kubelet. `lab` has the rest.
+
+mod turns;
