@@ -12,6 +12,8 @@ use super::{KubeError, Version, certificate};
 
 pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
 const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
+/// The percentages of free disk below which a kubelet removes images, and evicts pods, by default.
+const DISK_THRESHOLDS: [u64; 2] = [15, 10];
 
 #[derive(Clone)]
 pub struct Machine {
@@ -93,6 +95,18 @@ impl Machine {
 
     /// The free space of the file system that holds `path`, or will once it is made.
     pub fn free_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        Ok(self.free_and_total_bytes(path)?.0)
+    }
+
+    /// How much of that can be filled without crossing one more of the kubelet's thresholds. Below
+    /// them all, half of what is left.
+    pub fn spare_bytes(&self, path: &str) -> Result<u64, KubeError> {
+        let (free, total) = self.free_and_total_bytes(path)?;
+        let mut thresholds = DISK_THRESHOLDS.into_iter().map(|percent| total / 100 * percent);
+        Ok(free - thresholds.find(|threshold| *threshold < free).unwrap_or(free / 2))
+    }
+
+    fn free_and_total_bytes(&self, path: &str) -> Result<(u64, u64), KubeError> {
         let mut existing = path;
         while self.host.stat(existing)?.is_none() {
             existing = existing
@@ -103,7 +117,8 @@ impl Machine {
         }
         let [space] = self.host.ask([Request::Space { path: existing.to_owned() }])?;
         let space = space.space()?;
-        Ok(space.blocks_available.saturating_mul(space.fragment_size))
+        let bytes = |blocks: u64| blocks.saturating_mul(space.fragment_size);
+        Ok((bytes(space.blocks_available), bytes(space.blocks)))
     }
 
     /// The total size of the files under `path`.

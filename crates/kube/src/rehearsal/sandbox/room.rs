@@ -1,7 +1,5 @@
 //! Whether a node has room for a sandbox, and how much of it the sandbox may take.
 
-use refit_host::Request;
-
 use super::Needs;
 use crate::program::output;
 use crate::rehearsal::Halt;
@@ -9,8 +7,6 @@ use crate::{KubeError, Machine};
 
 /// The memory that stays free for what really runs, unless a tenth of all is more.
 const SPARE_MEMORY: u64 = 256 << 20;
-/// The percentages of free disk below which a kubelet removes images, and evicts pods, by default.
-const THRESHOLDS: [u64; 2] = [15, 10];
 
 pub struct Limits {
     pub memory: u64,
@@ -22,10 +18,7 @@ pub fn limits(machine: &Machine, needs: &Needs<'_>) -> Result<Limits, Halt> {
     if host.stat(needs.folder)?.is_none() {
         return Err(Halt::Impossible(format!("there is no folder {}", needs.folder)));
     }
-    let [space] = host.ask([Request::Space { path: needs.folder.to_owned() }])?;
-    let space = space.space()?;
-    let bytes = |blocks: u64| blocks.saturating_mul(space.fragment_size);
-    let disk = spare_disk(bytes(space.blocks_available), bytes(space.blocks));
+    let disk = machine.spare_bytes(needs.folder)?;
     require(&format!("disk in {}", needs.folder), needs.disk, disk)?;
 
     let table = output(host, &["cat", "/proc/meminfo"])?;
@@ -43,13 +36,6 @@ pub fn limits(machine: &Machine, needs: &Needs<'_>) -> Result<Limits, Halt> {
 
     let cores = output(host, &["nproc"])?.parse::<u64>().unwrap_or(1);
     Ok(Limits { memory, cores: (cores / 2).max(1) })
-}
-
-/// What can be filled without crossing one more of the kubelet's thresholds. Below them all,
-/// half of what is left.
-fn spare_disk(free: u64, total: u64) -> u64 {
-    let mut thresholds = THRESHOLDS.into_iter().map(|percent| total / 100 * percent);
-    free - thresholds.find(|threshold| *threshold < free).unwrap_or(free / 2)
 }
 
 fn require(what: &str, needed: u64, spare: u64) -> Result<(), Halt> {
