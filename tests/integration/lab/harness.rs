@@ -113,6 +113,13 @@ impl Lab {
     /// Polls the workload and cluster DNS during `work`, which must move the workload's pods and
     /// fail no request or query.
     pub fn without_failed_requests(&self, work: impl FnOnce()) {
+        let totals = self.under_traffic(work);
+        let pods = totals["pods"].as_object().expect("answers by pod");
+        assert!(pods.len() >= 4, "both replicas should have been replaced: {totals:#}");
+    }
+
+    /// The same for work that need move no pod. Gives the totals.
+    pub fn under_traffic(&self, work: impl FnOnce()) -> serde_json::Value {
         self.call(&["traffic", "start"]);
         work();
         let totals = self.call(&["traffic", "stop"]);
@@ -121,8 +128,7 @@ impl Lab {
         assert_eq!(totals["failed"], 0, "{totals:#}");
         assert_eq!(totals["failed_queries"], 0, "{totals:#}");
         assert_eq!(totals["queries"], totals["requests"], "{totals:#}");
-        let pods = totals["pods"].as_object().expect("answers by pod");
-        assert!(pods.len() >= 4, "both replicas should have been replaced: {totals:#}");
+        totals
     }
 }
 

@@ -58,4 +58,6 @@ fn a_lived_in_cluster_changes_only_its_version() {
     lab.upgrade("1.33.4", &[]).succeeds();
     assert_eq!(lab.fingerprint(), after, "a second run changed the cluster");
     lab.assert_no_credential_is_kept();
+    let logs = lab.shell(r#"cat "$REFIT_STATE_DIR"/runs/*/logs/*"#);
+    assert_mentions(&logs, &["kube-apiserver-cp1", "v1.33.4", "sha256:"]);
 }

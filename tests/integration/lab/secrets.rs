@@ -37,8 +37,6 @@ impl Lab {
         let readable =
             [after("--discovery-token-ca-cert-hash "), after("client-certificate-data:")];
         assert_mentions(&printed, &readable);
-        let logs = self.shell(r#"cat "$REFIT_STATE_DIR"/runs/*/logs/*"#);
-        assert_mentions(&logs, &["kube-apiserver-cp1", "v1.33.4", "sha256:"]);
 
         // Its two checks of entropy take every digest and certificate for a secret.
         let report = self.shell(&format!(
