@@ -100,13 +100,16 @@ fn the_status_names_hosts_that_are_down() {
 
 #[test]
 fn the_guide_has_every_variable() {
-    const SET_BY_ROLES: [&str; 7] = [
+    const SET_BY_ROLES: [&str; 10] = [
         "drain_batch_sizes",
+        "drain_for_good",
         "drain_hosts",
         "drain_purpose",
         "health_resumed",
         "health_steady",
         "kubeadm_catch_up",
+        "kubernetes_admits_absentees",
+        "kubernetes_admits_outsiders",
         "upgrade_scope",
     ];
     const ROLES: &str = "cluster_health control_plane_backup kubeadm_upgrade kubelet_upgrade \

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::kubectl::{Kubectl, Route};
 use super::machine::{Identity, Machine};
-use super::members::{Listed, Pairing, match_nodes};
+use super::members::{Listed, Pairing, Place, match_nodes};
 use super::objects::Node;
 use super::program::in_parallel;
 use super::selector::Selection;
@@ -24,6 +24,15 @@ pub struct Member {
     pub fault: Option<String>,
 }
 
+/// A host of the inventory that is no Node.
+pub struct Outsider {
+    pub machine: Machine,
+    /// The group that it is listed in.
+    pub is_control_plane: bool,
+    /// Why the machine could not be asked who it is.
+    pub fault: Option<String>,
+}
+
 pub struct Cluster {
     /// Control planes first, in the user's order.
     pub members: Vec<Member>,
@@ -35,6 +44,7 @@ pub struct Cluster {
     pub unmanaged_nodes: Vec<String>,
     /// The user's names for the machines that are left out with them.
     pub unmanaged_hosts: Vec<String>,
+    pub outsiders: Vec<Outsider>,
 }
 
 /// The machines, before the API server is asked anything.
@@ -43,6 +53,8 @@ pub struct Survey {
     pub identities: Vec<Result<Identity, KubeError>>,
     pub control_planes: usize,
     pub kubectl: Arc<Kubectl>,
+    /// A machine that is no Node is no mistake, as when nodes are added or removed.
+    pub admits_outsiders: bool,
 }
 
 impl Survey {
@@ -65,7 +77,7 @@ impl Survey {
             routes.extend(identity.api_server.clone().map(|server| route(Some(server))));
         }
         let kubectl = Arc::new(Kubectl::new(routes, kubeconfig));
-        Self { machines, identities, control_planes: count, kubectl }
+        Self { machines, identities, control_planes: count, kubectl, admits_outsiders: false }
     }
 
     pub fn listed(&self) -> Vec<Listed<'_>> {
@@ -111,25 +123,27 @@ impl Cluster {
             return Err(KubeError::Unavailable(all));
         }
         let nodes = Api { kubectl: &survey.kubectl, observer, patience }.nodes()?;
-        let names =
-            match_nodes(&survey.listed(), &nodes, &unmanaged).map_err(|error| match error {
+        let places = match_nodes(&survey.listed(), &nodes, &unmanaged, survey.admits_outsiders)
+            .map_err(|error| match error {
                 KubeError::Mismatch(problems) => KubeError::Mismatch(
                     problems.into_iter().chain(survey.faults().flatten()).collect(),
                 ),
                 other => other,
             })?;
         let kubelets: HashMap<_, _> = nodes.iter().map(|it| (it.name(), it.kubelet())).collect();
-        let (mut members, mut unmanaged_hosts) = (Vec::new(), Vec::new());
-        for (index, ((machine, node), fault)) in
-            survey.machines.into_iter().zip(names).zip(faults).enumerate()
+        let (mut members, mut unmanaged_hosts, mut outsiders) =
+            (Vec::new(), Vec::new(), Vec::new());
+        for (index, ((machine, place), fault)) in
+            survey.machines.into_iter().zip(places).zip(faults).enumerate()
         {
             let is_control_plane = index < survey.control_planes;
-            match node {
-                Some(node) => {
+            match place {
+                Place::Node(node) => {
                     let kubelet = kubelets.get(node.as_str()).copied().flatten();
                     members.push(Member { machine, node, is_control_plane, kubelet, fault });
                 }
-                None => unmanaged_hosts.push(machine.name),
+                Place::Unmanaged => unmanaged_hosts.push(machine.name),
+                Place::Outside => outsiders.push(Outsider { machine, is_control_plane, fault }),
             }
         }
         let unmanaged_nodes = (nodes.into_iter().map(|node| node.metadata))
@@ -137,7 +151,15 @@ impl Cluster {
             .map(|node| node.name)
             .collect();
         let kubectl = survey.kubectl;
-        Ok(Self { members, kubectl, patience, unmanaged, unmanaged_nodes, unmanaged_hosts })
+        Ok(Self {
+            members,
+            kubectl,
+            patience,
+            unmanaged,
+            unmanaged_nodes,
+            unmanaged_hosts,
+            outsiders,
+        })
     }
 
     pub fn api<'a>(&'a self, observer: &'a dyn Observer) -> Api<'a> {
@@ -148,6 +170,12 @@ impl Cluster {
     pub fn member(&self, name: &str) -> Result<&Member, KubeError> {
         (self.members.iter().find(|member| member.machine.name == name))
             .ok_or_else(|| KubeError::UnknownNode(name.to_owned()))
+    }
+
+    /// A member's or an outsider's.
+    pub fn machine(&self, name: &str) -> Result<&Machine, KubeError> {
+        let outsider = self.outsiders.iter().map(|it| &it.machine).find(|it| it.name == name);
+        outsider.map_or_else(|| self.member(name).map(|member| &member.machine), Ok)
     }
 
     /// Whether kubeadm, which judges the skew of every Node, may refuse the hop for an unmanaged one.

@@ -210,11 +210,20 @@ impl Settings {
             machine.host.write(CONFIGURATION, configuration.to_string(), private)?;
         }
         patches.write(machine, PATCHES)?;
-        let busy = BUSY.to_string();
-        let lock = ["flock", "--wait", "10", "--conflict-exit-code", &busy, LOCK, kubeadm.program];
-        let argv = lock.map(String::from).into_iter().chain(words);
-        Ok(Command { stdin: b"y\n".to_vec(), ..command(&*machine.host, argv, self.deadline())? })
+        let argv = [kubeadm.program.to_owned()].into_iter().chain(words);
+        Ok(Command { stdin: b"y\n".to_vec(), ..locked(machine, argv, self.deadline())? })
     }
+}
+
+/// A command that holds the node's lock while it runs.
+pub fn locked(
+    machine: &Machine,
+    argv: impl IntoIterator<Item = impl Into<String>>,
+    timeout: Duration,
+) -> Result<Command, KubeError> {
+    let lock = ["flock", "--wait", "10", "--conflict-exit-code", &BUSY.to_string(), LOCK]
+        .map(String::from);
+    Ok(command(&*machine.host, lock.into_iter().chain(argv.into_iter().map(Into::into)), timeout)?)
 }
 
 /// Whether kubeadm stopped before any change, on a check that fails while the scheduler and the

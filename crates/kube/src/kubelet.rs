@@ -1,6 +1,6 @@
 //! How a node's kubelet is really started, as systemd and the process itself tell.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use refit_host::Attributes;
@@ -77,8 +77,13 @@ impl Kubelet {
     }
 
     fn value_of(&self, flag: &str) -> Option<String> {
+        self.flags().remove(flag)
+    }
+
+    /// The value that counts of each flag: the process's, or while it is stopped, the files'.
+    pub fn flags(&self) -> BTreeMap<String, String> {
         let sources = self.process.as_ref().map_or(&self.files[..], std::slice::from_ref);
-        flags_in(sources).into_iter().rfind(|(name, _)| name == flag).map(|(_, value)| value)
+        flags_in(sources).into_iter().collect()
     }
 
     /// The names of the running process's flags. `None` while the kubelet is stopped.

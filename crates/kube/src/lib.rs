@@ -41,6 +41,7 @@ mod machine;
 mod maintenance;
 mod marks;
 mod members;
+mod membership;
 mod modules;
 mod narrator;
 mod objects;

@@ -1,4 +1,4 @@
-//! A Node's labels and taints, kept so that what an upgrade drops can be put back.
+//! A Node's labels and taints, kept so that what an upgrade or a replacement drops can be put back.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -20,6 +20,18 @@ const PASSING: [&str; 11] = [
     "DeletionCandidateOfClusterAutoscaler",
 ];
 
+/// These describe the machine, and its successor gets its own.
+const OF_THE_MACHINE: [&str; 8] = [
+    "kubernetes.io/hostname",
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "beta.kubernetes.io/",
+    "node.kubernetes.io/instance-type",
+    "node.kubernetes.io/windows-build",
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/master",
+];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marks {
     labels: Labels,
@@ -33,13 +45,29 @@ fn is_lasting(key: &str) -> bool {
 
 /// A controller, such as kube-vip, moves its labels as it sees fit and puts them back by itself.
 fn is_a_controllers(node: &Node, label: &str) -> bool {
-    let field = format!("f:{label}");
-    let mut managers = (node.metadata.managed_fields.iter())
-        .filter(|entry| entry.fields_v1["f:metadata"]["f:labels"].get(&field).is_some())
-        .map(|entry| entry.manager.as_str());
-    managers.any(|name| {
+    managers(node, label).any(|name| {
         !["kubectl", "kubeadm", "kubelet", "refit"].iter().any(|it| name.starts_with(it))
     })
+}
+
+/// Whether a program has found the label out from the machine. People's tools, such as Terraform,
+/// have many names, so only what is surely such a program counts.
+fn is_discovered(node: &Node, label: &str) -> bool {
+    managers(node, label).any(|name| match name {
+        "kubelet" => {
+            label.starts_with("topology.") && !label.starts_with("topology.kubernetes.io/")
+        }
+        _ => {
+            ["controller-manager", "kube-vip", "nfd", "operator"].iter().any(|it| name.contains(it))
+        }
+    })
+}
+
+fn managers<'a>(node: &'a Node, label: &str) -> impl Iterator<Item = &'a str> {
+    let field = format!("f:{label}");
+    (node.metadata.managed_fields.iter())
+        .filter(move |entry| entry.fields_v1["f:metadata"]["f:labels"].get(&field).is_some())
+        .map(|entry| entry.manager.as_str())
 }
 
 impl Marks {
@@ -50,6 +78,31 @@ impl Marks {
         // Putting back a NoExecute taint would evict pods, whatever their budgets say.
         marks.taints.retain(|taint| is_lasting(&taint.key) && taint.effect != "NoExecute");
         marks
+    }
+
+    /// Those that another machine should have in the node's place.
+    pub fn for_replacement(node: &Node) -> Self {
+        let is_custom =
+            |key: &str| is_lasting(key) && !OF_THE_MACHINE.iter().any(|it| key.starts_with(it));
+        let (mut labels, mut taints) = (node.metadata.labels.clone(), node.spec.taints.clone());
+        labels.retain(|key, _| is_custom(key) && !is_discovered(node, key));
+        taints.retain(|taint| is_custom(&taint.key));
+        taints.iter_mut().for_each(|taint| taint.time_added = None);
+        Self { labels, taints }
+    }
+
+    pub fn taints(&self) -> &[Taint] {
+        &self.taints
+    }
+
+    /// Adds those of `earlier` whose keys are free.
+    pub fn or(mut self, earlier: &Self) -> Self {
+        let mut holder = Node::default();
+        (holder.metadata.labels, holder.spec.taints) = (self.labels.clone(), self.taints.clone());
+        let missing = earlier.lost_from(&holder);
+        self.labels.extend(missing.labels);
+        self.taints.extend(missing.taints);
+        self
     }
 
     /// Those that the node no longer has. A changed value was meant, and stays.

@@ -16,13 +16,21 @@ pub struct Listed<'a> {
     pub identity: Option<&'a Identity>,
 }
 
-/// The Node of each host, in the hosts' order, and none for a host that is left out. Every other
-/// host must be one Node, and every Node that is not `unmanaged` one host.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Place {
+    Node(String),
+    Unmanaged,
+    /// It has yet to join, or has been removed.
+    Outside,
+}
+
+/// Each host's place, in the hosts' order. Every Node that is not `unmanaged` must be one host.
 pub fn match_nodes(
     hosts: &[Listed<'_>],
     nodes: &[Node],
     unmanaged: &Selection,
-) -> Result<Vec<Option<String>>, KubeError> {
+    admits_outsiders: bool,
+) -> Result<Vec<Place>, KubeError> {
     let mut problems: Vec<_> = hosts.iter().filter_map(wrong_group).collect();
     problems.extend(strangers(hosts));
 
@@ -31,11 +39,15 @@ pub fn match_nodes(
     for ((host, name), _) in hosts.iter().zip(&names).zip(&left_out).filter(|(_, is_out)| !**is_out)
     {
         match name.map(|node| (node, claims.insert(node, host.name))) {
-            None => problems.push(format!("host {} is no Node of this cluster", host.name)),
+            None if !admits_outsiders => problems.push(format!(
+                "host {} is no Node of this cluster; join it with add_nodes, or take it out of \
+                 the inventory",
+                host.name
+            )),
             Some((node, Some(other))) => {
                 problems.push(format!("hosts {other} and {} are both Node {node}", host.name));
             }
-            Some(_) => {}
+            _ => {}
         }
     }
     problems.extend(unclaimed.iter().map(|node| {
@@ -57,8 +69,12 @@ pub fn match_nodes(
     if !problems.is_empty() {
         return Err(KubeError::Mismatch(problems));
     }
-    let kept = names.into_iter().zip(left_out).map(|(name, is_out)| name.filter(|_| !is_out));
-    Ok(kept.map(|name| name.map(str::to_owned)).collect())
+    let place = |(name, is_out): (Option<&str>, bool)| match name {
+        _ if is_out => Place::Unmanaged,
+        Some(name) => Place::Node(name.to_owned()),
+        None => Place::Outside,
+    };
+    Ok(names.into_iter().zip(left_out).map(place).collect())
 }
 
 pub struct Pairing<'a> {
@@ -85,14 +101,14 @@ impl<'a> Pairing<'a> {
             .partition(|node| picked.contains(node));
 
         // A host that is down cannot say who it is, but there may be only one thing left to be.
-        let nameless: Vec<_> =
-            (0..hosts.len()).filter(|&host| names[host].is_none() && !left_out[host]).collect();
-        if nameless.iter().all(|&host| hosts[host].identity.is_none()) {
-            if let ([host], 1) = (&nameless[..], unclaimed.len()) {
-                names[*host] = unclaimed.pop();
-            } else if unclaimed.is_empty() && nameless.len() <= spare.len() {
-                nameless.iter().for_each(|&host| left_out[host] = !hosts[host].is_control_plane);
-            }
+        let nameless: Vec<_> = (0..hosts.len())
+            .filter(|&host| names[host].is_none() && !left_out[host])
+            .filter(|&host| hosts[host].identity.is_none())
+            .collect();
+        if let ([host], 1) = (&nameless[..], unclaimed.len()) {
+            names[*host] = unclaimed.pop();
+        } else if unclaimed.is_empty() && nameless.len() <= spare.len() {
+            nameless.iter().for_each(|&host| left_out[host] = !hosts[host].is_control_plane);
         }
         Self { names, left_out, unclaimed }
     }
@@ -139,19 +155,21 @@ mod tests {
         Identity { certified_name: Some(node.into()), authority, ..Identity::default() }
     }
 
-    fn matched(hosts: &[(&str, Option<Identity>)], nodes: &[&str]) -> Result<Vec<String>, String> {
+    fn matched(hosts: &[(&str, Option<Identity>)], nodes: &[&str]) -> Result<Vec<Place>, String> {
         let hosts: Vec<_> = (hosts.iter())
             .map(|(name, id)| Listed { name, is_control_plane: false, identity: id.as_ref() })
             .collect();
         let nodes: Vec<_> = nodes.iter().map(|n| saved(json!({"metadata": {"name": n}}))).collect();
-        let names = match_nodes(&hosts, &nodes, &Selection::default());
-        Ok(names.map_err(|error| error.to_string())?.into_iter().flatten().collect())
+        match_nodes(&hosts, &nodes, &Selection::default(), false).map_err(|error| error.to_string())
     }
 
     #[test]
     fn names_may_differ_even_for_a_host_that_is_down() {
         let hosts = [("a", Some(identity("ip-2", 1))), ("b", None)];
-        assert_eq!(matched(&hosts, &["ip-1", "ip-2"]).unwrap(), ["ip-2", "ip-1"]);
+        assert_eq!(
+            matched(&hosts, &["ip-1", "ip-2"]).unwrap(),
+            ["ip-2", "ip-1"].map(|name| Place::Node(name.into()))
+        );
     }
 
     #[test]

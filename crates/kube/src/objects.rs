@@ -59,6 +59,10 @@ objects! {
         conditions: Vec<Condition>,
         node_info: NodeInfo,
         allocatable: Labels,
+        addresses: Vec<NodeAddress>,
+    }
+    struct NodeAddress {
+        address: String,
     }
     struct NodeInfo {
         kubelet_version: String,
@@ -84,6 +88,7 @@ objects! {
     struct VolumeMount {
         name: String,
         mount_path: String,
+        read_only: bool,
     }
     struct Volume {
         name: String,

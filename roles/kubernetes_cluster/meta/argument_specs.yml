@@ -19,3 +19,9 @@ argument_specs:
         description: >-
           The Nodes that are left out: a list of names, label selectors, and dicts of name and
           selector. The play ends for their hosts, which are in `unmanaged`.
+      kubernetes_admits_outsiders:
+        type: bool
+        description: For playbooks that add or remove nodes. Hosts may be no Nodes.
+      kubernetes_admits_absentees:
+        type: bool
+        description: For playbooks that work on dead hosts. The chosen hosts may be down.

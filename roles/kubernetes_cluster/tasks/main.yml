@@ -6,6 +6,8 @@
     needed: "{{ ansible_play_hosts_all }}"
     selector: "{{ node_selector or omit }}"
     unmanaged: "{{ unmanaged_nodes }}"
+    outsiders: "{{ kubernetes_admits_outsiders }}"
+    absentees: "{{ kubernetes_admits_absentees }}"
     kubeconfig: "{{ kubernetes_kubeconfig }}"
     api_timeout: "{{ kubernetes_api_timeout }}"
   register: kubernetes_cluster

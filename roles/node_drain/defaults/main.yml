@@ -9,3 +9,4 @@ drain_skip_wait_after: 0
 drain_purpose: maintenance
 drain_hosts: ["{{ inventory_hostname }}"]
 drain_batch_sizes: []
+drain_for_good: false

@@ -41,3 +41,6 @@ argument_specs:
       drain_batch_sizes:
         type: list
         description: How many of those hosts are drained together, batch by batch. By default one at a time.
+      drain_for_good:
+        type: bool
+        description: The hosts will not come back, so a pod that no other node takes blocks too.

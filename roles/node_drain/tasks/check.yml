@@ -7,3 +7,4 @@
     bypass_budgets: "{{ drain_bypass_budgets }}"
     relaxed_budgets: "{{ drain_relaxed_budgets }}"
     pod_selector: "{{ drain_pod_selector or omit }}"
+    for_good: "{{ drain_for_good }}"

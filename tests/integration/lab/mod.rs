@@ -14,6 +14,7 @@ mod indexed_job;
 mod kubectl;
 mod kubelets;
 mod lived_in;
+mod nodes;
 mod options;
 mod patch;
 mod plan;

@@ -1,3 +1,4 @@
 //! The playbooks that look after a cluster, as far as they need no kubelet. `lab` has the rest.
 
+mod nodes;
 mod turns;

@@ -13,6 +13,7 @@ mod foresee;
 mod note;
 mod patch_names;
 mod patches;
+pub mod peers;
 mod refusal;
 mod render;
 mod rollout;

@@ -14,7 +14,7 @@ use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use url::Url;
 
 use super::Member;
-use crate::grpc::protobuf::{field, fields, integer};
+use crate::grpc::protobuf::{field, fields, integer, number};
 use crate::grpc::{self, Code, GrpcError};
 use crate::machine::MANIFESTS;
 use crate::objects::Pod;
@@ -97,6 +97,15 @@ impl<'a> Client<'a> {
             })
         };
         fields(&self.ask(url, "Cluster/MemberList", &[])?, 2)?.into_iter().map(member).collect()
+    }
+
+    pub fn remove_member(&self, url: &str, id: u64) -> Result<(), GrpcError> {
+        self.ask(url, "Cluster/MemberRemove", &number(1, id)).map(drop)
+    }
+
+    /// Only the leader takes this request.
+    pub fn move_leader(&self, url: &str, successor: u64) -> Result<(), GrpcError> {
+        self.ask(url, "Maintenance/MoveLeader", &number(1, successor)).map(drop)
     }
 
     /// The raised alarms, each with the id of its member.

@@ -4,6 +4,7 @@ mod client;
 mod overview;
 mod paced;
 mod quorum;
+mod removal;
 mod seat;
 pub mod unit;
 

@@ -26,11 +26,11 @@ fn risk(members: &[Member], leaving: &[Seat]) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
     /// Each letter is a member: healthy, down, or a learner.
-    fn is_safe(states: &str, leaving: &[Seat]) -> bool {
+    pub fn members(states: &str) -> Vec<Member> {
         let member = |(id, state)| Member {
             id,
             name: String::new(),
@@ -41,7 +41,11 @@ mod tests {
             version: None,
             health: if state == 'h' { Ok(String::new()) } else { Err(String::new()) },
         };
-        risk(&(0..).zip(states.chars()).map(member).collect::<Vec<_>>(), leaving).is_none()
+        (0..).zip(states.chars()).map(member).collect()
+    }
+
+    fn is_safe(states: &str, leaving: &[Seat]) -> bool {
+        risk(&members(states), leaving).is_none()
     }
 
     #[test]

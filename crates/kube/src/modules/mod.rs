@@ -4,6 +4,7 @@ pub mod binaries;
 pub mod cluster;
 pub mod images;
 pub mod maintenance;
+pub mod membership;
 pub mod plans;
 pub mod preflight;
 pub mod rehearsal;

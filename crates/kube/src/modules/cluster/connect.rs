@@ -11,7 +11,7 @@ use super::params::{Hosts, Nodes};
 use super::session::ClusterState;
 use crate::objects::Node;
 use crate::selector::LabelSelector;
-use crate::{Api, Cluster, KubeError};
+use crate::{Api, Cluster, KubeError, Survey};
 
 /// Reaches the cluster for the rest of the run, and matches the inventory's hosts to its Nodes.
 /// It fails unless they match one to one. Returns `nodes`, each host's Node; `selected`;
@@ -26,6 +26,10 @@ pub struct Connect {
     selector: Option<LabelSelector>,
     /// The Nodes that are left out. They need no host, and do not count for the health gate.
     unmanaged: Nodes,
+    /// Hosts may be no Nodes, as when they are added or removed.
+    outsiders: bool,
+    /// The `needed` hosts may be down too.
+    absentees: bool,
     /// How long the API may be away before a task fails.
     #[param(default = 420)]
     api_timeout: Duration,
@@ -38,7 +42,8 @@ impl Module for Connect {
     const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let (shared, survey) = (cx.run_state::<ClusterState>(), self.hosts.survey(cx)?);
+        let shared = cx.run_state::<ClusterState>();
+        let survey = Survey { admits_outsiders: self.outsiders, ..self.hosts.survey(cx)? };
         shared.closing.lock().note_survey(&survey);
         let cluster = Cluster::open(survey, self.unmanaged.0, self.api_timeout, cx)?;
         shared.closing.lock().note_members(&cluster.members);
@@ -64,13 +69,16 @@ impl Module for Connect {
         }
 
         let mut causes = Vec::new();
-        for member in &cluster.members {
-            match &member.fault {
-                Some(fault) if selected.contains(&member.machine.name) => {
-                    causes.push(fault.clone());
+        let members = cluster.members.iter().map(|it| (&it.machine.name, &it.fault));
+        for (host, fault) in
+            members.chain(cluster.outsiders.iter().map(|it| (&it.machine.name, &it.fault)))
+        {
+            match fault {
+                Some(fault) if !selected.contains(host) => {
+                    cx.warn(format!("going on without {fault}"))
                 }
-                Some(fault) => cx.warn(format!("going on without {fault}")),
-                None => {}
+                Some(fault) if !self.absentees => causes.push(fault.clone()),
+                _ => {}
             }
         }
         KubeError::unless_blocked(

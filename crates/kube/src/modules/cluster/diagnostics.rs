@@ -18,7 +18,8 @@ impl Module for Diagnostics {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
-        let mut documents = diagnostics::of_machine(&session.member()?.machine);
+        let host = cx.step.delegate.as_ref().unwrap_or(&cx.step.host);
+        let mut documents = diagnostics::of_machine(session.cluster.machine(host)?);
         if !session.shared.has_cluster_diagnostics.swap(true, Ordering::Relaxed) {
             documents.extend(diagnostics::of_cluster(session.api()));
         }

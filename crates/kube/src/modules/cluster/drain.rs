@@ -7,7 +7,7 @@ use super::params::Permissions;
 use super::session::Session;
 use crate::KubeError;
 use crate::cordon::Cordon;
-use crate::drain::{self, Consent, Forecast, Obstacle, Outlook};
+use crate::drain::{self, Cause, Consent, Forecast, Obstacle, Outlook};
 use crate::objects::Node;
 
 /// How many warnings are shown.
@@ -21,6 +21,8 @@ pub struct DrainCheck {
     hosts: Option<Vec<String>>,
     /// How many of the hosts are drained together, batch by batch. By default one at a time.
     batch_sizes: Vec<usize>,
+    /// The nodes will not come back, so a pod that no other node takes blocks too.
+    for_good: bool,
     /// How long an unhealthy workload is given to recover.
     #[param(default = 30)]
     patience: Duration,
@@ -56,7 +58,7 @@ impl Module for DrainCheck {
             Outlook::Blocks => true,
             Outlook::Stalls => !is_resumed && !begun.contains(obstacle.node.as_str()),
             Outlook::MayPass => !is_repair,
-            Outlook::WillPass => false,
+            Outlook::WillPass => self.for_good && matches!(obstacle.cause, Cause::Stranded { .. }),
         };
 
         // Simulating the scheduler reads every pod, so it is done once and not again at each node.

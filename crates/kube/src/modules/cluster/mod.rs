@@ -22,6 +22,7 @@ mod node;
 pub(super) mod params;
 mod plan;
 mod plan_inputs;
+pub(super) mod question;
 mod record;
 pub(super) mod session;
 mod show_plan;

@@ -15,6 +15,7 @@ use refit_event::{Event, Sink};
 use refit_module::{Flag, Invocation, RunEnd};
 use refit_value::source::Diagnostic;
 
+use super::question::Question;
 use super::session::ClusterState;
 use crate::kubectl::Kubectl;
 use crate::last_run::{LastRun, Trace};
@@ -32,8 +33,8 @@ pub struct Closing {
     is_in_charge: bool,
     /// A restore has been agreed to.
     pub is_restore: bool,
-    /// A restore had no terminal to ask at.
-    pub awaits_consent: bool,
+    /// There was no terminal to ask at.
+    pub awaits_consent: Option<&'static Question>,
     /// A restore was not told which of these backups to take. The newest is first.
     pub backup_choices: Option<Vec<String>>,
     /// For the hosts that the patching or the Plan takes in turn, whether each has had its turn.
@@ -135,8 +136,10 @@ pub fn conclude(state: &ClusterState, end: &RunEnd<'_>, sink: &dyn Sink) {
         (None, Some(held)) => held,
         (given, _) => (given.unwrap_or_else(|| cause::of(end, sink)), end.invocation.clone()),
     };
-    let next =
-        if closing.awaits_consent { next.with_variable("restore_confirm", true) } else { next };
+    let next = match closing.awaits_consent {
+        Some(question) => next.with_variable(question.variable, true),
+        None => next,
+    };
     // First, since the sink learns from it which texts are secrets.
     sink.emit(Event::Conclusion(&account.with_work_left(cause.clone(), &next)));
     if closing.is_in_charge {
@@ -215,13 +218,13 @@ impl Account<'_> {
         } else {
             "runs it again from the start, your own tasks included"
         };
-        let advice = match self.end.postponement {
-            _ if self.closing.awaits_consent => "This accepts the loss, and restores:".to_owned(),
+        let advice = match (self.closing.awaits_consent, &self.end.postponement) {
+            (Some(question), _) => format!("This accepts the loss, and {}s:", question.word),
             _ if has_failed => format!("Remove the cause. Then this {does}:"),
-            Some(Postponement::Gate(_)) if self.gate().is_some() => {
+            (_, Some(Postponement::Gate(_))) if self.gate().is_some() => {
                 format!("This approves, and {does}:")
             }
-            Some(Postponement::Window(_)) => format!("Once the window is open, this {does}:"),
+            (_, Some(Postponement::Window(_))) => format!("Once the window is open, this {does}:"),
             _ => format!("This {does}:"),
         };
         let mut blocks = Vec::from_iter(reads_pipe(next).then(|| {

@@ -1,0 +1,39 @@
+//! Nodes that join the cluster, and nodes that leave it.
+//!
+//! A [`Leaver`] goes through its removal with a [`Departure`] in the cluster, which outlasts the
+//! Node and hands its labels and taints to a replacement. A [`join::Joiner`] has a note on its own
+//! disk, since it has no Node yet.
+
+mod departure;
+mod eviction;
+pub mod join;
+mod leaver;
+mod reset;
+
+pub use departure::{Departure, Stage};
+pub use eviction::stacked_etcd;
+pub use leaver::{Leaver, refusals};
+
+use crate::program::output;
+use crate::{KubeError, Machine};
+
+const PKI: &str = "/etc/kubernetes/pki";
+const KUBELET_KUBECONFIG: &str = "/etc/kubernetes/kubelet.conf";
+
+/// Whether the machine has the files of a node, of whichever cluster.
+fn has_joined(machine: &Machine) -> Result<bool, KubeError> {
+    Ok(machine.host.stat(KUBELET_KUBECONFIG)?.is_some() || machine.api_server()?.is_some())
+}
+
+/// The addresses that the machine finds for a name.
+fn resolve(machine: &Machine, name: &str) -> Vec<String> {
+    let found = output(&*machine.host, &["getent", "ahosts", "--", name]).unwrap_or_default();
+    found.lines().filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
+}
+
+/// The host and port of a URL, or of `controlPlaneEndpoint`.
+fn host_and_port(endpoint: &str) -> Option<(String, u16)> {
+    let url =
+        url::Url::parse(&format!("api://{}", endpoint.trim_start_matches("https://"))).ok()?;
+    Some((url.host_str()?.trim_matches(['[', ']']).to_owned(), url.port().unwrap_or(443)))
+}
