@@ -1,5 +1,5 @@
 # Joins the chosen hosts that are no Nodes yet, at the cluster's version and with the edits that
-# their peers carry. After any interruption, the same command does what is left. See docs/upkeep.md.
+# their peers carry. After any interruption, the same command does what is left. See docs/nodes.md.
 #
 #   refit run add_nodes -i INVENTORY
 - name: Plan the joins

@@ -1,5 +1,5 @@
 # Takes the chosen hosts out of the cluster, dead or alive, and keeps their labels and taints for
-# add_nodes. After any interruption, the same command does what is left. See docs/upkeep.md.
+# add_nodes. After any interruption, the same command does what is left. See docs/nodes.md.
 #
 #   refit run remove_nodes -i INVENTORY --limit cp3
 - name: Plan the removal
