@@ -24,12 +24,22 @@ pub type Document = (&'static str, String);
 pub fn of_machine(machine: &Machine) -> Vec<Document> {
     let journal = |units: &[&str]| {
         let options = ["journalctl", "--no-pager", "-o", "short-iso-precise", "-n", "3000"];
-        output(&*machine.host, &[&options, units].concat())
+        output(&*machine.host, &[&options, units].concat()).map(|it| without_logins(&it))
     };
     let journals = JOURNALS.map(|(name, units)| (name, journal(units)));
     (journals.into_iter().chain([("static-pods.log", static_pod_logs(machine))]))
         .map(|(name, content)| (name, or_why(content)))
         .collect()
+}
+
+/// At its start, containerd 1 logs its whole configuration, with the passwords in `registry.auths`.
+fn without_logins(journal: &str) -> String {
+    const WORDS: &str = "Start cri plugin with config";
+    let cut = |line: &str| match line.split_once(WORDS) {
+        Some((start, _)) => format!("{start}{WORDS} (left out)"),
+        None => line.to_owned(),
+    };
+    journal.lines().map(cut).collect::<Vec<_>>().join("\n")
 }
 
 /// From the kubelet's files, which can be read while the API is down.
@@ -60,4 +70,14 @@ pub fn of_cluster(api: Api<'_>) -> Vec<Document> {
 
 fn or_why(content: Result<String, KubeError>) -> String {
     content.unwrap_or_else(|error| format!("Not available: {error}")) + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_journal_loses_the_configuration_of_containerd() {
+        let start = "w1 containerd[674]: level=info msg=\"Start cri plugin with config";
+        let journal = format!("a\n{start} {{Auths:map[r:{{Username:ops Password:sesame}}]}}\"\nb");
+        assert_eq!(super::without_logins(&journal), format!("a\n{start} (left out)\nb"));
+    }
 }
