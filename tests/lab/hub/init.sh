@@ -52,7 +52,7 @@ hostname jump
 make_network
 serve_registry upstream-registry "$UPSTREAM_ADDRESS" "${IMAGES[@]/%//upstream}"
 serve_registry local-registry "$HUB_ADDRESS" "${IMAGES[$VERSION]}/local"
-mount_overlay "$STATE/memory/downloads" "$DOWNLOADS" ${RPMS:+"$RPMS"}
+mount_overlay "$STATE/memory/downloads" "$DOWNLOADS" ${RPMS:+"$RPMS"} ${RUNTIMES:+"$RUNTIMES"}
 serve downloads "$DEBIAN/tools/busybox" httpd -f -vv -p "$UPSTREAM_ADDRESS:80" -h "$STATE/memory/downloads/merged"
 if is_highly_available; then
     serve_load_balancer

@@ -44,7 +44,7 @@ cached() (
     echo "$entry"
 )
 
-# build_caches VERSION...: sets DEBIAN, FORKY, DOWNLOADS, RPMS, NODE_ROOT, and BINARIES and IMAGES by version.
+# build_caches VERSION...: sets DEBIAN, FORKY, DOWNLOADS, RPMS, RUNTIMES, NODE_ROOT, and BINARIES and IMAGES by version.
 # shellcheck disable=SC2034 # The callers read them.
 build_caches() {
     local version coredns system releases=()
@@ -58,7 +58,10 @@ build_caches() {
         releases+=("$version=${BINARIES[$version]}")
     done
     DOWNLOADS=$(cached downloads "${releases[@]}")
-    NODE_ROOT=$DEBIAN/root RPMS=
+    NODE_ROOT=$DEBIAN/root RPMS='' RUNTIMES=''
+    if ((CONTAINERD == 1)); then
+        RUNTIMES=$(cached containerd "$DEBIAN" "$FORKY")
+    fi
     if [[ $INSTALL == rpm ]]; then
         system=$(cached system "$DEBIAN")
         RPMS=$(cached rpms "$system" "$DOWNLOADS")

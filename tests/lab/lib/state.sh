@@ -12,7 +12,7 @@ make_state() {
     local node
     mkdir -p "$STATE"/{backups,bin,keys,logs,memory}
     declare -p VERSION CONTAINERD INSTALL CONTROL_PLANES WORKERS NODES ETCD HOSTS \
-        DEBIAN FORKY DOWNLOADS RPMS NODE_ROOT BINARIES IMAGES |
+        DEBIAN FORKY DOWNLOADS RPMS RUNTIMES NODE_ROOT BINARIES IMAGES |
         sed 's/^declare/declare -g/' >"$STATE/settings"
     print_hosts_file >"$STATE/hosts"
     print_inventory >"$STATE/hosts.ini"
