@@ -85,6 +85,17 @@ pub fn uncordon(api: Api<'_>, node: &str, purpose: Option<&str>) -> Result<bool,
     })
 }
 
+/// Gives refit's cordon another purpose, without lifting it.
+pub fn hand_over(api: Api<'_>, node: &str, from: &str, to: &str) -> Result<bool, KubeError> {
+    api.patch_node(node, |node| match Cordon::of(node) {
+        Cordon::Ours(claim) if claim.purpose == from => {
+            let claim = json!(Claim { purpose: to.to_owned(), ..claim });
+            Some(patch(&true.into(), &claim.to_string().into()))
+        }
+        _ => None,
+    })
+}
+
 fn patch(unschedulable: &Value, claim: &Value) -> Value {
     json!({"metadata": {"annotations": {ANNOTATION: claim}}, "spec": {"unschedulable": unschedulable}})
 }

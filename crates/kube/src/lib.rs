@@ -20,6 +20,7 @@ mod backup;
 mod cause;
 pub mod certificate;
 mod cluster;
+mod containerd;
 mod control_plane;
 mod cordon;
 mod cri;

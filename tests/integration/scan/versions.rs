@@ -83,8 +83,16 @@ fn only_the_first_hop_must_read_kubeadms_stored_configuration() {
 fn runtimes_must_keep_up() {
     for (runtime, span, expected) in [
         ("containerd://1.7.28", "1.37", &["warning | move to containerd 2.2.0+ or 2.3.0+"][..]),
-        ("containerd://1.7.28", "1.38", &["blocker | move the node to containerd 2"]),
-        ("containerd://1.7.28", "1.38 --from 1.38", &["blocker | move the node to containerd 2"]),
+        (
+            "containerd://1.7.28",
+            "1.38",
+            &["blocker | move the node to containerd 2, with upgrade_runtime"],
+        ),
+        (
+            "containerd://1.7.28",
+            "1.38 --from 1.38",
+            &["blocker | move the node to containerd 2, with upgrade_runtime"],
+        ),
         ("containerd://2.1.9", "1.38", &["warning | move to containerd 2.2.0+ or 2.3.0+"]),
         ("cri-o://1.31.2", "1.37", &["warning | move to cri-o 1.37"]),
         ("cri-o://1.31.2-3.el9", "1.31", &[]),

@@ -1,4 +1,5 @@
 //! The playbooks that look after a cluster, as far as they need no kubelet. `lab` has the rest.
 
 mod nodes;
+mod runtime;
 mod turns;

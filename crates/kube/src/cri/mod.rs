@@ -7,6 +7,7 @@ mod containers;
 mod image;
 mod snapshots;
 mod socket;
+mod status;
 
 use std::io::{self, Read, Write};
 
@@ -117,16 +118,8 @@ impl<S: Read + Write> Cri<S> {
 
     /// The image of each pod's first container, if the runtime tells.
     pub fn sandbox_image(self) -> Result<Option<String>, CriError> {
-        const VERBOSE: [u8; 2] = [0x08, 1];
-        let answer = grpc::call(self.0, "/runtime.v1.RuntimeService/Status", &VERBOSE)?;
-        for entry in fields(&answer, 2)? {
-            if let ([b"config"], [json]) = (&fields(entry, 1)?[..], &fields(entry, 2)?[..]) {
-                let config: serde_json::Value = serde_json::from_slice(json).unwrap_or_default();
-                let image = config.get("sandboxImage").and_then(serde_json::Value::as_str);
-                return Ok(image.filter(|image| !image.is_empty()).map(str::to_owned));
-            }
-        }
-        Ok(None)
+        let configuration = self.status()?.configuration;
+        Ok(configuration["sandboxImage"].as_str().filter(|it| !it.is_empty()).map(str::to_owned))
     }
 }
 

@@ -9,6 +9,8 @@ pub mod plans;
 pub mod preflight;
 pub mod rehearsal;
 pub mod restore;
+pub mod rollback;
+pub mod runtime;
 mod settings;
 
 use refit_module::{Collection, Unsliceable};

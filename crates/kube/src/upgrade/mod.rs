@@ -13,6 +13,7 @@ mod gate;
 mod hop_plan;
 mod node_state;
 mod record;
+mod rollback;
 mod route;
 mod step;
 
@@ -24,8 +25,8 @@ pub use gate::{APPROVAL_VARIABLE, Gate, Gates, HopGate, Opener};
 pub use hop_plan::{HopPlan, Pace};
 pub use node_state::NodeState;
 pub use record::{NodeProgress, UpgradeRecord};
-pub use route::PlanError;
 use route::Route;
+pub use route::{LARGEST_KUBELET_LAG, PlanError};
 pub use step::Step;
 
 use super::cordon::{Cordon, UPGRADE};

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use super::node_state::{NodeState, control_plane_span};
 use crate::Version;
 
-const LARGEST_KUBELET_LAG: u32 = 3;
+pub const LARGEST_KUBELET_LAG: u32 = 3;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlanError {
     #[error("the cluster has no control plane")]
     NoControlPlane,
-    #[error("{node} runs {running} already; refit does not downgrade, so {target} is refused")]
+    #[error(
+        "{node} runs {running} already; refit does not downgrade, so {target} is refused. rollback_workers takes workers back"
+    )]
     Downgrade { node: String, running: Version, target: Version },
     #[error("there is no way from {from} to {target}, which is another major version")]
     OtherMajor { from: Version, target: Version },

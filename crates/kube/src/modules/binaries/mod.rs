@@ -9,7 +9,9 @@ mod versions;
 
 pub(super) use node::{locate, reported_version};
 pub(super) use refit_builtin::package_manager::open_scratch;
-pub(super) use source::{Origin, Release, binary_path, blamed_entries};
+pub(super) use source::{
+    Origin, Release, architecture, binary_path, blamed_entries, numbers, restart_nothing,
+};
 pub(super) use stage::staged_path;
 
 pub(super) const NAMES: [&str; 3] = ["kubeadm", "kubelet", "kubectl"];

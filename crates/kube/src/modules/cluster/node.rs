@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 
+use super::board;
 use super::session::Session;
 use crate::maintenance::boot;
 use crate::marks::Marks;
@@ -42,6 +43,8 @@ impl Module for NodeInfo {
 pub struct NodeWait {
     /// The kubelet version that it must report, at least.
     version: Option<Version>,
+    /// A newer version will not do.
+    exactly: bool,
     /// A boot id that it must no longer report.
     previous_boot_id: Option<String>,
     /// How long to wait.
@@ -60,13 +63,16 @@ impl Module for NodeWait {
         let (api, member) = (session.api(), session.member()?);
         let stale = |node: &Node| {
             let info = &node.status.node_info;
-            if node.kubelet() < self.version {
+            if node.kubelet() < self.version || (self.exactly && node.kubelet() != self.version) {
                 return Some(format!("it still reports kubelet {}", info.kubelet_version));
             }
             let is_old_boot = self.previous_boot_id.as_ref() == Some(&info.boot_id);
             is_old_boot.then(|| boot::NOT_SINCE_REBOOT.to_owned())
         };
         boot::await_ready(api, &member.machine, &member.node, stale, self.timeout)?;
+        if self.exactly {
+            board::show_versions(cx, [(&member.machine.name, self.version)]);
+        }
         Ok(Outcome::unchanged())
     }
 }

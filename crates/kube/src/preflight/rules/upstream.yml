@@ -102,4 +102,4 @@
   runtime: containerd
   versions: [2.0.0]
   message: from 1.38, kubeadm and the kubelet need the runtime's RuntimeConfig call, which containerd 1.x lacks
-  fix: move the node to containerd 2
+  fix: move the node to containerd 2, with upgrade_runtime

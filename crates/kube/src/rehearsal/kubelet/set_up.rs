@@ -43,6 +43,11 @@ impl SetUp {
         self.launch.value_of("--config") == Some(crate::kubelet::CONFIGURATION)
     }
 
+    /// Where the kubelet keeps its state, if a flag says.
+    pub fn root_folder(&self) -> Option<&str> {
+        self.launch.value_of("--root-dir")
+    }
+
     /// The same text for all nodes that differ only in their names and addresses. It holds the
     /// content of their files, so it is not for showing.
     pub fn likeness(&self, member: &Member, patches: &Patches) -> Result<String, KubeError> {

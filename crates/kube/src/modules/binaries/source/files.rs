@@ -135,13 +135,18 @@ impl Source for Files {
 }
 
 fn release_path(cx: &Context<'_>, version: Version, name: &str) -> Result<String, Failure> {
+    Ok(binary_path(version, &architecture(cx)?, name))
+}
+
+/// The node's, as Go names it.
+pub fn architecture(cx: &Context<'_>) -> Result<String, Failure> {
     let session = cx.host()?.session()?;
     let architecture = match session.uname.machine.as_str() {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
         other => other,
     };
-    Ok(binary_path(version, architecture, name))
+    Ok(architecture.to_owned())
 }
 
 fn checksum_on_node(cx: &Context<'_>, path: &str) -> Result<Option<String>, Failure> {

@@ -36,7 +36,8 @@ fn release(package: &Package) -> Option<Version> {
     package.version.rsplit(':').next()?.split(['-', '+']).next()?.parse().ok()
 }
 
-fn numbers(revision: &str) -> Vec<u64> {
+/// Orders the revisions of one release.
+pub fn numbers(revision: &str) -> Vec<u64> {
     revision.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 

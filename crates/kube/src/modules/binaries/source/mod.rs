@@ -9,6 +9,9 @@ mod repository;
 use std::path::Path;
 use std::time::Duration;
 
+pub use files::architecture;
+pub use listing::numbers;
+pub use packages::restart_nothing;
 pub use release::{Release, binary_path};
 pub use repository::blamed_entries;
 

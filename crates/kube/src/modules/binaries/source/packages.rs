@@ -318,7 +318,7 @@ impl Source for Packages {
 }
 
 /// Keeps package scripts and needrestart from restarting a service.
-fn restart_nothing(_: &Context<'_>, _: Duration, command: &mut Command) -> Result<(), Failure> {
+pub fn restart_nothing(_: &Context<'_>, _: Duration, command: &mut Command) -> Result<(), Failure> {
     let variables = ["SYSTEMD_OFFLINE", "NEEDRESTART_SUSPEND"];
     command.env.extend(variables.map(|name| (name.into(), "1".into())));
     Ok(())

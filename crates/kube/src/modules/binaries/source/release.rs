@@ -80,9 +80,12 @@ impl Release {
     }
 
     pub fn checksum(&self, cx: &Context<'_>, path: &str) -> Result<Digest, Failure> {
-        let text = self.text(cx, &format!("{path}.sha256"))?;
-        Digest::from_checksum(&text)
-            .map_err(|error| Failure::new(format!("{path}.sha256: {error}")))
+        self.checksum_in(cx, &format!("{path}.sha256"))
+    }
+
+    pub fn checksum_in(&self, cx: &Context<'_>, file: &str) -> Result<Digest, Failure> {
+        Digest::from_checksum(&self.text(cx, file)?)
+            .map_err(|error| Failure::new(format!("{file}: {error}")))
     }
 
     /// The size, and a reader that fails before its end if the checksum is wrong.

@@ -1,0 +1,4 @@
+containerd_archives_from: ""
+containerd_discard: []
+containerd_timeout: 120
+containerd_cache_dir: /var/cache/refit/containerd
