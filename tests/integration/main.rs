@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a test whose set-up fails should stop there")]
 
+mod certificates;
 mod check;
 mod cluster;
 mod conclusion;

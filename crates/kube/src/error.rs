@@ -95,8 +95,8 @@ pub struct EtcdError {
     pub causes: Vec<String>,
 }
 
-const LOGIN_ADVICE: &str = "If the certificate has expired, run `kubeadm certs renew admin.conf` \
-                            there; or name another file in `kubernetes_kubeconfig`.";
+const LOGIN_ADVICE: &str = "If the certificate has expired, run the playbook \
+                            renew_certificates; or name another file in `kubernetes_kubeconfig`.";
 
 const HEALTH_ADVICE: &str = "Repair these, leave them out with `health_ignore`, or tolerate what \
                              is already unhealthy with `health_gate: relaxed`.";

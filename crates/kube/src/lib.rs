@@ -18,7 +18,7 @@
 mod api;
 mod backup;
 mod cause;
-pub mod certificate;
+mod certificate;
 mod cluster;
 mod containerd;
 mod control_plane;

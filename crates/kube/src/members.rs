@@ -132,7 +132,7 @@ fn wrong_group(host: &Listed<'_>) -> Option<String> {
 }
 
 /// Hosts that trust another authority than the first control plane does.
-fn strangers(hosts: &[Listed<'_>]) -> Vec<String> {
+pub fn strangers(hosts: &[Listed<'_>]) -> Vec<String> {
     let mut known = (hosts.iter())
         .filter_map(|host| Some((host.name, &host.identity?.authority)))
         .filter(|(_, authority)| !authority.is_empty());

@@ -59,7 +59,7 @@ fn bad_credentials_are_waited_for_only_briefly() {
     let stale = ["-e", "kubernetes_kubeconfig=/etc/kubernetes/stale.conf"];
 
     let refused = cluster.run("uncordon_workers", &stale);
-    refused.exits(2).says("does not accept kubectl's credentials").says("kubeadm certs renew");
+    refused.exits(2).says("does not accept kubectl's credentials").says("renew_certificates");
     std::fs::remove_dir_all(cluster.project.state()).unwrap();
 
     let patient = cluster.spawn_drain(&[&stale[..], &["--limit", "w1"]].concat());

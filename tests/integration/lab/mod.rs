@@ -5,6 +5,7 @@
 
 mod budgets;
 mod causes;
+mod certificates;
 mod cluster;
 mod external_etcd;
 mod facts;

@@ -1,5 +1,7 @@
 //! The certificates that kubeadm and the kubelet keep on a machine.
 
+use std::path::Path;
+
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
@@ -52,6 +54,10 @@ impl Installed {
     pub fn end(&self) -> Option<DateTime<Utc>> {
         not_after(&self.der).ok()
     }
+
+    pub fn has_expired(&self) -> bool {
+        self.end().is_some_and(|end| end <= Utc::now())
+    }
 }
 
 /// kubeadm's `certificatesDir`, as the API server's manifest shows it.
@@ -93,7 +99,11 @@ fn read(
             let user = &kubeconfig["users"][0]["user"];
             match user["client-certificate"].as_str() {
                 _ if user["client-certificate-data"].is_string() => (path, text),
-                Some(file) => (file.to_owned(), machine.read(file)?.unwrap_or_default()),
+                Some(file) => {
+                    let file = Path::new(KUBERNETES).join(file).display().to_string();
+                    let text = machine.read(&file)?.unwrap_or_default();
+                    (file, text)
+                }
                 None => return Ok(None),
             }
         }

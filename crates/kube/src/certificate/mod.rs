@@ -1,13 +1,23 @@
-//! The little that refit reads from X.509 certificates: a kubelet's Node name, and the expiry.
+//! Certificates: the little that refit reads from X.509, and how a cluster's are renewed.
 
+mod claim;
+pub mod consumer;
 mod installed;
+mod issuer;
+pub mod kubelet;
+pub mod review;
+mod served;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, Utc};
+pub use claim::Claim;
 pub use installed::{Installed, Kind, installed_on};
+pub use issuer::Issuer;
+pub use review::Review;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+pub use served::served_at;
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::der::{self, Decode};
 
@@ -46,6 +56,33 @@ pub fn expiry(text: &str) -> Option<DateTime<Utc>> {
 pub fn not_after(der: &[u8]) -> der::Result<DateTime<Utc>> {
     let not_after = Certificate::from_der(der)?.tbs_certificate().validity().not_after;
     Ok(DateTime::UNIX_EPOCH + not_after.to_unix_duration())
+}
+
+fn not_before(der: &[u8]) -> Option<DateTime<Utc>> {
+    let not_before = Certificate::from_der(der).ok()?.tbs_certificate().validity().not_before;
+    Some(DateTime::UNIX_EPOCH + not_before.to_unix_duration())
+}
+
+/// Goes by their names, and checks no signature.
+fn is_issued_by(leaf: &[u8], authority: &[u8]) -> bool {
+    let (Ok(leaf), Ok(authority)) = (Certificate::from_der(leaf), Certificate::from_der(authority))
+    else {
+        return false;
+    };
+    leaf.tbs_certificate().issuer() == authority.tbs_certificate().subject()
+}
+
+/// kubeadm's name for the kind of the certificate's key, which the public key's size in bytes tells.
+fn key_algorithm(der: &[u8]) -> Option<&'static str> {
+    let certificate = Certificate::from_der(der).ok()?;
+    let key = &certificate.tbs_certificate().subject_public_key_info().subject_public_key;
+    match key.raw_bytes().len() {
+        65 => Some("ECDSA-P256"),
+        270 => Some("RSA-2048"),
+        398 => Some("RSA-3072"),
+        526 => Some("RSA-4096"),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

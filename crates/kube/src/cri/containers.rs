@@ -1,9 +1,10 @@
 //! The containers of pods, and how they ended.
 
 use std::io::{Read, Write};
+use std::time::Duration;
 
 use super::{Cri, CriError};
-use crate::grpc::protobuf::{field, fields, integer};
+use crate::grpc::protobuf::{field, fields, integer, number};
 use crate::grpc::{self, GrpcError};
 use crate::program::text;
 
@@ -43,6 +44,19 @@ impl<S: Read + Write> Cri<S> {
         let filter = field(1, &field(4, &label.concat()));
         let answer = grpc::call(self.0, "/runtime.v1.RuntimeService/ListContainers", &filter)?;
         Ok(fields(&answer, 1)?.into_iter().map(container).collect::<Result<_, _>>()?)
+    }
+
+    /// Sends TERM, and KILL after `grace`. Returns once the container has ended.
+    pub fn stop_container(self, id: &str, grace: Duration) -> Result<(), CriError> {
+        let request = [field(1, id.as_bytes()), number(2, grace.as_secs())].concat();
+        grpc::call(self.0, "/runtime.v1.RuntimeService/StopContainer", &request)?;
+        Ok(())
+    }
+
+    pub fn remove_container(self, id: &str) -> Result<(), CriError> {
+        let request = field(1, id.as_bytes());
+        grpc::call(self.0, "/runtime.v1.RuntimeService/RemoveContainer", &request)?;
+        Ok(())
     }
 
     pub fn ending(self, id: &str) -> Result<Ending, CriError> {

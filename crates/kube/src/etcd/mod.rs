@@ -12,6 +12,7 @@ use std::error::Error;
 use std::{io, thread};
 
 use client::Client;
+pub use client::host_of;
 pub use overview::EtcdStatus;
 use paced::Paced;
 pub use seat::Seat;

@@ -1,6 +1,7 @@
 //! The `refit.k8s` modules.
 
 pub mod binaries;
+mod certificates;
 pub mod cluster;
 pub mod images;
 pub mod maintenance;

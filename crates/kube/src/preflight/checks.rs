@@ -35,8 +35,8 @@ checks! {
     ALWAYS_PULL "always-pull"
         "keep the registries up until the upgrade has ended; images on the nodes do not help";
     CERTIFICATE "certificate-expiry"
-        "renew it with `kubeadm certs renew` and restart what uses it. The upgrade renews a control \
-         plane's certificates, but no authority; a kubelet rotates its own";
+        "run the playbook renew_certificates. The upgrade also renews a control plane's \
+         certificates, and a kubelet rotates its own. Neither playbook renews an authority";
     CGROUP_V1 "cgroup-v1"
         "move the node to cgroup v2, or set `failCgroupV1: false` in the ConfigMap \
          kube-system/kubelet-config and add SystemVerification to `kubeadm_ignore_preflight_errors`";

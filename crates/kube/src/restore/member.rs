@@ -65,7 +65,7 @@ impl<'a> Candidate<'a> {
         if !expired.for_good.is_empty() {
             found.warnings.push(format!(
                 "on {name}, these expire within a day or have expired, in the backup too: {}. \
-                 `kubeadm certs renew all` renews them",
+                 The playbook renew_certificates renews them",
                 expired.for_good.join(", ")
             ));
         }

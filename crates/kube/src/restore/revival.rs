@@ -15,7 +15,7 @@ use crate::selector::Selection;
 use crate::upgrade::UpgradeRecord;
 use crate::{Api, KubeError, Survey, cordon, lease};
 
-const NODE_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+pub const NODE_LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 const BRIEFLY: &str = "--request-timeout=3s";
 const BRIEF_CALL: Duration = Duration::from_secs(10);
 
@@ -29,13 +29,16 @@ pub fn refuse_rival(api: Api<'_>) -> Result<(), KubeError> {
     }
 }
 
+/// Whether the API server at this URL says that it is ready.
+pub fn is_ready(api: Api<'_>, server: &str) -> bool {
+    let question = ["get", "--raw", "/readyz", BRIEFLY, &format!("--server={server}")];
+    api.impatient().run(&question, BRIEF_CALL).is_ok()
+}
+
 /// Asks each API server at its own address, since a load balancer would hide one that is down.
 pub fn await_servers(api: Api<'_>, survey: &Survey, timeout: Duration) -> Result<(), KubeError> {
     api.wait("the API servers", timeout).until(|| {
-        let is_ready = |server: &String| {
-            let question = ["get", "--raw", "/readyz", BRIEFLY, &format!("--server={server}")];
-            api.impatient().run(&question, BRIEF_CALL).is_ok()
-        };
+        let is_ready = |server: &String| is_ready(api, server);
         Ok((survey.listed().iter())
             .filter(|host| {
                 !host.identity.and_then(|own| own.api_server.as_ref()).is_some_and(is_ready)

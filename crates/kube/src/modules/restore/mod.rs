@@ -7,3 +7,5 @@ mod plan;
 mod prepare;
 mod revive;
 mod step;
+
+pub(super) use params::own_machine;

@@ -1,0 +1,3 @@
+renew_within_days: 30
+cri_socket: ""
+node_ready_timeout: 600
