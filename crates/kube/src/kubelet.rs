@@ -76,6 +76,11 @@ impl Kubelet {
         self.value_of("--config-dir")
     }
 
+    /// The folder of its state.
+    pub fn root_folder(&self) -> String {
+        self.value_of("--root-dir").unwrap_or_else(|| "/var/lib/kubelet".to_owned())
+    }
+
     fn value_of(&self, flag: &str) -> Option<String> {
         self.flags().remove(flag)
     }

@@ -51,6 +51,7 @@ pub mod preflight;
 mod program;
 mod proposal;
 mod quantity;
+mod reconfigure;
 pub mod registry;
 mod rehearsal;
 mod restore;

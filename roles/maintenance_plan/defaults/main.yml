@@ -1,3 +1,4 @@
 maintenance_drains: true
 maintenance_details: {}
+maintenance_last_steps: []
 max_parallel_workers: 1

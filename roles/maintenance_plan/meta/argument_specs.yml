@@ -20,6 +20,9 @@ argument_specs:
       maintenance_details:
         type: dict
         description: Further texts for the plan, by their titles.
+      maintenance_last_steps:
+        type: list
+        description: Lines for the plan on what follows the nodes' turns.
       max_parallel_workers:
         type: raw
         description: How many workers go at a time, as a number or a percentage of all workers.

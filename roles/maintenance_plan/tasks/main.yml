@@ -41,7 +41,7 @@
 - name: Show the plan
   refit.k8s.propose:
     title: "{{ maintenance_title }}"
-    steps: "{{ maintenance_plan.steps }}"
+    steps: "{{ maintenance_plan.steps + maintenance_last_steps }}"
     details: "{{ maintenance_details }}"
   run_once: true
 

@@ -23,6 +23,7 @@ mod preflight;
 mod previous_release;
 mod quick;
 mod reboot;
+mod reconfigure;
 mod rehearsal;
 mod restore;
 mod run;

@@ -36,7 +36,10 @@ pub fn behind_etcd_member(cluster: &Cluster, member: &etcd::Member) -> Option<Cl
     let mut clues = of_node(cluster, &member.name);
     // The rest of its control plane fails for lack of it.
     clues.retain(|clue| clue.kind <= Kind::Etcd);
-    let unexplained = || Clue::new(Kind::Etcd, fault).with_remedy("repair the member, or replace its host with remove_nodes and add_nodes");
+    let unexplained = || {
+        Clue::new(Kind::Etcd, fault)
+            .with_remedy("repair the member, or replace its host with remove_nodes and add_nodes")
+    };
     Some(best(&clues).cloned().unwrap_or_else(unexplained))
 }
 

@@ -45,6 +45,13 @@ pub fn dead(machine: &Machine) -> Vec<Clue> {
     clues
 }
 
+/// The component's last container, running or not. Nothing too if the runtime does not answer.
+pub fn container_of(machine: &Machine, component: &str) -> Option<Container> {
+    let containers = Runtime::of(machine)?.containers();
+    let id = newest(&containers, component)?.id.clone();
+    containers.into_iter().find(|it| it.id == id)
+}
+
 /// Follows the pods that kubeadm starts. When it rolls one back, the kubelet removes the container
 /// and its log, so the last words must be read before that.
 pub struct Vigil<'a> {

@@ -7,7 +7,7 @@ use super::render::Defaults;
 use super::tree::{self, Path, at, is_same};
 
 /// kubeadm sets this on each node where systemd-resolved runs.
-const SYSTEMD_RESOLVER: &str = "/run/systemd/resolve/resolv.conf";
+pub(super) const SYSTEMD_RESOLVER: &str = "/run/systemd/resolve/resolv.conf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {

@@ -9,6 +9,7 @@
 pub mod addons;
 mod bindings;
 mod compare;
+mod export;
 mod foresee;
 mod note;
 mod patch_names;
@@ -16,17 +17,21 @@ mod patches;
 pub mod peers;
 mod refusal;
 mod render;
+mod rework;
 mod rollout;
-mod tree;
+pub mod tree;
+mod yaml;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use bindings::Bindings;
-pub use compare::{Cause, Comparison};
+pub use compare::{Cause, Comparison, name_of};
 pub use note::{NOTE, Note};
 pub use patch_names::Skipped;
 pub use patches::Patches;
 pub use render::{Kubeadm, Objects};
+pub use yaml::to_yaml;
 
 use refit_host::Attributes;
 
@@ -41,6 +46,7 @@ pub const STATIC_PODS: [&str; 4] =
     ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 /// What kubeadm writes every node's files from.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
     pub cluster: Value,
     pub kubelet: Value,
@@ -182,14 +188,18 @@ pub fn title_of(target: &str) -> &str {
 /// In keyed form. `root` is empty for the node's own file.
 fn read_target(machine: &Machine, root: &str, target: &str) -> Result<Option<Value>, KubeError> {
     let path = format!("{root}{}", file_of(target));
-    let Some(text) = machine.read(&path)? else { return Ok(None) };
-    let mut object = tree::keyed(&from_yaml(&path, &text)?);
+    machine.read(&path)?.map(|text| parse_target(target, &path, &text)).transpose()
+}
+
+/// The text of the file at `path`, in keyed form.
+pub fn parse_target(target: &str, path: &str, text: &str) -> Result<Value, KubeError> {
+    let mut object = tree::keyed(&from_yaml(path, text)?);
     if target == KUBELET {
         remove_unset(&mut object);
     } else {
         tree::put(&mut object, &["status".to_owned()], None);
     }
-    Ok(Some(object))
+    Ok(object)
 }
 
 /// Each version of kubeadm spells out other settings of the kubelet that are not set.

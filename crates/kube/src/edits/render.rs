@@ -82,7 +82,7 @@ impl Site<'_> {
     }
 
     /// Without the add-ons.
-    pub(super) fn render_files(
+    pub fn render_files(
         &self,
         kubeadm: Kubeadm<'_>,
         patches: &Patches,
@@ -92,16 +92,21 @@ impl Site<'_> {
     }
 
     /// The ClusterConfiguration as this kubeadm would store it, in its own version of the format.
-    pub(super) fn migrated(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
-        let documents = [self.init(kubeadm)?, self.cluster(kubeadm.version)];
+    pub fn migrated(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
+        match self.migrate(kubeadm, &Value::Null) {
+            // It refuses an unknown field, which an upgrade only warns of.
+            Err(KubeError::Command { .. }) => Ok(self.stored.cluster.clone()),
+            other => other,
+        }
+    }
+
+    /// As [`Self::migrated`], but fails on any mistake in it, or in the further document.
+    pub fn migrate(&self, kubeadm: Kubeadm<'_>, further: &Value) -> Result<Value, KubeError> {
+        let documents = [self.init(kubeadm)?, self.cluster(kubeadm.version), further.clone()];
         let printed = self.in_scratch(kubeadm, &documents, &Patches::default(), |root| {
             let flags = ["--rootfs", root, "--old-config", "/kubeadm.yaml"];
             let argv = [&[kubeadm.program, "config", "migrate"][..], &flags[..]].concat();
-            match output(&*self.member.machine.host, &argv) {
-                // It refuses an unknown field, which an upgrade only warns of.
-                Err(KubeError::Command { .. }) => Ok(String::new()),
-                other => other,
-            }
+            output(&*self.member.machine.host, &argv)
         })?;
         let documents = printed.split("\n---\n").map(|text| from_yaml::<Value>("kubeadm", text));
         let migrated = documents.flatten().find(|it| it["kind"] == "ClusterConfiguration");
@@ -117,7 +122,7 @@ impl Site<'_> {
     }
 
     /// A worker's kubeadm may be too old for the cluster's configuration, and needs little of it.
-    fn cluster(&self, version: Version) -> Value {
+    pub fn cluster(&self, version: Version) -> Value {
         let stored = &self.stored.cluster;
         let mut cluster = if self.member.is_control_plane && stored.is_object() {
             stored.clone()
@@ -143,7 +148,7 @@ impl Site<'_> {
     }
 
     /// What `kubeadm upgrade` finds out about the node by itself.
-    fn init(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
+    pub fn init(&self, kubeadm: Kubeadm<'_>) -> Result<Value, KubeError> {
         let machine = &self.member.machine;
         let api_server = machine.manifest("kube-apiserver")?;
         let annotated = api_server.as_ref().and_then(|pod| pod.metadata.annotations.get(ENDPOINT));

@@ -20,7 +20,7 @@ const KEYED_LISTS: [(&str, &[&str]); 6] = [
 /// Lists without keys whose order means nothing, so that both sides can add to them.
 const SETS: [&str; 3] = ["rules", "subjects", "tolerations"];
 
-fn identifying_fields(list: &str) -> Option<&'static [&'static str]> {
+pub(super) fn identifying_fields(list: &str) -> Option<&'static [&'static str]> {
     KEYED_LISTS.iter().find(|(name, _)| *name == list).map(|(_, fields)| *fields)
 }
 

@@ -8,6 +8,7 @@ pub mod maintenance;
 pub mod membership;
 pub mod plans;
 pub mod preflight;
+pub mod reconfigure;
 pub mod rehearsal;
 pub mod restore;
 pub mod rollback;

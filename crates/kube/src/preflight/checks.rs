@@ -65,12 +65,14 @@ checks! {
          `kubeadm_upgrade_config`; `discard_manifest_edits` goes on without what an earlier run had";
     KUBELET_EDIT "kubelet-config-edit"
         "make the file agree with the ConfigMap kube-system/kubelet-config, or give the node its \
-         own value in a patch. If this is waived, kubeadm's value replaces the one that runs";
+         own value in a patch; reconfigure_cluster can do either. If this is waived, kubeadm's \
+         value replaces the one that runs";
     MANIFEST_DRIFT "manifest-drift"
         "if that is not meant, correct the patch or the ConfigMap";
     MANIFEST_EDIT "manifest-edit"
-        "make what runs agree with the ConfigMap kube-system/kubeadm-config. If this is waived, \
-         kubeadm's value replaces the one that runs";
+        "make what runs agree with the ConfigMap kube-system/kubeadm-config; \
+         reconfigure_cluster can change either. If this is waived, kubeadm's value replaces the one \
+         that runs";
     NOT_CHECKED "not-checked"
         "remove the cause and check again";
     NOT_REHEARSED "not-rehearsed"

@@ -22,4 +22,6 @@ pub use control_plane::{Rehearsal, Snapshot, Stage};
 pub use encryption::encryption_configuration;
 pub use external_etcd::stand_in_images;
 pub use findings::{Findings, Halt, last_words};
+pub use probes::{failure_of, probes_of};
 pub use sandbox::{Mount, Needs, Program, Root, Running, Sandbox, WRITE_RATE};
+pub use server::Probe;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::manifest::Manifest;
-use super::server::Server;
+use super::server::{Probe, Server};
 use super::{Findings, Halt, Sandbox};
-use crate::Machine;
+use crate::{KubeError, Machine};
 
 const KINDS: [&str; 3] = ["startupProbe", "livenessProbe", "readinessProbe"];
 /// The component is ready already, so this only covers a passing fault.
@@ -54,7 +54,7 @@ impl Probes<'_> {
             let asks_authorizer = component != "etcd" && !UNKNOWN_USER_OR_PATH.contains(&status);
             if self.lacks_authorizer && asks_authorizer {
                 findings.not_checked(object, "it may need the authorization webhook");
-            } else if self.status_today(component, kind)? == Some(status) {
+            } else if status_today(self.machine, component, kind)? == Some(status) {
                 findings.not_checked(object, format!("it fails with status {status} today too"));
             } else {
                 let words =
@@ -64,11 +64,33 @@ impl Probes<'_> {
         }
         Ok(())
     }
+}
 
-    /// What the running component answers to its own probe of this kind.
-    fn status_today(&self, component: &'static str, kind: &str) -> Result<Option<u16>, Halt> {
-        let running = Manifest::running(self.machine, component)?;
-        let Some(probe) = running.and_then(|it| it.plain_probe(kind)) else { return Ok(None) };
-        Ok(Server::on_node(Arc::clone(&self.machine.host), probe.address).probe(&probe))
+/// What the running component answers to its own probe of this kind.
+fn status_today(
+    machine: &Machine,
+    component: &'static str,
+    kind: &str,
+) -> Result<Option<u16>, KubeError> {
+    let probe = Manifest::running(machine, component)?.and_then(|it| it.plain_probe(kind));
+    Ok(probe.and_then(|probe| status_on(machine, &probe)))
+}
+
+fn status_on(machine: &Machine, probe: &Probe) -> Option<u16> {
+    Server::on_node(Arc::clone(&machine.host), probe.address).probe(probe)
+}
+
+/// How a program that really runs on the node fails the probe, if it does.
+pub fn failure_of(machine: &Machine, probe: &Probe) -> Option<String> {
+    match status_on(machine, probe) {
+        Some(..FIRST_FAILURE) => None,
+        Some(status) => Some(format!("{} answers {status}", probe.path)),
+        None => Some(format!("nothing answers at {}", probe.address)),
     }
+}
+
+/// The probes of the component's present manifest that refit can send.
+pub fn probes_of(machine: &Machine, component: &'static str) -> Result<Vec<Probe>, KubeError> {
+    let manifest = Manifest::running(machine, component)?;
+    Ok(KINDS.into_iter().filter_map(|kind| manifest.as_ref()?.plain_probe(kind)).collect())
 }

@@ -38,9 +38,16 @@ pub struct RehearseControlPlane {
     patches_src: Option<PathBuf>,
     /// Let kubeadm drop what was put into the manifests by hand.
     discard_manifest_edits: bool,
+    #[param(flatten)]
+    venue: Venue,
+}
+
+/// Where a copy of a control plane runs, and how long it is waited for.
+#[derive(Params)]
+pub struct Venue {
     /// The folder on the node in which the scratch folder is made.
     #[param(default = "/var/lib")]
-    dir: String,
+    pub dir: String,
     /// The CRI socket. By default the one that the kubelet uses.
     socket: Option<String>,
     /// How long each component may take to be ready.
@@ -93,7 +100,7 @@ impl RehearseControlPlane {
         let Some(&target) = self.hops.last() else { return Ok(Vec::new()) };
         let staging = cx.path(&self.staging_dir)?;
         let programs: Vec<_> = self.hops.iter().map(|hop| staged_path(&staging, *hop)).collect();
-        let mut kubeadms: Vec<_> = (programs.iter().zip(&self.hops))
+        let kubeadms: Vec<_> = (programs.iter().zip(&self.hops))
             .map(|(program, &version)| Kubeadm { program, version })
             .collect();
 
@@ -126,15 +133,31 @@ impl RehearseControlPlane {
             .map(|(&version, pods)| Stage { version, pods })
             .collect();
         keep_etcd(machine, &mut stages, settings.upgrades_etcd())?;
+        self.venue.run(cx, session, &stages, kubeadms, self.snapshot, findings)
+    }
+}
 
+impl Venue {
+    /// Starts the stages on the task's host. The `kubeadms` may name a stand-in for an external etcd.
+    pub fn run(
+        &self,
+        cx: &Context<'_>,
+        session: &Session<'_>,
+        stages: &[Stage],
+        mut kubeadms: Vec<Kubeadm<'_>>,
+        has_snapshot: bool,
+        findings: &mut Findings,
+    ) -> Result<Vec<(Version, u64)>, Failure> {
+        let machine = &session.member()?.machine;
         let etcd =
-            self.snapshot.then(|| Etcd::ask(&[machine])).transpose().map_err(KubeError::from)?;
+            has_snapshot.then(|| Etcd::ask(&[machine])).transpose().map_err(KubeError::from)?;
         let mut stand_ins = Vec::new();
         if stages.iter().any(|stage| !stage.pods.contains_key("etcd")) {
             let installed = machine.kubeadm_version();
             kubeadms.splice(..0, installed.map(|version| Kubeadm { program: "kubeadm", version }));
             let members = etcd.iter().flat_map(|etcd| &etcd.members);
             let version = members.filter_map(|member| member.version).max();
+            let stored = Stored::load(session.api())?;
             stand_ins = stand_in_images(machine, &kubeadms, &stored.cluster, version)?;
         }
 
@@ -154,7 +177,7 @@ impl RehearseControlPlane {
             socket: &socket_of(cx, self.socket.as_ref())?,
             folder: &self.dir,
             timeout: self.timeout,
-            stages: &stages,
+            stages,
             snapshot: sizes.map(|(size, size_in_use)| Snapshot {
                 size,
                 size_in_use,

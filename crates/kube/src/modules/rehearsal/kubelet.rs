@@ -66,40 +66,41 @@ impl Module for RehearseKubelet {
             unapplied.extend(missing_patches(member, &settings)?);
         }
         rehearsed.findings.lock().extend(unapplied);
-        let Some(set_up) = SetUp::on(member)? else {
-            let why = "systemd shows no unit kubelet, or its unit starts a wrapper and is stopped";
-            rehearsed.findings.lock().push(untried(format!("kubelet on {host}"), why));
+        let Some(set_up) = set_up_of(member, &rehearsed)? else {
             return Ok(Outcome::unchanged());
         };
 
         let key = (set_up.likeness(member, &patches)?, way.clone(), self.discard_manifest_edits);
-        let group = Arc::clone(rehearsed.kubelets.0.lock().entry(key).or_default());
-        // The others wait here while one of them holds the trial.
-        let mut group = group.lock();
-        group.hosts.insert(host.clone());
-        if group.verdicts.is_some() || group.obstacles.len() >= MOST_HOSTS_ASKED {
-            return Ok(Outcome::unchanged());
-        }
-        let node = Node {
-            cx,
-            session: &session,
-            member,
-            origin: Origin::require(cx, self.source)?,
-            staging_dir: cx.path(&self.staging_dir)?,
-            patches: &patches,
-            discards_edits: self.discard_manifest_edits,
-        };
-        match node.try_kubelets(&set_up, &way, &self.dir) {
-            Ok(verdicts) => group.verdicts = Some(verdicts),
-            Err(Stop::Failure(failure)) => return Err(failure),
-            Err(Stop::Halt(halt)) => {
-                let mut findings = Findings::new(host);
-                findings.settle(target, Err(halt))?;
-                group.obstacles.extend(findings.all);
-            }
-        }
-        Ok(Outcome::unchanged().with("tried", true))
+        rehearsed.kubelets.share(key, host, target, || {
+            let node = Node {
+                cx,
+                session: &session,
+                member,
+                origin: Origin::require(cx, self.source)?,
+                staging_dir: cx.path(&self.staging_dir)?,
+                patches: &patches,
+                discards_edits: self.discard_manifest_edits,
+            };
+            node.try_kubelets(&set_up, &way, &self.dir)
+        })
     }
+}
+
+/// Nothing if it cannot be told, which the next report then says.
+pub(super) fn set_up_of(
+    member: &Member,
+    rehearsed: &Rehearsed,
+) -> Result<Option<SetUp>, KubeError> {
+    let set_up = SetUp::on(member)?;
+    if set_up.is_none() {
+        let why = "systemd shows no unit kubelet, or its unit starts a wrapper and is stopped";
+        rehearsed.findings.lock().push(untried(format!("kubelet on {}", member.machine.name), why));
+    }
+    Ok(set_up)
+}
+
+pub(super) fn needs(folder: &str) -> Needs<'_> {
+    Needs { name: "kubelet", folder, memory: MEMORY, disk: DISK, addresses: Vec::new() }
 }
 
 fn untried(object: String, why: &str) -> Finding {
@@ -111,7 +112,7 @@ fn untried(object: String, why: &str) -> Finding {
 
 /// The releases that a node goes through.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Way {
+pub(super) struct Way {
     /// A lagging worker runs more of these than kubelets.
     kubeadms: BTreeSet<Version>,
     kubelets: BTreeSet<Version>,
@@ -130,7 +131,7 @@ impl Way {
 }
 
 /// Why a node's trials gave no verdict.
-enum Stop {
+pub(super) enum Stop {
     Halt(Halt),
     Failure(Failure),
 }
@@ -166,9 +167,8 @@ impl Node<'_> {
         way: &Way,
         folder: &str,
     ) -> Result<Vec<(Version, Verdict)>, Stop> {
-        let (cx, addresses) = (self.cx, Vec::new());
-        let needs = Needs { name: "kubelet", folder, memory: MEMORY, disk: DISK, addresses };
-        let sandbox = Sandbox::open(&self.member.machine, cx, &needs)?;
+        let cx = self.cx;
+        let sandbox = Sandbox::open(&self.member.machine, cx, &needs(folder))?;
         let configurations =
             if set_up.reads_kubeadms_file() { self.configurations(way)? } else { BTreeMap::new() };
         let rules = Rules::load(&[], cx.files).map_err(Failure::from)?;
@@ -254,6 +254,33 @@ struct Group {
 }
 
 impl Kubelets {
+    /// Counts the host among those of its set-up, and holds their `trial` unless another host has.
+    pub fn share(
+        &self,
+        key: Key,
+        host: &str,
+        target: Version,
+        trial: impl FnOnce() -> Result<Vec<(Version, Verdict)>, Stop>,
+    ) -> ModuleResult {
+        let group = Arc::clone(self.0.lock().entry(key).or_default());
+        // The others wait here while one of them holds the trial.
+        let mut group = group.lock();
+        group.hosts.insert(host.to_owned());
+        if group.verdicts.is_some() || group.obstacles.len() >= MOST_HOSTS_ASKED {
+            return Ok(Outcome::unchanged());
+        }
+        match trial() {
+            Ok(verdicts) => group.verdicts = Some(verdicts),
+            Err(Stop::Failure(failure)) => return Err(failure),
+            Err(Stop::Halt(halt)) => {
+                let mut findings = Findings::new(host);
+                findings.settle(target, Err(halt))?;
+                group.obstacles.extend(findings.all);
+            }
+        }
+        Ok(Outcome::unchanged().with("tried", true))
+    }
+
     /// The hosts of each set-up that has had its trial.
     pub fn tried(&self) -> Vec<BTreeSet<String>> {
         let hosts = |group: &Arc<Mutex<Group>>| {

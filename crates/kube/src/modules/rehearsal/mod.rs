@@ -1,5 +1,6 @@
 //! Modules that try an upgrade's target before anything is changed.
 
+mod change;
 mod control_plane;
 mod kubelet;
 mod plan;

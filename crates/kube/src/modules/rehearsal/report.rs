@@ -62,8 +62,9 @@ impl Module for RehearsalReport {
         };
         cx.sink().emit(Event::Note { verbosity: 0, host: None, message });
         let session = Session::of(cx)?;
-        let account = account(cx, &*session.upgrade()?, &kubelets, &report.into_findings());
-        session.shared.closing.lock().rehearsed = Some(account);
+        let findings = report.into_findings();
+        let account = session.upgrade().ok().map(|it| account(cx, &it, &kubelets, &findings));
+        session.shared.closing.lock().rehearsed = account;
         Ok(Outcome::unchanged().with("report", Value::from_serde(&json).unwrap_or_default()))
     }
 }

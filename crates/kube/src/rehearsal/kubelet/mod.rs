@@ -33,7 +33,7 @@ pub struct Trial<'a> {
     /// The release's kubelet, on the node.
     pub program: &'a str,
     pub version: Version,
-    /// What kubeadm would write for the kubelet, if it reads that file.
+    /// What takes the place of the file that `--config` names.
     pub configuration: Option<&'a Value>,
     /// The flags that kubeadm has taken out of its file by this release.
     pub retired_flags: &'a [&'a str],
@@ -96,12 +96,8 @@ impl Trial<'_> {
 
         let mut mounts = vec![show(self.program, PROGRAM)];
         mounts.extend(mounts_for(launch));
-        mounts.extend(
-            written.map(|text| Mount::File {
-                at: CONFIGURATION.to_owned(),
-                content: text.into_bytes(),
-            }),
-        );
+        let at = launch.value_of("--config").unwrap_or(CONFIGURATION).to_owned();
+        mounts.extend(written.map(|text| Mount::File { at, content: text.into_bytes() }));
         let start = ["sh", "-c", include_str!("start.sh"), "sh", &sockets, PROGRAM];
         let mut env = vec![("PATH".to_owned(), FURTHER_FOLDERS.to_owned())];
         env.extend(launch.environment.clone());

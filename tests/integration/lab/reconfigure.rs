@@ -1,0 +1,117 @@
+//! `reconfigure_cluster`, on a cluster with one API server.
+
+use std::fs;
+
+use super::harness::Lab;
+use super::lived_in::PROXY_PASSWORD;
+use super::run::{Run, assert_mentions};
+
+const API_SERVER: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
+const KUBELET: &str = "/var/lib/kubelet/config.yaml";
+
+impl Lab {
+    /// Rolls out the exported configuration, with one more flag for the API server and one more
+    /// setting for the kubelets.
+    fn reconfigure(&self, flag: &str, setting: &str, arguments: &[&str]) -> Run<'_> {
+        let exported = fs::read_to_string(self.folder.join("exported/kubeadm.yaml")).unwrap();
+        let server =
+            format!("  certSANs: [api.example]\n  extraArgs:\n  - {{name: {flag}, value: '7'}}\n");
+        let variables = format!("  extraEnvs: [{{name: UNUSED, value: {PROXY_PASSWORD}}}]\n");
+        let text = exported.replacen("  extraArgs:\n", &format!("{variables}{server}"), 1);
+        let text = text.replacen("  local:\n", "  local:\n    serverCertSANs: [etcd.example]\n", 1);
+        let path = self.folder.join("kubeadm.yaml");
+        fs::write(&path, format!("{text}{setting}\n")).unwrap();
+        let source = format!("kubeadm_config_src={}", path.display());
+        let settings = ["-e", &source, "-e", "control_plane_settle=5"];
+        self.start("reconfigure_cluster", &[&settings, arguments].concat())
+    }
+
+    /// Every file that a rollout may write, the ConfigMaps, and what is left on the Nodes.
+    fn configuration(&self) -> Vec<String> {
+        let files = format!(
+            "shopt -s nullglob; find /etc/kubernetes {KUBELET} /var/lib/refit/reconfigure* -type f |
+             sort | xargs sha256sum"
+        );
+        let mut all: Vec<_> = self.hosts().iter().map(|host| self.ssh(host, &files)).collect();
+        all.push(self.shell("kubectl -n kube-system get cm kube{adm,let}-config -o yaml"));
+        all.extend(
+            self.list("nodes", "{.spec.unschedulable}{.metadata.annotations.refit/maintenance}"),
+        );
+        all
+    }
+}
+
+#[test]
+#[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
+fn a_good_change_is_rolled_out_and_a_bad_one_leaves_the_cluster_as_it_was() {
+    const GOOD: (&str, &str) = ("audit-log-maxage", "maxPods: 99");
+    const UNREHEARSED: [&str; 2] = ["-e", "reconfigure_rehearsal=false"];
+    let lab = Lab::up("reconfigure", 1, 2);
+    lab.ssh("w2", &format!("echo 'podPidsLimit: 4000' >>{KUBELET} && systemctl restart kubelet"));
+    let exported = lab.folder.join("exported").display().to_string();
+    let export = format!("reconfigure_export_dir={exported}");
+    let printed = lab.start("reconfigure_cluster", &["-e", &export]).succeeds();
+    assert_mentions(&printed, &["w2: kubelet podPidsLimit"]);
+    let fed_back = ["--check", "-e", &format!("@{exported}/vars.yml")];
+    assert_mentions(&lab.start("reconfigure_cluster", &fed_back).succeeds(), &["nothing to do"]);
+
+    let (before, running) = (lab.configuration(), lab.fingerprint());
+    let plan = lab.reconfigure(GOOD.0, GOOD.1, &["--check"]).succeeds();
+    assert_mentions(
+        &plan,
+        &["+ --audit-log-maxage=7", "+ api.example", "+ etcd.example", "+ maxPods: 99"],
+    );
+    let refusal = lab.reconfigure("no-such-flag", "maxPods: -1", &[]).fails();
+    assert_mentions(&refusal, &["In the rehearsal", "unknown flag: --no-such-flag", "maxPods"]);
+    assert_eq!((lab.configuration(), lab.fingerprint()), (before.clone(), running));
+
+    lab.without_failed_requests(|| {
+        // The only API server is down, and refit is gone.
+        let mut run = lab.reconfigure("no-such-flag", GOOD.1, &UNREHEARSED);
+        run.reaches(&["ssh", "cp1", &format!("grep no-such-flag {API_SERVER}")]);
+        run.kill();
+        lab.eventually("! kubectl get --raw /readyz --request-timeout 2s");
+        let failure = lab.reconfigure("no-such-flag", GOOD.1, &UNREHEARSED).fails();
+        assert_mentions(&failure, &["failed on cp1", "unknown flag: --no-such-flag"]);
+        assert_eq!(lab.configuration(), before);
+
+        // Only the last node fails, when the control plane has the change.
+        let patches = lab.folder.join("patches");
+        for host in lab.hosts() {
+            fs::create_dir_all(patches.join(host)).unwrap();
+        }
+        fs::write(patches.join("w2/kubeletconfiguration.yaml"), "maxPods: -1").unwrap();
+        let patches =
+            format!("kubeadm_patches_src={}/{{{{inventory_hostname}}}}", patches.display());
+        let failure = lab.reconfigure(
+            GOOD.0,
+            GOOD.1,
+            &[&UNREHEARSED[..], &["-e", &patches, "--limit", "cp1,w2"]].concat(),
+        );
+        assert_mentions(&failure.fails(), &["failed on w2", "Taken back: cp1, w2"]);
+        assert_eq!(lab.configuration(), before);
+
+        let mut run = lab.reconfigure(GOOD.0, GOOD.1, &[]);
+        run.reaches(&["ssh", "w1", &format!("grep 'maxPods: 99' {KUBELET}")]);
+        run.kill();
+        lab.reconfigure(GOOD.0, GOOD.1, &[]).succeeds();
+    });
+
+    assert_eq!(lab.list("nodes", "{.status.capacity.pods}{.spec.unschedulable}"), ["99"; 3]);
+    lab.ssh("w2", &format!("grep 'podPidsLimit: 4000' {KUBELET}"));
+    let pod = lab.system_object("pod/kube-apiserver-cp1").to_string();
+    assert_mentions(&pod, &["--audit-log-maxage=7"]);
+    lab.shell("kubectl --tls-server-name api.example get --raw /readyz");
+    let after = (lab.configuration(), lab.fingerprint());
+    assert_mentions(&after.0.concat(), &["audit-log-maxage", "api.example", "maxPods: 99"]);
+    assert_mentions(&lab.reconfigure(GOOD.0, GOOD.1, &[]).succeeds(), &["nothing to do"]);
+    assert_eq!((lab.configuration(), lab.fingerprint()), after);
+
+    // An upgrade finds the change declared, and so neither a collision nor an edit.
+    let version = ["-e", "kubernetes_version=1.33.4"];
+    let report = lab.start("upgrade_preflight", &version).succeeds();
+    assert!(report.contains("podPidsLimit") && !report.contains("maxPods"), "{report}");
+    let key = lab.ssh("cp1", "sed -n 2p /etc/kubernetes/pki/apiserver.key");
+    lab.shell(&format!(r#"! grep -rlF -e {PROXY_PASSWORD} -e '{key}' "$REFIT_STATE_DIR""#));
+    lab.assert_no_credential_is_kept();
+}
