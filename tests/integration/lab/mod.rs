@@ -3,6 +3,7 @@
 //! Each takes minutes and the whole machine, so all are ignored by default:
 //! `scripts/test` runs `lab::quick::`, and `scripts/test --full` runs `lab::`.
 
+mod backup;
 mod budgets;
 mod causes;
 mod certificates;

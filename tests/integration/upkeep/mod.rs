@@ -1,5 +1,6 @@
 //! The playbooks that look after a cluster, as far as they need no kubelet. `lab` has the rest.
 
+mod backup;
 mod nodes;
 mod reconfigure;
 mod runtime;

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use flate2::read::GzDecoder;
+use serde::de::DeserializeOwned;
 
 use super::FILES;
 use crate::KubeError;
@@ -43,6 +44,13 @@ impl Archive {
     }
 
     pub fn manifest(&self, component: &str) -> Result<Option<Pod>, KubeError> {
+        self.manifest_as(component)
+    }
+
+    pub fn manifest_as<T: DeserializeOwned>(
+        &self,
+        component: &str,
+    ) -> Result<Option<T>, KubeError> {
         let usual = format!("{MANIFESTS}/{component}.yaml");
         // Where /etc/kubernetes is a link, the files are under what it points to.
         let ending = format!("/manifests/{component}.yaml");

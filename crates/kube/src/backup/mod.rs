@@ -4,6 +4,7 @@
 
 mod archive;
 mod copy;
+pub mod scheduled;
 mod stored;
 
 use std::collections::BTreeMap;
@@ -40,11 +41,18 @@ pub struct Contents {
     pub kubeadm: Option<Version>,
     /// The SHA-256 of each file, before any encryption.
     pub files: BTreeMap<String, String>,
+    /// An upgrade's backup has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled: Option<scheduled::Record>,
 }
 
 impl Contents {
     pub fn covers_etcd(&self) -> bool {
         self.files.contains_key(SNAPSHOT)
+    }
+
+    fn text(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
     }
 }
 
@@ -128,24 +136,37 @@ fn take(
     folder: &str,
     covers_etcd: bool,
 ) -> Result<Contents, KubeError> {
-    let (machine, host) = (&member.machine, &*member.machine.host);
-    let partial = format!("{folder}.partial");
-    host.remove(&partial, true)?;
-    host.make_directory(&partial, Attributes::with_mode(0o700))?;
-
-    let mut made = vec![FILES];
-    archive(machine, &format!("{partial}/{FILES}"))?;
-    if covers_etcd {
+    let (machine, partial) = (&member.machine, format!("{folder}.partial"));
+    let save = |path: &str| {
         api.wait(format!("a snapshot of etcd on {}", machine.name), api.patience).until(|| {
-            let path = format!("{partial}/{SNAPSHOT}");
             match Etcd::ask(&[machine])
                 .map_err(KubeError::from)
-                .and_then(|it| it.save_snapshot(&path))
+                .and_then(|it| it.save_snapshot(path))
             {
                 Err(KubeError::Etcd(error)) => Ok(error.causes),
                 other => other.map(|()| Vec::new()),
             }
-        })?;
+        })
+    };
+    let contents = fill(member, &partial, covers_etcd.then_some(save))?;
+    machine.host.rename(&partial, folder)?;
+    Ok(contents)
+}
+
+/// Makes a new folder on the node with all of its backup. `save` puts the snapshot at a path.
+fn fill(
+    member: &Member,
+    partial: &str,
+    save: Option<impl FnOnce(&str) -> Result<(), KubeError>>,
+) -> Result<Contents, KubeError> {
+    let (machine, host) = (&member.machine, &*member.machine.host);
+    host.remove(partial, true)?;
+    host.make_directory(partial, Attributes::with_mode(0o700))?;
+
+    let mut made = vec![FILES];
+    archive(machine, &format!("{partial}/{FILES}"))?;
+    if let Some(save) = save {
+        save(&format!("{partial}/{SNAPSHOT}"))?;
         made.push(SNAPSHOT);
     }
 
@@ -164,10 +185,9 @@ fn take(
         kubelet: machine.kubelet_version(),
         kubeadm: machine.kubeadm_version(),
         files,
+        scheduled: None,
     };
-    let text = format!("{:#}\n", serde_json::json!(contents));
-    host.write(&format!("{partial}/{CONTENTS}"), text, Attributes::with_mode(0o600))?;
-    host.rename(&partial, folder)?;
+    host.write(&format!("{partial}/{CONTENTS}"), contents.text(), Attributes::with_mode(0o600))?;
     Ok(contents)
 }
 
@@ -213,9 +233,10 @@ pub fn on_node(machine: &Machine) -> Result<Vec<String>, KubeError> {
     Ok(folders.filter(|folder| !folder.ends_with(".partial")).collect())
 }
 
-/// Of refit's backups on a node and of each kind of kubeadm's, all but the newest.
+/// Of the upgrades' backups on a node and of each kind of kubeadm's, all but the newest.
 pub fn superseded(machine: &Machine) -> Result<Vec<String>, KubeError> {
     let mut ours = on_node(machine)?;
+    ours.retain(|folder| !folder.starts_with(&format!("{NODE_FOLDER}/{}", scheduled::PREFIX)));
     ours.sort_by_key(|folder| folder.rsplit('-').next().map(str::to_owned));
     ours.pop();
     let theirs = kubeadm::leftovers(machine)?;

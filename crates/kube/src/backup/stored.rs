@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copy::{Decrypting, Hashing};
 use super::{CONTENTS, Contents, NODE_FOLDER, SNAPSHOT, on_node};
+use crate::etcd::Paced;
 use crate::{KubeError, Machine, Version};
 
 const PIECE: usize = 1 << 20;
@@ -47,7 +48,8 @@ pub struct Shelves<'a> {
 impl Shelves<'_> {
     pub fn names(self) -> BTreeSet<String> {
         let remote = self.machines.iter().flat_map(|machine| on_node(machine).unwrap_or_default());
-        let local = subfolders(self.folder).filter(|backup| whole_copies(backup).next().is_some());
+        let local = subfolders(self.folder)
+            .filter(|backup| !is_partial(backup) && whole_copies(backup).next().is_some());
         (remote.map(PathBuf::from).chain(local))
             .filter_map(|folder| Some(folder.file_name()?.to_string_lossy().into_owned()))
             .collect()
@@ -118,6 +120,16 @@ impl Shelves<'_> {
         }
     }
 
+    /// Fails unless each file of the copy still has its checksum. A node's files stay there.
+    pub fn verify(self, copy: &Stored) -> Result<(), KubeError> {
+        copy.contents.files.keys().try_for_each(|file| match &copy.machine {
+            Some(name) => {
+                confirm_digest(copy, file, self.machine(name)?, &format!("{}/{file}", copy.folder))
+            }
+            None => self.read(copy, file, io::sink()).map(drop),
+        })
+    }
+
     /// Puts a file of the copy at `path` on a machine, and checks what arrived.
     pub fn deliver(
         self,
@@ -125,6 +137,17 @@ impl Shelves<'_> {
         file: &str,
         to: &Machine,
         path: &str,
+    ) -> Result<(), KubeError> {
+        self.deliver_slowly(copy, file, to, path, u64::MAX)
+    }
+
+    pub fn deliver_slowly(
+        self,
+        copy: &Stored,
+        file: &str,
+        to: &Machine,
+        path: &str,
+        bytes_a_second: u64,
     ) -> Result<(), KubeError> {
         if copy.machine.as_ref() == Some(&to.name) {
             to.host.copy(&format!("{}/{file}", copy.folder), path, Attributes::with_mode(0o600))?;
@@ -134,7 +157,7 @@ impl Shelves<'_> {
                 let (mut reader, writer) = io::pipe().map_err(local)?;
                 let staged = thread::scope(|scope| {
                     let sending = scope.spawn(move || to.host.stage_from(path, &mut reader));
-                    let read = self.read(copy, file, writer);
+                    let read = self.read(copy, file, Paced::new(writer, bytes_a_second));
                     // A failed upload breaks the pipe, so its error is the cause.
                     let staged = sending.join().unwrap_or_else(|e| std::panic::resume_unwind(e))?;
                     read.map(|_| staged)
@@ -142,13 +165,7 @@ impl Shelves<'_> {
                 Ok::<_, KubeError>(to.host.commit(&staged, path, Attributes::with_mode(0o600))?)
             })?;
         }
-        let how = Inspect { follow: false, checksum: Some(Algorithm::Sha256) };
-        let arrived = to.host.inspect(path, how)?.and_then(|found| found.checksum);
-        if arrived.as_ref() == copy.contents.files.get(file) {
-            return Ok(());
-        }
-        let reason = "it fails its checksum".to_owned();
-        Err(KubeError::Backup { file: format!("{}:{path}", to.name), reason })
+        confirm_digest(copy, file, to, path)
     }
 
     fn machine(&self, name: &str) -> Result<&Machine, KubeError> {
@@ -166,13 +183,25 @@ impl Shelves<'_> {
     }
 }
 
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn confirm_digest(copy: &Stored, file: &str, on: &Machine, path: &str) -> Result<(), KubeError> {
+    let how = Inspect { follow: false, checksum: Some(Algorithm::Sha256) };
+    let digest = on.host.inspect(path, how)?.and_then(|found| found.checksum);
+    if digest.as_ref() == copy.contents.files.get(file) {
+        return Ok(());
+    }
+    let reason = "it fails its checksum".to_owned();
+    Err(KubeError::Backup { file: format!("{}:{path}", on.name), reason })
+}
+
+pub(super) fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).collect::<BTreeSet<_>>().into_iter()
 }
 
 fn whole_copies(backup: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    subfolders(backup)
-        .filter(|copy| copy.extension().is_none_or(|end| end != "partial"))
-        .filter(|copy| copy.join(CONTENTS).exists())
+    subfolders(backup).filter(|copy| !is_partial(copy) && copy.join(CONTENTS).exists())
+}
+
+fn is_partial(folder: &Path) -> bool {
+    folder.extension().is_some_and(|end| end == "partial")
 }

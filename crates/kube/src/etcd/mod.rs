@@ -6,6 +6,7 @@ mod paced;
 mod quorum;
 mod removal;
 mod seat;
+mod source;
 pub mod unit;
 
 use std::error::Error;
@@ -14,7 +15,7 @@ use std::{io, thread};
 use client::Client;
 pub use client::host_of;
 pub use overview::EtcdStatus;
-use paced::Paced;
+pub use paced::Paced;
 pub use seat::Seat;
 
 use refit_host::Attributes;

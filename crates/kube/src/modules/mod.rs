@@ -1,5 +1,6 @@
 //! The `refit.k8s` modules.
 
+mod backup;
 pub mod binaries;
 mod certificates;
 pub mod cluster;

@@ -40,5 +40,8 @@ fn describe(copies: &[Stored]) -> String {
         .collect();
     let has_snapshot = copies.iter().any(|copy| copy.contents.covers_etcd());
     let lack = if has_snapshot { "" } else { ", with no snapshot of etcd" };
-    format!("taken {}, of {}{lack}", taken.format("%F %T UTC"), Vec::from_iter(nodes).join(", "))
+    let proof =
+        contents().find_map(|it| Some(format!(", {}", it.scheduled.as_ref()?.proof.word())));
+    let (taken, nodes) = (taken.format("%F %T UTC"), Vec::from_iter(nodes).join(", "));
+    format!("taken {taken}, of {nodes}{lack}{}", proof.unwrap_or_default())
 }

@@ -1,0 +1,82 @@
+//! `backup_cluster` against a real etcd and API server. `lab::backup` has the proof and the restore.
+
+use crate::restore::on_system;
+use crate::support::project::Output;
+
+const HELPERS: &str = r#"
+nodes=/var/backups/refit
+take() {
+    "$REFIT" run backup_cluster -i hosts -e 'backup_dir=backups backup_prove=false backup_api_timeout=5' "$@" 2>&1
+}
+count() { test "$(ls -A "$1" | wc -l)" = "$2"; }
+"#;
+
+fn on_node(script: &str) -> Output {
+    on_system("etcd/node.sh", &format!("{HELPERS}{script}"))
+}
+
+#[test]
+#[ignore = "slow: scripts/test --full runs it"]
+fn only_the_clusters_own_scheduled_backups_are_removed_and_only_when_asked() {
+    on_node(
+        r#"take --check; test ! -e backups -a ! -e $nodes
+        task backup 'before: 1.33.4, dir: backups'
+        take; first=$(cd backups; echo scheduled-*); take
+        task prune_backups ''
+        count backups 3; count $nodes 3
+
+        # Of a cluster with another authority, of one with the same, and one that was put aside.
+        old=20200101T000000Z; others="scheduled-0badcafe-$old ${first%-*}-$old $first-kept"
+        for name in $others scheduled-0badcafe-$old.partial; do cp -a backups/$first backups/$name; done
+        sed -i -E 's/("cluster_uid": ")/\1x/' backups/${first%-*}-$old/cp1/backup.json
+        keep='backup_keep_on_nodes=2 backup_keep_on_jump_host=1'
+        take -e backup_keep_on_nodes=0 && exit 1
+        take -e "$keep" --check | grep "the jump host: remove $first"
+        count backups 7
+        take -e "$keep"
+        count backups 6; count $nodes 3
+        (cd backups; ls -d $others before-* $nodes/before-*; test ! -e $first -a ! -e $nodes/$first)
+
+        # A kill has come between the jump host's rename and the node's, and another in a removal.
+        newest=$(ls $nodes | tail -1)
+        mv $nodes/$newest{,.partial}; cp -a $nodes/$newest.partial $nodes/$first.removed.partial
+        take -e backup_fresh_hours=1
+        count $nodes 3; test -e $nodes/$newest/etcd.db
+        take -e backup_fresh_hours=1 | grep changed=0
+
+        # The newest is damaged, so the one before it stays.
+        truncate -s -1 $nodes/$newest/etcd.db
+        take -e 'backup_fresh_hours=1 backup_keep_on_nodes=1'; count $nodes 3"#,
+    )
+    .says("backup_keep_on_nodes must be 1 or more, not 0")
+    .says("not encrypted, although it holds the cluster's keys");
+}
+
+#[test]
+#[ignore = "slow: scripts/test --full runs it"]
+fn a_cluster_that_is_unwell_is_still_backed_up() {
+    on_node(
+        r#"ask $a put answer 42
+        mkdir -p $nodes; mount -t tmpfs -o size=8m tmpfs $nodes
+        take && exit 1
+        umount $nodes; test ! -e backups
+
+        # This system has no images to start, so the backup is kept without a proof.
+        take -e 'backup_prove=true cri_socket=/run/absent' && exit 1
+        grep unproved backups/*/cp1/backup.json $nodes/*/backup.json
+        take -e skip_external_etcd=true -e backup_keep_on_nodes=1; count $nodes 2
+
+        systemctl kill --signal KILL kube-apiserver etcd-b etcd-c
+        take -e backup_keep_on_jump_host=1; count backups 3
+        grep -a answer backups/$(ls backups | tail -1)/cp1/etcd.db >/dev/null
+        systemctl kill --signal KILL etcd-a
+        take && exit 1
+        count backups 3; count $nodes 3"#,
+    )
+    .says("MiB can be spared; free some")
+    .says("the backup is kept, but is not sound: not proved")
+    .says("refit can neither prove nor restore this backup")
+    .says("going on without the Lease")
+    .says("it has no quorum")
+    .says("waiting for a snapshot of etcd");
+}
