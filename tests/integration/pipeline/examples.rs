@@ -36,21 +36,46 @@ fn part(project: &Project, name: &str, expression: &str) -> String {
     project.read("part")
 }
 
+/// Verifies a service and its timer, and gives the commands of the service for a shell.
+fn verified_commands(project: &Project, unit: &str) -> Vec<String> {
+    let service =
+        example(&format!("systemd/{unit}.service")).replace("/usr/local/bin/refit", REFIT);
+    project.write(&format!("{unit}.service"), &service);
+    project.write(&format!("{unit}.timer"), example(&format!("systemd/{unit}.timer")));
+    let output = shell(project, &format!("systemd-analyze verify ./{unit}.service ./{unit}.timer"));
+    output.succeeds().never_says(unit);
+
+    let service = service.replace("\\\n", "").replace("/var/lib/prometheus/", "");
+    let commands = service.lines().filter_map(|line| line.strip_prefix("ExecStart="));
+    commands.map(|command| command.trim_start_matches('-').to_owned()).collect()
+}
+
 #[test]
 fn the_systemd_units_verify_and_their_command_runs() {
     let project = site();
-    let service = example("systemd/refit-site.service").replace("/usr/local/bin/refit", REFIT);
-    project.write("refit-site.service", &service);
-    project.write("refit-site.timer", example("systemd/refit-site.timer"));
-    let output = shell(&project, "systemd-analyze verify ./refit-site.service ./refit-site.timer");
-    output.succeeds().never_says("refit-site");
-
-    let (_, command) = service.split_once("ExecStart=").expect("a command");
-    let (command, _) = command.split_once(".prom\n").expect("its end");
-    let command = command.replace("/var/lib/prometheus/", "") + ".prom";
-    let output = shell(&project, &command);
+    let output = shell(&project, &verified_commands(&project, "refit-site")[0]);
     assert!(matches!(output.code, Some(0 | 12)), "{}", output.text());
     assert!(project.read("node-exporter/refit-site.prom").contains("refit_last_run_success"));
+}
+
+#[test]
+fn the_upkeep_units_verify_and_each_command_reports_a_cluster_that_is_down() {
+    let project = site().script("ssh", "#!/bin/sh\necho 'No route to host' >&2\nexit 255\n");
+    project.write("inventory", "[kube_control_plane]\ncp1 ansible_ssh_executable=./ssh\n");
+    for command in verified_commands(&project, "refit-upkeep") {
+        // The last --window counts.
+        let output = shell(&project, &format!("{command} --window 00:00-24:00"));
+        output.exits(2).says("no control plane answers");
+    }
+    for (name, playbook) in [
+        ("backup", "backup_cluster"),
+        ("certificates", "renew_certificates"),
+        ("patching", "patch_nodes"),
+    ] {
+        let metrics = project.read(&format!("node-exporter/refit-{name}.prom"));
+        let success = metrics.lines().find(|line| line.starts_with("refit_last_run_success"));
+        assert!(success.is_some_and(|it| it.contains(playbook) && it.ends_with(" 0")), "{metrics}");
+    }
 }
 
 #[test]
