@@ -1,8 +1,11 @@
 //! `refit cluster`.
 
+mod ages;
+mod fleet;
 mod kept;
 mod next;
 mod report;
+mod unfinished;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,13 +21,19 @@ use refit_record::words::harmless;
 use refit_value::Value;
 use refit_value::source::Diagnostic;
 
-use super::flags::SiteFlags;
+use super::flags::{Site, SiteFlags};
 use super::{invocation, plain};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show where an upgrade stands, node by node, even with the API server down
-    Status(StatusArgs),
+    /// Show a cluster's nodes, certificates, backups and unfinished work, even with the API server down
+    Status {
+        /// For a fleet's overview, one inventory for each cluster. Any `-i` is added to each
+        #[arg(value_name = "INVENTORY")]
+        clusters: Vec<String>,
+        #[command(flatten)]
+        args: StatusArgs,
+    },
 }
 
 #[derive(clap::Args)]
@@ -38,11 +47,16 @@ pub struct StatusArgs {
 
 impl Command {
     pub fn run(self) -> Result<ExitCode, Diagnostic> {
-        let Self::Status(args) = self;
-        let run = args.set_up()?;
-        let status = status(&run);
-        run.connections.close();
-        let status = status?;
+        let Self::Status { clusters, args } = self;
+        let site = args.open()?;
+        if !clusters.is_empty() {
+            return fleet::show(&site, &clusters, &args);
+        }
+        let run = site
+            .again(Arc::new(plain::Warnings))
+            .load(&args.site.inventory, Settings::default())?;
+        fleet::warn_if_merged(&site, &args.site.inventory.inventory);
+        let status = status(&run)?;
         let next = Next::of(&status, &invocation::of_site(&args.site));
         let text = match args.format {
             Format::Text => report::describe(&status, &next),
@@ -55,6 +69,10 @@ impl Command {
 
 impl StatusArgs {
     pub fn set_up(&self) -> Result<Arc<Run>, Diagnostic> {
+        self.open()?.load(&self.site.inventory, Settings::default())
+    }
+
+    fn open(&self) -> Result<Site, Diagnostic> {
         if self.site.inventory.limit.is_some() {
             return Err(Diagnostic::invalid(
                 "the status is of the whole cluster, and takes no --limit",
@@ -62,11 +80,17 @@ impl StatusArgs {
         }
         let mut config = plain::load_config()?;
         config.r#become = true;
-        self.site.load(config, Settings::default(), Arc::new(plain::Warnings))
+        self.site.open(config, Arc::new(plain::Warnings))
     }
 }
 
 fn status(run: &Arc<Run>) -> Result<Status, Diagnostic> {
+    let status = ask(run);
+    run.connections.close();
+    status
+}
+
+fn ask(run: &Arc<Run>) -> Result<Status, Diagnostic> {
     let survey = survey(run)?;
     let skip =
         evaluate(run, &survey.machines[0].name, "skip_external_etcd | default(false) | bool")?;

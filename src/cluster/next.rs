@@ -7,8 +7,11 @@ use refit_kube::{PATCH_PURPOSE, UPGRADE_PURPOSE, Version};
 use refit_module::{Flag, FlagValue, Invocation};
 use serde::Serialize;
 
-use super::kept;
+use super::{ages, kept, unfinished};
 use crate::plain;
+
+const IDLE: &str = "nothing is left to do";
+const RENEWAL: &str = "renew_certificates";
 
 #[derive(Default, Serialize)]
 pub struct Next {
@@ -25,22 +28,33 @@ impl Next {
     pub fn of(status: &Status, own: &Invocation) -> Self {
         let troubles = troubles(status);
         let advise = |advice: &str| Self { advice: Some(advice.to_owned()), ..Self::default() };
+        let renewal = || own.clone().for_playbook(RENEWAL);
         let next = if status.lease_is_in_force {
             advise("wait for the run that holds the Lease")
+        } else if needs_rescue(status) {
+            Self::running(renewal(), None)
         } else if let Some((kept, widen_to)) = kept_command(status) {
             Self::going_on(kept, widen_to, own)
+        } else if let Some((command, caution)) = unfinished::command(status, own) {
+            Self::running(command, caution)
         } else if let Some(command) = command(status, own) {
             Self::running(command, None)
         } else if status.api_fault.is_some() {
             advise("bring the API server back; the nodes that answer are all at one version")
         } else if let Some(advice) = status.nodes.iter().find_map(by_hand) {
             advise(&advice)
+        } else if ages::are_due(status) {
+            Self::running(renewal(), None)
         } else if troubles.is_empty() {
-            advise("nothing is left to do")
+            advise(IDLE)
         } else {
             advise("repair the trouble above")
         };
         Self { troubles, ..next }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.advice.as_deref() == Some(IDLE)
     }
 
     fn going_on(kept: &Invocation, widen_to: Option<Version>, own: &Invocation) -> Self {
@@ -85,6 +99,15 @@ fn lack(flag: &Flag) -> Option<String> {
         Some(file) if !Path::new(file).exists() => Some(flag.to_string()),
         _ => None,
     }
+}
+
+/// No other work can go on with expired certificates, except a restore, or the renewal itself with
+/// its own variables.
+fn needs_rescue(status: &Status) -> bool {
+    let goes_first = status.last_run.as_ref().is_some_and(|last| {
+        last.is_restore || last.next.command.iter().any(|word| word == RENEWAL)
+    });
+    ages::have_expired(status) && !goes_first
 }
 
 /// The command that the cluster has kept, and the target if that must take further nodes. An
@@ -164,5 +187,6 @@ fn troubles(status: &Status) -> Vec<String> {
         name("no Node", hosts(|node| node.is_ready.is_none()));
     }
     troubles.extend(status.etcd.fault.is_some().then(|| "etcd cannot be asked".to_owned()));
+    troubles.extend(ages::troubles(status));
     troubles
 }

@@ -5,6 +5,7 @@ use refit_kube::status::{NodeStatus, Status};
 use refit_record::conclusion_text;
 use serde_json::{Value, json};
 
+use super::ages;
 use super::next::Next;
 use crate::plain::table;
 
@@ -16,6 +17,7 @@ pub fn json(status: &Status, next: &Next) -> Value {
     all["last_run"] = json!(status.last_run.as_ref().map(|last| {
         json!({"run": last.next.run, "by": last.by, "time": last.time, "conclusion": last.cause})
     }));
+    all["first_certificate_end"] = json!(status.first_certificate_end());
     all["next"] = json!(next);
     all
 }
@@ -60,11 +62,8 @@ pub fn describe(status: &Status, next: &Next) -> String {
     }
 
     lines.push(format!("etcd:    {}", etcd(status).join("\n         ")));
-    let backups: Vec<_> = (status.nodes.iter())
-        .flat_map(|node| node.backups.iter().map(|folder| format!("{}:{folder}", node.host)))
-        .collect();
-    let backups = if backups.is_empty() { "none".to_owned() } else { backups.join("\n         ") };
-    lines.push(format!("Backups: {backups}"));
+    lines.push(format!("Certs:   {}", ages::certificates(status).join("\n         ")));
+    lines.push(format!("Backups: {}", ages::backups(status).join("\n         ")));
     if !next.troubles.is_empty() {
         lines.push(format!("Trouble: {}", next.troubles.join("\n         ")));
     }
@@ -134,6 +133,6 @@ fn row(node: &NodeStatus, api_answers: bool) -> [String; HEADINGS.len()] {
     ]
 }
 
-fn joined(versions: &[Version], joint: &str) -> String {
+pub fn joined(versions: &[Version], joint: &str) -> String {
     versions.iter().map(Version::to_string).collect::<Vec<_>>().join(joint)
 }

@@ -15,6 +15,6 @@ pub use galaxy::GalaxyFlags;
 pub use inventory::InventoryFlags;
 pub use launch::LaunchFlags;
 pub use pipeline::PipelineFlags;
-pub use site::SiteFlags;
+pub use site::{Site, SiteFlags};
 pub use variables::VariableFlags;
 pub use vault::VaultFlags;

@@ -68,6 +68,9 @@ fn a_scheduled_backup_is_proved_outlasts_worse_ones_and_restores() {
     let kept = backups(&lab, &["cp2"]);
     assert_eq!((kept.len(), &kept[0]), (3, sound));
 
+    let status = lab.start_refit(&["cluster", "status"], &[]).succeeds();
+    assert_mentions(&status, &["proved, not whole", "the last backup failed its proof", "until"]);
+
     // The jump host's copies are enough.
     for host in all {
         lab.ssh(host, "rm -r /var/backups/refit && ! ls -d /var/lib/refit-rehearsal-*");

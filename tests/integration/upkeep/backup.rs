@@ -56,7 +56,7 @@ fn only_the_clusters_own_scheduled_backups_are_removed_and_only_when_asked() {
 #[ignore = "slow: scripts/test --full runs it"]
 fn a_cluster_that_is_unwell_is_still_backed_up() {
     on_node(
-        r#"ask $a put answer 42
+        r"ask $a put answer 42
         mkdir -p $nodes; mount -t tmpfs -o size=8m tmpfs $nodes
         take && exit 1
         umount $nodes; test ! -e backups
@@ -71,7 +71,7 @@ fn a_cluster_that_is_unwell_is_still_backed_up() {
         grep -a answer backups/$(ls backups | tail -1)/cp1/etcd.db >/dev/null
         systemctl kill --signal KILL etcd-a
         take && exit 1
-        count backups 3; count $nodes 3"#,
+        count backups 3; count $nodes 3",
     )
     .says("MiB can be spared; free some")
     .says("the backup is kept, but is not sound: not proved")

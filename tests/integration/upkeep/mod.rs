@@ -4,4 +4,5 @@ mod backup;
 mod nodes;
 mod reconfigure;
 mod runtime;
+mod status;
 mod turns;

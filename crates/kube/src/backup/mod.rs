@@ -47,6 +47,11 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// Those of a folder on a node, if they can be read.
+    pub fn on(machine: &Machine, folder: &str) -> Option<Self> {
+        serde_json::from_str(&machine.read(&format!("{folder}/{CONTENTS}")).ok()??).ok()
+    }
+
     pub fn covers_etcd(&self) -> bool {
         self.files.contains_key(SNAPSHOT)
     }

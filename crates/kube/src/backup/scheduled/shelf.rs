@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Owner;
 use crate::backup::stored::subfolders;
-use crate::backup::{CONTENTS, Contents, NODE_FOLDER, Shelves, Stored};
+use crate::backup::{Contents, NODE_FOLDER, Shelves, Stored};
 use crate::{KubeError, Machine};
 
 /// Ends the name of a draft, and of a backup that is being removed.
@@ -74,9 +74,8 @@ impl Shelf<'_> {
     pub fn settle(self, leftover: &str) -> Result<(), KubeError> {
         let name = leftover.trim_end_matches(PARTIAL);
         if let Some(machine) = self.machine {
-            let text = machine.read(&format!("{NODE_FOLDER}/{leftover}/{CONTENTS}"))?;
-            let contents = serde_json::from_str::<Contents>(&text.unwrap_or_default());
-            let has_record = contents.is_ok_and(|contents| contents.scheduled.is_some());
+            let contents = Contents::on(machine, &format!("{NODE_FOLDER}/{leftover}"));
+            let has_record = contents.is_some_and(|contents| contents.scheduled.is_some());
             if has_record && !self.has(name)? && self.shelves.names().contains(name) {
                 return self.rename(leftover, name);
             }

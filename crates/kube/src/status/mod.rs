@@ -1,7 +1,12 @@
 //! Where a cluster and its upgrade stand. Whatever SSH alone can tell is told with the API down.
 
+mod backups;
+mod certificates;
+
 use std::time::Duration;
 
+pub use backups::{BackupStatus, is_scheduled};
+pub use certificates::{CertificateKind, CertificateStatus};
 use refit_module::Invocation;
 use serde::Serialize;
 
@@ -31,6 +36,10 @@ pub struct Status {
     pub unlisted_nodes: Vec<String>,
     /// What `unmanaged_nodes` leaves out: Nodes, or hosts while the API is away.
     pub unmanaged_nodes: Vec<String>,
+    /// The newest on the control planes that a restore could take.
+    pub newest_backup: Option<BackupStatus>,
+    /// The name of a later one, whose proof failed.
+    pub failed_backup: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -74,6 +83,7 @@ pub struct NodeStatus {
     pub is_cordoned_by_refit: bool,
     /// refit's backups and kubeadm's own.
     pub backups: Vec<String>,
+    pub certificates: Vec<CertificateStatus>,
 }
 
 impl Status {
@@ -94,7 +104,8 @@ impl Status {
         nodes.iter_mut().take(survey.control_planes).for_each(|it| it.is_control_plane = true);
         let control_planes = survey.reachable_control_planes();
         let etcd = EtcdStatus::of(&control_planes, skips_external_etcd);
-        let mut status = Self { etcd, nodes, ..Self::default() };
+        let (newest_backup, failed_backup) = backups::newest(&control_planes);
+        let mut status = Self { etcd, nodes, newest_backup, failed_backup, ..Self::default() };
         let left_out = status.ask(api, survey, unmanaged).unwrap_or_else(|error| {
             status.api_fault = Some(error.to_string());
             status.unmanaged_nodes = survey.left_out(&[], unmanaged);
@@ -180,6 +191,7 @@ impl NodeStatus {
         self.control_plane.sort();
         self.control_plane.dedup();
         self.backups = [backup::on_node(machine)?, kubeadm::leftovers(machine)?].concat();
+        self.certificates = certificates::on(machine)?;
         Ok(())
     }
 
