@@ -62,11 +62,15 @@ fn a_scheduled_backup_is_proved_outlasts_worse_ones_and_restores() {
     lab.call(&["link", "cp1", "down"]);
     assert_mentions(&back_up(&lab, &[]).succeeds(), &["lacks the files of cp1", "It is proved"]);
     lab.call(&["link", "cp1", "up"]);
+    lab.ssh("cp1", "mount --bind -o ro /var/backups/refit /var/backups/refit");
+    let printed = back_up(&lab, &["-e", "backup_prove=false"]).fails();
+    assert_mentions(&printed, &["/var/backups/refit on cp2, cp3", "it lacks the files of cp1"]);
+    lab.ssh("cp1", "umount /var/backups/refit");
     lab.ssh("cp2", "echo garbled >/etc/kubernetes/pki/sa.key");
     let failed = back_up(&lab, &["--limit", "cp2"]).fails();
     assert_mentions(&failed, &["failed its proof: on cp2, kube-apiserver of 1.32.3 exits"]);
     let kept = backups(&lab, &["cp2"]);
-    assert_eq!((kept.len(), &kept[0]), (3, sound));
+    assert_eq!((kept.len(), &kept[0]), (4, sound));
 
     let status = lab.start_refit(&["cluster", "status"], &[]).succeeds();
     assert_mentions(&status, &["proved, not whole", "the last backup failed its proof", "until"]);

@@ -66,16 +66,21 @@ fn a_cluster_that_is_unwell_is_still_backed_up() {
         grep unproved backups/*/cp1/backup.json $nodes/*/backup.json
         take -e skip_external_etcd=true -e backup_keep_on_nodes=1; count $nodes 2
 
+        mount --bind $nodes/$(ls $nodes | tail -1){,}
+        take -e backup_keep_on_nodes=1 && exit 1
+        umount $nodes/$(ls $nodes | tail -2 | head -1); count backups 3
+
         systemctl kill --signal KILL kube-apiserver etcd-b etcd-c
-        take -e backup_keep_on_jump_host=1; count backups 3
+        take -e backup_keep_on_jump_host=1; count backups 4
         grep -a answer backups/$(ls backups | tail -1)/cp1/etcd.db >/dev/null
         systemctl kill --signal KILL etcd-a
         take && exit 1
-        count backups 3; count $nodes 3",
+        count backups 4; count $nodes 4",
     )
     .says("MiB can be spared; free some")
     .says("the backup is kept, but is not sound: not proved")
     .says("refit can neither prove nor restore this backup")
+    .says("old backups cannot be removed: on cp1")
     .says("going on without the Lease")
     .says("it has no quorum")
     .says("waiting for a snapshot of etcd");

@@ -47,7 +47,8 @@ impl Backups {
         } else {
             "not encrypted, although it holds the cluster's keys; backup_password encrypts it"
         };
-        let pruning = if self.prunes { "; all but the newest earlier one are removed" } else { "" };
+        let pruning =
+            if self.prunes { "; of earlier upgrades', only the newest stays" } else { "" };
         let places = vec![
             format!("{NODE_FOLDER} on each control plane, not encrypted{pruning}"),
             format!("{} on the jump host, {protection}", self.folder.display()),

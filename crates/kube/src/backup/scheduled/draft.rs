@@ -37,26 +37,27 @@ impl Draft {
         format!("{}{PARTIAL}", self.name)
     }
 
-    /// Backs a control plane up, and fetches that. The first must be the one that asked `etcd`. The
-    /// others get its snapshot from the jump host.
+    /// Backs a control plane up, and fetches that. The first takes the snapshot, and the others get
+    /// it from the jump host. `has_quorum` is about etcd, and nothing if that is left out.
     pub fn add(
         &mut self,
         shelves: Shelves<'_>,
         member: &Member,
-        etcd: Option<&Etcd<'_>>,
+        has_quorum: Option<bool>,
     ) -> Result<(), KubeError> {
         let (machine, name) = (&member.machine, self.working_name());
         let remote = format!("{NODE_FOLDER}/{name}");
         let local = shelves.folder.join(&name).join(&machine.name);
-        let save = etcd.map(|etcd| {
-            |path: &str| match self.copies.first() {
+        let save = has_quorum.map(|has_quorum| {
+            let first = self.copies.first();
+            move |path: &str| match first {
                 Some((_, copy)) => {
                     shelves.deliver_slowly(copy, SNAPSHOT, machine, path, WRITE_RATE)
                 }
-                None => etcd.save_snapshot_slowly(path, WRITE_RATE),
+                None => take_snapshot(machine, has_quorum, path),
             }
         });
-        let (folder, password, covers_etcd) = (shelves.folder, shelves.password, etcd.is_some());
+        let (folder, password, covers_etcd) = (shelves.folder, shelves.password, save.is_some());
         let made = fill(member, &remote, save).and_then(|mut contents| {
             Backup { name: &name, folder, password, covers_etcd }
                 .fetch(machine, &remote, &contents, &local)?;
@@ -102,6 +103,13 @@ impl Draft {
             drop(Shelf { machine, ..jump_host }.delete(&self.working_name()));
         }
     }
+}
+
+/// A control plane that is cut off from the quorum would get an outdated one from its own member.
+fn take_snapshot(machine: &Machine, has_quorum: bool, path: &str) -> Result<(), KubeError> {
+    let etcd =
+        if has_quorum { Etcd::ask(&[machine])? } else { Etcd::ask_for_snapshot(&[machine])?.0 };
+    etcd.save_snapshot_slowly(path, WRITE_RATE)
 }
 
 fn write_locally(path: PathBuf, text: &str) -> Result<(), KubeError> {

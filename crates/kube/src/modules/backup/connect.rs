@@ -43,6 +43,11 @@ impl Module for BackupConnect {
         if self.backups.folder().as_os_str().is_empty() {
             return Err(Failure::new("backup_dir is empty; name a folder on the jump host"));
         }
+        if cx.variable("node_selector")?.is_some_and(|selector| selector.is_truthy()) {
+            cx.warn(
+                "node_selector does not narrow a backup, since a restore needs every control plane",
+            );
+        }
         let survey = self.hosts.survey(cx)?;
         cx.run_state::<ClusterState>().closing.lock().note_survey(&survey);
         let cluster = control_planes(survey, &self.chosen, self.api_timeout)?;
@@ -82,6 +87,7 @@ impl Module for BackupConnect {
             lease: Mutex::new(lease),
             draft: Mutex::default(),
             faults: Mutex::default(),
+            untidy: Mutex::default(),
             cluster,
         };
         *cx.run_state::<BackupState>().0.lock() = Some(Arc::new(site));

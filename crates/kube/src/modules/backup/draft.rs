@@ -49,22 +49,20 @@ impl Site {
         let name = self.owner.name_at(Utc::now());
         let mut draft = Draft::new(name, self.owner.uid.clone(), source.lacks);
         draft.sizes = source.sizes;
-        let mut faults = source.faults;
+        let (mut faults, mut last_error) = (source.faults, None);
         for machine in source.machines {
             cx.status(&format!("backing up {}", machine.name));
             let member = self.cluster.member(&machine.name)?;
-            match draft.add(jump_host.shelves, member, source.etcd.as_ref()) {
-                Ok(()) => {}
-                Err(error) if draft.copies.is_empty() => {
-                    draft.discard(jump_host);
-                    return Err(error);
-                }
-                Err(error) => {
-                    let fault = cx.sink().mask(&format!("{}: {error}", machine.name));
-                    draft.record.lacks.push(format!("the files of {fault}"));
-                    faults.push(fault);
-                }
+            if let Err(error) = draft.add(jump_host.shelves, member, source.has_quorum) {
+                let fault = cx.sink().mask(&format!("{}: {error}", machine.name));
+                draft.record.lacks.push(format!("the files of {fault}"));
+                faults.push(fault);
+                last_error = Some(error);
             }
+        }
+        if let Some(error) = last_error.filter(|_| draft.copies.is_empty()) {
+            draft.discard(jump_host);
+            return Err(error);
         }
         *self.faults.lock() =
             faults.iter().map(|it| format!("it lacks the files of {it}")).collect();
@@ -165,7 +163,7 @@ impl Module for BackupPublish {
 }
 
 /// Gives the Lease back. Fails if the backup is not proved although that was tried, or if it lacks a
-/// control plane that answered.
+/// control plane that answered; or if old ones could not be removed.
 #[derive(Params)]
 pub struct BackupFinish {}
 
@@ -177,8 +175,9 @@ impl Module for BackupFinish {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let site = Site::of(cx)?;
         drop(site.lease.lock().take());
-        let faults = std::mem::take(&mut *site.faults.lock());
+        let (faults, untidy) = (site.faults.lock().clone(), site.untidy.lock().clone());
         KubeError::unless_blocked("the backup is kept, but is not sound", faults)?;
+        KubeError::unless_blocked("old backups cannot be removed", untidy)?;
         Ok(Outcome::unchanged())
     }
 }

@@ -37,6 +37,8 @@ struct Site {
     draft: Mutex<Option<Draft>>,
     /// What fails the run, once all that can be saved is.
     faults: Mutex<Vec<String>>,
+    /// The same for the last removal of old backups.
+    untidy: Mutex<Vec<String>>,
 }
 
 impl RunScoped for BackupState {

@@ -29,9 +29,10 @@ pub struct BackupPlan {
 
 /// What a backup that is taken now comes from.
 pub(super) struct Source<'a> {
-    pub etcd: Option<Etcd<'a>>,
+    /// Whether etcd has one, unless it is skipped.
+    pub has_quorum: Option<bool>,
     pub sizes: (u64, u64),
-    /// The control planes that have room for it. etcd is asked through the first.
+    /// The control planes that have room for it.
     pub machines: Vec<&'a Machine>,
     pub lacks: Vec<String>,
     /// Why the other control planes that answer are left out.
@@ -47,10 +48,6 @@ impl Module for BackupPlan {
         let site = Site::of(cx)?;
         self.retention.check()?;
         let (machines, mut steps, mut details) = (site.machines(), Vec::new(), Map::new());
-        for shelf in site.shelves(&machines).filter(|_| site.is_alone) {
-            let clear = |name| format!("{}: clear up {name}, of an interrupted run", shelf.place());
-            steps.extend(shelf.leftovers()?.into_iter().map(clear));
-        }
         let (fresh, mut coming) = (self.fresh(&site)?, None);
         if let Some(name) = &fresh {
             details.insert("Fresh enough".into(), name.into());
@@ -59,8 +56,16 @@ impl Module for BackupPlan {
             let is_usable = !site.skips_etcd;
             coming = Some(Merits { is_usable, is_proved: is_usable && self.prove, is_whole });
         }
-        for (shelf, name) in self.retention.superseded(&site, &machines, coming)? {
-            steps.push(format!("{}: remove {name}", shelf.place()));
+        // What cannot be listed must not stop the backup. `refit.k8s.backup_tidy` reports it.
+        for shelf in site.shelves(&machines).filter(|_| site.is_alone) {
+            let place = shelf.place();
+            let leftovers = shelf.leftovers().unwrap_or_default().into_iter();
+            steps.splice(
+                ..0,
+                leftovers.map(|name| format!("{place}: clear up {name}, of an interrupted run")),
+            );
+            let old = self.retention.superseded(shelf, coming).unwrap_or_default();
+            steps.extend(old.iter().map(|name| format!("{place}: remove {name}")));
         }
         Ok(Outcome::unchanged()
             .with("due", fresh.is_none())
@@ -126,8 +131,14 @@ impl Site {
     /// Warns of all that the backup will lack.
     pub(super) fn source(&self, cx: &Context<'_>) -> Result<Source<'_>, KubeError> {
         let (mut machines, mut faults, mut sizes) = (self.machines(), Vec::new(), (0, 0));
+        let mut has_quorum = None;
         if !self.skips_etcd {
-            sizes = Etcd::ask_for_snapshot(&machines)?.0.database_size()?;
+            let (etcd, is_quorate) = Etcd::ask_for_snapshot(&machines)?;
+            (sizes, has_quorum) = (etcd.database_size()?, Some(is_quorate));
+            for ailment in etcd.members.iter().filter_map(Member::ailment) {
+                cx.warn(format!("etcd's member {ailment}"));
+            }
+            machines.sort_by_key(|machine| machine.name != etcd.asker().name);
         }
         machines.retain(|machine| {
             let fault = lack_of_room(machine, sizes.0 + SPARE_BYTES);
@@ -140,26 +151,17 @@ impl Site {
         }
         let mut lacks: Vec<_> =
             self.absent().map(|fault| format!("the files of {fault}")).collect();
-        let mut etcd = None;
-        if self.skips_etcd {
-            cx.warn("skip_external_etcd allows no snapshot, so refit can neither prove nor restore this backup");
-        } else {
-            let (asked, has_quorum) = Etcd::ask_for_snapshot(&machines)?;
-            machines.sort_by_key(|machine| machine.name != asked.asker().name);
-            lacks.extend(
-                (!has_quorum).then(|| "etcd's last writes, perhaps: it has no quorum".into()),
-            );
-            for ailment in asked.members.iter().filter_map(Member::ailment) {
-                cx.warn(format!("etcd's member {ailment}"));
-            }
-            etcd = Some(asked);
+        match has_quorum {
+            None => cx.warn("skip_external_etcd allows no snapshot, so refit can neither prove nor restore this backup"),
+            Some(false) => lacks.push("etcd's last writes, perhaps: it has no quorum".to_owned()),
+            Some(true) => {}
         }
         lacks.iter().for_each(|lack| cx.warn(format!("the backup lacks {lack}")));
         lacks.extend(faults.iter().map(|fault| format!("the files of {fault}")));
         for resource in resources_elsewhere(machines[0])? {
             cx.warn(format!("the backup lacks {resource}, which is in a second etcd"));
         }
-        Ok(Source { etcd, sizes, machines, lacks, faults })
+        Ok(Source { has_quorum, sizes, machines, lacks, faults })
     }
 }
 

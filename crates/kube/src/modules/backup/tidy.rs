@@ -1,7 +1,7 @@
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::Site;
-use crate::Machine;
+use crate::KubeError;
 use crate::backup::scheduled::Shelf;
 use crate::backup::scheduled::retention::{self, Merits};
 
@@ -26,27 +26,20 @@ impl Retention {
         Ok(())
     }
 
-    pub(super) fn superseded<'a>(
+    pub(super) fn superseded(
         &self,
-        site: &'a Site,
-        machines: &'a [&'a Machine],
+        shelf: Shelf<'_>,
         coming: Option<Merits>,
-    ) -> Result<Vec<(Shelf<'a>, String)>, Failure> {
-        self.check()?;
-        let mut all = Vec::new();
-        for shelf in site.shelves(machines).filter(|_| site.is_alone) {
-            let keep = shelf.machine.map_or(self.keep_on_jump_host, |_| self.keep_on_nodes);
-            if let Some(keep) = keep.and_then(|keep| usize::try_from(keep).ok()) {
-                let names = retention::superseded(shelf, keep, coming)?;
-                all.extend(names.into_iter().map(|name| (shelf, name)));
-            }
-        }
-        Ok(all)
+    ) -> Result<Vec<String>, KubeError> {
+        let keep = shelf.machine.map_or(self.keep_on_jump_host, |_| self.keep_on_nodes);
+        let keep = keep.and_then(|keep| usize::try_from(keep).ok());
+        keep.map_or(Ok(Vec::new()), |keep| retention::superseded(shelf, keep, coming))
     }
 }
 
 /// Clears up after interrupted runs, and removes the cluster's scheduled backups beyond those that
-/// are to be kept, but never the newest sound one. It does nothing without the Lease.
+/// are to be kept, but never the newest sound one. It does nothing without the Lease. A fault must
+/// not stop the backup, and so is left to `refit.k8s.backup_finish`.
 #[derive(Params)]
 pub struct BackupTidy {
     #[param(flatten)]
@@ -62,18 +55,29 @@ impl Module for BackupTidy {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let site = Site::of(cx)?;
-        let machines = site.machines();
+        self.retention.check()?;
+        let (machines, mut faults) = (site.machines(), Vec::new());
         for shelf in site.shelves(&machines).filter(|_| site.is_alone) {
-            for name in shelf.leftovers()? {
-                cx.change(|| Ok(site.confirm_lease(cx).and_then(|()| shelf.settle(&name))?))?;
+            if let Err(failure) = self.tidy(cx, &site, shelf) {
+                faults.push(format!("on {}, {}", shelf.place(), failure.message));
             }
         }
-        for (shelf, name) in self.retention.superseded(&site, &machines, None)? {
+        *site.untidy.lock() = faults;
+        Ok(Outcome::new(cx.changed()))
+    }
+}
+
+impl BackupTidy {
+    fn tidy(&self, cx: &Context<'_>, site: &Site, shelf: Shelf<'_>) -> Result<(), Failure> {
+        for name in shelf.leftovers()? {
+            cx.change(|| Ok(site.confirm_lease(cx).and_then(|()| shelf.settle(&name))?))?;
+        }
+        for name in self.retention.superseded(shelf, None)? {
             if self.spare.as_ref() != Some(&name) {
                 cx.change(|| Ok(site.confirm_lease(cx).and_then(|()| shelf.remove(&name))?))?;
                 cx.progress(&format!("removed {name} from {}", shelf.place()));
             }
         }
-        Ok(Outcome::new(cx.changed()))
+        Ok(())
     }
 }
