@@ -62,6 +62,7 @@ fn a_cluster_that_is_unwell_is_still_backed_up() {
         umount $nodes; test ! -e backups
 
         # This system has no images to start, so the backup is kept without a proof.
+        kubectl create --validate=false -f - <<<'{apiVersion: v1, kind: Node, metadata: {name: w1}}'
         take -e 'backup_prove=true cri_socket=/run/absent' && exit 1
         grep unproved backups/*/cp1/backup.json $nodes/*/backup.json
         take -e skip_external_etcd=true -e backup_keep_on_nodes=1; count $nodes 2
@@ -79,6 +80,8 @@ fn a_cluster_that_is_unwell_is_still_backed_up() {
     )
     .says("MiB can be spared; free some")
     .says("the backup is kept, but is not sound: not proved")
+    .says("backed up although it is not healthy: Node w1")
+    .never_says("not in the inventory")
     .says("refit can neither prove nor restore this backup")
     .says("old backups cannot be removed: on cp1")
     .says("going on without the Lease")

@@ -76,4 +76,19 @@ fn unfinished_work_is_named_though_another_cluster_is_down() {
     }
     let text = cluster.project.refit(["cluster", "status", "down", "hosts"]);
     text.succeeds().says("1.32.3, 1.33.4").says("3/3").says("-e kubernetes_version=VERSION");
+
+    // A host that is joining or leaving may have no Node.
+    cluster.kubectl("delete node w1");
+    let status = || cluster.project.refit(["cluster", "status", "-i", "hosts"]);
+    cluster.on("w1", "mkdir -p /var/lib/refit && echo {} >/var/lib/refit/join.json");
+    status().says("run add_nodes -i hosts --limit w1");
+    cluster.on("w1", "mv /var/lib/refit/join.json /var/lib/refit/certificate-rescue");
+    status().says("run renew_certificates -i hosts");
+    cluster.on("w1", "rm /var/lib/refit/certificate-rescue");
+    cluster.create(&[json!({
+        "kind": "ConfigMap",
+        "metadata": {"name": "a", "namespace": "kube-system", "labels": {"refit/removed-node": ""}},
+        "data": {"departure": json!({"host": "w1", "stage": "emptied"}).to_string()},
+    })]);
+    status().says("run remove_nodes -i hosts --limit w1");
 }

@@ -10,10 +10,12 @@ pub use certificates::{CertificateKind, CertificateStatus};
 use refit_module::Invocation;
 use serde::Serialize;
 
+use super::certificate::Claim;
 use super::cordon::Cordon;
 use super::etcd::EtcdStatus;
 use super::last_run::{LastRun, Trace};
 use super::members::node_of;
+use super::membership::{Departure, Stage, join};
 use super::objects::Node;
 use super::program::in_parallel;
 use super::seen::SeenNode;
@@ -75,7 +77,7 @@ pub struct NodeStatus {
     pub kubelet_is_running: bool,
     pub kubeadm_is_running: bool,
     pub is_unfinished: bool,
-    /// The purpose of the patching or the Plan that was begun on it and not finished.
+    /// The purpose of the playbook or the Plan that was begun on it and not finished.
     pub unfinished_work: Option<String>,
     pub cordoned_by: Option<String>,
     /// What refit cordoned it for.
@@ -151,6 +153,13 @@ impl Status {
                 None => self.unlisted_nodes.push(node.name().to_owned()),
             }
         }
+        // A removal outlasts its Node.
+        let departures = Departure::all(api).unwrap_or_default();
+        for status in &mut self.nodes {
+            if departures.iter().any(|it| it.host == status.host && it.stage != Stage::Finished) {
+                status.unfinished_work = Some("remove_nodes".to_owned());
+            }
+        }
         self.last_run = record.as_ref().and_then(|record| record.last_run.clone());
         self.upgrade = record.map(|record| UpgradeStatus {
             is_paused: record.is_paused,
@@ -192,6 +201,12 @@ impl NodeStatus {
         self.control_plane.dedup();
         self.backups = [backup::on_node(machine)?, kubeadm::leftovers(machine)?].concat();
         self.certificates = certificates::on(machine)?;
+        // These begin with no Node or no API, and so leave their notes on the host.
+        if Claim::holder(machine)?.is_some() {
+            self.unfinished_work = Some("renew_certificates".to_owned());
+        } else if join::Note::load(machine)?.is_some() {
+            self.unfinished_work = Some("add_nodes".to_owned());
+        }
         Ok(())
     }
 
@@ -200,7 +215,7 @@ impl NodeStatus {
         self.running_kubelet = node.kubelet();
         self.is_cordoned_by_refit = Cordon::of(node).is_ours(None);
         self.is_ready = Some(node.is_ready());
-        self.unfinished_work = SeenNode::of(node).unfinished;
+        self.unfinished_work = self.unfinished_work.take().or(SeenNode::of(node).unfinished);
         if let Cordon::Ours(claim) = Cordon::of(node) {
             self.cordoned_for = Some(claim.purpose);
         }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{BackupState, Site};
 use crate::backup::scheduled::Owner;
 use crate::lease::{self, Held};
+use crate::members::strangers;
 use crate::modules::cluster::params::{Backups, Hosts, Nodes};
 use crate::modules::cluster::{board, etcd::is_skipped};
 use crate::modules::preflight::Gathered;
@@ -49,7 +50,7 @@ impl Module for BackupConnect {
             );
         }
         let survey = self.hosts.survey(cx)?;
-        cx.run_state::<ClusterState>().closing.lock().note_survey(&survey);
+        cx.run_state::<ClusterState>().closing.lock().note_control_planes(&survey);
         let cluster = control_planes(survey, &self.chosen, self.api_timeout)?;
         board::show_versions(cx, cluster.members.iter().map(|it| (&it.machine.name, it.kubelet)));
 
@@ -101,11 +102,9 @@ fn control_planes(
     chosen: &[String],
     patience: Duration,
 ) -> Result<Cluster, KubeError> {
-    let authorities = survey.identities.iter().flatten().map(|it| &it.authority);
-    let known: Vec<_> = authorities.filter(|it| !it.is_empty()).collect();
-    if known.iter().any(|theirs| !theirs.iter().any(|it| known[0].contains(it))) {
-        let problem = "its control planes have different certificate authorities".to_owned();
-        return Err(KubeError::Mismatch(vec![problem]));
+    let strangers = strangers(&survey.listed());
+    if !strangers.is_empty() {
+        return Err(KubeError::Mismatch(strangers));
     }
     let mut members = Vec::new();
     for (machine, identity) in survey.machines.into_iter().zip(survey.identities) {
@@ -131,6 +130,7 @@ fn control_planes(
         unmanaged: Selection::default(),
         unmanaged_nodes: Vec::new(),
         unmanaged_hosts: Vec::new(),
+        outsiders: Vec::new(),
     })
 }
 

@@ -53,6 +53,8 @@ struct Reach {
     /// Those that answered.
     control_planes: Vec<Machine>,
     hosts: Vec<SurveyedHost>,
+    /// Otherwise a Node without a host may be one of the inventory's workers.
+    has_workers: bool,
 }
 
 struct SurveyedHost {
@@ -76,7 +78,14 @@ impl Closing {
             kubectl: survey.kubectl.clone(),
             control_planes: survey.reachable_control_planes().into_iter().cloned().collect(),
             hosts: survey.listed().iter().map(host).collect(),
+            has_workers: true,
         });
+    }
+
+    /// For a survey that left the workers out.
+    pub fn note_control_planes(&mut self, survey: &Survey) {
+        self.note_survey(survey);
+        self.reach.iter_mut().for_each(|reach| reach.has_workers = false);
     }
 
     /// Gives each host the Node that it has been matched to.

@@ -86,7 +86,7 @@ impl Overview {
                 progress,
             });
         }
-        rows.extend(seen.into_iter().map(|(name, seen)| Row {
+        rows.extend(seen.into_iter().filter(|_| reach.has_workers).map(|(name, seen)| Row {
             name,
             is_listed: false,
             is_control_plane: false,
