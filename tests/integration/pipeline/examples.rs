@@ -61,7 +61,10 @@ fn the_systemd_units_verify_and_their_command_runs() {
 #[test]
 fn the_upkeep_units_verify_and_each_command_reports_a_cluster_that_is_down() {
     let project = site().script("ssh", "#!/bin/sh\necho 'No route to host' >&2\nexit 255\n");
-    project.write("inventory", "[kube_control_plane]\ncp1\n[kube_node]\nw1\n[all:vars]\nansible_ssh_executable=./ssh\n");
+    project.write(
+        "inventory",
+        "[kube_control_plane]\ncp1\n[kube_node]\nw1\n[all:vars]\nansible_ssh_executable=./ssh\n",
+    );
     for command in verified_commands(&project, "refit-upkeep") {
         // The last --window counts.
         let output = shell(&project, &format!("{command} --window 00:00-24:00"));
