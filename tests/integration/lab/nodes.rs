@@ -22,7 +22,7 @@ impl Lab {
 
     fn edit_peers(&self) {
         for (host, address) in [("cp1", 11), ("cp2", 12), ("cp3", 13)] {
-            let policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}";
+            let policy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]";
             self.ssh(host, &format!("echo '{policy}' >{POLICY}"));
             let flag = format!("- kube-apiserver\n    - --audit-policy-file={POLICY}\n");
             let mount = format!(
