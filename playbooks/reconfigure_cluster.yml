@@ -1,6 +1,6 @@
 # Rolls out a change of the ClusterConfiguration, the kubelet's configuration or kubeadm's patches,
 # node by node. If a node does not come up, all are taken back. After any interruption, the same
-# command does what is left.
+# command does what is left. See docs/upkeep.md.
 #
 #   refit run reconfigure_cluster -i INVENTORY -e kubeadm_config_src=kubeadm.yaml
 #   refit run reconfigure_cluster -i INVENTORY -e reconfigure_export_dir=cluster

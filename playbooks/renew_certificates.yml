@@ -1,6 +1,6 @@
 # Renews the certificates that end within renew_within_days, one control plane at a time, and restarts
 # what uses them. If some have expired, it first brings those hosts back, with or without an API.
-# After any interruption, the same command does what is left.
+# After any interruption, the same command does what is left. See docs/upkeep.md.
 #
 #   refit run renew_certificates -i INVENTORY
 - name: Rescue what has expired, and plan the renewal

@@ -1,5 +1,5 @@
 # Takes the chosen workers back to kubernetes_version, if the skew rules allow it. After any
-# interruption, the same command does what is left.
+# interruption, the same command does what is left. See docs/nodes.md.
 #
 #   refit run rollback_workers -i INVENTORY --limit w1 -e kubernetes_version=1.32.3
 - name: Plan the rollback

@@ -1,5 +1,5 @@
 # Takes containerd to containerd_version, node by node and under drain. After any interruption, the
-# same command does what is left.
+# same command does what is left. See docs/nodes.md.
 #
 #   refit run upgrade_runtime -i INVENTORY -e containerd_version=2.1.4
 - name: Plan the upgrade of containerd
