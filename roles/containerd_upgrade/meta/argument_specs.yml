@@ -21,6 +21,12 @@ argument_specs:
       containerd_cache_dir:
         type: str
         description: Where nodes keep the download and the old programs.
+      node_ready_timeout:
+        type: int
+        description: Seconds to wait for a control plane's static pods.
+      control_plane_settle:
+        type: int
+        description: Seconds that those must then run without a restart.
   node:
     short_description: Replace a drained node's containerd, and take it back if it does not come up
     options: *options

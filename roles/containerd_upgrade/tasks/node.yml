@@ -8,6 +8,19 @@
         discard: "{{ containerd_discard }}"
         socket: "{{ cri_socket | default(omit) }}"
         timeout: "{{ containerd_timeout }}"
+
+    # A new containerd may make the static pods anew, which the Node does not show at once.
+    - name: Wait for the control plane to settle
+      refit.k8s.control_plane_wait:
+        timeout: "{{ node_ready_timeout }}"
+        steady: "{{ control_plane_settle }}"
+      when: "'kube_control_plane' in group_names"
+
+    - name: Give up the way back
+      become: true
+      refit.k8s.containerd_switch:
+        <<: *switch
+        state: finished
   rescue:
     - name: Take containerd back
       become: true
@@ -15,6 +28,11 @@
         <<: *switch
         state: previous
       register: containerd_previous
+
+    - name: Wait for the node
+      ansible.builtin.import_role:
+        name: node_maintenance
+        tasks_from: settle
 
     - name: Give the node back
       ansible.builtin.import_role:

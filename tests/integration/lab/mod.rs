@@ -28,5 +28,6 @@ mod reconfigure;
 mod rehearsal;
 mod restore;
 mod run;
+mod runtime;
 mod secrets;
 mod shapes;

@@ -5,6 +5,7 @@
 
 mod containers;
 mod image;
+mod probe;
 mod snapshots;
 mod socket;
 mod status;

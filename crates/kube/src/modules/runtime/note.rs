@@ -23,6 +23,8 @@ pub struct Note {
     pub settings: Settings,
     pub defaults: Settings,
     pub open_files: String,
+    /// The old containerd started an empty pod, so the new one must too.
+    pub starts_pods: bool,
     /// Set while a package is installed, which may bring a configuration file of its own.
     pub guarded: Option<Guarded>,
 }

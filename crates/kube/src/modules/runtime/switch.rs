@@ -7,7 +7,7 @@ use super::examination::Examination;
 use super::note::Note;
 use super::source::{Packaging, Source};
 use super::{Target, reported};
-use crate::containerd::{Installation, UNIT, release};
+use crate::containerd::{Installation, Settings, UNIT, release};
 use crate::cri::CriError;
 use crate::maintenance::boot;
 use crate::modules::cluster::session::Session;
@@ -21,12 +21,13 @@ const ANSWER_TIME: Duration = Duration::from_secs(10);
 const STEADY: Duration = Duration::from_secs(5);
 
 /// Installs the containerd that `refit.k8s.containerd_prepare` has brought, restarts it, and waits
-/// until the Node reports it. Pods keep running.
+/// until the Node reports it and it starts a pod.
 #[derive(Params)]
 pub struct ContainerdSwitch {
     #[param(flatten)]
     target: Target,
-    /// `previous` takes an unfinished switch back, and returns the `version` that then runs.
+    /// `previous` takes the switch back, and returns the `version` that then runs. `finished`
+    /// removes the download and what that way back needs.
     #[param(default = "new")]
     state: State,
     /// How long containerd, and then the Node, may take.
@@ -38,6 +39,7 @@ pub struct ContainerdSwitch {
 enum State {
     New,
     Previous,
+    Finished,
 }
 
 refit_module::register!(ContainerdSwitch);
@@ -59,11 +61,15 @@ impl Module for ContainerdSwitch {
                     session.confirm_lease()?;
                     cx.change(|| switch.go_forward(note))?;
                 }
+                Some(to)
+            }
+            (State::Finished, note) => {
+                note.map(|_| cx.change(|| Ok(Note::remove(machine)?))).transpose()?;
                 let cache = self.target.source(cx)?.cache_dir;
                 if machine.host.stat(&cache)?.is_some() {
-                    machine.host.remove(&cache, true)?;
+                    cx.change(|| Ok(machine.host.remove(&cache, true)?))?;
                 }
-                Some(to)
+                None
             }
         };
         Ok(Outcome::new(cx.changed()).with("version", version.map(String::from)))
@@ -117,7 +123,15 @@ impl Switch<'_> {
             source.keep_programs(to)?;
             judgement.rewritten.as_ref().map_or(Ok(()), |it| self.rewrite(&installation, it, to))
         })?;
+        let probed = self.start_a_pod(&judgement.settings);
+        if let Err(failure) = &probed {
+            self.cx.warn(format!(
+                "containerd {from} does not start an empty pod, so {to} is not asked to: {}",
+                failure.message
+            ));
+        }
         let note = Note {
+            starts_pods: probed.is_ok(),
             from,
             to,
             is_held: source.is_held()?,
@@ -159,7 +173,13 @@ impl Switch<'_> {
         source.install_programs(&source.staged(to), to)?;
         self.examination(&installation).after(&note.settings, &note.defaults)?;
         self.start(&note, to)?;
-        Ok(Note::remove(self.machine())?)
+        // The Node is Ready even if the shim, runc or the sandbox image does not work.
+        if note.starts_pods {
+            let what = format!("containerd {to} on {} to start a pod", self.machine().name);
+            let fault = || self.start_a_pod(&note.settings).err().map(|failure| failure.message);
+            Wait::new(self.cx, what, self.params.timeout).until(|| Ok(Vec::from_iter(fault())))?;
+        }
+        Ok(())
     }
 
     fn take_back(&self, mut note: Note) -> Result<Version, Failure> {
@@ -225,6 +245,16 @@ impl Switch<'_> {
             Ok(Vec::from_iter(is_stale.then(|| format!("it does not report containerd {version}"))))
         })?;
         Ok(boot::await_ready(api, machine, node, |_| None, timeout)?)
+    }
+
+    fn start_a_pod(&self, settings: &Settings) -> Result<(), Failure> {
+        let socket = socket_of(self.cx, self.params.target.socket.as_ref())?;
+        let runtime = || connect(self.cx, &socket, self.params.timeout);
+        let started = runtime()?.run_empty_pod(settings.uses_systemd_cgroups());
+        let id = started.map_err(|error| Failure::new(error.to_string()))?;
+        // The kubelet may be removing it already.
+        drop(runtime()?.remove_pod(&id));
+        Ok(())
     }
 
     /// What keeps the kubelet from using that version.
