@@ -13,3 +13,8 @@
   refit.k8s.kubelet_certificate:
     signers: "{{ groups.kube_control_plane }}"
     only_expired: true
+
+- name: Have the kubelet start the static pods that have died
+  refit.k8s.static_pod_retry:
+    socket: "{{ cri_socket }}"
+  when: inventory_hostname in groups.kube_control_plane
