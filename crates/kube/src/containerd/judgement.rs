@@ -3,7 +3,7 @@
 use refit_host::Attributes;
 use toml::Table;
 
-use super::settings::SANDBOX_IMAGE;
+use super::settings::{HOSTS_FOLDER, SANDBOX_IMAGE};
 use super::{Difference, Installation, Settings, file};
 use crate::program::output;
 use crate::{KubeError, Machine, Version};
@@ -85,6 +85,8 @@ impl Judge<'_> {
         if new.1.major >= 2 {
             differences.extend(settings.v1_runtimes());
         }
+        let after = self.learn(&self.dump(new, &text)?);
+        differences.extend(self.lost_hosts(&settings.unread_folders(old.1, (&after, new.1)))?);
         let rewritten = (!edits.is_empty()).then_some(text);
         Ok(Judgement { settings, defaults, rewritten, edits, differences })
     }
@@ -93,6 +95,20 @@ impl Judge<'_> {
     pub fn settings(&self, program: (&str, Version)) -> Result<Settings, KubeError> {
         let own = self.installation.configuration_file(self.machine)?.map(|(_, text)| text);
         Ok(self.learn(&self.dump(program, &own.unwrap_or_default())?))
+    }
+
+    /// Nothing is lost with folders that are empty.
+    fn lost_hosts(&self, unread: &[&str]) -> Result<Option<Difference>, KubeError> {
+        for folder in unread {
+            if !self.machine.host.glob(&format!("{folder}/*"))?.is_empty() {
+                let account = format!(
+                    "is a list, which would be taken for one folder, so that the mirrors and \
+                     certificates in {folder} would be ignored; name one folder"
+                );
+                return Ok(Some(Difference { name: HOSTS_FOLDER.to_owned(), account }));
+            }
+        }
+        Ok(None)
     }
 
     fn learn(&self, dump: &Table) -> Settings {

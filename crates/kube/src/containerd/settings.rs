@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Version;
+
 pub const SANDBOX_IMAGE: &str = "sandbox_image";
 const CNI_FOLDERS: &str = "cni.bin_dir";
-const HOSTS_FOLDER: &str = "registry.config_path";
+pub const HOSTS_FOLDER: &str = "registry.config_path";
 
 /// Version 3 of the file spread the first one's settings over all three.
 const CRI_PLUGINS: [&str; 3] =
@@ -29,6 +31,8 @@ const GUARDED: [&str; 7] = [
     "containerd.snapshotter",
     "containerd.default_runtime_name",
 ];
+/// From here on the transfer service pulls, unless a setting rules that out.
+const TRANSFER_PULLS: Version = Version { major: 2, minor: 1, patch: 0 };
 const V1_RUNTIMES: [&str; 2] = ["io.containerd.runtime.v1.linux", "io.containerd.runc.v1"];
 
 /// CRI's settings by their names in a version 2 file, and where containerd keeps its data. It
@@ -175,6 +179,29 @@ impl Settings {
         names.into_iter().filter(differs).map(difference).collect()
     }
 
+    /// The folders of hosts.toml files that `version` reads with these settings, and that the `new`
+    /// ones and their version do not: the transfer service takes a list of folders for one name.
+    pub fn unread_folders(&self, version: Version, new: (&Self, Version)) -> Vec<&str> {
+        let is_unread = |(settings, version): (&Self, Version)| {
+            version >= TRANSFER_PULLS && !settings.pulls_locally()
+        };
+        let list = self.get(HOSTS_FOLDER).and_then(Value::as_str).unwrap_or_default();
+        let is_lost = list.contains(':') && !is_unread((self, version)) && is_unread(new);
+        list.split(':').filter(|folder| is_lost && !folder.is_empty()).collect()
+    }
+
+    /// containerd also falls back to that for each setting that the transfer service lacks.
+    fn pulls_locally(&self) -> bool {
+        let is_set = |name: &str| self.get(name).is_some();
+        let tables = ["registry.mirrors.", "registry.configs.", "registry.auths."];
+        ["use_local_image_pull", "containerd.discard_unpacked_layers", "image_pull_with_sync_fs"]
+            .into_iter()
+            .any(is_set)
+            || self.0.get("containerd.disable_snapshot_annotations").is_some_and(|it| it == false)
+            || self.get("max_concurrent_downloads").is_some_and(|it| it != 3)
+            || self.0.keys().any(|name| tables.iter().any(|table| name.starts_with(table)))
+    }
+
     /// containerd 2 still reads these runtimes' settings, but has no shims for them.
     pub fn v1_runtimes(&self) -> Vec<Difference> {
         let difference = |(name, value): (&String, &Value)| {
@@ -226,6 +253,33 @@ mod tests {
         let differences = old.differences(&of(1, new), &of(0, defaults));
         let names: Vec<_> = differences.iter().map(|it| it.name.as_str()).collect();
         assert_eq!(names, ["disable_cgroup", "sandbox_image"]);
+    }
+
+    #[test]
+    fn a_list_of_folders_is_lost_where_the_transfer_service_takes_over() {
+        let version = |major, minor| Version { major, minor, patch: 4 };
+        let unread = |folders: &str, more: &str, from, to| {
+            let text = format!("registry.config_path = '{folders}'\n{more}");
+            of(1, &text).unread_folders(from, (&of(1, &text), to)).join(" ")
+        };
+        let (old, new) = (version(1, 7), version(2, 1));
+        let defaults = "disable_snapshot_annotations = true\nmax_concurrent_downloads = 3\n\
+                        use_local_image_pull = false\ndiscard_unpacked_layers = false";
+        assert_eq!(unread("/a:/b", defaults, old, new), "/a /b");
+        assert_eq!(unread("/a:/b", defaults, version(2, 0), version(2, 2)), "/a /b");
+        assert_eq!(unread("/a", defaults, old, new), "");
+        assert_eq!(unread("/a:/b", defaults, old, version(2, 0)), "");
+        assert_eq!(unread("/a:/b", defaults, new, version(2, 2)), "");
+        for local in [
+            "use_local_image_pull = true",
+            "discard_unpacked_layers = true",
+            "disable_snapshot_annotations = false",
+            "image_pull_with_sync_fs = true",
+            "max_concurrent_downloads = 9",
+            "registry.configs.r.auth.username = 'u'",
+        ] {
+            assert_eq!(unread("/a:/b", local, old, new), "", "{local}");
+        }
     }
 
     #[test]
