@@ -38,12 +38,20 @@ fn ending(status: &Status, kinds: &[CertificateKind], within: TimeDelta) -> Vec<
         .collect()
 }
 
+/// Those that `renew_certificates` would rescue, or would name as why the API is down.
 pub fn have_expired(status: &Status) -> bool {
-    !ending(status, &[Leaf, Kubelet], TimeDelta::zero()).is_empty()
+    status.certificates().any(|(_, it)| {
+        let is_the_cause = it.is_for_the_api && status.api_fault.is_some();
+        let matters = (it.is_used && it.is_renewable) || is_the_cause;
+        matters && it.ends.is_some_and(|end| end <= Utc::now())
+    })
 }
 
+/// Those that `renew_certificates` would renew.
 pub fn are_due(status: &Status) -> bool {
-    !ending(status, &[Leaf], SOON).is_empty()
+    status.certificates().any(|(_, it)| {
+        it.kind == Leaf && it.is_renewable && it.ends.is_some_and(|end| end <= Utc::now() + SOON)
+    })
 }
 
 pub fn troubles(status: &Status) -> Vec<String> {

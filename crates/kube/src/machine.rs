@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use refit_host::{ErrorKind, Host, HostError, Inspect, Request};
+use refit_host::{ErrorKind, FileKind, Host, HostError, Inspect, Request};
 
 use super::api::from_yaml;
 use super::control_plane::COMPONENTS;
@@ -11,6 +11,8 @@ use super::program::{output, text};
 use super::{KubeError, Version, certificate};
 
 pub const MANIFESTS: &str = "/etc/kubernetes/manifests";
+/// A larger file in the folder is no manifest, but a snapshot or an archive.
+const LARGEST_MANIFEST: u64 = 1 << 20;
 const KUBELET_CERTIFICATE: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 /// The percentages of free disk below which a kubelet removes images, and evicts pods, by default.
 const DISK_THRESHOLDS: [u64; 2] = [15, 10];
@@ -46,6 +48,21 @@ impl Machine {
     pub fn manifest(&self, component: &str) -> Result<Option<Pod>, KubeError> {
         let path = format!("{MANIFESTS}/{component}.yaml");
         self.read(&path)?.map(|text| from_yaml(&path, &text)).transpose()
+    }
+
+    /// Each static pod, with its file. The kubelet reads every file that is not hidden, so
+    /// `kube-apiserver.yaml.bak` too, and passes over what it cannot read.
+    pub fn manifests(&self) -> Result<Vec<(String, Pod)>, KubeError> {
+        let mut pods = Vec::new();
+        for path in self.host.glob(&format!("{MANIFESTS}/[!.]*"))? {
+            let file = self.host.stat(&path)?;
+            if file.is_some_and(|it| it.kind == FileKind::File && it.size <= LARGEST_MANIFEST)
+                && let Ok(pod) = from_yaml(&path, &self.read(&path)?.unwrap_or_default())
+            {
+                pods.push((path, pod));
+            }
+        }
+        Ok(pods)
     }
 
     /// The version that each component's manifest names.

@@ -81,6 +81,7 @@ objects! {
         volumes: Vec<Volume>,
     }
     struct Container {
+        name: String,
         image: String,
         command: Vec<String>,
         volume_mounts: Vec<VolumeMount>,
@@ -253,6 +254,17 @@ impl Pod {
             .min_by_key(|(_, rest)| rest.len())?;
         let volume = self.spec.volumes.iter().find(|volume| volume.name == mount.name)?;
         Some(format!("{}{rest}", volume.host_path.as_ref()?.path.trim_end_matches('/')))
+    }
+
+    /// The paths on the node that its flags name, other than those of logs.
+    pub fn flag_paths(&self) -> Vec<String> {
+        let (mut is_output, mut paths) = (false, Vec::new());
+        let command = self.spec.containers.iter().flat_map(|container| &container.command);
+        for word in command.flat_map(|word| word.split(['=', ',', ':'])) {
+            is_output = if word.starts_with('-') { word.contains("log") } else { is_output };
+            paths.extend(self.host_path(word).filter(|_| word.starts_with('/') && !is_output));
+        }
+        paths
     }
 
     pub fn path(&self) -> String {

@@ -22,7 +22,7 @@
         component: "{{ item }}"
         socket: "{{ cri_socket }}"
         timeout: "{{ node_ready_timeout }}"
-      loop: [etcd, kube-apiserver, kube-controller-manager, kube-scheduler]
+      loop: [etcd, kube-apiserver, kube-controller-manager, kube-scheduler, others]
 
     # Until the kubelet has reported on them, the static pods look as they did before the restart.
     - name: Wait for the control plane to run steadily

@@ -1,5 +1,5 @@
 # There is no health gate, since the expired certificates are why the cluster is unhealthy. So nothing
-# here stops etcd or an API server: both read their certificates anew by themselves.
+# here stops etcd, or an API server that can do without: both read their certificates anew by themselves.
 - name: Take the Lease, if the API answers
   ansible.builtin.import_role:
     name: kubernetes_cluster

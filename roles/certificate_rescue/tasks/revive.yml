@@ -1,3 +1,4 @@
+# An API server restarts only if the certificate for its calls to itself has expired too.
 - name: Confirm what etcd and the API servers serve
   refit.k8s.certificate_load:
     component: "{{ item }}"
@@ -5,6 +6,16 @@
     socket: "{{ cri_socket }}"
     timeout: "{{ node_ready_timeout }}"
   loop: [etcd, kube-apiserver]
+  throttle: 1
+  when: inventory_hostname in groups.kube_control_plane
+
+# The kubelets may reach the API through one of them, such as kube-vip.
+- name: Restart the other static pods that mount a renewed file
+  refit.k8s.certificate_load:
+    component: others
+    socket: "{{ cri_socket }}"
+    timeout: "{{ node_ready_timeout }}"
+  throttle: 1
   when: inventory_hostname in groups.kube_control_plane
 
 # A kubelet that starts reports its pods unready at first, which a controller manager would act on.

@@ -14,6 +14,25 @@ age() {
 
 expire() { age 1ns "$@"; }
 
+# further_pod NAME PATH: a static pod that mounts the path.
+further_pod() {
+    cat >"/etc/kubernetes/manifests/$1.yml" <<END
+metadata: {name: $1}
+spec:
+  containers: [{name: main, volumeMounts: [{name: it, mountPath: /it}]}]
+  volumes: [{name: it, hostPath: {path: $2}}]
+END
+}
+
+# As Kubespray has it. kubeadm's own files for etcd stay behind.
+move_to_external_etcd() {
+    rm /etc/kubernetes/manifests/etcd.yaml
+    cp $pki/etcd/ca.crt /etc/ssl/certs/etcd-ca.pem
+    cp $pki/apiserver-etcd-client.crt /etc/ssl/certs/node-cp1.pem
+    sed -i 's|etcd-cafile=.*|etcd-cafile=/etc/ssl/certs/etcd-ca.pem|
+            s|etcd-certfile=.*|etcd-certfile=/etc/ssl/certs/node-cp1.pem|' /etc/kubernetes/manifests/kube-apiserver.yaml
+}
+
 digests() { find /etc/kubernetes -type f -exec sha256sum {} + | sort; }
 
 renew_certificates() { "$REFIT" run renew_certificates -i hosts "$@" 2>&1; }

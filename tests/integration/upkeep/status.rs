@@ -92,3 +92,17 @@ fn unfinished_work_is_named_though_another_cluster_is_down() {
     })]);
     status().says("run remove_nodes -i hosts --limit w1");
 }
+
+#[test]
+#[ignore = "boots a system and takes several seconds: scripts/test --full runs it"]
+fn a_renewal_is_not_advised_for_what_it_would_leave_alone() {
+    on_system(
+        "etcd/node.sh",
+        r#"expire() { openssl x509 -in $pki/$1.crt -key $pki/$1.key -days -1 -out $pki/$1.crt; }
+        expire etcd/peer; expire front-proxy-client
+        "$REFIT" cluster status hosts"#,
+    )
+    .says("certificates that have expired: front-proxy-client on cp1")
+    .never_says("etcd-peer")
+    .never_says("renew_certificates");
+}

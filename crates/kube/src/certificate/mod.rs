@@ -2,6 +2,7 @@
 
 mod claim;
 pub mod consumer;
+mod further_pod;
 mod installed;
 mod issuer;
 pub mod kubelet;

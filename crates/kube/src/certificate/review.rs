@@ -6,8 +6,6 @@ use super::installed::{KUBELET_KUBECONFIG, folder_on};
 use super::{Installed, Kind, installed_on, is_issued_by, kubelet, not_before};
 use crate::{KubeError, Machine, etcd};
 
-/// Nothing that runs stops when these expire.
-const UNUSED: [&str; 2] = ["super-admin.conf", "etcd-healthcheck-client"];
 /// With any of these expired, kubectl gets no answer from the machine's API server.
 const FOR_THE_API: [&str; 7] = [
     "ca",
@@ -38,18 +36,7 @@ impl Review {
     ) -> Result<Self, KubeError> {
         let (all, mut review) = (installed_on(machine)?, Self::default());
         for one in all.iter().filter(|one| is_due(one, within)).cloned() {
-            let obstacle = match one.kind {
-                _ if one.end().is_none() => Some("repair or replace the file".to_owned()),
-                Kind::Authority => Some("it is an authority, which refit does not rotate".into()),
-                Kind::Leaf { authority } => obstacle(machine, &one, authority, &all)?,
-                Kind::Kubelet if !kubelet::is_in_usual_place(&one) => {
-                    Some("it is not the one that a kubelet rotates".to_owned())
-                }
-                Kind::Kubelet => (!can_sign()).then(|| {
-                    "no control plane has the key of its authority, or that has expired".to_owned()
-                }),
-            };
-            match obstacle {
+            match obstacle(machine, &one, &all, &can_sign)? {
                 Some(reason) => review.left_alone.push((one, reason)),
                 None if one.kind == Kind::Kubelet => review.kubelet = Some(one),
                 None => review.due.push(one),
@@ -60,10 +47,7 @@ impl Review {
 
     /// Those that refit can renew, and without which the node does not work.
     pub fn expired(&self) -> impl Iterator<Item = &Installed> {
-        self.due
-            .iter()
-            .chain(&self.kubelet)
-            .filter(|one| one.has_expired() && !UNUSED.contains(&one.name.as_str()))
+        self.due.iter().chain(&self.kubelet).filter(|one| one.has_expired() && one.is_used)
     }
 
     /// A sentence for each that is left alone.
@@ -74,9 +58,13 @@ impl Review {
     /// The same, for those that have expired and keep the API down.
     pub fn beyond_rescue(&self) -> impl Iterator<Item = String> {
         let all = self.left_alone.iter().zip(self.warnings());
-        all.filter(|((one, _), _)| one.has_expired() && FOR_THE_API.contains(&one.name.as_str()))
+        all.filter(|((one, _), _)| one.has_expired() && is_for_the_api(one))
             .map(|(_, sentence)| sentence)
     }
+}
+
+pub fn is_for_the_api(one: &Installed) -> bool {
+    FOR_THE_API.contains(&one.name.as_str())
 }
 
 pub fn left_alone(what: &str, end: Option<DateTime<Utc>>, reason: &str) -> String {
@@ -98,8 +86,28 @@ fn is_due(one: &Installed, within: TimeDelta) -> bool {
     left <= within && (!is_rotated || left <= ((end - start) / 10).max(TimeDelta::zero()))
 }
 
+/// Why refit cannot renew one of `all` that the machine has.
+pub fn obstacle(
+    machine: &Machine,
+    one: &Installed,
+    all: &[Installed],
+    can_sign: impl Fn() -> bool,
+) -> Result<Option<String>, KubeError> {
+    Ok(match one.kind {
+        _ if one.end().is_none() => Some("repair or replace the file".to_owned()),
+        Kind::Authority => Some("it is an authority, which refit does not rotate".into()),
+        Kind::Leaf { authority } => obstacle_to_kubeadm(machine, one, authority, all)?,
+        Kind::Kubelet if !kubelet::is_in_usual_place(one) => {
+            Some("it is not the one that a kubelet rotates".to_owned())
+        }
+        Kind::Kubelet => (!can_sign()).then(|| {
+            "no control plane has the key of its authority, or that has expired".to_owned()
+        }),
+    })
+}
+
 /// Why kubeadm cannot renew it, or must not.
-fn obstacle(
+fn obstacle_to_kubeadm(
     machine: &Machine,
     leaf: &Installed,
     authority: &str,
@@ -113,6 +121,7 @@ fn obstacle(
         _ if authority == "etcd/ca" && etcd::is_external(machine)? => {
             Some("it belongs to an external etcd".to_owned())
         }
+        _ if leaf.is_elsewhere => Some("it is not the file that kubeadm renews".to_owned()),
         Some(signer) if has_key && signer.has_expired() => {
             Some(format!("its authority {stem}.crt has expired"))
         }

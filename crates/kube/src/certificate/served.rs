@@ -19,6 +19,11 @@ const ANSWER_TIME: Duration = Duration::from_secs(5);
 /// As DER, and as seen from the machine. The handshake is broken off there, so an expired
 /// certificate is shown too, and nothing is sent to the server.
 pub fn served_at(machine: &Machine, url: &Url) -> io::Result<Vec<u8>> {
+    served_for(machine, url, host_of(url))
+}
+
+/// The same, for a client that asks for the server by `name`.
+pub fn served_for(machine: &Machine, url: &Url, name: &str) -> io::Result<Vec<u8>> {
     let onlooker = Arc::new(Onlooker::default());
     let config = ClientConfig::builder_with_provider(Arc::new(refit_http::provider()))
         .with_safe_default_protocol_versions()
@@ -26,8 +31,8 @@ pub fn served_at(machine: &Machine, url: &Url) -> io::Result<Vec<u8>> {
         .dangerous()
         .with_custom_certificate_verifier(onlooker.clone())
         .with_no_client_auth();
-    let (name, port) = (host_of(url), url.port_or_known_default().unwrap_or_default());
-    let mut socket = machine.host.connect(name, port, ANSWER_TIME).map_err(io::Error::other)?;
+    let (host, port) = (host_of(url), url.port_or_known_default().unwrap_or_default());
+    let mut socket = machine.host.connect(host, port, ANSWER_TIME).map_err(io::Error::other)?;
     socket.set_read_timeout(Some(ANSWER_TIME))?;
     let name = ServerName::try_from(name.to_owned()).map_err(io::Error::other)?;
     let mut session = ClientConnection::new(Arc::new(config), name).map_err(io::Error::other)?;

@@ -4,7 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::Status;
-use crate::certificate::{Kind, installed_on};
+use crate::certificate::review::{is_for_the_api, obstacle};
+use crate::certificate::{Installed, Kind, installed_on};
 use crate::{KubeError, Machine};
 
 #[derive(Debug, Serialize)]
@@ -14,6 +15,15 @@ pub struct CertificateStatus {
     pub kind: CertificateKind,
     /// Nothing if the file cannot be read.
     pub ends: Option<DateTime<Utc>>,
+    /// Whether anything that runs stops when it expires.
+    #[serde(skip)]
+    pub is_used: bool,
+    /// Whether the host's API server gives no answer once it has expired.
+    #[serde(skip)]
+    pub is_for_the_api: bool,
+    /// By `renew_certificates`.
+    #[serde(skip)]
+    pub is_renewable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,17 +36,23 @@ pub enum CertificateKind {
 }
 
 pub fn on(machine: &Machine) -> Result<Vec<CertificateStatus>, KubeError> {
-    let status = installed_on(machine)?.into_iter().map(|it| CertificateStatus {
-        ends: it.end(),
-        kind: match it.kind {
-            Kind::Authority => CertificateKind::Authority,
-            Kind::Leaf { .. } => CertificateKind::Leaf,
-            Kind::Kubelet => CertificateKind::Kubelet,
-        },
-        name: it.name,
-        path: it.path,
-    });
-    Ok(status.collect())
+    let all = installed_on(machine)?;
+    let status = |it: &Installed| {
+        Ok(CertificateStatus {
+            is_used: it.is_used,
+            is_for_the_api: is_for_the_api(it),
+            is_renewable: obstacle(machine, it, &all, || true)?.is_none(),
+            ends: it.end(),
+            kind: match it.kind {
+                Kind::Authority => CertificateKind::Authority,
+                Kind::Leaf { .. } => CertificateKind::Leaf,
+                Kind::Kubelet => CertificateKind::Kubelet,
+            },
+            name: it.name.clone(),
+            path: it.path.clone(),
+        })
+    };
+    all.iter().map(status).collect()
 }
 
 impl Status {

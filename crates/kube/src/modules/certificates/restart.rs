@@ -1,9 +1,10 @@
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::params::change;
-use crate::certificate::consumer::Consumer;
+use crate::certificate::consumer::{Consumer, LOOPBACK_NOTICE};
 use crate::cri::State;
 use crate::edits::STATIC_PODS;
 use crate::etcd::{Etcd, Member};
@@ -12,14 +13,19 @@ use crate::modules::images::socket_of;
 use crate::modules::restore::own_machine;
 use crate::{Api, KubeError, Machine, cause};
 
+/// Stands for the static pods that are not kubeadm's.
+const OTHERS: &str = "others";
+
 /// Restarts a static pod's container if it is older than a certificate that it uses. Either way it
 /// waits until the container runs, and an API server or etcd is ready and serves the certificates
 /// that are on disk. Returns what is `served`.
 #[derive(Params)]
 pub struct CertificateLoad {
-    /// etcd, kube-apiserver, kube-controller-manager or kube-scheduler.
+    /// etcd, kube-apiserver, kube-controller-manager or kube-scheduler. Or `others`, for each further
+    /// static pod that mounts a certificate.
     component: String,
-    /// With false it only waits, for a server that reads its certificates anew by itself.
+    /// With false it only waits, for a server that reads its certificates anew by itself. An API
+    /// server whose loopback certificate has expired is restarted all the same.
     #[param(default = true)]
     restart: bool,
     /// The runtime's CRI socket. By default it is the kubelet's.
@@ -37,15 +43,36 @@ impl Module for CertificateLoad {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let (session, name) = (Session::of(cx)?, self.component.as_str());
-        if !STATIC_PODS.contains(&name) {
-            return Err(Failure::new(format!("`{name}` is none of {}", STATIC_PODS.join(", "))));
+        if name != OTHERS && !STATIC_PODS.contains(&name) {
+            let known = STATIC_PODS.join(", ");
+            return Err(Failure::new(format!("`{name}` is none of {known}, {OTHERS}")));
         }
-        let (api, machine) = (session.api(), &session.member()?.machine);
-        let socket = socket_of(cx, self.socket.as_ref())?;
-        let Some(consumer) = Consumer::on(machine, &socket, name)? else {
-            return Ok(Outcome::unchanged());
+        let (machine, socket) = (&session.member()?.machine, socket_of(cx, self.socket.as_ref())?);
+        let mut served = Vec::new();
+        if name == OTHERS {
+            for consumer in Consumer::further_on(machine, &socket)? {
+                // One that does not run may never have, and reads the new files if it starts.
+                if consumer.running()?.is_some() {
+                    served.extend(self.load(&session, &consumer)?);
+                }
+            }
+        } else if let Some(consumer) = Consumer::on(machine, &socket, name)? {
+            served = self.load(&session, &consumer)?;
+        }
+        served.iter().for_each(|line| cx.progress(line));
+        Ok(Outcome::new(cx.changed()).with("served", served))
+    }
+}
+
+impl CertificateLoad {
+    fn load(&self, session: &Session<'_>, consumer: &Consumer<'_>) -> Result<Vec<String>, Failure> {
+        let (api, machine, name) = (session.api(), &session.member()?.machine, consumer.pod_name());
+        let notice = if self.restart { LOOPBACK_NOTICE } else { TimeDelta::zero() };
+        let old = if consumer.loopback_ends_within(notice) {
+            consumer.running()?
+        } else {
+            consumer.outdated()?.filter(|_| self.restart)
         };
-        let old = consumer.outdated()?.filter(|_| self.restart);
         if let Some(old) = &old {
             session.change(|| consumer.stop(old))?;
         }
@@ -62,8 +89,7 @@ impl Module for CertificateLoad {
             }
             unreadiness(api, machine, name)
         })?;
-        served.iter().for_each(|line| cx.progress(line));
-        Ok(Outcome::new(cx.changed()).with("served", served))
+        Ok(served)
     }
 }
 
@@ -100,10 +126,8 @@ impl Module for StaticPodRetry {
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let (machine, socket) = (&own_machine(cx)?, socket_of(cx, self.socket.as_ref())?);
-        for name in STATIC_PODS {
-            if let Some(consumer) = Consumer::on(machine, &socket, name)?
-                && consumer.running()?.is_none()
-            {
+        for consumer in Consumer::all_on(machine, &socket)? {
+            if consumer.running()?.is_none() {
                 for dead in consumer.containers(State::Exited)? {
                     change(cx, machine, || consumer.remove(&dead))?;
                 }

@@ -2,10 +2,9 @@ use chrono::{TimeDelta, Utc};
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use super::params::Renewal;
-use crate::certificate::consumer::Consumer;
+use crate::certificate::consumer::{Consumer, LOOPBACK_NOTICE};
 use crate::certificate::review::{ending, left_alone};
 use crate::certificate::{Installed, Review, kubelet, not_after, served_at};
-use crate::edits::STATIC_PODS;
 use crate::modules::images::socket_of;
 use crate::modules::restore::own_machine;
 use crate::{KubeError, Machine, etcd};
@@ -37,7 +36,7 @@ impl Module for CertificateReview {
 
         let restarts_kubelet = review.kubelet.is_some() || kubelet::is_restart_owed(&machine)?;
         let mut restarts = self.restarts(cx, &machine, &review)?;
-        restarts.extend(restarts_kubelet.then_some("kubelet"));
+        restarts.extend(restarts_kubelet.then(|| "kubelet".to_owned()));
         let restarts = (!restarts.is_empty()).then(|| format!("restart {}", restarts.join(", ")));
         let work: Vec<_> = renewals(&review).into_iter().chain(restarts).collect();
         Ok(Outcome::unchanged()
@@ -52,18 +51,21 @@ impl CertificateReview {
         cx: &Context<'_>,
         machine: &Machine,
         review: &Review,
-    ) -> Result<Vec<&'static str>, Failure> {
+    ) -> Result<Vec<String>, Failure> {
         let mut names = Vec::new();
         if machine.api_server()?.is_none() {
             return Ok(names);
         }
         let socket = socket_of(cx, self.socket.as_ref())?;
-        for name in STATIC_PODS {
-            let Some(consumer) = Consumer::on(machine, &socket, name)? else { continue };
-            if review.due.iter().any(|due| consumer.uses(due)) || consumer.outdated()?.is_some() {
-                names.push(name);
+        for consumer in Consumer::all_on(machine, &socket)? {
+            if review.due.iter().any(|due| consumer.uses(due))
+                || consumer.outdated()?.is_some()
+                || consumer.loopback_ends_within(LOOPBACK_NOTICE)
+            {
+                names.push(consumer.pod_name().to_owned());
             }
         }
+        names.dedup();
         Ok(names)
     }
 }

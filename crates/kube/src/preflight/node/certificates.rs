@@ -12,8 +12,7 @@ const NOTICE: TimeDelta = TimeDelta::days(30);
 impl NodeCheck<'_> {
     pub(super) fn certificates(&self) -> Result<Vec<Finding>, KubeError> {
         let mut installed = installed_on(&self.site.member.machine)?;
-        // Nothing that runs uses it.
-        installed.retain(|it| it.name != "super-admin.conf");
+        installed.retain(|it| it.is_used || it.name != "super-admin.conf");
         let mut findings = Vec::new();
         for Installed { path, der, .. } in installed {
             let end = match not_after(&der) {

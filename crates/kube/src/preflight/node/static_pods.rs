@@ -2,19 +2,12 @@
 
 use std::collections::HashMap;
 
-use refit_host::FileKind;
-
 use super::NodeCheck;
 use crate::KubeError;
-use crate::api::from_yaml;
 use crate::edits::{STATIC_PODS, file_of};
-use crate::machine::MANIFESTS;
-use crate::objects::Pod;
 use crate::preflight::{Finding, checks};
 
 const USUAL_DATA: &str = "/var/lib/etcd";
-/// A larger file in the folder is no manifest, but a snapshot or an archive.
-const LARGEST_MANIFEST: u64 = 1 << 20;
 
 impl NodeCheck<'_> {
     pub(super) fn static_pods(&self) -> Result<Vec<Finding>, KubeError> {
@@ -27,19 +20,11 @@ impl NodeCheck<'_> {
         Ok(findings)
     }
 
-    /// The kubelet reads every file that is not hidden, so `kube-apiserver.yaml.bak` too.
     fn duplicate_manifests(&self) -> Result<Vec<Finding>, KubeError> {
         let machine = &self.site.member.machine;
         let own: HashMap<_, _> = STATIC_PODS.into_iter().map(|pod| (pod, file_of(pod))).collect();
         let mut findings = Vec::new();
-        for path in machine.host.glob(&format!("{MANIFESTS}/[!.]*"))? {
-            let file = machine.host.stat(&path)?;
-            if !file.is_some_and(|it| it.kind == FileKind::File && it.size <= LARGEST_MANIFEST) {
-                continue;
-            }
-            // What the kubelet cannot read, it passes over too.
-            let pod: Pod =
-                from_yaml(&path, &machine.read(&path)?.unwrap_or_default()).unwrap_or_default();
+        for (path, pod) in machine.manifests()? {
             let name = &pod.metadata.name;
             if pod.metadata.namespace == "kube-system"
                 && own.get(name.as_str()).is_some_and(|own| *own != path)
