@@ -88,3 +88,34 @@ fn a_cluster_that_is_unwell_is_still_backed_up() {
     .says("it has no quorum")
     .says("waiting for a snapshot of etcd");
 }
+
+#[test]
+#[ignore = "boots a system and takes several seconds: scripts/test --full runs it"]
+fn files_that_flags_name_are_archived_and_restored_only_where_they_are_missing() {
+    on_system(
+        "etcd/node.sh",
+        &format!(
+            r#"{HELPERS}make_stacked; at=/etc/ssl/certs; mkdir /srv/real; ln -s /srv/real $at/linked
+            for file in policy.yaml audit.log client.pem linked/authn.yaml; do echo old >$at/$file; done
+            for flag in audit-policy-file=$at/policy.yaml audit-log-path=$at/audit.log \
+                oidc-ca-file=$at/client.pem authentication-config=$at/linked/authn.yaml; do
+                sed -i "/- kube-apiserver$/a\    - --$flag" $manifests/kube-apiserver.yaml
+            done
+            take; cp -a $nodes/scheduled-* taken
+            tar -tf taken/files.tar.gz | grep audit.log && exit 1
+
+            # The restore's stand-in for a snapshot, with the real archive.
+            systemctl stop kube-apiserver etcd-{{a,b,c}}; rm -r $nodes backups
+            back_up a; cp taken/files.tar.gz $nodes/b
+            sed "s/$(digest taken/etcd.db)/$(digest $nodes/b/etcd.db)/" taken/backup.json >$nodes/b/backup.json
+            printf '#!/bin/sh\n[ $3 = --help ] && exec echo --bump-revision --initial-cluster-token\nmkdir -p ${{4#*=}}/member\n' | install /dev/stdin /usr/bin/etcdutl
+            move_on; rm -r $at/policy.yaml $at/linked; echo new >$at/client.pem
+            cases=$cases/../restore steps stop,replace
+            grep . $at/{{policy.yaml,client.pem,linked/authn.yaml}}"#
+        ),
+    )
+    .says("keeps its own /srv/real/authn.yaml, /etc/ssl/certs/client.pem")
+    .says("policy.yaml:old")
+    .says("client.pem:new")
+    .says("authn.yaml:old");
+}

@@ -19,7 +19,7 @@ use copy::{Encrypting, Hashing};
 use serde::{Deserialize, Serialize};
 pub use stored::{Shelves, Stored};
 
-use refit_host::{Algorithm, Attributes, Inspect};
+use refit_host::{Algorithm, Attributes, FileKind, Inspect};
 
 use super::etcd::Etcd;
 use super::program::output;
@@ -41,6 +41,10 @@ pub struct Contents {
     pub kubeadm: Option<Version>,
     /// The SHA-256 of each file, before any encryption.
     pub files: BTreeMap<String, String>,
+    /// The files in the archive that only a static pod's flag has brought there. Something else looks
+    /// after them, and may have replaced a key since, so a restore writes only those that are missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_files: Vec<String>,
     /// An upgrade's backup has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduled: Option<scheduled::Record>,
@@ -169,7 +173,7 @@ fn fill(
     host.make_directory(partial, Attributes::with_mode(0o700))?;
 
     let mut made = vec![FILES];
-    archive(machine, &format!("{partial}/{FILES}"))?;
+    let further_files = archive(machine, &format!("{partial}/{FILES}"))?;
     if let Some(save) = save {
         save(&format!("{partial}/{SNAPSHOT}"))?;
         made.push(SNAPSHOT);
@@ -190,6 +194,7 @@ fn fill(
         kubelet: machine.kubelet_version(),
         kubeadm: machine.kubeadm_version(),
         files,
+        further_files,
         scheduled: None,
     };
     host.write(&format!("{partial}/{CONTENTS}"), contents.text(), Attributes::with_mode(0o600))?;
@@ -197,26 +202,35 @@ fn fill(
 }
 
 /// The manifests and kubeconfigs, with the PKI and the encryption configuration wherever they are.
-fn archive(machine: &Machine, destination: &str) -> Result<(), KubeError> {
+/// Returns the further files that it holds because a static pod's flag names them.
+fn archive(machine: &Machine, destination: &str) -> Result<Vec<String>, KubeError> {
     let server = machine.manifest("kube-apiserver")?.unwrap_or_default();
     let on_node = |flag| server.host_path(server.flag(flag)?);
     let pki = on_node("client-ca-file").and_then(|file| Some(file.rsplit_once('/')?.0.to_owned()));
-    let mut paths = Vec::<String>::new();
-    for path in USUAL_FILES
-        .map(String::from)
-        .into_iter()
-        .chain(pki)
-        .chain(on_node("encryption-provider-config"))
-    {
-        // Both the link and what it points to, or the archive would hold a link and no keys.
-        for path in [machine.host.real_path(&path)?, path] {
-            let is_covered = paths.iter().any(|taken| Path::new(&path).starts_with(taken));
-            if !is_covered && machine.host.stat(&path)?.is_some() {
-                paths.push(path);
-            }
+    let own = USUAL_FILES.map(String::from).into_iter().chain(pki);
+    let mut paths = Vec::new();
+    for path in own.chain(on_node("encryption-provider-config")) {
+        add_root(machine, &mut paths, path)?;
+    }
+    let count_of_own = paths.len();
+    for path in machine.manifests()?.iter().flat_map(|(_, pod)| pod.flag_paths()) {
+        if machine.host.stat(&path)?.is_some_and(|it| it.kind == FileKind::File) {
+            add_root(machine, &mut paths, path)?;
         }
     }
-    pack(machine, &paths, destination)
+    pack(machine, &paths, destination)?;
+    Ok(paths.split_off(count_of_own))
+}
+
+/// Adds both a link and what it points to, or the archive would hold a link and no keys.
+fn add_root(machine: &Machine, roots: &mut Vec<String>, path: String) -> Result<(), KubeError> {
+    for path in [machine.host.real_path(&path)?, path] {
+        let is_covered = roots.iter().any(|root| Path::new(&path).starts_with(root));
+        if !is_covered && machine.host.stat(&path)?.is_some() {
+            roots.push(path);
+        }
+    }
+    Ok(())
 }
 
 /// Archives these paths of the node, less kubeadm's own backups.
@@ -226,7 +240,8 @@ pub(super) fn pack(
     destination: &str,
 ) -> Result<(), KubeError> {
     let excluded = format!("--exclude={}", kubeadm::LEFTOVERS.trim_start_matches('/'));
-    let mut argv = vec!["tar", "-czf", destination, "-C", "/", &excluded];
+    // A file that is named by two paths must be restorable by either alone.
+    let mut argv = vec!["tar", "-czf", destination, "--hard-dereference", "-C", "/", &excluded];
     argv.extend(paths.iter().map(|path| path.trim_start_matches('/')));
     output(&*machine.host, &argv).map(drop)
 }

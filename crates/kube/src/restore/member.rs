@@ -69,8 +69,12 @@ impl<'a> Candidate<'a> {
                 expired.for_good.join(", ")
             ));
         }
+        let mut kept = expired.renewed;
+        for path in &files.contents.further_files {
+            kept.extend(machine.host.stat(path)?.map(|_| path.clone()));
+        }
         let images = etcd_pod.iter().chain(&pods).flat_map(images).collect();
-        Ok(Some(Self { inspected, files, version, etcd, archive, images, kept: expired.renewed }))
+        Ok(Some(Self { inspected, files, version, etcd, archive, images, kept }))
     }
 
     pub fn is_trusted_by(&self, other: &Inspected<'_>) -> bool {

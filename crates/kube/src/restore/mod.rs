@@ -126,7 +126,7 @@ pub struct ControlPlane {
     pub files: Stored,
     /// The paths that the backup's files lie in.
     pub roots: Vec<String>,
-    /// The files that the node keeps, because the backup's have expired.
+    /// The files that the node keeps, because the backup's have expired or are not kubeadm's.
     pub kept: Vec<String>,
 }
 

@@ -59,8 +59,13 @@ fn changes(part: &Part) -> Vec<String> {
     };
     let what = if part.etcd().is_some() { "data and files" } else { "files" };
     changes.push(format!("its {what} move to {aside}"));
-    if !own.kept.is_empty() {
-        changes.push(format!("keeps {}, since the backup's have expired", own.kept.join(", ")));
+    let (further, renewed): (Vec<_>, Vec<_>) =
+        own.kept.iter().cloned().partition(|it| own.files.contents.further_files.contains(it));
+    if !renewed.is_empty() {
+        changes.push(format!("keeps {}, since the backup's have expired", renewed.join(", ")));
+    }
+    if !further.is_empty() {
+        changes.push(format!("keeps its own {}", further.join(", ")));
     }
     changes
 }

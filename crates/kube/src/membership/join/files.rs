@@ -76,15 +76,8 @@ impl Layout<'_> {
 
     /// The files that a static pod reads: those that its flags name, and those that it mounts read-only.
     fn read_by(self, peer: &Machine, pod: &Pod) -> Result<Vec<String>, KubeError> {
-        let mut paths = Vec::new();
+        let mut paths = pod.flag_paths();
         for container in &pod.spec.containers {
-            let words = container.command.iter().flat_map(|word| word.split(['=', ',', ':']));
-            let (mut is_output, mut named) = (false, Vec::new());
-            for word in words {
-                is_output = if word.starts_with('-') { word.contains("log") } else { is_output };
-                named.extend(pod.host_path(word).filter(|_| word.starts_with('/') && !is_output));
-            }
-            paths.append(&mut named);
             for mount in container.volume_mounts.iter().filter(|mount| mount.read_only) {
                 let volume = pod.spec.volumes.iter().find(|volume| volume.name == mount.name);
                 let Some(source) = volume.and_then(|it| it.host_path.as_ref()) else { continue };
