@@ -20,10 +20,8 @@
         timeout: "{{ reconfigure_timeout }}"
       register: reconfigure_way_back
 
-    # Such as a drain that a budget blocks. The same command goes on once that is dealt with.
-    - name: Stop, since the change is not to blame
-      ansible.builtin.fail:
-        msg: "{{ ansible_failed_result.msg | default('Another node failed.') }}"
+    - name: Stop, unless the nodes before this one are to blame
+      ansible.builtin.import_tasks: blame.yml
       when: ansible_play_batch | map('extract', hostvars, 'reconfigure_way_back') | select('defined') | selectattr('taken_back') | list == []
 
     - name: Change no further node

@@ -70,8 +70,13 @@ fn a_kubelet_with_a_file_of_its_own_gets_only_the_change() {
         systemctl daemon-reload
         printf 'kind: KubeletConfiguration\nmaxPods: 90\n' >$own
         plan '' | grep 'nothing to do'
+        echo 'clusterDNS: [169.254.25.10]' >>$own
+        plan 's/#kubelet/clusterDNS: [10.96.0.10]\nrotateCertificates: true\nsyncFrequency: 0s/'
         plan 's/#kubelet/maxPods: 5/'",
     )
+    .says("kubelet keeps its own clusterDNS")
+    .says("kubelet keeps its own rotateCertificates")
+    .never_says("syncFrequency")
     .says("- maxPods: 90")
     .says("+ maxPods: 5")
     .never_says("staticPodPath");
@@ -89,8 +94,14 @@ fn what_cannot_be_changed_is_refused_by_name() {
         refused kubelet 'maxPods: many'
         refused kubelet 'cgroupDriver: cgroupfs'
         refused kubelet '---\nkind: Pod'
-        echo 'resources: [{resources: [secrets], providers: [{aescbc: {}}]}]' >$pki/keys.yaml
+        echo 'resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: k1}]}}]}]' >$pki/keys.yaml
         refused cluster "apiServer: {extraArgs: [{name: encryption-provider-config, value: $pki/keys.yaml}]}"
+        refused cluster 'apiServer: {extraArgs: [{name: service-account-issuer, value: "https://oidc.example"}]}'
+        refused cluster 'apiServer: {extraArgs: [{name: api-audiences, value: other}]}'
+        refused cluster 'apiServer: {extraArgs: [{name: service-account-signing-key-file, value: /other}]}'
+        echo 'resources: [{resources: [secrets], providers: [{kms: {name: new}}, {aescbc: {keys: [{name: k1}]}}]}]' >$pki/next.yaml
+        sed -i "s|- kube-apiserver$|&\n    - --encryption-provider-config=$pki/keys.yaml|" $manifests/kube-apiserver.yaml
+        refused cluster "apiServer: {extraArgs: [{name: encryption-provider-config, value: $pki/next.yaml}]}"
         rm $pki/ca.key
         refused cluster 'apiServer: {certSANs: [api.example]}'"#,
     )
@@ -102,7 +113,11 @@ fn what_cannot_be_changed_is_refused_by_name() {
     .says("new.yml:8:1")
     .says("kubelet cgroupDriver cannot be changed")
     .says("`kind` must be ClusterConfiguration or KubeletConfiguration")
-    .says("keys.yaml encrypts at once")
+    .says("keys.yaml writes secrets in a way that a server without encryption cannot read")
+    .says("next.yaml writes secrets in a way that /etc/kubernetes/pki/keys.yaml cannot read")
+    .says("--service-account-issuer must keep https://kubernetes.default.svc.cluster.local first")
+    .says("--api-audiences must keep https://kubernetes.default.svc.cluster.local")
+    .says("--service-account-signing-key-file cannot be changed")
     .says("the CA is external");
 }
 
@@ -183,4 +198,49 @@ fn a_kubelet_that_exits_is_taken_back_and_one_that_stays_is_stored() {
     .says("The change failed on cp1")
     .says("one pod is too few")
     .says("Taken back: cp1");
+}
+
+#[test]
+#[ignore = "slow: scripts/test --full runs it"]
+fn a_kubelet_that_the_api_server_reaches_no_longer_is_taken_back() {
+    let script = r#"
+        kubectl patch node cp1 --subresource status \
+            --patch '{"status": {"addresses": [{"type": "InternalIP", "address": "192.0.2.1"}]}}'
+        kubectl get --raw /api/v1/nodes/cp1/proxy/healthz >/dev/null
+        request=$(openssl req -new -key $pki/apiserver.key -subj /CN=system:node:cp1 | base64 -w0)
+        kubectl create --as system:node:cp1 --as-group system:masters -f - <<END
+{"apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest", "metadata": {"name": "csr-1"},
+ "spec": {"signerName": "kubernetes.io/kubelet-serving", "usages": ["server auth"], "request": "$request"}}
+END
+        state >before
+        sed 's/#kubelet/serverTLSBootstrap: true/' team.yml >new.yml
+        run -e kubeadm_config_src=new.yml -e "$quickly" -e reconfigure_timeout=20 && exit 1
+        state | cmp - before
+        roll 50"#;
+    on_cluster(&format!("{STAND_INS}{script}"))
+        .says("kubectl certificate approve csr-1")
+        .says("Taken back: cp1");
+}
+
+#[test]
+#[ignore = "slow: scripts/test --full runs it"]
+fn a_change_that_passed_its_turn_is_taken_back_if_the_next_finds_the_cluster_unhealthy() {
+    // The one node stands for two: it has been through a turn, and is due for another.
+    let script = r#"
+        undo=/var/lib/refit/reconfigure-undo.json
+        cp /var/lib/kubelet/config.yaml before
+        (eventually grep '"outgoing":{}' $undo && sed 's/"changing"/"changed"/' $undo >passed) &
+        roll 50 >/dev/null
+        cp passed $undo
+        quickly='{reconfigure_rehearsal: false, control_plane_settle: 0, health_steady: 5, health_timeout: 8}'
+        roll 60 >out &
+        eventually grep 'Wait for nodes and workloads' out
+        kubectl create deployment never-ready --image none
+        wait $! && exit 1
+        cat out
+        cmp before /var/lib/kubelet/config.yaml"#;
+    on_cluster(&format!("{STAND_INS}{script}"))
+        .says("The change failed on cp1")
+        .says("never-ready")
+        .says("Taken back: cp1");
 }

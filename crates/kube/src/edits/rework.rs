@@ -23,13 +23,15 @@ pub struct Reworked {
 impl Site<'_> {
     /// What becomes of the `running` objects when the site declares `next` instead. A setting that
     /// the change touches follows it, and so does one that is declared and has not arrived yet.
-    /// `is_kubeadms` tells whether kubeadm wrote a target's file. Any other gets only the change.
+    /// `is_kubeadms` tells whether kubeadm wrote a target's file. Any other gets only the change,
+    /// and collides with what a patch sets or `spelled_out` has.
     pub fn rework(
         &self,
         next: &Site<'_>,
         kubeadm: Kubeadm<'_>,
         running: &[(&'static str, Value)],
         is_kubeadms: impl Fn(&str) -> bool,
+        spelled_out: &Value,
         discards_edits: bool,
     ) -> Result<BTreeMap<&'static str, Reworked>, KubeError> {
         let new = next.render_files(kubeadm, next.patches)?;
@@ -66,6 +68,16 @@ impl Site<'_> {
             }
 
             let unlike = real_differences(new, running);
+            if !is_kubeadms(target) {
+                let plain = old.plain.get(*target);
+                let patched = plain.map(|it| tree::differences(it, base)).unwrap_or_default();
+                let is_declared = |path: &&Path| {
+                    overlaps(&patched, path)
+                        || at(spelled_out, path)
+                            .is_some_and(|value| !is_unset(value, at(running, path)))
+                };
+                colliding.extend(unlike.iter().filter(is_declared).cloned());
+            }
             paths.retain(|path| overlaps(&unlike, path));
             let mut wanted = running.clone();
             paths.iter().for_each(|path| follow(&mut wanted, new, path));
@@ -97,6 +109,11 @@ impl Stored {
             self.kubelet["resolvConf"] = SYSTEMD_RESOLVER.into();
         }
     }
+}
+
+/// kubeadm's ConfigMap, and so an export, spells out Go's zero for many settings that nobody made.
+fn is_unset(declared: &Value, running: Option<&Value>) -> bool {
+    running.is_none() && ["", "0", "0s", "{}", "null"].contains(&tree::text(declared).as_str())
 }
 
 /// Whether the objects differ at the path only in how kubeadm spells things: it gives every container

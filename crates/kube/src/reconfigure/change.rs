@@ -85,7 +85,7 @@ impl Change {
         if member.is_control_plane {
             change.take_certificates(&old, &new, &undo)?;
         }
-        change.take_targets(&old, &new, &undo, wishes.discards_edits)?;
+        change.take_targets(&old, &new, &undo, &rollout.spelled_out, wishes.discards_edits)?;
 
         let is_touched = ahead.is_some() || !change.files.is_empty() || !undo.originals.is_empty();
         let ahead = Ahead { of: rollout.from.clone(), follows: rollout.to.clone() };
@@ -202,6 +202,7 @@ impl Change {
         old: &Site<'_>,
         new: &Site<'_>,
         undo: &Undo,
+        spelled_out: &Value,
         discards_edits: bool,
     ) -> Result<(), KubeError> {
         let (member, kubelet) = (new.member, Kubelet::on(&new.member.machine)?);
@@ -219,7 +220,8 @@ impl Change {
         let is_kubeadms =
             |target: &str| target != KUBELET || configuration == kubelet::CONFIGURATION;
         let kubeadm = installed_kubeadm(machine)?;
-        let mut all = old.rework(new, kubeadm, &originals, is_kubeadms, discards_edits)?;
+        let mut all =
+            old.rework(new, kubeadm, &originals, is_kubeadms, spelled_out, discards_edits)?;
         for (target, original) in &originals {
             let Some(reworked) = all.remove(target) else { continue };
             let (path, title, wanted) = (path_of(target), title_of(target), reworked.wanted);

@@ -1,14 +1,12 @@
 //! What cannot be changed on a live cluster by rewriting files and restarting.
 
 use refit_value::source::Diagnostic;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::documents::Document;
-use crate::api::from_yaml;
+use super::handover;
 use crate::edits::tree::{self, Path, at};
 use crate::edits::{KUBELET, name_of, title_of};
-use crate::objects::Pod;
 use crate::{KubeError, Machine};
 
 const ADDRESSES: &str = "Services, pods and certificates have their addresses and names from it";
@@ -71,6 +69,9 @@ fn fixed_setting(target: &str, path: &[&str]) -> Option<&'static str> {
         (_, ["spec", "containers", _, "command", flag]) => match *flag {
             "--service-cluster-ip-range" | "--cluster-cidr" => ADDRESSES,
             "--advertise-address" | "--secure-port" if target == "kube-apiserver" => ENDPOINT,
+            "--service-account-signing-key-file"
+            | "--service-account-signing-endpoint"
+            | "--service-account-private-key-file" => "the pods' tokens are signed with it",
             "--etcd-prefix" => "the API server would find none of its objects",
             "--data-dir"
             | "--wal-dir"
@@ -99,25 +100,9 @@ pub(super) fn of_file(
         let (title, name) = (title_of(target), name_of(&path));
         let why = fixed_setting(target, &path.iter().map(String::as_str).collect::<Vec<_>>());
         refusals.extend(why.map(|why| format!("{title} {name} cannot be changed: {why}")));
-        if name == "--encryption-provider-config" && at(running, &path).is_none() {
-            refusals.extend(encrypts_at_once(machine, wanted)?);
-        }
+    }
+    if target == "kube-apiserver" {
+        refusals.extend(handover::refusals(machine, running, wanted)?);
     }
     Ok(refusals)
-}
-
-/// What one API server encrypts, neither the others nor one that is taken back could read.
-fn encrypts_at_once(machine: &Machine, server: &Value) -> Result<Option<String>, KubeError> {
-    let pod = Pod::deserialize(tree::unkeyed(server)).unwrap_or_default();
-    let path = pod.flag("encryption-provider-config").and_then(|path| pod.host_path(path));
-    let Some(path) = path else { return Ok(None) };
-    let Some(text) = machine.read(&path)? else { return Ok(None) };
-    let configuration: Value = from_yaml(&path, &text)?;
-    let mut entries = configuration["resources"].as_array().into_iter().flatten();
-    Ok(entries.any(|entry| entry["providers"][0].get("identity").is_none()).then(|| {
-        format!(
-            "{path} encrypts at once, and an API server without it could not read what was \
-             written: put `identity` first, and your provider before it once all servers have the file"
-        )
-    }))
 }

@@ -8,6 +8,7 @@
 mod change;
 mod difference;
 mod documents;
+mod handover;
 mod limits;
 mod rollout;
 mod serving;

@@ -17,6 +17,8 @@ pub struct Rollout {
     pub from: Stored,
     /// A document that says the same as in `from` is the very same.
     pub to: Stored,
+    /// The KubeletConfiguration as the team wrote it, without kubeadm's defaults.
+    pub spelled_out: Value,
     /// The ConfigMaps that differ, each with the names of its settings that do.
     pub changed: Vec<(&'static str, Vec<String>)>,
 }
@@ -45,7 +47,9 @@ impl Rollout {
             });
         }
         let judge = Judge { member, kubeadm, patches: &Patches::default() };
-        let mut rollout = Self { version, to: from.clone(), from, changed: Vec::new() };
+        let spelled_out = documents.kubelet.as_ref().map(|it| it.value.clone()).unwrap_or_default();
+        let mut rollout =
+            Self { version, to: from.clone(), from, spelled_out, changed: Vec::new() };
         if let Some(document) = &documents.cluster
             && let Err(mistake) = rollout.take_cluster(&judge, document)?
         {

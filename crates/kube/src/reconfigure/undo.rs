@@ -40,6 +40,9 @@ pub struct Undo {
     pub stage: Stage,
     /// Why the change failed, if it did on this node.
     pub failure: Option<String>,
+    /// Whether the API server reached the kubelet before the change.
+    #[serde(default)]
+    pub was_reached: bool,
     /// Each file that was written, as it was before.
     pub originals: Vec<File>,
     /// By path, all that refit has written since.

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
+use serde_json::Value;
 
 use super::take_back::after_failure;
 use super::{Patience, Planned};
@@ -29,16 +30,28 @@ impl Module for ReconfigureApply {
         let member = session.member()?;
         let machine = &member.machine;
         let change = cx.run_state::<Planned>().change(&machine.name)?;
+        let swap = self.patience.swap(cx, machine);
+        // A control plane's own server is the one with the change.
+        let own = member.is_control_plane.then(|| machine.api_server()).transpose()?;
+        let own = own.map(|server| swap.kubectl(server));
+        let api = session.api().impatient();
+        let api = Api { kubectl: own.as_ref().unwrap_or(api.kubectl), ..api };
         let mut undo = match Undo::load(machine)? {
             Some(undo) => undo,
             None if change.files.is_empty() => return Ok(Outcome::unchanged()),
-            None => Undo::default(),
+            None => {
+                let mut undo = Undo::default();
+                undo.was_reached = silence_of_kubelet(api, &member.node)?.is_none();
+                undo
+            }
         };
-        let swap = self.patience.swap(cx, machine);
         let applied = session.change(|| {
             Ok(swap.apply(&change, &mut undo).and_then(|()| {
                 if undo.has_kubelet() {
                     await_heartbeat(session.api(), member, swap.timeout)?;
+                }
+                if undo.was_reached {
+                    await_answer(api, &member.node, swap.timeout)?;
                 }
                 Ok(())
             }))
@@ -65,6 +78,34 @@ fn await_heartbeat(api: Api<'_>, member: &Member, timeout: Duration) -> Result<(
             .then(|| "its new kubelet has not reported yet".to_owned())
     };
     boot::await_ready(api, &member.machine, node, stale, timeout)
+}
+
+/// Logs, exec and metrics take this way, and a Node is Ready without it.
+fn silence_of_kubelet(api: Api<'_>, node: &str) -> Result<Option<String>, KubeError> {
+    let path = format!("/api/v1/nodes/{node}/proxy/healthz");
+    match api.run(&["get", "--raw", &path, "--request-timeout=5s"], Duration::from_secs(15)) {
+        Err(KubeError::Stopped) => Err(KubeError::Stopped),
+        answer => Ok(answer.err().map(|error| error.to_string())),
+    }
+}
+
+fn await_answer(api: Api<'_>, node: &str, timeout: Duration) -> Result<(), KubeError> {
+    api.wait(format!("the API server to reach the kubelet of {node}"), timeout).until(|| {
+        let Some(silence) = silence_of_kubelet(api, node)? else { return Ok(Vec::new()) };
+        Ok(pending_request(api, node).into_iter().chain([silence]).collect())
+    })
+}
+
+/// With `serverTLSBootstrap` a kubelet serves nothing until then, and kubeadm approves none.
+fn pending_request(api: Api<'_>, node: &str) -> Option<String> {
+    let path = "/apis/certificates.k8s.io/v1/certificatesigningrequests\
+                ?fieldSelector=spec.signerName%3Dkubernetes.io/kubelet-serving";
+    let (requests, user) = (api.list::<Value>(path).ok()?, format!("system:node:{node}"));
+    let pending = (requests.iter())
+        .filter(|it| it["spec"]["username"] == user && it["status"]["conditions"].is_null())
+        .max_by_key(|it| it["metadata"]["creationTimestamp"].as_str())?;
+    let name = pending["metadata"]["name"].as_str()?;
+    Some(format!("its serving certificate waits for `kubectl certificate approve {name}`"))
 }
 
 /// Notes that the node has come through its turn. It can still be taken back until the run ends.

@@ -89,6 +89,32 @@ impl Module for ReconfigureTakeBack {
     }
 }
 
+/// Notes that the change has failed, on the last of the hosts that has it. All are then taken back.
+#[derive(Params)]
+pub struct ReconfigureBlame {
+    /// In the order of their turns.
+    hosts: Vec<String>,
+    /// What is wrong with the cluster.
+    failure: String,
+}
+
+refit_module::register!(ReconfigureBlame);
+
+impl Module for ReconfigureBlame {
+    const NAMES: &[&str] = &["refit.k8s.reconfigure_blame"];
+    const SUPPORTS_CHECK: bool = false;
+
+    fn run(self, cx: &Context<'_>) -> ModuleResult {
+        let session = Session::of(cx)?;
+        let last = (undos(&session, &self.hosts)?.into_iter())
+            .max_by_key(|(machine, _)| self.hosts.iter().rposition(|it| *it == machine.name));
+        let (machine, mut undo) = last.ok_or_else(|| Failure::new(self.failure.clone()))?;
+        undo.failure = Some(self.failure);
+        session.change(|| undo.save(machine))?;
+        Ok(Outcome::new(true))
+    }
+}
+
 /// For a control plane that an earlier run left in the middle of a change: waits for it, and takes
 /// it back if it does not come up. It comes before `refit.k8s.connect`, which needs an API server.
 #[derive(Params)]
