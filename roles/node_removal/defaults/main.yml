@@ -1,1 +1,2 @@
 remove_confirm: false
+remove_etcd_member: ""

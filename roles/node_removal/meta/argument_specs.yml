@@ -6,6 +6,9 @@ argument_specs:
       remove_confirm:
         type: bool
         description: Accept the plan without being asked.
+      remove_etcd_member:
+        type: str
+        description: The etcd member of a dead control plane whose Node has been deleted already.
   main:
     short_description: Drain the node, remove its etcd member, delete its Node and reset the host
     description: Also takes the variables of node_drain and cluster_health.

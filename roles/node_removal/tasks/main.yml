@@ -33,17 +33,19 @@
     - name: Keep the labels and taints, and record that there is no way back
       refit.k8s.removal:
         step: commit
+        drained: "{{ inventory_hostname in removal_plan.drained }}"
 
     - name: End the API server, and leave etcd
       refit.k8s.removal:
         step: leave_etcd
+        etcd_member: "{{ remove_etcd_member or omit }}"
 
     # Before the reset, which erases the certificate that ties the host to its Node.
     - name: Stop the kubelet, and delete the Node
       refit.k8s.removal:
         step: delete_node
 
-    - name: Reset the host
+    - name: Reset the host, and delete its pods
       refit.k8s.removal:
         step: reset
 

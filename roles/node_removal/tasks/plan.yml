@@ -2,6 +2,7 @@
   refit.k8s.removal_plan:
     hosts: "{{ kubernetes_cluster.selected }}"
     etcd: "{{ groups.etcd | default([]) }}"
+    etcd_member: "{{ remove_etcd_member or omit }}"
   register: removal_plan
   run_once: true
 

@@ -6,6 +6,21 @@ use super::run::{Run, assert_mentions};
 
 const POLICY: &str = "/etc/kubernetes/audit.yaml";
 
+/// It differs from node to node as kube-vip's does.
+const FURTHER_POD: &str = "apiVersion: v1
+kind: Pod
+metadata: {name: vip, namespace: kube-system}
+spec:
+  hostNetwork: true
+  volumes: [{name: kubeconfig, hostPath: {path: /etc/kubernetes/@KUBECONFIG@, type: File}}]
+  containers:
+  - name: vip
+    image: registry.lab:5000/registry.k8s.io/pause:3.10
+    volumeMounts: [{name: kubeconfig, mountPath: /kubeconfig}]
+    env:
+    - name: vip_nodename
+      value: @NODE@";
+
 impl Lab {
     fn remove(&self, host: &str) -> Run<'_> {
         self.start("remove_nodes", &["--limit", host, "-e", "remove_confirm=true"])
@@ -43,6 +58,9 @@ impl Lab {
                 "/etc/kubernetes/manifests/etcd.yaml",
                 &[("http://127.0.0.1:2381", &metrics)],
             );
+            let kubeconfig = if host == "cp1" { "super-admin.conf" } else { "admin.conf" };
+            let pod = FURTHER_POD.replace("@NODE@", host).replace("@KUBECONFIG@", kubeconfig);
+            self.ssh(host, &format!("echo '{pod}' >/etc/kubernetes/manifests/vip.yaml"));
         }
         for host in ["w1", "w2"] {
             self.ssh(
@@ -104,6 +122,11 @@ fn a_dead_control_plane_and_a_worker_are_replaced() {
 }
 
 fn replace_dead_control_plane(lab: &Lab) {
+    let kubeconfig = "/etc/kubernetes/kubelet.conf";
+    lab.edit_file("w2", kubeconfig, &[("api.lab", "10.77.0.12")]);
+    assert_mentions(&lab.remove("cp2").fails(), &["10.77.0.12 leads only", "kubelet.conf on w2"]);
+    lab.edit_file("w2", kubeconfig, &[("10.77.0.12", "api.lab")]);
+
     lab.call(&["link", "cp3", "down"]);
     lab.eventually("kubectl get node cp3 | grep -q NotReady");
     assert_mentions(&lab.remove("cp2").fails(), &["etcd would lose its quorum"]);
@@ -123,6 +146,8 @@ fn replace_dead_control_plane(lab: &Lab) {
     lab.remove("cp3").succeeds();
     assert_eq!(lab.ssh("cp3", "find /etc/kubernetes/pki /var/lib/etcd -type f"), "");
     lab.strip("cp3");
+    let copied = lab.start("add_nodes", &["-e", "join_address=10.77.0.12"]).fails();
+    assert_mentions(&copied, &["the address of Node cp2"]);
 
     let plan = lab.start("add_nodes", &["--check"]).succeeds();
     assert_mentions(
@@ -140,6 +165,8 @@ fn replace_dead_control_plane(lab: &Lab) {
         &pod("kube-apiserver"),
         &["--audit-policy-file", "--advertise-address=10.77.0.13"],
     );
+    lab.eventually("kubectl -n kube-system wait pod/vip-cp3 --for condition=Ready --timeout 5s");
+    assert_mentions(&pod("vip"), &[r#""value":"cp3""#, "/etc/kubernetes/admin.conf"]);
     assert_mentions(&pod("etcd"), &["2381,http://10.77.0.13:2381"]);
 }
 

@@ -26,6 +26,10 @@ fn only_a_host_that_is_really_dead_is_removed_without_its_help() {
     remove(&cluster, "cp1", &CONFIRMED).exits(2).says("no control plane that is Ready");
     remove(&cluster, "w2", &[]).exits(2).says("remove_confirm=true").says("delete the Node w2");
 
+    let manifests = "/etc/kubernetes/manifests";
+    cluster.on("w1", &format!("mkdir -p {manifests} && echo 'kind: Pod' >{manifests}/etcd.yaml"));
+    remove(&cluster, "w1", &CONFIRMED).exits(2).says("external etcd");
+
     cluster.project.write("host_vars/w2.yml", "ansible_ssh_executable: /bin/false");
     remove(&cluster, "w2", &CONFIRMED).exits(2).says("it still works for the cluster");
     let down = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}});

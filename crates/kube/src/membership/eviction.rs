@@ -29,6 +29,16 @@ pub fn stacked_etcd<'a>(
     Ok(None)
 }
 
+/// The members that are not named after another host's Node.
+pub fn not_anothers<'e>(
+    cluster: &Cluster,
+    host: &str,
+    etcd: &'e Etcd<'_>,
+) -> impl Iterator<Item = &'e Member> {
+    let others = cluster.members.iter().filter(move |it| it.machine.name != host);
+    etcd.members.iter().filter(move |member| others.clone().all(|it| it.node != member.name))
+}
+
 /// Lets the API server end while it still has its etcd, so that clients move on without an error.
 pub fn stop_api_server(api: Api<'_>, machine: &Machine) -> Result<(), KubeError> {
     let Some((host, port)) = machine.api_server()?.as_deref().and_then(host_and_port) else {
@@ -75,8 +85,11 @@ pub fn delete_node(api: Api<'_>, node: &str) -> Result<(), KubeError> {
         found => {
             Ok(vec![format!("it has the finalizers {}", found?.metadata.finalizers.join(", "))])
         }
-    })?;
-    // Kubernetes would do this a minute later. Until then the cluster would look unhealthy.
+    })
+}
+
+/// Once they have stopped. Kubernetes would do this within a minute, and look unhealthy until then.
+pub fn delete_pods(api: Api<'_>, node: &str) -> Result<(), KubeError> {
     for pod in api.pods_on(node)? {
         api.delete(&format!("{}?gracePeriodSeconds=0", pod.path()))?;
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Departure, PKI, Stage, eviction, host_and_port, reset, resolve};
+use super::{Departure, PKI, Stage, entrance, eviction, join, reset};
 use crate::etcd::{self, Etcd, Seat};
 use crate::health::Baseline;
 use crate::marks::Marks;
@@ -18,6 +18,8 @@ pub struct Leaver<'a> {
     /// Unless that is deleted already.
     pub node: Option<Node>,
     pub departure: Option<Departure>,
+    /// The user's name for its etcd member, if nothing else tells.
+    pub etcd_member: Option<String>,
 }
 
 impl<'a> Leaver<'a> {
@@ -36,14 +38,22 @@ impl<'a> Leaver<'a> {
                     .map(|it| (&it.machine, it.is_control_plane, &it.fault, Some(&it.node)))?,
             };
         let node = nodes.iter().find(|node| Some(&node.metadata.name) == name).cloned();
-        Ok(Self { cluster, machine, is_control_plane, fault: fault.as_deref(), node, departure })
+        Ok(Self {
+            cluster,
+            machine,
+            is_control_plane,
+            fault: fault.as_deref(),
+            node,
+            departure,
+            etcd_member: None,
+        })
     }
 
     pub fn host(&self) -> &'a str {
         &self.machine.name
     }
 
-    fn reachable(&self) -> Option<&'a Machine> {
+    pub(super) fn reachable(&self) -> Option<&'a Machine> {
         self.fault.is_none().then_some(self.machine)
     }
 
@@ -69,7 +79,7 @@ impl<'a> Leaver<'a> {
         self.node.as_ref().map(Node::name).or(self.unfinished().map(|it| it.node.as_str()))
     }
 
-    fn addresses(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn addresses(&self) -> impl Iterator<Item = &String> {
         self.node.iter().flat_map(|node| &node.status.addresses).map(|it| &it.address)
     }
 
@@ -77,14 +87,9 @@ impl<'a> Leaver<'a> {
     pub fn member_of<'e>(&self, etcd: &'e Etcd<'_>) -> Result<Option<&'e etcd::Member>, KubeError> {
         let seat = self.reachable().map_or(Ok(Seat::Unknown), |machine| etcd.seat_of(machine))?;
         let name = self.node_name().unwrap_or(self.host()).to_owned();
-        let names: Vec<_> = self.addresses().cloned().chain([name]).collect();
-        let is_anothers = |member: &etcd::Member| {
-            self.cluster
-                .members
-                .iter()
-                .any(|it| it.node == member.name && it.machine.name != self.host())
-        };
-        let mut members = etcd.members.iter().filter(|member| !is_anothers(member));
+        let names: Vec<_> =
+            self.addresses().cloned().chain([name]).chain(self.etcd_member.clone()).collect();
+        let mut members = eviction::not_anothers(self.cluster, self.host(), etcd);
         Ok(members.find(|member| seat.is_of(member) || member.is_known_as(&names)))
     }
 
@@ -122,14 +127,23 @@ impl<'a> Leaver<'a> {
     pub fn reset(&self, api: Api<'_>) -> Result<(), KubeError> {
         let configuration = api.stored_configuration("kubeadm-config", "ClusterConfiguration")?;
         let pki = configuration["certificatesDir"].as_str().unwrap_or(PKI);
-        self.reachable().map_or(Ok(()), |machine| reset::reset(machine, pki, api.observer))
+        if let Some(machine) = self.reachable() {
+            reset::reset(machine, pki, api.observer)?;
+            join::Note::remove(machine)?;
+        }
+        self.node_name().map_or(Ok(()), |node| eviction::delete_pods(api, node))
     }
 
     /// Why this host must stay, whoever else leaves.
-    fn refusal(&self, etcd: Option<&Etcd<'_>>) -> Result<Option<String>, KubeError> {
+    fn refusal(
+        &self,
+        etcd: Option<&Etcd<'_>>,
+        is_stacked: bool,
+    ) -> Result<Option<String>, KubeError> {
         let host = self.host();
         let Some(fault) = self.fault else {
-            return if etcd.is_some() { Ok(None) } else { reset::foreign_keys(self.machine) };
+            let has_own = is_stacked && self.is_control_plane;
+            return if has_own { Ok(None) } else { reset::foreign_etcd(self.machine) };
         };
         let member = etcd.map(|etcd| self.member_of(etcd)).transpose()?.flatten();
         if self.is_ready() || member.is_some_and(etcd::Member::is_healthy) {
@@ -152,6 +166,7 @@ impl<'a> Leaver<'a> {
 
 /// Why these hosts cannot leave, in this order.
 pub fn refusals(
+    api: Api<'_>,
     cluster: &Cluster,
     leavers: &[Leaver<'_>],
     nodes: &[Node],
@@ -160,37 +175,53 @@ pub fn refusals(
 ) -> Result<Vec<String>, KubeError> {
     let (mut refusals, mut members) = (Vec::new(), Vec::new());
     for leaver in leavers {
-        refusals.extend(leaver.refusal(etcd)?);
+        refusals.extend(leaver.refusal(etcd, configuration["etcd"]["external"].is_null())?);
         members.extend(etcd.map(|etcd| leaver.member_of(etcd)).transpose()?.flatten());
     }
     let leaving: Vec<_> = leavers.iter().filter(|leaver| leaver.is_control_plane).collect();
     if leaving.is_empty() {
         return Ok(refusals);
     }
-    let staying = cluster.reachable().find(|member| {
-        member.is_control_plane
-            && leaving.iter().all(|leaver| leaver.host() != member.machine.name)
+    let mut staying: Vec<_> = cluster.reachable().collect();
+    staying.retain(|member| {
+        leavers.iter().all(|leaver| leaver.host() != member.machine.name)
             && nodes.iter().any(|node| node.name() == member.node && node.is_ready())
     });
-    let Some(staying) = staying else {
+    if staying.first().is_none_or(|member| !member.is_control_plane) {
         refusals.push("no control plane that is Ready and can be reached would be left".to_owned());
         return Ok(refusals);
-    };
+    }
     let risk =
         etcd.filter(|_| !members.is_empty()).and_then(|etcd| etcd.risk_of_removing(&members));
     refusals.extend(risk.map(|risk| format!("etcd would lose its quorum: {risk}")));
-
-    let endpoint = configuration["controlPlaneEndpoint"].as_str().unwrap_or_default();
-    let behind =
-        host_and_port(endpoint).map_or(Vec::new(), |(name, _)| resolve(&staying.machine, &name));
-    let is_leaving =
-        |address| leaving.iter().flat_map(|it| it.addresses()).any(|own| own == address);
-    if !behind.is_empty() && behind.iter().all(is_leaving) {
-        refusals.push(format!(
-            "the cluster's endpoint {endpoint} leads only to {}, which would be removed; point it at \
-             a control plane that stays",
-            behind[0]
-        ));
-    }
+    refusals.extend(entrance::refusals(api, &leaving, &staying, configuration)?);
     Ok(refusals)
+}
+
+/// If a control plane's Node has been deleted, its member may be one that no name leads to.
+pub fn stray_members(
+    chosen: &[Leaver<'_>],
+    nodes: &[Node],
+    etcd: &Etcd<'_>,
+) -> Result<Vec<String>, KubeError> {
+    let (mut claimed, mut unmatched) = (Vec::new(), None);
+    for leaver in chosen.iter().filter(|leaver| leaver.is_control_plane) {
+        match leaver.member_of(etcd)? {
+            Some(member) => claimed.push(&member.name),
+            None => unmatched = Some(leaver.host()),
+        }
+    }
+    let strays = etcd.members.iter().filter(|member| {
+        !member.is_healthy()
+            && !claimed.contains(&&member.name)
+            && nodes.iter().all(|it| it.name() != member.name)
+    });
+    let refusal = |member: &etcd::Member| {
+        let (name, host) = (&member.name, unmatched?);
+        Some(format!(
+            "the etcd member {name} is down and belongs to no Node; if it is that of {host}, add \
+             -e remove_etcd_member={name}"
+        ))
+    };
+    Ok(strays.filter_map(refusal).collect())
 }

@@ -5,6 +5,7 @@
 //! disk, since it has no Node yet.
 
 mod departure;
+mod entrance;
 mod eviction;
 pub mod join;
 mod leaver;
@@ -12,9 +13,8 @@ mod reset;
 
 pub use departure::{Departure, Stage};
 pub use eviction::stacked_etcd;
-pub use leaver::{Leaver, refusals};
+pub use leaver::{Leaver, refusals, stray_members};
 
-use crate::program::output;
 use crate::{KubeError, Machine};
 
 const PKI: &str = "/etc/kubernetes/pki";
@@ -23,12 +23,6 @@ const KUBELET_KUBECONFIG: &str = "/etc/kubernetes/kubelet.conf";
 /// Whether the machine has the files of a node, of whichever cluster.
 fn has_joined(machine: &Machine) -> Result<bool, KubeError> {
     Ok(machine.host.stat(KUBELET_KUBECONFIG)?.is_some() || machine.api_server()?.is_some())
-}
-
-/// The addresses that the machine finds for a name.
-fn resolve(machine: &Machine, name: &str) -> Vec<String> {
-    let found = output(&*machine.host, &["getent", "ahosts", "--", name]).unwrap_or_default();
-    found.lines().filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
 }
 
 /// The host and port of a URL, or of `controlPlaneEndpoint`.

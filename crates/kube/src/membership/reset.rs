@@ -11,6 +11,7 @@ use crate::{KubeError, Machine, Observer, kubeadm};
 /// kubeadm's other phases are left out, since they may erase the data of an etcd that is not its own.
 /// It only warns of what it cannot remove.
 const SCRIPT: &str = r#"kubeadm reset phase cleanup-node --cert-dir "$1" ${2:+--cri-socket "unix://$2"} || exit
+rm -rf /etc/kubernetes/pki/ca.crt /etc/kubernetes/tmp/kubeadm-backup-*
 [ -z "$3" ] || rm -rf -- "$3/member""#;
 
 pub fn stop_kubelet(machine: &Machine) -> Result<(), KubeError> {
@@ -25,12 +26,13 @@ pub fn is_due(machine: &Machine) -> Result<bool, KubeError> {
     Ok(super::has_joined(machine)? || !machine.authority()?.is_empty())
 }
 
-/// A refusal, if a reset would erase the keys of an etcd that kubeadm does not run.
-pub fn foreign_keys(machine: &Machine) -> Result<Option<String>, KubeError> {
+/// For a machine that has no stacked etcd: a refusal, if a reset would erase an etcd all the same.
+pub fn foreign_etcd(machine: &Machine) -> Result<Option<String>, KubeError> {
     let has_keys = machine.host.stat(&format!("{PKI}/etcd/peer.key"))?.is_some();
-    Ok((has_keys && machine.manifest("etcd")?.is_none()).then(|| {
+    Ok((has_keys || machine.manifest("etcd")?.is_some()).then(|| {
         format!(
-            "{} keeps the keys of an external etcd in {PKI}, which a reset would erase",
+            "{} has the static pod or the keys of an external etcd in /etc/kubernetes, which a reset \
+             would erase",
             machine.name
         )
     }))

@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use super::{Joiner, Setting};
-use crate::cri::{Cri, kubelets_socket};
-use crate::kubelet::Kubelet;
+use refit_host::Socket;
+
+use super::note::NOTE;
+use super::{Joiner, Setting, token};
+use crate::cri::{Cri, CriError, kubelets_socket};
+use crate::kubelet::{KUBEADM_FLAGS, Kubelet};
 use crate::membership::{host_and_port, reset};
-use crate::{Api, KubeError};
+use crate::objects::Node;
+use crate::{Api, KubeError, containerd, drain};
 
 const ANSWER_TIME: Duration = Duration::from_secs(10);
+const KUBELET_PORT: u16 = 10250;
 const BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
 
 impl Joiner<'_> {
-    pub fn refusals(&self, setting: &Setting<'_>) -> Result<Vec<String>, KubeError> {
+    pub fn refusals(&self, api: Api<'_>, setting: &Setting<'_>) -> Result<Vec<String>, KubeError> {
         let (host, name) = (self.host(), &self.node);
         if self.note.is_none() && setting.node(name).is_some() {
             return Ok(vec![format!(
@@ -30,9 +35,23 @@ impl Joiner<'_> {
                 )
             }]);
         }
-        let mut found = vec![self.runtime_fault()?, self.swap_fault(setting)?];
-        if !setting.layout().is_stacked {
-            found.push(reset::foreign_keys(self.machine)?);
+        if self.note.is_none()
+            && self.machine.host.connect("127.0.0.1", KUBELET_PORT, ANSWER_TIME).is_ok()
+        {
+            return Ok(vec![format!(
+                "a kubelet runs on {host} already, so it may be in another cluster"
+            )]);
+        }
+        let mut found =
+            vec![self.runtime_fault()?, self.swap_fault(setting)?, self.stale_note(api, setting)?];
+        let has_address =
+            |node: &&Node| node.status.addresses.iter().any(|it| it.address == self.address);
+        let holder = setting.nodes.iter().filter(|node| node.name() != name).find(has_address);
+        found.push(holder.map(|node| {
+            format!("{host} would join as {}, the address of Node {}", self.address, node.name())
+        }));
+        if !(setting.layout().is_stacked && self.is_control_plane) {
+            found.push(reset::foreign_etcd(self.machine)?);
         }
         let server = setting.entrance["server"].as_str().unwrap_or_default();
         if let Some((name, port)) = host_and_port(server)
@@ -61,13 +80,56 @@ impl Joiner<'_> {
                 "{host} has no container runtime; start one, or set `cri_socket`"
             )));
         };
-        let ask = || -> Result<_, Box<dyn std::error::Error>> {
-            let mut stream = self.machine.host.connect_unix(&socket)?;
-            stream.set_read_timeout(Some(ANSWER_TIME))?;
-            Ok(Cri(stream).pods(&[])?)
-        };
-        Ok(ask().err().map(|error| {
+        let fault = self.ask_runtime(&socket, |runtime| runtime.pods(&[])).err();
+        Ok(fault.map(|error| {
             format!("the container runtime of {host}, at {socket}, does not answer: {error}")
+        }))
+    }
+
+    fn ask_runtime<T>(
+        &self,
+        socket: &str,
+        call: impl FnOnce(Cri<Box<dyn Socket>>) -> Result<T, CriError>,
+    ) -> Result<T, Box<dyn std::error::Error>> {
+        let mut stream = self.machine.host.connect_unix(socket)?;
+        stream.set_read_timeout(Some(ANSWER_TIME))?;
+        Ok(call(Cri(stream))?)
+    }
+
+    /// The node would become Ready, and then lose its pods again and again. From 1.31, containerd 2
+    /// tells the kubelet its driver.
+    pub(super) fn cgroup_fault(&self, setting: &Setting<'_>) -> Option<String> {
+        let socket = self.socket().ok()??;
+        let (_, version) = self.ask_runtime(&socket, Cri::version).ok()?;
+        let status = self.ask_runtime(&socket, Cri::status).ok()?;
+        let is_told = setting.version.minor >= 31 && containerd::release(&version)?.major >= 2;
+        let wanted = setting.stored.kubelet["cgroupDriver"].as_str().unwrap_or("systemd");
+        let is_systemd = containerd::Settings::cgroup_driver_in_status(&status.configuration)?;
+        (!is_told && is_systemd != (wanted == "systemd")).then(|| {
+            format!(
+                "containerd on {} has SystemdCgroup = {is_systemd}, and the kubelets' cgroup driver is {wanted}",
+                self.host()
+            )
+        })
+    }
+
+    /// The undoing of a half-made join must not destroy a node that somebody has joined since.
+    fn stale_note(&self, api: Api<'_>, setting: &Setting<'_>) -> Result<Option<String>, KubeError> {
+        if self.note.is_none()
+            || !setting.node(&self.node).is_some_and(Node::is_ready)
+            || self.is_joined(api)?
+        {
+            return Ok(None);
+        }
+        let written =
+            |path| self.machine.host.stat(path).map(|it| it.map_or(0, |it| it.modified.seconds));
+        let is_later = written(KUBEADM_FLAGS)? > written(NOTE)? + token::LIFE.num_seconds();
+        Ok((is_later || !drain::tenants(api, &self.node)?.is_empty()).then(|| {
+            format!(
+                "a join of {} did not succeed, yet its Node is in use. If the node is sound, delete {NOTE} \
+                 on it; or else take it out with remove_nodes first",
+                self.host()
+            )
         }))
     }
 

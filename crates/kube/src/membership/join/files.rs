@@ -78,12 +78,15 @@ impl Layout<'_> {
     fn read_by(self, peer: &Machine, pod: &Pod) -> Result<Vec<String>, KubeError> {
         let mut paths = pod.flag_paths();
         for container in &pod.spec.containers {
-            for mount in container.volume_mounts.iter().filter(|mount| mount.read_only) {
+            for mount in &container.volume_mounts {
                 let volume = pod.spec.volumes.iter().find(|volume| volume.name == mount.name);
                 let Some(source) = volume.and_then(|it| it.host_path.as_ref()) else { continue };
                 let path = source.path.trim_end_matches('/');
-                if !self.pki.starts_with(path) && !is_never_copied(path) {
+                if mount.read_only && !self.pki.starts_with(path) && !is_never_copied(path) {
                     paths.extend(below(peer, path)?);
+                } else if !STATIC_PODS.contains(&pod.metadata.name.as_str()) {
+                    // Guides seldom mark the configuration of keepalived and its like read-only.
+                    paths.push(path.to_owned());
                 }
             }
         }

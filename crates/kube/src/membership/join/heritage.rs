@@ -1,13 +1,10 @@
 //! All that a new node takes over from its peers, which are the nodes in its role.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
-
+use super::adaptation::{Adaptation, Names};
 use super::files::{self, Files, Layout};
-use super::{Joiner, Setting};
+use super::{Joiner, Setting, source_towards};
 use crate::edits::peers::{Deviations, Shared};
 use crate::edits::{Kubeadm, Patches, Site};
 use crate::kubelet::{self, Kubelet};
@@ -63,11 +60,15 @@ impl Heritage {
         let estates = in_parallel(&peers, |peer| Estate::of(peer, joiner, setting));
         let estates = estates.into_iter().collect::<Result<Vec<_>, _>>()?;
         let (mut heritage, own) = (Self::default(), Kubelet::on(joiner.machine)?);
-        heritage.take_flags(&estates, joiner, &own);
+        heritage.take_flags(&estates, joiner, &own)?;
         heritage.take_files(&estates, joiner, setting.layout())?;
         let elsewhere = estates.iter().find_map(|estate| estate.other_configuration.as_ref());
         if let Some(path) = elsewhere.filter(|_| own.configuration() == kubelet::CONFIGURATION) {
-            heritage.disputed.push(format!("kubelet: the settings in {path}"));
+            heritage.refusals.push(format!(
+                "the peers' kubelets read their settings from {path}, and that of {} would not; give it \
+                 their unit and that file first",
+                joiner.host()
+            ));
         }
         let deviations: Vec<_> = estates.into_iter().map(|estate| estate.deviations).collect();
         let Shared { patches, carried, disputed } = Shared::of(&deviations, etcd_flags);
@@ -76,13 +77,18 @@ impl Heritage {
         Ok(Self { patches, ..heritage })
     }
 
-    fn take_flags(&mut self, estates: &[Estate], joiner: &Joiner<'_>, own: &Kubelet) {
+    fn take_flags(
+        &mut self,
+        estates: &[Estate],
+        joiner: &Joiner<'_>,
+        own: &Kubelet,
+    ) -> Result<(), KubeError> {
         // What an earlier try has written is not the host's own choice.
         let own = if joiner.note.is_some() { BTreeMap::new() } else { own.flags() };
         let all: BTreeMap<_, _> = estates.iter().flat_map(|estate| &estate.flags).collect();
         for (flag, value) in all.into_iter().filter(|(flag, _)| !own.contains_key(*flag)) {
             if flag == "--node-ip" {
-                self.kubelet_flags.insert(flag.clone(), joiner.address.clone());
+                self.kubelet_flags.insert(flag.clone(), node_addresses(joiner, value)?);
             } else if OWN_FLAGS.contains(&flag.as_str()) {
             } else if estates.iter().all(|estate| estate.flags.get(flag) == Some(value)) {
                 let value = if value.is_empty() { "true" } else { value };
@@ -92,6 +98,7 @@ impl Heritage {
                 self.disputed.push(format!("kubelet: {flag}"));
             }
         }
+        Ok(())
     }
 
     fn take_files(
@@ -121,8 +128,9 @@ impl Heritage {
                     self.carried.extend((!keys.contains(&path)).then(|| format!("file {path}")));
                     self.files.insert(path, file);
                 }
-                None if is_everywhere && !path.starts_with(MANIFESTS) => self.refusals.push(format!(
-                    "each peer has its own {path}, and {host} has none; put one there, or name a peer in `join_like`"
+                None if is_everywhere => self.refusals.push(format!(
+                    "the peers differ in {path}, and {host} has none; put one there, or name a peer in \
+                     `join_like`"
                 )),
                 None => self.disputed.push(format!("file {path}")),
             }
@@ -135,7 +143,12 @@ impl Estate {
     fn of(peer: &Member, joiner: &Joiner<'_>, setting: &Setting<'_>) -> Result<Self, KubeError> {
         let (machine, layout) = (&peer.machine, setting.layout());
         let theirs = setting.address_of(peer)?;
-        let adapt = |text: &str| with_address(text, &theirs, &joiner.address);
+        let adaptation = Adaptation::new(
+            Names { node: &peer.node, address: &theirs },
+            Names { node: &joiner.node, address: &joiner.address },
+            &setting.stored.cluster,
+        );
+        let adapt = |text: &str| adaptation.value(text);
         // The first worker has only control planes to learn from, and needs none of their pods.
         let is_alike = peer.is_control_plane == joiner.is_control_plane;
         let member = &Member {
@@ -165,7 +178,8 @@ impl Estate {
         }
         let mut files = files::read(machine, paths)?;
         for (_, manifest) in files.iter_mut().filter(|(path, _)| path.starts_with(MANIFESTS)) {
-            manifest.content = adapt(&String::from_utf8_lossy(&manifest.content)).into_bytes();
+            manifest.content =
+                adaptation.manifest(&String::from_utf8_lossy(&manifest.content)).into_bytes();
         }
         let other_configuration =
             Some(kubelet.configuration()).filter(|it| it != kubelet::CONFIGURATION);
@@ -178,33 +192,12 @@ impl Estate {
     }
 }
 
-/// Replaces an address wherever it stands whole.
-fn with_address(text: &str, old: &str, new: &str) -> String {
-    static VERSION_4: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\d+(\.\d+)+").expect("the pattern is fixed"));
-    static VERSION_6: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[[:xdigit:]]*(:[[:xdigit:]]*){2,}").expect("the pattern is fixed")
-    });
-    let Ok(address) = old.parse::<IpAddr>() else { return text.to_owned() };
-    let pattern = if address.is_ipv4() { &VERSION_4 } else { &VERSION_6 };
-    let swap = |found: &Captures<'_>| {
-        if found[0].parse() == Ok(address) { new } else { &found[0] }.to_owned()
+/// The new node's address in each family of a peer's `--node-ip`.
+fn node_addresses(joiner: &Joiner<'_>, peers: &str) -> Result<String, KubeError> {
+    let own = |address: &str| match address {
+        "0.0.0.0" | "::" => Ok(address.to_owned()),
+        _ if address.contains(':') == joiner.address.contains(':') => Ok(joiner.address.clone()),
+        _ => source_towards(joiner.machine, address),
     };
-    pattern.replace_all(text, swap).into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_whole_address_is_replaced() {
-        let text = "https://10.0.0.1:2379,10.0.0.11,110.0.0.1";
-        assert_eq!(
-            with_address(text, "10.0.0.1", "10.0.0.9"),
-            "https://10.0.0.9:2379,10.0.0.11,110.0.0.1"
-        );
-        let text = "https://[fd00::1]:2379,fd00::11";
-        assert_eq!(with_address(text, "fd00::1", "fd00::9"), "https://[fd00::9]:2379,fd00::11");
-    }
+    Ok(peers.split(',').map(own).collect::<Result<Vec<_>, _>>()?.join(","))
 }

@@ -1,5 +1,6 @@
 //! Joining a host to the cluster with kubeadm, as a node like its peers.
 
+mod adaptation;
 mod check;
 mod files;
 mod heritage;
@@ -37,7 +38,7 @@ pub struct Joiner<'a> {
     pub machine: &'a Machine,
     pub is_control_plane: bool,
     pub node: String,
-    address: String,
+    pub address: String,
     /// If an earlier run has begun.
     pub note: Option<Note>,
     pub wishes: Wishes,
@@ -60,7 +61,10 @@ impl<'a> Joiner<'a> {
             };
         let note = Note::load(machine)?;
         let is_ready = matched.and_then(|name| setting.node(name)).is_some_and(Node::is_ready);
-        if note.is_none() && matched.is_some() && (is_ready || has_joined(machine)?) {
+        if note.is_none()
+            && matched.is_some()
+            && (has_joined(machine)? || (is_ready && machine.kubelet_is_running()))
+        {
             return Ok(None);
         }
         let (node, address) = if let Some(note) = &note {
@@ -119,6 +123,13 @@ impl<'a> Joiner<'a> {
             ("--initial-cluster-state", "existing".to_owned()),
         ];
         let mut heritage = Heritage::of(self, setting, &flags)?;
+        if !heritage
+            .carried
+            .iter()
+            .any(|name| name.to_lowercase().replace('-', "").ends_with("cgroupdriver"))
+        {
+            heritage.refusals.extend(self.cgroup_fault(setting));
+        }
         heritage.refusals.extend(others.iter().filter(|it| !it.is_healthy()).map(|member| {
             format!(
                 "etcd takes no new member while {} is not healthy; repair it, or take it out with remove_nodes",
@@ -163,12 +174,14 @@ impl<'a> Joiner<'a> {
         if self.is_control_plane {
             let names = self.names();
             eviction::leave_etcd(api, self.cluster, self.host(), |etcd| {
-                Ok(etcd.members.iter().find(|member| member.is_known_as(&names)))
+                Ok(eviction::not_anothers(self.cluster, self.host(), etcd)
+                    .find(|member| member.is_known_as(&names)))
             })?;
         }
         reset::stop_kubelet(self.machine)?;
         eviction::delete_node(api, &self.node)?;
         reset::reset(self.machine, setting.layout().pki, api.observer)?;
+        eviction::delete_pods(api, &self.node)?;
         Note::remove(self.machine)
     }
 }
@@ -176,8 +189,11 @@ impl<'a> Joiner<'a> {
 /// The address from which the machine reaches a control plane. kubeadm would take that of the
 /// default route, which may lead to another network.
 fn address_towards(setting: &Setting<'_>, machine: &Machine) -> Result<String, KubeError> {
-    let peer = setting.address_of(setting.control_plane()?)?;
-    let route = output(&*machine.host, &["ip", "-o", "route", "get", &peer])?;
+    source_towards(machine, &setting.address_of(setting.control_plane()?)?)
+}
+
+fn source_towards(machine: &Machine, peer: &str) -> Result<String, KubeError> {
+    let route = output(&*machine.host, &["ip", "-o", "route", "get", peer])?;
     let source = route.split_whitespace().skip_while(|word| *word != "src").nth(1);
     let what = format!("the route from {} to {peer}", machine.name);
     source

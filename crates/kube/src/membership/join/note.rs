@@ -8,7 +8,7 @@ use crate::program::output;
 use crate::{KubeError, Machine};
 
 const FOLDER: &str = "/var/lib/refit";
-const NOTE: &str = "/var/lib/refit/join.json";
+pub const NOTE: &str = "/var/lib/refit/join.json";
 /// Made on the host when kubeadm succeeds, which may be after refit has gone.
 pub const JOINED: &str = "/var/lib/refit/joined";
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Heritage, Joiner, Note, Setting, files, note, token};
 use crate::health::Baseline;
 use crate::machine::MANIFESTS;
-use crate::membership::{Departure, host_and_port};
+use crate::membership::{Departure, PKI, host_and_port};
 use crate::program::output;
 use crate::{Api, KubeError, kubeadm};
 
@@ -32,6 +32,7 @@ impl Joiner<'_> {
         let (machine, private) = (self.machine, Attributes::with_mode(0o600));
         Note { node: self.node.clone(), address: self.address.clone(), baseline }.save(machine)?;
         self.enable_kubelet()?;
+        self.link_certificates(setting.layout().pki)?;
         // A pod such as kube-vip reads files that kubeadm has yet to write, and would get folders.
         files::write(
             machine,
@@ -104,6 +105,17 @@ impl Joiner<'_> {
                 json!({"localAPIEndpoint": {"advertiseAddress": self.address, "bindPort": port}});
         }
         Ok(configuration)
+    }
+
+    /// kubeadm writes a worker's authority to the usual folder, wherever the kubelets look for it.
+    fn link_certificates(&self, folder: &str) -> Result<(), KubeError> {
+        let host = &*self.machine.host;
+        if folder != PKI && host.lstat(PKI)?.is_none_or(|found| found.link_target.is_none()) {
+            output(host, &["mkdir", "-p", folder, PKI])?;
+            output(host, &["rmdir", PKI])?;
+            host.link(folder, PKI, false)?;
+        }
+        Ok(())
     }
 
     fn enable_kubelet(&self) -> Result<(), KubeError> {

@@ -10,7 +10,7 @@ use crate::{Api, KubeError, Refusal};
 const SECRETS: &str = "/api/v1/namespaces/kube-system/secrets";
 const LABEL: &str = "refit/join-token";
 /// Kubernetes deletes one that a killed run has left.
-const LIFE: TimeDelta = TimeDelta::minutes(15);
+pub const LIFE: TimeDelta = TimeDelta::minutes(15);
 
 /// Gives the token, as `ID.SECRET`.
 pub fn create(api: Api<'_>, host: &str) -> Result<String, KubeError> {

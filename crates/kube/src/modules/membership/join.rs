@@ -100,11 +100,10 @@ impl Join {
         if joiner.is_joined(api)? {
             return Ok(joiner.delete_tokens(api)?);
         }
+        KubeError::unless_blocked("the host cannot join", joiner.refusals(api, setting)?)?;
         if joiner.note.is_some() {
             cx.progress("undoing the join that an earlier run left halfway");
             session.change(|| joiner.undo(api, setting))?;
-        } else {
-            KubeError::unless_blocked("the host cannot join", joiner.refusals(setting)?)?;
         }
         let heritage = joiner.heritage(setting)?;
         KubeError::unless_blocked("the host cannot join", heritage.refusals.clone())?;

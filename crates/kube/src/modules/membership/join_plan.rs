@@ -51,11 +51,14 @@ impl Module for JoinPlan {
             let wishes: WishParams =
                 grouped("wishes", wishes.as_map().cloned().unwrap_or_default())?;
             let Some(joiner) = Joiner::of(&setting, host, wishes.into())? else { continue };
-            if let Some(other) = names.insert(joiner.node.clone(), host) {
-                review.refusals.push(format!(
-                    "{other} and {host} would both be Node {}; set `join_node_name`",
-                    joiner.node
-                ));
+            for (name, variable) in
+                [(&joiner.node, "join_node_name"), (&joiner.address, "join_address")]
+            {
+                if let Some(other) = names.insert((name.clone(), variable), host) {
+                    review.refusals.push(format!(
+                        "{other} and {host} would both join as {name}; set `{variable}`"
+                    ));
+                }
             }
             if let Some(note) = &joiner.note {
                 session.shared.baseline.lock().clone_from(&note.baseline);
@@ -108,7 +111,9 @@ impl Review {
     ) -> Result<(), Failure> {
         let (host, predecessor) = (joiner.host(), joiner.predecessor(departures));
         let heritage = joiner.heritage(setting)?;
-        self.refusals.extend(joiner.refusals(setting)?.into_iter().chain(heritage.refusals));
+        self.refusals.extend(
+            joiner.refusals(setting.cluster.api(cx), setting)?.into_iter().chain(heritage.refusals),
+        );
         self.details.insert(
             format!("{host} takes from its peers").into(),
             heritage.carried.join("\n").into(),

@@ -1,4 +1,4 @@
-use refit_module::{Choice, Context, Module, ModuleResult, Outcome, Params};
+use refit_module::{Choice, Context, Failure, Module, ModuleResult, Outcome, Params};
 
 use crate::health::Baseline;
 use crate::membership::{Departure, Leaver, Stage};
@@ -9,8 +9,12 @@ use crate::modules::cluster::session::Session;
 pub struct Removal {
     /// `begin` records the removal, with the Node's labels and taints, and `abandon` takes that
     /// back. After `commit` there is no way back. `leave_etcd` ends the API server and removes the member. `delete_node` stops the
-    /// kubelet first. `reset` erases the node's files. `finish` leaves the record to a replacement.
+    /// kubelet first. `reset` erases the node's files and deletes its pods. `finish` leaves the record to a replacement.
     step: Step,
+    /// For `commit`: this run has drained the node.
+    drained: bool,
+    /// As for `refit.k8s.removal_plan`.
+    etcd_member: Option<String>,
 }
 
 #[derive(Choice, Clone, Copy)]
@@ -33,12 +37,14 @@ impl Module for Removal {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let (api, host) = (session.api(), &*cx.step.host);
-        let leaver = Leaver::of(&session.cluster, host, &api.nodes()?, &Departure::all(api)?)?;
-        let is_due = match self.step {
-            Step::LeaveEtcd => leaver.is_control_plane,
-            Step::Reset => leaver.fault.is_none(),
-            _ => true,
-        };
+        let mut leaver = Leaver::of(&session.cluster, host, &api.nodes()?, &Departure::all(api)?)?;
+        leaver.etcd_member = self.etcd_member.filter(|_| leaver.node.is_none());
+        if matches!(self.step, Step::Commit) && !self.drained && leaver.needs_drain() {
+            return Err(Failure::new(format!(
+                "{host} has become Ready since the plan; run this again, to drain it first"
+            )));
+        }
+        let is_due = leaver.is_control_plane || !matches!(self.step, Step::LeaveEtcd);
         let baseline = session.shared.baseline.lock().clone();
         if is_due {
             session.change(|| match self.step {

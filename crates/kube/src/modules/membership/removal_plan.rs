@@ -2,6 +2,7 @@ use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Trai
 use refit_value::{Map, Value};
 
 use super::refuse;
+use crate::backup;
 use crate::etcd::Etcd;
 use crate::membership::{self, Departure, Leaver};
 use crate::modules::cluster::question::Question;
@@ -17,6 +18,8 @@ pub struct RemovalPlan {
     hosts: Vec<String>,
     /// The inventory's group etcd.
     etcd: Vec<String>,
+    /// The etcd member of a control plane whose Node has been deleted already.
+    etcd_member: Option<String>,
 }
 
 refit_module::register!(RemovalPlan);
@@ -30,11 +33,16 @@ impl Module for RemovalPlan {
         let (nodes, departures) = (api.nodes()?, Departure::all(api)?);
         let chosen = self.hosts.iter().map(|host| Leaver::of(cluster, host, &nodes, &departures));
         let mut chosen = chosen.collect::<Result<Vec<_>, _>>()?;
+        for leaver in chosen.iter_mut().filter(|it| it.is_control_plane && it.node.is_none()) {
+            leaver.etcd_member.clone_from(&self.etcd_member);
+        }
         // What is down already goes first, since etcd is the safer for it.
         chosen.sort_by_key(|it| (it.unfinished().is_none(), it.is_ready(), it.is_control_plane));
         let has_control_plane = chosen.iter().any(|it| it.is_control_plane);
         let etcd = if has_control_plane { membership::stacked_etcd(cluster, "")? } else { None };
 
+        let strays = etcd.as_ref().map(|etcd| membership::stray_members(&chosen, &nodes, etcd));
+        let mut refusals = strays.transpose()?.unwrap_or_default();
         let (mut leavers, mut steps, mut details) = (Vec::new(), Vec::new(), Map::new());
         for leaver in chosen {
             let work = work_on(&leaver, etcd.as_ref())?;
@@ -56,14 +64,26 @@ impl Module for RemovalPlan {
                      once. Make sure that it is off. If it comes back, run this again"
                 ));
             }
+            if leaver.fault.is_none() && !backup::on_node(leaver.machine)?.is_empty() {
+                cx.warn(format!(
+                    "{host} keeps its backups in {}, which hold the cluster's keys and Secrets",
+                    backup::NODE_FOLDER
+                ));
+            }
             if etcd.is_none() && self.etcd.iter().any(|it| it == host) {
                 cx.warn(format!("{host} stays a member of the external etcd"));
             }
             leavers.push(leaver);
         }
         let configuration = api.stored_configuration("kubeadm-config", "ClusterConfiguration")?;
-        let refusals =
-            membership::refusals(cluster, &leavers, &nodes, etcd.as_ref(), &configuration)?;
+        refusals.extend(membership::refusals(
+            api,
+            cluster,
+            &leavers,
+            &nodes,
+            etcd.as_ref(),
+            &configuration,
+        )?);
         refuse(&session, "the removal is refused", refusals)?;
 
         session.shared.closing.lock().queue(leavers.iter().map(|it| it.host().to_owned()));

@@ -1,0 +1,115 @@
+//! Making what one node has fit another.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+/// One machine, as its files name it.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    pub node: &'a str,
+    pub address: &'a str,
+}
+
+pub struct Adaptation<'a> {
+    peer: Names<'a>,
+    new: Names<'a>,
+    /// The flags that are alike on all nodes, so that an address in them means that very peer.
+    declared: BTreeSet<String>,
+}
+
+impl<'a> Adaptation<'a> {
+    pub fn new(peer: Names<'a>, new: Names<'a>, configuration: &Value) -> Self {
+        let mut declared =
+            BTreeSet::from(["service-account-issuer".to_owned(), "api-audiences".to_owned()]);
+        declared.extend(
+            configuration["etcd"]["external"].is_object().then(|| "etcd-servers".to_owned()),
+        );
+        for section in ["/apiServer", "/controllerManager", "/scheduler", "/etcd/local"] {
+            match configuration.pointer(&format!("{section}/extraArgs")) {
+                Some(Value::Object(flags)) => declared.extend(flags.keys().cloned()),
+                Some(Value::Array(flags)) => {
+                    declared.extend(
+                        flags.iter().filter_map(|it| it["name"].as_str()).map(str::to_owned),
+                    );
+                }
+                _ => {}
+            }
+        }
+        Self { peer, new, declared }
+    }
+
+    /// For a word of a command, or another single value.
+    pub fn value(&self, text: &str) -> String {
+        match text.strip_prefix("--").and_then(|flag| flag.split_once('=')) {
+            Some((name, _)) if self.declared.contains(name) => text.to_owned(),
+            _ => with_address(text, self.peer.address, self.new.address),
+        }
+    }
+
+    /// For a static pod such as kube-vip. Only the first control plane has a super-admin.conf.
+    pub fn manifest(&self, text: &str) -> String {
+        let text = with_address(text, self.peer.address, self.new.address);
+        let line = |line: &str| match line.split_once("value: ") {
+            Some((lead, value)) if value.trim().trim_matches(['"', '\'']) == self.peer.node => {
+                format!("{lead}value: \"{}\"\n", self.new.node)
+            }
+            _ => line.replace("/super-admin.conf", "/admin.conf"),
+        };
+        text.split_inclusive('\n').map(line).collect()
+    }
+}
+
+/// Replaces an address wherever it stands whole.
+fn with_address(text: &str, old: &str, new: &str) -> String {
+    static VERSION_4: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d+(\.\d+)+").expect("the pattern is fixed"));
+    static VERSION_6: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[[:xdigit:]]*(:[[:xdigit:]]*){2,}").expect("the pattern is fixed")
+    });
+    let Ok(address) = old.parse::<IpAddr>() else { return text.to_owned() };
+    let pattern = if address.is_ipv4() { &VERSION_4 } else { &VERSION_6 };
+    let swap = |found: &Captures<'_>| {
+        if found[0].parse() == Ok(address) { new } else { &found[0] }.to_owned()
+    };
+    pattern.replace_all(text, swap).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_the_peers_own_is_replaced() {
+        let configuration = serde_json::json!({
+            "apiServer": {"extraArgs": [{"name": "oidc-issuer-url"}]},
+            "etcd": {"external": {}},
+        });
+        let [peer, new] = [("cp1", "10.0.0.1"), ("cp4", "10.0.0.4")]
+            .map(|(node, address)| Names { node, address });
+        let adaptation = Adaptation::new(peer, new, &configuration);
+        for flag in ["--etcd-servers=https://10.0.0.1:2379", "--oidc-issuer-url=https://10.0.0.1"] {
+            assert_eq!(adaptation.value(flag), flag);
+        }
+        assert_eq!(adaptation.value("--bind-address=10.0.0.1"), "--bind-address=10.0.0.4");
+        let pod = "  value: cp1\n  value: cp10\n  path: /etc/kubernetes/super-admin.conf\n";
+        assert_eq!(
+            adaptation.manifest(pod),
+            "  value: \"cp4\"\n  value: cp10\n  path: /etc/kubernetes/admin.conf\n"
+        );
+    }
+
+    #[test]
+    fn only_a_whole_address_is_replaced() {
+        let text = "https://10.0.0.1:2379,10.0.0.11,110.0.0.1";
+        assert_eq!(
+            with_address(text, "10.0.0.1", "10.0.0.9"),
+            "https://10.0.0.9:2379,10.0.0.11,110.0.0.1"
+        );
+        let text = "https://[fd00::1]:2379,fd00::11";
+        assert_eq!(with_address(text, "fd00::1", "fd00::9"), "https://[fd00::9]:2379,fd00::11");
+    }
+}
