@@ -97,8 +97,12 @@ fn expire_and_rescue(lab: &Lab, identities: &str) {
 fn one_control_plane_and_its_workers_are_renewed_and_rescued() {
     let lab = Lab::up("certificates-one", 1, 2);
     let identities = on_each(&lab, &control_planes(&lab), "identities $host");
+    let on_cp1 = |function| on_each(&lab, &control_planes(&lab), &format!("{function} $host"));
+    on_cp1("add_further_pod");
     renew_under_traffic(&lab, &lab.hosts()[1..], &identities);
+    on_cp1("assert_further_pod_is_newer_than_admin_conf");
     lab.under_traffic(|| expire_and_rescue(&lab, &identities));
+    on_cp1("assert_further_pod_is_newer_than_admin_conf");
 
     // With the API up, the rescue has the Lease from its start.
     on_each(&lab, &lab.hosts()[1..2], "expire_kubelet $host");

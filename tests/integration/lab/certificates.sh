@@ -55,10 +55,35 @@ expire_kubelet() {
 
 # Open connections outlive their certificates, until the programs restart.
 take_manifests_away() {
-    on "$1" "mv $K/manifests/*.yaml /root
+    on "$1" "mv $K/manifests/{etcd,kube-*}.yaml /root
              while ps -C etcd,kube-apiserver,kube-controller,kube-scheduler >/dev/null; do sleep 1; done"
 }
 put_manifests_back() { on "$1" "mv /root/*.yaml $K/manifests"; }
+
+# add_further_pod HOST: like kube-vip, it mounts admin.conf.
+add_further_pod() {
+    put "$1" $K/manifests/vip.yaml <<END
+apiVersion: v1
+kind: Pod
+metadata: {name: vip, namespace: kube-system}
+spec:
+  hostNetwork: true
+  containers:
+    - name: holder
+      image: $(get "$1" /etc/containerd/config.toml | grep -om1 "[^\"' ]*/pause:[^\"']*")
+      volumeMounts: [{name: kubeconfig, mountPath: /.kube/config}]
+  volumes: [{name: kubeconfig, hostPath: {path: $K/admin.conf}}]
+END
+    kubectl wait -n kube-system "pod/vip-$1" --for create --timeout 1m
+    kubectl wait -n kube-system "pod/vip-$1" --for condition=Ready --timeout 1m
+}
+
+assert_further_pod_is_newer_than_admin_conf() {
+    local started
+    started=$(kubectl get -n kube-system "pod/vip-$1" -o 'jsonpath={.status.containerStatuses[0].state.running.startedAt}')
+    test -n "$started"
+    test "$(date -d "$started" +%s)" -ge "$(on "$1" "stat -c %Y $K/admin.conf")"
+}
 
 # Each certificate of a control plane, for openssl to look at.
 describe() {
