@@ -142,6 +142,7 @@ fn replace_dead_control_plane(lab: &Lab) {
     assert_eq!(lab.etcd_members(), "cp1 cp2");
 
     lab.call(&["link", "cp3", "up"]);
+    lab.eventually("ssh cp3 true");
     assert_mentions(&lab.start("add_nodes", &[]).fails(), &["cp3 still has the files of a node"]);
     lab.remove("cp3").succeeds();
     assert_eq!(lab.ssh("cp3", "find /etc/kubernetes/pki /var/lib/etcd -type f"), "");
