@@ -33,6 +33,14 @@ pub struct Outsider {
     pub fault: Option<String>,
 }
 
+/// What members and outsiders have in common.
+pub struct InventoryHost<'a> {
+    pub machine: &'a Machine,
+    pub is_control_plane: bool,
+    pub fault: Option<&'a str>,
+    pub node: Option<&'a String>,
+}
+
 pub struct Cluster {
     /// Control planes first, in the user's order.
     pub members: Vec<Member>,
@@ -172,10 +180,16 @@ impl Cluster {
             .ok_or_else(|| KubeError::UnknownNode(name.to_owned()))
     }
 
-    /// A member's or an outsider's.
-    pub fn machine(&self, name: &str) -> Result<&Machine, KubeError> {
-        let outsider = self.outsiders.iter().map(|it| &it.machine).find(|it| it.name == name);
-        outsider.map_or_else(|| self.member(name).map(|member| &member.machine), Ok)
+    /// A member or an outsider, by the user's name for the machine.
+    pub fn host(&self, name: &str) -> Result<InventoryHost<'_>, KubeError> {
+        let (machine, is_control_plane, fault, node) =
+            match self.outsiders.iter().find(|it| it.machine.name == name) {
+                Some(it) => (&it.machine, it.is_control_plane, &it.fault, None),
+                None => self
+                    .member(name)
+                    .map(|it| (&it.machine, it.is_control_plane, &it.fault, Some(&it.node)))?,
+            };
+        Ok(InventoryHost { machine, is_control_plane, fault: fault.as_deref(), node })
     }
 
     /// Whether kubeadm, which judges the skew of every Node, may refuse the hop for an unmanaged one.

@@ -1,8 +1,11 @@
 //! What a node says about itself over SSH, with no help from the API server.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use refit_host::{ErrorKind, FileKind, Host, HostError, Inspect, Request};
+use refit_host::{Attributes, ErrorKind, FileKind, Host, HostError, Inspect, Request};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::api::from_yaml;
 use super::control_plane::COMPONENTS;
@@ -43,6 +46,27 @@ impl Machine {
             Err(error) if error.kind() == Some(ErrorKind::NotFound) => Ok(None),
             other => other.map(|bytes| Some(text(&bytes))),
         }
+    }
+
+    /// What an earlier step or run has noted in a file of JSON, if that exists.
+    pub fn read_note<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, KubeError> {
+        let unreadable = |error| KubeError::unreadable(format!("{path} on {}", self.name), error);
+        self.read(path)?.map(|text| serde_json::from_str(&text).map_err(unreadable)).transpose()
+    }
+
+    /// For root alone.
+    pub fn write_note(&self, path: &str, note: &impl Serialize) -> Result<(), KubeError> {
+        let text = serde_json::to_vec(note).map_err(|error| KubeError::unreadable(path, error))?;
+        let folder = path.rsplit_once('/').map_or("/", |(folder, _)| folder);
+        output(&*self.host, &["mkdir", "-p", folder])?;
+        Ok(self.host.write(path, text, Attributes::with_mode(0o600))?)
+    }
+
+    /// The addresses that the machine finds for a name. One that it cannot look up stands for itself.
+    pub fn resolve(&self, name: &str) -> BTreeSet<String> {
+        let answer = output(&*self.host, &["getent", "ahosts", "--", name]).ok();
+        let lines = answer.as_deref().unwrap_or(name).lines();
+        lines.filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
     }
 
     pub fn manifest(&self, component: &str) -> Result<Option<Pod>, KubeError> {

@@ -48,6 +48,15 @@ impl Version {
     pub fn series(self) -> String {
         format!("{}.{}", self.major, self.minor)
     }
+
+    /// The `apiVersion` of this kubeadm's own configuration.
+    pub fn kubeadm_api(self) -> &'static str {
+        match self.minor {
+            31.. => "kubeadm.k8s.io/v1beta4",
+            22.. => "kubeadm.k8s.io/v1beta3",
+            _ => "kubeadm.k8s.io/v1beta2",
+        }
+    }
 }
 
 impl FromStr for Version {

@@ -80,7 +80,7 @@ impl Issuer<'_> {
             let what = format!("`kubeadm version` on {}", self.machine.name);
             KubeError::unreadable(what, "kubeadm is missing, or does not run")
         })?;
-        let api = format!("kubeadm.k8s.io/v1beta{}", if version.minor >= 31 { 4 } else { 3 });
+        let api = version.kubeadm_api();
         let mut cluster = json!({
             "apiVersion": api,
             "kind": "ClusterConfiguration",

@@ -16,7 +16,6 @@ use crate::kubelet::Kubelet;
 use crate::program::output;
 use crate::{KubeError, Machine, Version};
 
-const FOLDER: &str = "/var/lib/refit";
 pub const NOTE: &str = "/var/lib/refit/edits.json";
 
 /// For each of kubeadm's targets, the edited settings and two spellings of each value.
@@ -36,9 +35,7 @@ pub struct Note {
 
 impl Note {
     pub fn load(machine: &Machine) -> Result<Self, KubeError> {
-        let Some(text) = machine.read(NOTE)? else { return Ok(Self::default()) };
-        serde_json::from_str(&text)
-            .map_err(|error| KubeError::unreadable(format!("{NOTE} on {}", machine.name), error))
+        Ok(machine.read_note(NOTE)?.unwrap_or_default())
     }
 
     pub fn expect_flags_of(&mut self, kubelet: &Kubelet) {
@@ -66,10 +63,7 @@ impl Note {
     }
 
     pub fn save(&self, machine: &Machine) -> Result<(), KubeError> {
-        let text = serde_json::to_vec(self).map_err(|error| KubeError::unreadable(NOTE, error))?;
-        let private = Attributes::with_mode(0o600);
-        output(&*machine.host, &["mkdir", "-p", FOLDER])?;
-        Ok(machine.host.write(NOTE, text, private)?)
+        machine.write_note(NOTE, self)
     }
 
     pub fn remove(machine: &Machine) -> Result<(), KubeError> {

@@ -127,13 +127,8 @@ impl Site<'_> {
         let mut cluster = if self.member.is_control_plane && stored.is_object() {
             stored.clone()
         } else {
-            let api = match version.minor {
-                31.. => "v1beta4",
-                22.. => "v1beta3",
-                _ => "v1beta2",
-            };
             json!({
-                "apiVersion": format!("kubeadm.k8s.io/{api}"),
+                "apiVersion": version.kubeadm_api(),
                 "kind": "ClusterConfiguration",
                 "networking": stored["networking"],
             })

@@ -5,18 +5,6 @@ use std::sync::LazyLock;
 use refit_value::yaml::{Style, dump_data};
 use regex::Regex;
 
-const STYLE: Style = Style {
-    indent: 2,
-    width: -1,
-    flow: Some(false),
-    scalars: None,
-    sort_keys: true,
-    allow_unicode: true,
-    canonical: false,
-    explicit_start: false,
-    explicit_end: false,
-};
-
 pub fn to_yaml(object: &serde_json::Value) -> String {
     /// Bare text that Ansible leaves as text, but that Go reads as a boolean or a number.
     static MISREAD: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,7 +12,8 @@ pub fn to_yaml(object: &serde_json::Value) -> String {
         Regex::new(&format!(r"(?m)^(?<lead> *(- )*([^\s'\x22]+: )?)(?<word>{word})$"))
             .expect("a valid pattern")
     });
-    let text = refit_value::Value::from_serde(object).ok().and_then(|it| dump_data(&it, &STYLE));
+    let text =
+        refit_value::Value::from_serde(object).ok().and_then(|it| dump_data(&it, &Style::BLOCK));
     // JSON is YAML too.
     let text = text.unwrap_or_else(|| format!("{object}\n"));
     MISREAD.replace_all(&text, "$lead'$word'").into_owned()

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{KUBELET_KUBECONFIG, Leaver, host_and_port};
+use super::{Leaver, host_and_port};
 use crate::api::from_yaml;
-use crate::edits::STATIC_PODS;
-use crate::machine::MANIFESTS;
+use crate::certificate::{FurtherPod, KUBELET_KUBECONFIG};
 use crate::objects::ConfigMap;
 use crate::program::{in_parallel, output};
 use crate::proposal::abridged;
@@ -32,7 +31,7 @@ pub fn refusals(
     }
     let mut refusals = Vec::new();
     for (name, users) in servers(api, staying, configuration)? {
-        let behind = resolve(&staying[0].machine, &name);
+        let behind = staying[0].machine.resolve(&name);
         if !behind.is_empty() && behind.iter().all(|address| lost.contains(address)) {
             refusals.push(format!(
                 "{name} leads only to a host that would be removed; point these at a control plane \
@@ -94,20 +93,5 @@ fn unshared_addresses(machine: &Machine, staying: &[&Member]) -> Result<Vec<Stri
 }
 
 fn further_pods(machine: &Machine) -> Result<BTreeSet<String>, KubeError> {
-    let is_kubeadms =
-        |path: &str| STATIC_PODS.iter().any(|it| path.starts_with(&format!("{MANIFESTS}/{it}.")));
-    Ok(machine
-        .host
-        .glob(&format!("{MANIFESTS}/*"))?
-        .into_iter()
-        .filter(|it| !is_kubeadms(it))
-        .collect())
-}
-
-fn resolve(machine: &Machine, name: &str) -> Vec<String> {
-    if name.parse::<std::net::IpAddr>().is_ok() {
-        return vec![name.to_owned()];
-    }
-    let found = output(&*machine.host, &["getent", "ahosts", "--", name]).unwrap_or_default();
-    found.lines().filter_map(|line| line.split_whitespace().next()).map(str::to_owned).collect()
+    Ok(FurtherPod::all_on(machine)?.into_iter().map(|pod| pod.manifest).collect())
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Departure, PKI, Stage, entrance, eviction, join, reset};
+use crate::cluster::InventoryHost;
 use crate::etcd::{self, Etcd, Seat};
 use crate::health::Baseline;
 use crate::marks::Marks;
@@ -30,23 +31,9 @@ impl<'a> Leaver<'a> {
         departures: &[Departure],
     ) -> Result<Self, KubeError> {
         let departure = departures.iter().find(|it| it.host == host).cloned();
-        let (machine, is_control_plane, fault, name) =
-            match cluster.outsiders.iter().find(|it| it.machine.name == host) {
-                Some(it) => (&it.machine, it.is_control_plane, &it.fault, None),
-                None => cluster
-                    .member(host)
-                    .map(|it| (&it.machine, it.is_control_plane, &it.fault, Some(&it.node)))?,
-            };
+        let InventoryHost { machine, is_control_plane, fault, node: name } = cluster.host(host)?;
         let node = nodes.iter().find(|node| Some(&node.metadata.name) == name).cloned();
-        Ok(Self {
-            cluster,
-            machine,
-            is_control_plane,
-            fault: fault.as_deref(),
-            node,
-            departure,
-            etcd_member: None,
-        })
+        Ok(Self { cluster, machine, is_control_plane, fault, node, departure, etcd_member: None })
     }
 
     pub fn host(&self) -> &'a str {

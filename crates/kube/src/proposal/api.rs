@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::paragraph;
 use crate::objects::Pod;
-use crate::program::output;
 use crate::{Cluster, Member};
 
 const MEANWHILE: &str = "Pods keep running and serving meanwhile, but kubectl, controllers and \
@@ -102,9 +101,7 @@ fn only_server_behind<'a>(
         return Some(named);
     }
     let resolver = &servers.iter().find(|server| server.fault.is_none())?.machine;
-    let answer = output(&*resolver.host, &["getent", "ahosts", "--", name]).ok();
-    let lines = answer.as_deref().unwrap_or(name).lines();
-    let addresses: BTreeSet<_> = lines.filter_map(|line| line.split_whitespace().next()).collect();
+    let addresses = resolver.resolve(name);
     let mut behind = pods.iter().filter(|pod| {
         pod.component() == "kube-apiserver"
             && pod.flag("advertise-address").is_some_and(|own| addresses.contains(own))

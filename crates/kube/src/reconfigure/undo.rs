@@ -95,9 +95,7 @@ impl Undo {
     /// Nothing too if a person or an upgrade has written one of its files since. Going back would
     /// then lose their work.
     pub fn load(machine: &Machine) -> Result<Option<Self>, KubeError> {
-        let Some(text) = machine.read(UNDO)? else { return Ok(None) };
-        let undo: Self = serde_json::from_str(&text)
-            .map_err(|error| KubeError::unreadable(format!("{UNDO} on {}", machine.name), error))?;
+        let Some(undo) = machine.read_note::<Self>(UNDO)? else { return Ok(None) };
         for original in &undo.originals {
             let now = read_exactly(machine, &original.path)?;
             let written = undo.written.get(&original.path);

@@ -59,13 +59,7 @@ impl ResultStyle {
                 LineWidth::Unlimited => -1,
                 LineWidth::Terminal => columns().unwrap_or(WIDTH).max(WIDTH) - 1,
             },
-            flow: Some(false),
-            scalars: None,
-            sort_keys: true,
-            allow_unicode: true,
-            canonical: false,
-            explicit_start: false,
-            explicit_end: false,
+            ..yaml::Style::BLOCK
         };
         let result = Value::from(result);
         let result = if is_pretty { fit_for_blocks(&result) } else { result };

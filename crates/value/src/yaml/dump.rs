@@ -11,20 +11,8 @@ use super::scalar::is_plain_text;
 use crate::{Value, float_repr, has_template_syntax};
 
 /// Writes variables so that [`super::load`] gives them back: `!vault` and `!unsafe` are kept.
-/// The style is block, with sorted keys and no folded lines.
 pub fn dump(value: &Value) -> String {
-    const STYLE: Style = Style {
-        indent: 2,
-        width: -1,
-        flow: Some(false),
-        scalars: None,
-        sort_keys: true,
-        allow_unicode: true,
-        canonical: false,
-        explicit_start: false,
-        explicit_end: false,
-    };
-    document(value, &STYLE, variable_scalar).expect("refit holds no string of 2 GiB")
+    document(value, &Style::BLOCK, variable_scalar).expect("refit holds no string of 2 GiB")
 }
 
 /// PyYAML's `yaml.dump`, for the `to_yaml` filters. `None` if libyaml refuses the value.

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use refit_host::{Attributes, FileKind, Inspect};
 
-use crate::api::from_yaml;
 use crate::edits::STATIC_PODS;
-use crate::machine::MANIFESTS;
 use crate::objects::Pod;
 use crate::{KubeError, Machine};
 
@@ -97,10 +95,7 @@ impl Layout<'_> {
     /// What the peer's static pods read, and the manifests of those that are not kubeadm's.
     pub fn of_static_pods(self, peer: &Machine) -> Result<Vec<String>, KubeError> {
         let mut paths = Vec::new();
-        for path in peer.host.glob(&format!("{MANIFESTS}/*"))? {
-            let is_file = peer.host.stat(&path)?.is_some_and(|it| it.kind == FileKind::File);
-            let text = if is_file { peer.read(&path)?.unwrap_or_default() } else { continue };
-            let Ok(pod) = from_yaml::<Pod>(&path, &text) else { continue };
+        for (path, pod) in peer.manifests()? {
             paths.extend(self.read_by(peer, &pod)?);
             // A copy of one of kubeadm's, under whatever name, is no pod of its own.
             if !STATIC_PODS.contains(&pod.metadata.name.as_str()) {

@@ -15,6 +15,7 @@ pub use note::Note;
 pub use setting::Setting;
 
 use super::{Departure, eviction, has_joined, reset, stacked_etcd};
+use crate::cluster::InventoryHost;
 use crate::kubelet::Kubelet;
 use crate::machine::MANIFESTS;
 use crate::objects::Node;
@@ -52,13 +53,7 @@ impl<'a> Joiner<'a> {
         wishes: Wishes,
     ) -> Result<Option<Self>, KubeError> {
         let cluster = setting.cluster;
-        let (machine, is_control_plane, matched) =
-            match cluster.outsiders.iter().find(|it| it.machine.name == host) {
-                Some(it) => (&it.machine, it.is_control_plane, None),
-                None => cluster
-                    .member(host)
-                    .map(|it| (&it.machine, it.is_control_plane, Some(&it.node)))?,
-            };
+        let InventoryHost { machine, is_control_plane, node: matched, .. } = cluster.host(host)?;
         let note = Note::load(machine)?;
         let is_ready = matched.and_then(|name| setting.node(name)).is_some_and(Node::is_ready);
         if note.is_none()

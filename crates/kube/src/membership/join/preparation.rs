@@ -80,15 +80,12 @@ impl Joiner<'_> {
             .kubelet_flags
             .iter()
             .map(|(flag, value)| (flag.trim_start_matches('-'), value));
-        let (format, flags): (_, Value) = match setting.version.minor {
-            31.. => (
-                "v1beta4",
-                flags.map(|(name, value)| json!({"name": name, "value": value})).collect(),
-            ),
-            _ => ("v1beta3", flags.map(|(name, value)| (name, value.clone())).collect()),
+        let flags: Value = match setting.version.minor {
+            31.. => flags.map(|(name, value)| json!({"name": name, "value": value})).collect(),
+            _ => flags.map(|(name, value)| (name, value.clone())).collect(),
         };
         let mut configuration = json!({
-            "apiVersion": format!("kubeadm.k8s.io/{format}"),
+            "apiVersion": setting.version.kubeadm_api(),
             "kind": "JoinConfiguration",
             "discovery": {"file": {"kubeConfigPath": format!("{FOLDER}/discovery.conf")}},
             "patches": {"directory": format!("{FOLDER}/patches")},

@@ -19,7 +19,7 @@ impl Module for Diagnostics {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let session = Session::of(cx)?;
         let host = cx.step.delegate.as_ref().unwrap_or(&cx.step.host);
-        let mut documents = diagnostics::of_machine(session.cluster.machine(host)?);
+        let mut documents = diagnostics::of_machine(session.cluster.host(host)?.machine);
         if !session.shared.has_cluster_diagnostics.swap(true, Ordering::Relaxed) {
             documents.extend(diagnostics::of_cluster(session.api()));
         }

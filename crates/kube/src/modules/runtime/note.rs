@@ -9,7 +9,6 @@ use super::source::Packaging;
 use crate::containerd::{Installation, Settings};
 use crate::{KubeError, Machine, Version};
 
-const FOLDER: &str = "/var/lib/refit";
 const PATH: &str = "/var/lib/refit/containerd.json";
 
 #[derive(Serialize, Deserialize)]
@@ -39,9 +38,7 @@ pub enum Guarded {
 impl Note {
     /// Fails if the note is of an upgrade to another version.
     pub fn load(machine: &Machine, to: Version) -> Result<Option<Self>, KubeError> {
-        let Some(text) = machine.read(PATH)? else { return Ok(None) };
-        let note: Self = serde_json::from_str(&text)
-            .map_err(|error| KubeError::unreadable(format!("{PATH} on {}", machine.name), error))?;
+        let Some(note) = machine.read_note::<Self>(PATH)? else { return Ok(None) };
         if note.to == to {
             return Ok(Some(note));
         }
@@ -57,9 +54,7 @@ impl Note {
     }
 
     pub fn save(&self, machine: &Machine) -> Result<(), KubeError> {
-        let text = serde_json::to_vec(self).map_err(|error| KubeError::unreadable(PATH, error))?;
-        machine.host.make_directory(FOLDER, Attributes::default())?;
-        Ok(machine.host.write(PATH, text, Attributes::with_mode(0o600))?)
+        machine.write_note(PATH, self)
     }
 
     pub fn remove(machine: &Machine) -> Result<(), KubeError> {

@@ -24,6 +24,21 @@ pub struct Style {
     pub explicit_end: bool,
 }
 
+impl Style {
+    /// Sorted keys, and no folded lines.
+    pub const BLOCK: Self = Self {
+        indent: 2,
+        width: -1,
+        flow: Some(false),
+        scalars: None,
+        sort_keys: true,
+        allow_unicode: true,
+        canonical: false,
+        explicit_start: false,
+        explicit_end: false,
+    };
+}
+
 pub enum Event<'a> {
     StreamStart,
     DocumentStart { explicit: bool },
