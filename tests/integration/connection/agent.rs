@@ -71,6 +71,25 @@ fn another_architecture_gets_the_shell_or_the_agent_that_the_user_supplies() {
 }
 
 #[test]
+fn nodes_of_two_architectures_that_share_a_home_folder_leave_each_others_agent_alone() {
+    let sshd = Sshd::with_config("SetEnv PATH=/run/tools:/usr/bin:/bin");
+    let project = project(&sshd, "ops", "", WHO);
+    project.play(&[]).succeeds();
+    // 75 is a VAX in an ELF header.
+    sshd.exec(
+        r"cd home/ops/.cache/refit; cp /bin/true agent-stale; cp /bin/true agent-vax
+          printf '\113' | dd of=agent-vax bs=1 seek=18 conv=notrunc; touch -d '8 days ago' agent-*",
+    );
+    project.play(&["-v"]).succeeds().says("using the agent (cached)");
+    wait_until("the agent exits", || !is_running(&sshd, "refit/agent-"));
+    let exists = |name| sshd.home("ops").join(".cache/refit").join(name).exists();
+    assert!(exists("agent-vax") && !exists("agent-stale"));
+
+    sshd.exec(r"mkdir /run/tools; printf '#!/bin/sh\necho Linux vax' >/run/tools/uname; chmod 755 /run/tools/uname");
+    project.play(&["-v"]).succeeds().says("because there is no agent for Linux vax");
+}
+
+#[test]
 fn a_node_that_allows_no_execution_runs_commands_and_scripts_with_become() {
     let sshd = Sshd::start();
     forbid_execution(&sshd);

@@ -6,7 +6,7 @@
 //! that holds it replaces the link. Arguments, environment and input are never written.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -113,9 +113,19 @@ impl Spool {
                 fs::read_link(entry.path())
                     .is_ok_and(|owner| super::relay::is_alive(&owner.to_string_lossy()))
             };
-            if age > Some(STALE_AFTER) && !in_use() {
+            // A node of another architecture may share this folder, and be running its agent from it.
+            let is_foreign =
+                || elf_machine(&entry.path()).is_some_and(|it| Some(it) != elf_machine(&own));
+            if age > Some(STALE_AFTER) && !in_use() && !is_foreign() {
                 let _ = fs::remove_file(entry.path());
             }
         }
     }
+}
+
+/// The header's `e_machine`, if the file is a program.
+fn elf_machine(path: &Path) -> Option<[u8; 2]> {
+    let mut header = [0; 20];
+    File::open(path).ok()?.read_exact(&mut header).ok()?;
+    header.starts_with(b"\x7fELF").then_some([header[18], header[19]])
 }

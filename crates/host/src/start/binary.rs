@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, fs, io};
+use std::{env, io};
 
-use super::identity;
+use super::{agent_dir, identity};
 
-/// Empty where none could be built.
-const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/agent"));
-const EMBEDDED_IDENTITY: &str = include_str!(concat!(env!("OUT_DIR"), "/agent.identity"));
+/// The machine, identity and bytes of each, from `build.rs`.
+const EMBEDDED: &[(&str, &str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/agents.rs"));
 
 /// By the name that `uname -m` gives. Those that the user supplies come first.
 static AGENTS: LazyLock<Result<Vec<Binary>, String>> = LazyLock::new(|| {
@@ -21,18 +20,26 @@ static AGENTS: LazyLock<Result<Vec<Binary>, String>> = LazyLock::new(|| {
             .map_err(|error| format!("REFIT_AGENT_DIR: {}: {error}", folder.display()))?,
         None => Vec::new(),
     };
-    if !EMBEDDED.is_empty() {
-        let (machine, identity) = (env::consts::ARCH.to_owned(), EMBEDDED_IDENTITY.to_owned());
-        agents.push(Binary { machine, bytes: EMBEDDED.into(), identity });
-    }
+    agents.extend(EMBEDDED.iter().map(|&(machine, identity, bytes)| Binary {
+        machine: machine.to_owned(),
+        bytes: bytes.into(),
+        identity: identity.to_owned(),
+    }));
     Ok(agents)
 });
 
 pub struct Binary {
-    pub machine: String,
+    machine: String,
     pub bytes: Cow<'static, [u8]>,
     /// From [`identity::of`].
     pub identity: String,
+}
+
+impl Binary {
+    /// What `uname -sm` prints on the nodes that it is for.
+    pub fn system(&self) -> String {
+        format!("Linux {}", self.machine)
+    }
 }
 
 pub fn all() -> io::Result<&'static [Binary]> {
@@ -40,16 +47,10 @@ pub fn all() -> io::Result<&'static [Binary]> {
 }
 
 fn supplied(folder: &Path) -> io::Result<Vec<Binary>> {
-    let mut agents = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if let Some(machine) =
-            entry.file_name().to_str().and_then(|name| name.strip_prefix("refit-agent-"))
-        {
-            let bytes = fs::read(entry.path())?;
-            let identity = identity::of(&bytes);
-            agents.push(Binary { machine: machine.to_owned(), bytes: bytes.into(), identity });
-        }
-    }
-    Ok(agents)
+    let agents = agent_dir::read(folder)?.into_iter().map(|(machine, bytes)| Binary {
+        machine,
+        identity: identity::of(&bytes),
+        bytes: bytes.into(),
+    });
+    Ok(agents.collect())
 }

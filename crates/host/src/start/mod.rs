@@ -1,5 +1,6 @@
 //! From a login to a working session: become the account, then run the agent, uploading it if need be.
 
+mod agent_dir;
 mod binary;
 mod dialogue;
 mod escalate;
@@ -97,8 +98,7 @@ fn install(
     folders: &[String],
     system: &str,
 ) -> Result<Installed, HostError> {
-    let agent =
-        binary::all()?.iter().find(|agent| system.strip_prefix("Linux ") == Some(&agent.machine));
+    let agent = binary::all()?.iter().find(|agent| agent.system() == system);
     let (mut reason, mut first_private) = ("no private folder allows execution".to_owned(), None);
     for folder in folders {
         let state = ask(dialogue, scripts::prepare(&dialogue.marker, folder))?;

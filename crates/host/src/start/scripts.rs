@@ -28,12 +28,15 @@ pub fn folders(remote_tmp: Option<&str>) -> Vec<String> {
     chosen.into_iter().chain(usual.map(str::to_owned)).collect()
 }
 
-/// Runs an agent that is already there, or else becomes a shell that reads further scripts.
+/// Runs the node's agent if it is already there, or else becomes a shell that reads further scripts. Nodes of two
+/// architectures may share a home folder, so an agent's presence does not show that it is the right one.
 pub fn warm(marker: &str, folders: &[String], agents: &[Binary]) -> String {
-    let runs: Vec<_> = agents.iter().map(|agent| format!("r_run {}; ", agent.identity)).collect();
-    let (folders, runs) = (folders.join(" "), runs.concat());
+    let choice =
+        |agent: &Binary| format!("{}) set -- {};; ", quote(&agent.system()), agent.identity);
+    let (folders, choices) = (folders.join(" "), agents.iter().map(choice).collect::<String>());
     format!(
-        "r_m={marker}; {FUNCTIONS}for r_d in {folders}; do {runs}:; done; echo $r_m:shell `uname -sm`; exec /bin/sh"
+        "r_m={marker}; {FUNCTIONS}r_y=`uname -sm`; case $r_y in {choices}*) set -- none;; esac; \
+         for r_d in {folders}; do r_run \"$@\"; done; echo $r_m:shell $r_y; exec /bin/sh"
     )
 }
 
