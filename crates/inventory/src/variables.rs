@@ -190,8 +190,10 @@ impl Inventory {
 /// The variables of the localhost that exists without being listed.
 pub fn implicit() -> Map {
     static PYTHON: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| {
-        let folders = std::env::var_os("PATH")?;
-        std::env::split_paths(&folders).map(|it| it.join("python3")).find(|path| path.is_file())
+        refit_python::program_folders()
+            .iter()
+            .map(|it| it.join("python3"))
+            .find(|path| path.is_file())
     });
     let mut variables = map! { "ansible_connection" => "local" };
     if let Some(python) = PYTHON.as_deref() {

@@ -29,6 +29,7 @@ pub use deadline::until;
 pub use dedicated::Dedicated;
 use folders::Folders;
 pub use folders::OwnModule;
+pub use installation::program_folders;
 use installed::Installed;
 use parent::{Parent, Role};
 use parking_lot::{Mutex, RwLock};

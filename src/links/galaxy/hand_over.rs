@@ -13,17 +13,17 @@ pub const ABSENT: &str = "this is refit, which installs and lists; for the rest,
 /// The programs that were already run. One may be another copy of refit, or a wrapper around it.
 const TRIED: &str = "REFIT_GALAXY_TRIED";
 
-/// Replaces this process with the next program of that name on `PATH`. Returns if there is none.
+/// Replaces this process with the next program of that name. Returns if there is none.
 pub fn if_installed(name: &str) -> Result<(), Diagnostic> {
-    let paths = |variable| {
-        env::var_os(variable).map_or_else(Vec::new, |it| env::split_paths(&it).collect::<Vec<_>>())
-    };
-    let mut tried = paths(TRIED);
+    let mut tried: Vec<_> = env::var_os(TRIED).iter().flat_map(env::split_paths).collect();
     tried.extend(env::current_exe().and_then(fs::canonicalize));
     let is_program = |file: &PathBuf| {
         file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
     };
-    let mut programs = paths("PATH").into_iter().map(|folder| folder.join(name)).filter(is_program);
+    let mut programs = refit_python::program_folders()
+        .into_iter()
+        .map(|folder| folder.join(name))
+        .filter(is_program);
     let untried = programs.find_map(|program| {
         let real = program.canonicalize().ok().filter(|real| !tried.contains(real))?;
         Some((program, real))
