@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Child, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use refit_agent::protocol::{Command, FileError};
@@ -99,7 +100,21 @@ pub fn builder(command: &Command) -> process::Command {
     let mut builder = process::Command::new(command.argv.first().map_or("", String::as_str));
     environment::apply_edits(&mut builder);
     builder.args(command.argv.iter().skip(1)).envs(command.env.iter().cloned()).process_group(0);
+    report_failed_start(&mut builder);
     builder
+}
+
+/// `posix_spawn` learns of a failed `exec` through memory that it shares with the child. qemu-user, which runs
+/// containers of another architecture, shares none, so a missing program would pass for one that exited with 127.
+/// A hook makes the standard library use the slower `fork`, and a pipe.
+#[expect(unsafe_code)]
+fn report_failed_start(builder: &mut process::Command) {
+    static GOES_UNSEEN: LazyLock<bool> =
+        LazyLock::new(|| process::Command::new("/").status().is_ok());
+    if *GOES_UNSEEN {
+        // SAFETY: the hook does nothing.
+        unsafe { builder.pre_exec(|| Ok(())) };
+    }
 }
 
 pub fn feed(mut pipe: impl Write + Send + 'static, input: Vec<u8>) -> io::Result<()> {
