@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Stage, cases, compare};
 use crate::support::ansible::Core;
+use crate::support::arm64::{self, Arm64};
 use crate::support::sshd::Sshd;
 
 /// One test for each family of cases, which is the first word of a case's name.
@@ -30,7 +31,20 @@ families!(
 
 #[test]
 fn module_through_the_agent_on_a_host_without_python() {
-    compare(&cases("cases", "module-"), |stage| run_over_ssh(stage, ""));
+    compare(&cases("cases", "module-"), |stage| run_over_ssh(stage, &[], |_| ()));
+}
+
+#[test]
+#[ignore = "builds and emulates another agent: scripts/test --full runs it"]
+fn module_through_the_arm64_agent() {
+    let (emulation, agents) = (Arm64::emulate(), arm64::agent_dir());
+    compare(&cases("cases", "module-"), |stage| {
+        let starts = emulation.starts();
+        let observed =
+            run_over_ssh(stage, &[("REFIT_AGENT_DIR", &agents)], |node| emulation.convert(node));
+        assert!(emulation.starts() > starts, "no arm64 agent ran:\n{}", observed.1);
+        observed
+    });
 }
 
 #[test]
@@ -39,10 +53,14 @@ fn module_through_the_shell_fallback_on_a_host_without_python() {
     // A shell reports a command that a signal ended as 128 + N, where Ansible has -N.
     let mut cases = cases("cases", "module-");
     cases.retain(|case| !case.ends_with("module-command-signal"));
-    compare(&cases, |stage| run_over_ssh(stage, "1"));
+    compare(&cases, |stage| run_over_ssh(stage, &[("REFIT_NO_AGENT", "1")], |_| ()));
 }
 
-fn run_over_ssh(stage: &Stage, no_agent: &str) -> (Value, String) {
+fn run_over_ssh(
+    stage: &Stage,
+    environment: &[(&str, &str)],
+    prepare: impl Fn(&Sshd),
+) -> (Value, String) {
     // The answers were recorded locally, so the login gets that folder and that environment.
     let sshd = Sshd::with_config(&format!(
         "SetEnv TZ=UTC LC_ALL=C.UTF-8\n\
@@ -50,11 +68,12 @@ fn run_over_ssh(stage: &Stage, no_agent: &str) -> (Value, String) {
         stage.folder.display()
     ));
     sshd.remove_python();
+    prepare(&sshd);
     let local = stage.lines("hosts.ini").join("\n");
     let remote = local.replace("ansible_connection=local", &sshd.host_vars("root"));
     std::fs::write(stage.folder.join("hosts.ini"), remote).unwrap();
     let logins = sshd.logins();
-    let observed = run_with(stage, &[("REFIT_NO_AGENT", no_agent)]);
+    let observed = run_with(stage, environment);
     assert!(sshd.logins() > logins, "nothing logged in:\n{}", observed.1);
     observed
 }

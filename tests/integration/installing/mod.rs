@@ -1,12 +1,20 @@
-//! refit, installed far from its checkout. Each test makes a release build.
+//! refit, installed far from its checkout.
 
+mod packages;
+mod requirements;
+
+use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::images::site::{Ending, Site};
-use crate::support::project::Output;
+use crate::support::ansible::Core;
+use crate::support::links::{self, with_links};
+use crate::support::project::{Output, files_below};
+use crate::support::{Project, cache};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -14,14 +22,21 @@ const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 ///
 /// It builds apart from `target/release`, where a build of the last commit would pass for one of
 /// the working tree.
-fn shell(folder: &Path, script: &str) -> String {
-    let output = Command::new("bash")
+fn shell(folder: &Path, script: &str) {
+    let mut bash = Command::new("bash");
+    // Cargo describes this crate to its tests, and ring builds again whenever that differs.
+    for (name, _) in std::env::vars() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|it| name.starts_with(it)) {
+            bash.env_remove(name);
+        }
+    }
+    let output = bash
         .args(["-euo", "pipefail", "-c", script, CHECKOUT])
         .current_dir(folder)
         .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("installing"))
         .output()
         .unwrap();
-    Output::from(output).succeeds().stdout.clone()
+    Output::from(output).succeeds();
 }
 
 /// Mirrors a release's images, with the checkout and Cargo's copy of it out of sight.
@@ -51,22 +66,31 @@ fn cargo_installs_from_a_git_url() {
 }
 
 #[test]
-#[ignore = "makes a release build: scripts/test --full runs it"]
-fn the_tarball_and_the_deb_hold_a_working_refit_with_man_pages_and_completions() {
-    let folder = TempDir::new().unwrap();
-    let installed = shell(
-        folder.path(),
-        r#""$0/scripts/package" . >&2
-           mkdir unpacked; tar -C unpacked --strip-components 1 -xf refit-*.tar.gz
-           "$0/tests/lab/throwaway" sh -ec 'dpkg --install refit_*.deb >&2; cp /usr/bin/refit installed
-               refit --version; zcat /usr/share/man/man1/refit-run.1.gz; dpkg --listfiles refit'"#,
-    );
-    let parts = [env!("CARGO_PKG_VERSION"), r"\-\-start\-at\-task", "completions/refit", "_refit"];
-    for part in parts {
-        assert!(installed.contains(part), "{part} is not in:\n{installed}");
+fn the_ansible_core_of_refits_own_virtual_environment_comes_before_that_on_path() {
+    // A hard link, because refit looks beside its real file.
+    let environment = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let bin = environment.path().join("bin");
+    fs::create_dir(&bin).unwrap();
+    fs::hard_link(env!("CARGO_BIN_EXE_refit"), bin.join("refit")).unwrap();
+    for program in ["ansible-config", "ansible-galaxy", "ansible-playbook"] {
+        symlink(Core::Oldest.bin().join(program), bin.join(program)).unwrap();
     }
-    assert!(folder.path().join("unpacked/share/man/man1/refit.1.gz").is_file());
-    assert!(folder.path().join("unpacked/libexec/refit/ansible-galaxy").is_file());
-    assert_mirrors_images(folder.path().join("unpacked/bin/refit"));
-    assert_mirrors_images(folder.path().join("installed"));
+    let mut project = Project::new();
+    project.binary = bin.join("refit");
+    let project = with_links(project, &[&Core::Usual.bin()]);
+    let assert_uses = |core: Core| {
+        let python = core.bin().join("python").display().to_string();
+        links::run(&project, "ansible-playbook --version").succeeds().says(&python);
+    };
+
+    assert_uses(Core::Usual);
+    fs::write(environment.path().join("pyvenv.cfg"), "").unwrap();
+    assert_uses(Core::Oldest);
+}
+
+#[test]
+fn the_workflows_pass_actionlint() {
+    let workflows = files_below(&Path::new(CHECKOUT).join(".github/workflows"));
+    let lint = Command::new(cache().join("actionlint")).args(workflows).output();
+    Output::from(lint.expect("actionlint, from scripts/setup")).succeeds();
 }

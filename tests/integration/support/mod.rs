@@ -1,6 +1,7 @@
 //! The real parts that tests run against, and the harness that drives the binary.
 
 pub mod ansible;
+pub mod arm64;
 mod conclusion;
 pub mod kubeadm;
 pub mod links;
