@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::objects::{Labels, Node, Taint};
+use super::objects::{Labels, NOT_READY_TAINT, Node, Taint};
 
 /// Controllers set and clear these to follow the node's state, so a missing one is not lost.
 const PASSING: [&str; 11] = [
-    "node.kubernetes.io/not-ready",
+    NOT_READY_TAINT,
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/unschedulable",
     "node.kubernetes.io/network-unavailable",

@@ -138,7 +138,11 @@ objects! {
     struct WorkloadSpec {
         replicas: u32,
         selector: LabelSelector,
+        template: PodTemplate,
         update_strategy: UpdateStrategy,
+    }
+    struct PodTemplate {
+        spec: PodSpec,
     }
     struct UpdateStrategy {
         r#type: String,
@@ -168,6 +172,8 @@ objects! {
         renew_time: Option<chrono::DateTime<chrono::Utc>>,
     }
 }
+
+pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -7,15 +7,12 @@ use super::Resolved;
 use super::progress::{Progress, Stage};
 use super::resolve::LABEL_PREFIX;
 use crate::cordon::Cordon;
-use crate::objects::{Node, Taint};
+use crate::objects::{NOT_READY_TAINT, Node, Taint};
 use crate::{KubeError, Member};
 
 /// The controller tolerates the first. The others are for the health gate to judge.
-const PASSING_TAINTS: [&str; 3] = [
-    "node.kubernetes.io/unschedulable",
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
-];
+const PASSING_TAINTS: [&str; 3] =
+    ["node.kubernetes.io/unschedulable", NOT_READY_TAINT, "node.kubernetes.io/unreachable"];
 const MOST_VALUES_SHOWN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

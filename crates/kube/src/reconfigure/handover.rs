@@ -10,6 +10,7 @@ use crate::api::from_yaml;
 use crate::cause::static_pods::container_of;
 use crate::cri::State;
 use crate::edits::tree;
+use crate::machine::MANIFESTS;
 use crate::objects::Pod;
 use crate::{KubeError, Machine};
 
@@ -43,11 +44,11 @@ pub(super) fn refusals(
 /// The encryption configuration, if it was written after the running API server read it. What that
 /// server can read is then unknown.
 pub fn unread_encryption(machine: &Machine) -> Result<Option<String>, KubeError> {
-    let Some(server) = machine.manifest(API_SERVER)? else { return Ok(None) };
-    let reloads = server.flag("encryption-provider-config-automatic-reload");
-    let path = (server.flag("encryption-provider-config"))
-        .filter(|path| !path.is_empty() && reloads.is_none_or(|it| it == "false"))
-        .map(|path| server.host_path(path).unwrap_or_else(|| path.to_owned()));
+    let manifest = format!("{MANIFESTS}/{API_SERVER}.yaml");
+    let Some(text) = machine.read(&manifest)? else { return Ok(None) };
+    let server = tree::keyed(&from_yaml(&manifest, &text)?);
+    let reloads = values(&server, "--encryption-provider-config-automatic-reload").pop();
+    let path = encryption_file(&server).filter(|_| reloads.is_none_or(|it| it == "false"));
     let Some(path) = path else { return Ok(None) };
     let running = container_of(machine, API_SERVER).filter(|it| it.state == State::Running);
     let (Some(running), Some(file)) = (running, machine.host.stat(&path)?) else { return Ok(None) };

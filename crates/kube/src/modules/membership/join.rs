@@ -11,10 +11,8 @@ use crate::membership::join::{Census, Joiner, Note, Setting, Wishes};
 use crate::modules::cluster::board;
 use crate::modules::cluster::session::Session;
 use crate::modules::settings::{given, grouped};
-use crate::objects::Node;
+use crate::objects::{NOT_READY_TAINT, Node};
 use crate::{Api, KubeError, cause, kubeadm};
-
-const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
 /// Takes one step of the join of the task's host. Each can be repeated.
 #[derive(Params)]
@@ -177,8 +175,8 @@ impl Join {
         session.change(|| joiner.complete(api, &heritage, self.timeout))?;
         // It takes no pod until a controller has lifted the taint, some seconds after it is Ready.
         let tainted = |node: &Node| {
-            let has_it = node.spec.taints.iter().any(|taint| taint.key == NOT_READY);
-            (node.is_ready() && has_it).then(|| format!("it still has the taint {NOT_READY}"))
+            let has_it = node.spec.taints.iter().any(|taint| taint.key == NOT_READY_TAINT);
+            (node.is_ready() && has_it).then(|| format!("it still has the taint {NOT_READY_TAINT}"))
         };
         boot::await_ready(api, joiner.machine, node, tainted, self.timeout)?;
         if joiner.is_control_plane {

@@ -8,6 +8,7 @@ use refit_value::Value;
 use super::Patience;
 use crate::kubectl::Kubectl;
 use crate::modules::cluster::session::Session;
+use crate::modules::restore::own_machine;
 use crate::program::in_parallel;
 use crate::reconfigure::{Stage, Swap, Undo};
 use crate::restore::revival::refuse_rival;
@@ -15,10 +16,6 @@ use crate::{Api, KubeError, Machine, Wait};
 
 /// Longer than the Lease of a run that has ended stays in force.
 const LEASE_END: Duration = Duration::from_mins(2);
-
-fn machine(cx: &Context<'_>) -> Result<Machine, Failure> {
-    Ok(Machine { name: cx.step.host.to_string(), host: cx.host()? })
-}
 
 /// Takes the node back, and notes on it why. Gives that reason again.
 pub(super) fn after_failure(
@@ -62,7 +59,7 @@ impl Module for ReconfigureTakeBack {
     const SUPPORTS_CHECK: bool = false;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let (session, machine) = (Session::of(cx)?, machine(cx)?);
+        let (session, machine) = (Session::of(cx)?, own_machine(cx)?);
         let outcome = |is_back: bool| Ok(Outcome::new(cx.changed()).with("taken_back", is_back));
         let Some(mut undo) = Undo::load(&machine)? else { return outcome(false) };
         // Only a Lease that is known to be another's stands in the way.
@@ -131,7 +128,7 @@ impl Module for ReconfigureRecover {
     const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let machine = machine(cx)?;
+        let machine = own_machine(cx)?;
         let swap = self.patience.swap(cx, &machine);
         let halfway = || -> Result<_, KubeError> {
             let undo = Undo::load(&machine)?;

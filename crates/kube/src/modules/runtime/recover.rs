@@ -8,7 +8,8 @@ use super::Target;
 use super::note::Note;
 use super::replacement::Replacement;
 use crate::kubectl::Kubectl;
-use crate::{ADMIN_KUBECONFIG, Api, KubeError, Machine, Wait};
+use crate::modules::restore::own_machine;
+use crate::{ADMIN_KUBECONFIG, Api, KubeError, Wait};
 
 const READY: &str = "/readyz";
 
@@ -37,7 +38,7 @@ impl Module for ContainerdRecover {
     const TRAITS: Traits = Traits::OPENING_BOARD;
 
     fn run(self, cx: &Context<'_>) -> ModuleResult {
-        let machine = &Machine { name: cx.step.host.to_string(), host: cx.host()? };
+        let machine = &own_machine(cx)?;
         let Some(note) = Note::on(machine)? else { return Ok(Outcome::unchanged()) };
         note.settings.secrets().iter().for_each(|it| cx.sink().learn_secret(it));
         let kubectl = Kubectl::on(machine, None, &self.kubeconfig);
