@@ -1,5 +1,7 @@
 //! What each node runs, and whether an earlier run left it half upgraded.
 
+use std::collections::HashMap;
+
 use super::UpgradeRecord;
 use crate::control_plane::COMPONENTS;
 use crate::cordon::{Cordon, UPGRADE};
@@ -34,9 +36,10 @@ impl NodeState {
         record: Option<&UpgradeRecord>,
     ) -> Result<Vec<Self>, KubeError> {
         let (nodes, pods) = (api.nodes()?, api.control_plane_pods()?);
+        let nodes: HashMap<_, _> = nodes.iter().map(|node| (node.name(), node)).collect();
         (cluster.members.iter())
             .map(|member| {
-                let node = (nodes.iter().find(|node| node.name() == member.node))
+                let node = (nodes.get(member.node.as_str()))
                     .ok_or_else(|| KubeError::UnknownNode(member.node.clone()))?;
                 let kubelet = node.kubelet().ok_or_else(|| {
                     let what = format!("the kubelet version of {}", member.node);

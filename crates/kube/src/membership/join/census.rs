@@ -18,7 +18,8 @@ use crate::{Api, KubeError, Member};
 type Kind = Vec<String>;
 
 pub struct Census {
-    pub nodes: Vec<Node>,
+    /// By name.
+    pub nodes: BTreeMap<String, Node>,
     /// Where kube-proxy looks for the API.
     pub proxy_server: Option<String>,
     kinds: Mutex<Option<Vec<Kind>>>,
@@ -27,7 +28,8 @@ pub struct Census {
 impl Census {
     pub fn take(api: Api<'_>) -> Result<Self, KubeError> {
         let proxy_server = entrance::stored_server(api, entrance::KUBE_PROXY)?;
-        Ok(Self { nodes: api.nodes()?, proxy_server, kinds: Mutex::default() })
+        let nodes = api.nodes()?.into_iter().map(|node| (node.name().to_owned(), node)).collect();
+        Ok(Self { nodes, proxy_server, kinds: Mutex::default() })
     }
 
     /// Only the first call reads the workers. One that is still joining is of no kind.
@@ -63,7 +65,7 @@ impl Census {
         }
         let kubelet = Kubelet::on(machine)?;
         let mut flags = kubelet.flags();
-        let node = self.nodes.iter().find(|node| node.name() == worker.node);
+        let node = self.nodes.get(&worker.node);
         let reported = node.and_then(|it| it.status.addresses.first());
         let own = Names { node: &worker.node, address: reported.map_or("", |it| &it.address) };
         let mut anonymous = Adaptation::new(own, Names::default(), &serde_json::Value::Null);

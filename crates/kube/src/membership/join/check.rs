@@ -46,7 +46,7 @@ impl Joiner<'_> {
         let mut found = vec![self.runtime_fault()?, self.stale_note(api, setting)?];
         let has_address =
             |node: &&Node| node.status.addresses.iter().any(|it| it.address == self.address);
-        let holder = setting.nodes.iter().filter(|node| node.name() != name).find(has_address);
+        let holder = setting.nodes().filter(|node| node.name() != name).find(has_address);
         found.push(holder.map(|node| {
             format!("{host} would join as {}, the address of Node {}", self.address, node.name())
         }));

@@ -1,5 +1,6 @@
 //! The cluster, as a node that joins needs to know it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -19,8 +20,8 @@ pub struct Setting<'a> {
     pub stored: Stored,
     pub version: Version,
     pub(super) census: Arc<Census>,
-    /// As in the census, but for those that have been refreshed.
-    pub nodes: Vec<Node>,
+    /// The Nodes that have been read since the census, and nothing for those that are gone.
+    refreshed: BTreeMap<String, Option<Node>>,
     /// The `cluster` of a kubeconfig: the endpoint and the authority.
     pub entrance: Value,
     /// The folder of the user's patches on the nodes.
@@ -46,8 +47,7 @@ impl<'a> Setting<'a> {
         if !entrance["server"].is_string() {
             return Err(KubeError::unreadable("kube-public/cluster-info", "it names no server"));
         }
-        let nodes = census.nodes.clone();
-        Ok(Self { cluster, stored, version, census, nodes, entrance, patches })
+        Ok(Self { cluster, stored, version, census, refreshed: BTreeMap::new(), entrance, patches })
     }
 
     /// Reads anew the Nodes on which the host's join depends: its own, and the control planes.
@@ -63,8 +63,7 @@ impl<'a> Setting<'a> {
     }
 
     fn refresh_node(&mut self, api: Api<'_>, name: &str) -> Result<(), KubeError> {
-        self.nodes.retain(|node| node.name() != name);
-        self.nodes.extend(find_node(api, name)?);
+        self.refreshed.insert(name.to_owned(), find_node(api, name)?);
         Ok(())
     }
 
@@ -73,7 +72,13 @@ impl<'a> Setting<'a> {
     }
 
     pub fn node(&self, name: &str) -> Option<&Node> {
-        self.nodes.iter().find(|node| node.name() == name)
+        self.refreshed.get(name).map_or_else(|| self.census.nodes.get(name), Option::as_ref)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let counted = self.census.nodes.values();
+        (counted.filter(|node| !self.refreshed.contains_key(node.name())))
+            .chain(self.refreshed.values().flatten())
     }
 
     fn working(&self) -> impl Iterator<Item = &'a Member> {
