@@ -16,6 +16,8 @@ PEERS = CACHE / "peers"
 PEER_VERSIONS = ["ansible-core==2.19.15", "mitogen==0.3.54", "pyinfra==3.10.0"]
 VOLANT = CACHE / "volant"
 VOLANT_VERSIONS = ["volant@0.1.0-alpha.13", "volant-agent@0.1.0-alpha.13"]
+KUBERNETES = CACHE / "kubernetes"
+KUBERNETES_VERSIONS = ["etcd=3.4.16", "kubernetes-server=1.33.4", "kubernetes-client=1.33.4"]
 
 # Programs, and the Debian packages that have them.
 PROGRAMS = {
@@ -30,6 +32,7 @@ PROGRAMS_OF_ROW = {
     "python": {"/usr/bin/python3": "python3"},
     "mirror": {"docker-registry": "docker-registry", "skopeo": "skopeo"},
     "check": {"git": "git"},
+    "health": {"openssl": "openssl"},
 }
 SERVICES = {"openssh-server": "ssh", "docker-registry": "docker-registry"}
 
@@ -53,6 +56,10 @@ def install(rows: Sequence[str]) -> None:
     install_packages([package for name, package in programs.items() if not shutil.which(name)])
     if "peers" in rows or "python" in rows:
         install_python(PEERS, PEER_VERSIONS)
+    if "health" in rows and not (KUBERNETES / "bin/kube-apiserver").exists():
+        require(bool(shutil.which("micromamba")), "install micromamba, to fetch an API server")
+        create = ["micromamba", "create", "-qy", "--no-deps", "-c", "conda-forge", "-p"]
+        subprocess.run([*create, KUBERNETES, *KUBERNETES_VERSIONS], check=True, stdout=sys.stderr)
     if "python" in rows:
         require(bool(shutil.which("cargo")), "cargo is not on the PATH, and Volant needs it")
         install = ["cargo", "install", "--quiet", f"--root={VOLANT}", *VOLANT_VERSIONS]

@@ -1,6 +1,7 @@
 //! Calls to the API server that ride out its restarts. Each may reach the server more than once.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,8 +11,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::cause::{self, Clue};
+use super::direct::{self, DEPLOYMENTS, Deployments, NODES};
 use super::kubectl::{Call, Fault, Kubectl};
-use super::objects::{Budget, ConfigMap, Node, Pod};
+use super::objects::{Budget, ConfigMap, Node, Pod, Workload};
+use super::program::in_parallel;
 use super::selector::{LabelSelector, query};
 use super::wait::{Observer, Wait};
 use super::{KubeError, Refusal};
@@ -21,6 +24,7 @@ const LONG_CALL: Duration = Duration::from_secs(90);
 /// A server that has just started may not know a token yet.
 const LOGIN_GRACE: Duration = Duration::from_secs(10);
 const PAGE: usize = 500;
+const BUDGETS: &str = "/apis/policy/v1/poddisruptionbudgets";
 
 #[derive(Clone, Copy)]
 pub struct Api<'a> {
@@ -38,8 +42,9 @@ struct Page<T> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct PageMeta {
+    resource_version: String,
     r#continue: String,
 }
 
@@ -112,13 +117,20 @@ impl<'a> Api<'a> {
     }
 
     pub fn list<T: DeserializeOwned>(self, path: &str) -> Result<Vec<T>, KubeError> {
+        self.list_with_version(path).map(|(items, _)| items)
+    }
+
+    fn list_with_version<T: DeserializeOwned>(
+        self,
+        path: &str,
+    ) -> Result<(Vec<T>, String), KubeError> {
         let all = || {
             let mut items = Vec::new();
-            let listed = self.for_each(path, |item| {
+            let listed = self.read_pages(path, |item| {
                 items.push(item);
                 Ok(())
             });
-            listed.map(|()| items)
+            listed.map(|version| (items, version))
         };
         match all() {
             // The API was away between two pages for longer than etcd keeps its history.
@@ -131,8 +143,17 @@ impl<'a> Api<'a> {
     pub fn for_each<T: DeserializeOwned>(
         self,
         path: &str,
-        mut visit: impl FnMut(T) -> Result<(), KubeError>,
+        visit: impl FnMut(T) -> Result<(), KubeError>,
     ) -> Result<(), KubeError> {
+        self.read_pages(path, visit).map(drop)
+    }
+
+    /// Returns the list's resource version.
+    fn read_pages<T: DeserializeOwned>(
+        self,
+        path: &str,
+        mut visit: impl FnMut(T) -> Result<(), KubeError>,
+    ) -> Result<String, KubeError> {
         let first = match path.split_once('?') {
             Some((_, query)) if query.starts_with("limit=") => path.to_owned(),
             Some(_) => format!("{path}&limit={PAGE}"),
@@ -140,10 +161,12 @@ impl<'a> Api<'a> {
         };
         let mut next = first.clone();
         loop {
-            let page: Page<T> = self.read(&next, LONG_CALL)?;
+            let page = self.kubectl.directly(|connection| connection.read(&next));
+            let page: Page<T> = page.map_or_else(|| self.read(&next, LONG_CALL), Ok)?;
+            self.kubectl.shortcuts.note_length(path, page.items.as_ref().map_or(0, Vec::len));
             page.items.into_iter().flatten().try_for_each(&mut visit)?;
             if page.metadata.r#continue.is_empty() {
-                return Ok(());
+                return Ok(page.metadata.resource_version);
             }
             let token = utf8_percent_encode(&page.metadata.r#continue, NON_ALPHANUMERIC);
             next = format!("{first}&continue={token}");
@@ -225,7 +248,35 @@ impl<'a> Api<'a> {
     }
 
     pub fn nodes(self) -> Result<Vec<Node>, KubeError> {
-        self.list("/api/v1/nodes").inspect(|nodes| self.kubectl.seen.note_all(nodes))
+        self.list(NODES).inspect(|nodes| self.kubectl.seen.note_all(nodes))
+    }
+
+    /// All Nodes, perhaps with no more than their metadata, readiness, cordon and kubelet's version.
+    pub fn nodes_in_brief(self) -> Result<Vec<Node>, KubeError> {
+        let is_long = self.kubectl.shortcuts.is_long(NODES);
+        let brief = is_long.then(|| self.kubectl.directly(direct::nodes)).flatten();
+        brief.inspect(|nodes| self.kubectl.seen.note_all(nodes)).map_or_else(|| self.nodes(), Ok)
+    }
+
+    /// Those of all Deployments that are wanted, perhaps without annotations and managed fields.
+    pub fn deployments(
+        self,
+        is_wanted: impl Fn(&Workload) -> bool,
+    ) -> Result<Vec<Workload>, KubeError> {
+        let shortcuts = &self.kubectl.shortcuts;
+        let mut kept = shortcuts.deployments.lock();
+        if let Some(copy) = &mut *kept
+            && self.kubectl.directly(|connection| copy.catch_up(connection)) == Some(true)
+        {
+            return Ok(copy.all().filter(|it| is_wanted(it)).cloned().collect());
+        }
+        *kept = None;
+        let (mut listed, version) = self.list_with_version(DEPLOYMENTS)?;
+        if shortcuts.is_long(DEPLOYMENTS) {
+            *kept = Deployments::new(&listed, &version);
+        }
+        listed.retain(is_wanted);
+        Ok(listed)
     }
 
     pub fn pods_on(self, node: &str) -> Result<Vec<Pod>, KubeError> {
@@ -238,7 +289,26 @@ impl<'a> Api<'a> {
     }
 
     pub fn budgets(self) -> Result<Vec<Budget>, KubeError> {
-        self.list("/apis/policy/v1/poddisruptionbudgets")
+        self.list(BUDGETS)
+    }
+
+    /// At least the budgets of these namespaces.
+    pub fn budgets_in<'n>(
+        self,
+        namespaces: impl IntoIterator<Item = &'n str>,
+    ) -> Result<Vec<Budget>, KubeError> {
+        let namespaces = Vec::from_iter(BTreeSet::from_iter(namespaces));
+        let of_each = |connection: &direct::Connection| {
+            let pages = in_parallel(&namespaces, |namespace| {
+                connection.read::<Page<Budget>>(&format!(
+                    "/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"
+                ))
+            });
+            let pages = pages.into_iter().collect::<Result<Vec<_>, _>>()?;
+            Ok(pages.into_iter().filter_map(|page| page.items).flatten().collect())
+        };
+        let is_long = self.kubectl.shortcuts.is_long(BUDGETS);
+        is_long.then(|| self.kubectl.directly(of_each)).flatten().map_or_else(|| self.budgets(), Ok)
     }
 
     /// A YAML document that kubeadm keeps in kube-system; null if it is not there.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use refit_host::{Captured, Host, HostError};
 
+use super::direct::{Connection, Shortcuts};
 use super::program::{self, text};
 use super::seen::SeenNodes;
 use super::{KubeError, Machine, Refusal};
@@ -23,6 +24,7 @@ pub struct Kubectl {
     kubeconfig: String,
     last_good: AtomicUsize,
     pub seen: SeenNodes,
+    pub shortcuts: Shortcuts,
 }
 
 pub(super) struct Call<'a> {
@@ -61,7 +63,8 @@ impl Kubectl {
     }
 
     pub fn new(routes: Vec<Route>, kubeconfig: String) -> Self {
-        Self { routes, kubeconfig, last_good: AtomicUsize::new(0), seen: SeenNodes::default() }
+        let (last_good, seen, shortcuts) = Default::default();
+        Self { routes, kubeconfig, last_good, seen, shortcuts }
     }
 
     /// Prefers another control plane from now on, because this one is about to go down. A call
@@ -73,6 +76,16 @@ impl Kubectl {
         {
             self.last_good.store(other, Ordering::Relaxed);
         }
+    }
+
+    /// Asks without kubectl, by the route that last worked. Nothing in a small cluster, or if it fails.
+    pub(super) fn directly<T>(
+        &self,
+        ask: impl FnOnce(&Connection) -> Result<T, KubeError>,
+    ) -> Option<T> {
+        let Route { host, server, .. } = self.routes.get(self.last_good.load(Ordering::Relaxed))?;
+        self.shortcuts
+            .take(|| ask(&Connection::through(host, &self.kubeconfig, server.as_deref())?))
     }
 
     /// Tries each route once, the last that worked first.

@@ -8,7 +8,7 @@
 //!   stock of the inventory's machines.
 //! - A `Cluster` matches those machines to Nodes, as its `Member`s.
 //! - `Api` calls the API server. It runs `kubectl` on whichever control plane answers, because a
-//!   jump host often has no route to the API.
+//!   jump host often has no route to the API. In a large cluster, `direct` has shortcuts for lists.
 //! - `Wait` polls for a condition, and tells an `Observer` what it is waiting for. A failure is
 //!   a [`KubeError`], and `cause` finds the reason behind it.
 //!
@@ -25,6 +25,7 @@ mod control_plane;
 mod cordon;
 mod cri;
 mod diagnostics;
+mod direct;
 mod drain;
 mod edits;
 mod error;

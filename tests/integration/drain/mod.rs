@@ -6,6 +6,7 @@ mod causes;
 mod conclusion;
 mod dns;
 mod forecast;
+mod large;
 mod unmanaged;
 mod upgrade_plan;
 

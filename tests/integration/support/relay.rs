@@ -44,6 +44,8 @@ pub enum Action {
     Corrupt,
     /// Says nothing until the client gives up.
     Stall,
+    /// As `Stall`, after the head of a successful answer.
+    Begin,
 }
 
 impl Action {
@@ -147,6 +149,10 @@ fn serve(
             let mut answer = forward(&request, server)?;
             *answer.last_mut().unwrap() ^= 1;
             answer
+        }
+        Action::Begin => {
+            client.write_all(b"HTTP/1.1 200 -\r\nTransfer-Encoding: chunked\r\n\r\n")?;
+            return client.read_to_end(&mut Vec::new()).map(drop);
         }
         Action::Stall => return client.read_to_end(&mut Vec::new()).map(drop),
     };

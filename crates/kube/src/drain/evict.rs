@@ -119,8 +119,9 @@ impl<'a> Evictions<'a> {
         answers: Vec<(&Pod, Result<(), KubeError>)>,
     ) -> Result<Vec<String>, KubeError> {
         let is_budget = |error: &KubeError| error.refusal() == Some(Refusal::Budget);
-        let has_budget = answers.iter().any(|(_, answer)| answer.as_ref().is_err_and(is_budget));
-        let budgets = if has_budget { api.budgets()? } else { Vec::new() };
+        let refused = answers.iter().filter(|(_, answer)| answer.as_ref().is_err_and(is_budget));
+        let namespaces: Vec<_> = refused.map(|(pod, _)| &*pod.metadata.namespace).collect();
+        let budgets = if namespaces.is_empty() { Vec::new() } else { api.budgets_in(namespaces)? };
         let (mut lines, mut explained) = (Vec::new(), BTreeSet::new());
         let (mut leaving, mut refusing) = (Vec::new(), Vec::new());
         let mut shortfalls = Shortfalls::default();

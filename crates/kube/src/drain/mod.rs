@@ -27,12 +27,13 @@ pub fn predict(
     nodes: &[&str],
     consent: &Consent,
 ) -> Result<Vec<Obstacle>, KubeError> {
-    let budgets = api.budgets()?;
-    let mut obstacles = Vec::new();
+    let mut pods = Vec::new();
     for node in nodes {
-        obstacles
-            .extend(api.pods_on(node)?.iter().flat_map(|pod| consent.obstacles(pod, &budgets)));
+        pods.extend(api.pods_on(node)?);
     }
+    let budgets = api.budgets_in(pods.iter().map(|pod| &*pod.metadata.namespace))?;
+    let mut obstacles: Vec<_> =
+        pods.iter().flat_map(|pod| consent.obstacles(pod, &budgets)).collect();
     Shortfalls::default().review(api, &mut obstacles)?;
     Ok(obstacles)
 }

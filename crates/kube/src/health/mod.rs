@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::cause::{self, Clue, Inquiry, MOST_EXAMINED};
+use super::direct::DEPLOYMENTS;
 use super::objects::{Meta, Node, Pod, Workload};
 use super::selector::{LabelSelector, Selection};
 use super::{Api, Cluster, KubeError};
@@ -99,7 +100,13 @@ impl<'a> Examiner<'a> {
                 break;
             }
         }
-        self.ailing = ailments.iter().map(|ailment| ailment.place.clone()).collect();
+        // One namespace may hold most of them, and the shortcut is only for all at once.
+        let are_many = self.api.kubectl.shortcuts.is_long(DEPLOYMENTS);
+        let place = |ailment: &Ailment| match &ailment.place {
+            ("Deployment", _) if are_many => ("Deployment", String::new()),
+            place => place.clone(),
+        };
+        self.ailing = ailments.iter().map(place).collect();
         Ok(ailments)
     }
 
@@ -133,7 +140,7 @@ impl<'a> Examiner<'a> {
         let counts = |object: &Meta| !ignored.includes(kind, object);
         if kind == "Node" {
             let (nodes, others): (Vec<_>, Vec<_>) =
-                api.nodes()?.into_iter().partition(|node| counts(&node.metadata));
+                api.nodes_in_brief()?.into_iter().partition(|node| counts(&node.metadata));
             self.ignored_nodes = others.into_iter().map(|node| node.metadata.name).collect();
             return Ok(nodes.iter().filter_map(of_node).collect());
         }
@@ -147,9 +154,13 @@ impl<'a> Examiner<'a> {
         }
         let scope =
             if namespace.is_empty() { String::new() } else { format!("namespaces/{namespace}/") };
-        let mut ailing: Vec<Workload> =
-            api.list(&format!("/apis/apps/v1/{scope}{}s", kind.to_lowercase()))?;
-        ailing.retain(|it| counts(&it.metadata) && of_workload(kind, it).is_some());
+        let ails = |it: &Workload| counts(&it.metadata) && of_workload(kind, it).is_some();
+        let mut ailing = if (kind, namespace) == ("Deployment", "") {
+            api.deployments(ails)?
+        } else {
+            api.list(&format!("/apis/apps/v1/{scope}{}s", kind.to_lowercase()))?
+        };
+        ailing.retain(ails);
         if kind == "DaemonSet" && !self.ignored_nodes.is_empty() {
             for set in &mut ailing {
                 let nodes = daemons::discount(api, set, &self.ignored_nodes)?;

@@ -46,7 +46,8 @@ impl Module for DrainCheck {
         };
         let names: Vec<_> = members.iter().map(|member| member.node.as_str()).collect();
 
-        let nodes = if let [only] = names[..] { vec![api.node(only)?] } else { api.nodes()? };
+        let nodes =
+            if let [only] = names[..] { vec![api.node(only)?] } else { api.nodes_in_brief()? };
         let begun = nodes.iter().filter(|node| Cordon::of(node).is_ours(None));
         let begun: BTreeSet<_> = begun.map(Node::name).filter(|it| names.contains(it)).collect();
         // An interrupted drain has used up disruption budgets. That must not stop it being finished.
