@@ -13,9 +13,12 @@ from pathlib import Path
 from measure import Finding, require
 from tools import REPOSITORY
 
-# The modules that run kubeadm's upgrade, drain a node, or wait for the cluster.
+# The modules that run kubeadm's upgrade, rehearse it, drain a node, or wait for the cluster.
 THE_CLUSTERS = {
     "kubeadm_upgrade",
+    "addon_upgrade",
+    "rehearse_control_plane",
+    "rehearse_kubelet",
     "drain",
     "control_plane_wait",
     "node_wait",
@@ -66,6 +69,7 @@ def analyse(folder: Path) -> Finding:
         print(f"  {module}: {covered(spans[module]):.2f} s", file=sys.stderr)
 
     whole = times[-1] - times[0]
+    # By the wall clock: what refit does in the background meanwhile makes the hop no longer.
     own = whole - covered(span for module in THE_CLUSTERS for span in spans[module])
     measured = f"{own / whole:.1%}: {own:.1f} s of {whole:.0f} s"
     return Finding("refit's own share of a one-hop upgrade", measured, "under 5%", own < whole / 20)

@@ -118,6 +118,7 @@ fn a_rehearsal_ends_with_what_it_left_out_and_the_upgrade_of_the_same_nodes() {
 ";
     let cluster = cluster();
     let project = &cluster.project;
+    project.write("roles/kubernetes_binaries/tasks/start.yml", "[]");
     project.write("roles/kubernetes_binaries/tasks/prove.yml", "[]");
     project.write("roles/kubernetes_images/tasks/main.yml", "[]");
     project.write("roles/upgrade_rehearsal/tasks/main.yml", REHEARSAL);

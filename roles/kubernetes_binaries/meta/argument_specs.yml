@@ -3,6 +3,12 @@ argument_specs:
     short_description: The same as prove
   prove:
     short_description: Download kubeadm, kubelet and kubectl of all kubernetes_hops, and install nothing
+  start:
+    short_description: Begin the downloads in the background, for prove to finish
+    options:
+      kubernetes_needs_kubeadm_now:
+        type: bool
+        description: Download the kubeadms before going on.
   look_up:
     short_description: Add the kubernetes_hops that cannot be had to the next preflight report, and download nothing
   versions:

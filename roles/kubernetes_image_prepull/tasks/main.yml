@@ -2,6 +2,12 @@
   ansible.builtin.include_tasks: inspect.yml
   when: kubernetes_runtime is not defined
 
+- name: Wait for the pulls that have been started
+  become: true
+  refit.k8s.head_start_wait:
+    jid: "{{ kubernetes_image_head_start.ansible_job_id }}"
+  when: kubernetes_image_head_start.ansible_job_id is defined
+
 - name: Pull the images through the node's runtime
   become: true
   refit.k8s.image_pull:

@@ -1,1 +1,2 @@
 prepull_images: true
+prepull_in_background: false

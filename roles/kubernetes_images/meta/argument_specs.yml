@@ -8,3 +8,6 @@ argument_specs:
       prepull_images:
         type: bool
         description: Pull the images on the nodes.
+      prepull_in_background:
+        type: bool
+        description: Only start this node's pulls. Run kubernetes_image_prepull later, to finish them.

@@ -15,13 +15,19 @@
         tasks_from: inspect
       when: prepull_images | bool
 
+    # Once, since each host would otherwise read the variables of all the others.
+    - name: Gather the sandbox images
+      ansible.builtin.set_fact:
+        kubernetes_runtime_sandbox_images: >-
+          {{ ansible_play_hosts | map('extract', hostvars) | map(attribute='kubernetes_runtime', default={})
+             | map(attribute='sandbox_image', default='') | select | unique | list }}
+      run_once: true
+
     - name: List the images
       ansible.builtin.include_role:
         name: kubernetes_image_list
       vars:
-        kubernetes_sandbox_images: >-
-          {{ ansible_play_hosts | map('extract', hostvars) | map(attribute='kubernetes_runtime', default={})
-             | map(attribute='sandbox_image', default='') | select | unique | list }}
+        kubernetes_sandbox_images: "{{ kubernetes_runtime_sandbox_images }}"
 
     # Past its preparation, an upgrade needs no registry unless a node has lost an image.
     - name: See whether an earlier run has prepared the images
@@ -53,4 +59,10 @@
     - name: Pre-pull the images
       ansible.builtin.include_role:
         name: kubernetes_image_prepull
-      when: not kubernetes_images_prepared and prepull_images | bool
+      when: not kubernetes_images_prepared and prepull_images | bool and not prepull_in_background | bool
+
+    - name: Start the other nodes' pulls
+      ansible.builtin.include_role:
+        name: kubernetes_image_prepull
+        tasks_from: start
+      when: not kubernetes_images_prepared and prepull_images | bool and prepull_in_background | bool

@@ -42,21 +42,16 @@
       when: not ansible_check_mode
       run_once: true
 
-    - name: Bring every hop's binaries to the nodes
+    # The nodes download while the images are mirrored, and the workers pull during the rehearsal.
+    - name: Begin to bring every hop's binaries to the nodes
       block:
-        - name: Prove that every hop's binaries can be had
+        - name: Start the downloads
           ansible.builtin.include_role:
             name: kubernetes_binaries
-            tasks_from: prove
-          when: inventory_hostname in upgrade_plan.hosts
-
-        - name: Stage the kubeadms that lagging workers go through
-          ansible.builtin.include_role:
-            name: kubernetes_binaries
-            tasks_from: stage
-          loop: "{{ upgrade_plan.catch_up[inventory_hostname] | default([]) }}"
-          loop_control:
-            loop_var: kubernetes_staged_version
+            tasks_from: start
+          vars:
+            kubernetes_needs_kubeadm_now: "{{ inventory_hostname == kubernetes_cluster.control_host }}"
+          when: inventory_hostname in upgrade_plan.hosts and not ansible_check_mode
       rescue: &stop_unless_checking
         - name: Count the failure among the plan's blockers
           refit.k8s.note_blocker:
@@ -75,11 +70,39 @@
             name: kubernetes_images
           vars:
             kubernetes_control_host: "{{ kubernetes_cluster.control_host }}"
+            prepull_in_background: >-
+              {{ 'kube_control_plane' not in group_names and not ansible_check_mode
+                 and upgrade_rehearsal | default(true) | bool }}
+      rescue: *stop_unless_checking
+
+    - name: Bring every hop's binaries to the nodes
+      block:
+        - name: Prove that every hop's binaries can be had
+          ansible.builtin.include_role:
+            name: kubernetes_binaries
+            tasks_from: prove
+          when: inventory_hostname in upgrade_plan.hosts
+
+        - name: Stage the kubeadms that lagging workers go through
+          ansible.builtin.include_role:
+            name: kubernetes_binaries
+            tasks_from: stage
+          loop: "{{ upgrade_plan.catch_up[inventory_hostname] | default([]) }}"
+          loop_control:
+            loop_var: kubernetes_staged_version
       rescue: *stop_unless_checking
 
     - name: Try each hop on a copy
       ansible.builtin.include_role:
         name: upgrade_rehearsal
+
+    - name: Finish the workers' pulls
+      block:
+        - name: Prove that they have every hop's images
+          ansible.builtin.include_role:
+            name: kubernetes_image_prepull
+          when: kubernetes_image_head_start.ansible_job_id is defined
+      rescue: *stop_unless_checking
 
     # Only now, so that a patch which the rehearsal refuses does not stay on the nodes.
     - name: Bring kubeadm's patches to the nodes

@@ -71,7 +71,9 @@ fn cluster() -> Cluster {
 
 /// These nodes have no source of binaries and no runtime.
 fn leave_out_binaries_and_images(project: &Project) {
-    for tasks in ["prove", "stage", "clean", "versions", "install_kubeadm", "install_kubelet"] {
+    for tasks in
+        ["start", "prove", "stage", "clean", "versions", "install_kubeadm", "install_kubelet"]
+    {
         project.write(&format!("roles/kubernetes_binaries/tasks/{tasks}.yml"), "[]");
     }
     project.write("roles/kubernetes_images/tasks/main.yml", "[]");

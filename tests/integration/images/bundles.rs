@@ -192,3 +192,17 @@ fn listing_stages_a_missing_kubeadm_except_in_check_mode() {
     );
     assert_eq!(versions_on(&site), "1.32.3 1.32.3 1.32.3\n");
 }
+
+#[test]
+fn downloads_in_the_background_are_waited_for_and_verified() {
+    let site = site_with_a_release_folder();
+    let tasks =
+        format!("{}, {{debug: {{msg: meanwhile}}}}, {}", binaries("start"), binaries("prove"));
+    site.write(&release_file("1.33.4", "kubectl"), "damaged");
+    site.tasks(&tasks, &[]).fails().says("meanwhile").says("/kubectl: ");
+
+    publish(&site, "1.33.4", "kubectl", telling_its_version("1.33.4").as_bytes());
+    site.tasks(&tasks, &[]).changes();
+    site.node.exec("test -x /var/cache/refit/kubernetes/downloads/kubectl-1.33.4");
+    site.tasks(&tasks, &[]).changes_nothing();
+}

@@ -81,3 +81,25 @@ fn a_runtime_that_cannot_log_in_fails_the_run_with_its_reason() {
     site.set("cri_socket", "/run/absent.sock");
     site.push().fails().says("cannot reach the container runtime").says("/run/absent.sock");
 }
+
+const IN_BACKGROUND: &str = "
+    {include_role: {name: kubernetes_images}, vars: {prepull_in_background: true}},
+    {debug: {msg: meanwhile}},
+    {include_role: {name: kubernetes_image_prepull}},
+    {debug: {msg: 'then pulled {{ kubernetes_image_pull.pulled | length }}'}}";
+
+#[test]
+fn pulls_in_the_background_are_waited_for() {
+    let site = site_with_containerd(PASSWORD);
+    site.tasks(IN_BACKGROUND, &[]).changes().says("then pulled 0");
+    assert_eq!(images_on(&site).split_whitespace().count(), 8);
+    site.tasks(IN_BACKGROUND, &[]).changes_nothing();
+}
+
+#[test]
+fn pulls_that_fail_in_the_background_fail_the_run_with_their_reason() {
+    let mut site = site_with_containerd("stale");
+    site.set("prepull_retries", 0);
+    let ran = site.tasks(IN_BACKGROUND, &[]);
+    ran.fails().says("meanwhile").says("could not pull 8 of the images").says("401 Unauthorized");
+}

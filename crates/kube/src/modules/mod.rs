@@ -4,6 +4,7 @@ mod backup;
 pub mod binaries;
 mod certificates;
 pub mod cluster;
+mod head_start;
 pub mod images;
 pub mod maintenance;
 pub mod membership;

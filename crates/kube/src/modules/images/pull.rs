@@ -1,13 +1,18 @@
+use std::cell::Cell;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use refit_host::parallel;
 use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params};
 use refit_value::map;
 
 use super::planned::{Planned, Purpose};
 use super::runtime_info::{ANSWER_TIME, connect};
-use crate::cri::CriError;
+use crate::cri::{Connection, CriError};
 use crate::modules::settings::given;
+
+/// One image is unpacked while others are still on their way.
+const PULLS_AT_ONCE: usize = 3;
 
 /// Pulls the images that a node lacks through its own runtime, with that runtime's mirrors,
 /// certificates and logins. Returns the names `pulled` and `present`, and the needed ones that are
@@ -41,13 +46,20 @@ impl Module for ImagePull {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let (mut pulled, mut present) = (Vec::new(), Vec::new());
         let (mut missing, mut failed) = (Vec::new(), Vec::new());
+        let mut lacking = Vec::new();
         for (name, is_required) in self.wanted() {
             let found = connect(cx, &self.socket, ANSWER_TIME)?.has_image(&name);
             if found.map_err(|error| Failure::new(format!("{}: {error}", self.socket)))? {
                 present.push(name);
-                continue;
+            } else {
+                lacking.push((name, is_required));
             }
-            match cx.change(|| self.pull(cx, &name))? {
+        }
+        let names: Vec<_> = lacking.iter().map(|(name, _)| name.as_str()).collect();
+        let results = if names.is_empty() { None } else { cx.change(|| self.pull(cx, &names))? };
+        let mut results = results.into_iter().flatten();
+        for (name, is_required) in lacking {
+            match results.next() {
                 Some(Err(error)) if is_required => {
                     failed.push(format!("{name}: {error}"));
                     missing.push(name);
@@ -99,10 +111,25 @@ impl ImagePull {
         }
     }
 
-    fn pull(&self, cx: &Context<'_>, name: &str) -> Result<Result<(), CriError>, Failure> {
-        pull_with_retries(cx, name, self.retries, || {
-            Ok(connect(cx, &self.socket, self.timeout)?.pull(name))
-        })
+    /// The first tries are made together, and any further ones in turn.
+    fn pull(&self, cx: &Context<'_>, names: &[&str]) -> Result<Vec<Result<(), CriError>>, Failure> {
+        let (host, reporter) = (cx.host()?, cx.reporter());
+        let patience = cx.time_left(Some(self.timeout)).unwrap_or(self.timeout);
+        let first_tries = parallel::map(names, PULLS_AT_ONCE, |name| {
+            reporter.status(&format!("pulling {name}"));
+            Connection::open(&*host, &self.socket, patience).ok().map(|it| it.pull(name))
+        });
+        let finish = |(name, first_try): (&&str, Option<Result<(), CriError>>)| {
+            if matches!(first_try, Some(Ok(()))) {
+                return Ok(Ok(()));
+            }
+            let first_try = Cell::new(first_try);
+            pull_with_retries(cx, name, self.retries, || match first_try.take() {
+                Some(failed) => Ok(failed),
+                None => Ok(connect(cx, &self.socket, self.timeout)?.pull(name)),
+            })
+        };
+        names.iter().zip(first_tries).map(finish).collect()
     }
 }
 
