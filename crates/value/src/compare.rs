@@ -1,6 +1,6 @@
 //! Python's equality: `1 == 1.0 == True`, and dicts ignore order.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::Equivalent;
@@ -69,10 +69,24 @@ impl Hash for Value {
             Self::Float(value) => value.to_bits().hash(state),
             Self::Time(time) => time.hash(state),
             Self::List(items) => items.hash(state),
-            Self::Map(map) => map.len().hash(state),
+            Self::Map(map) => map.iter().map(hash_of_entry).fold(0, u64::wrapping_add).hash(state),
             Self::Null | Self::Bool(_) | Self::Int(_) | Self::Big(_) => {}
         }
     }
+}
+
+/// Each entry is hashed by itself, because their order does not count. A long list in one is seldom
+/// what tells two dicts apart, and every item of a loop may hold the same one.
+fn hash_of_entry((key, value): (&Value, &Value)) -> u64 {
+    const ITEMS_HASHED: usize = 8;
+    let mut hasher = DefaultHasher::new();
+    match value {
+        Value::List(items) => {
+            (key, items.len(), &items[..items.len().min(ITEMS_HASHED)]).hash(&mut hasher);
+        }
+        _ => (key, value).hash(&mut hasher),
+    }
+    hasher.finish()
 }
 
 impl Equivalent<Value> for str {

@@ -16,6 +16,7 @@ pub mod bytes;
 mod compare;
 mod convert;
 pub mod encoding;
+mod identical;
 mod integer;
 pub mod json;
 mod list;
@@ -30,6 +31,7 @@ pub mod yaml;
 
 use std::sync::Arc;
 
+pub use identical::identical_ends;
 pub use list::List;
 pub use map::Map;
 use num_bigint::BigInt;

@@ -78,6 +78,17 @@ impl Text {
     pub fn as_str(&self) -> &str {
         &self.content
     }
+
+    /// Other text with the same marks.
+    pub fn with_content(&self, content: &str) -> Self {
+        Self { content: content.into(), ..*self }
+    }
+
+    pub(super) fn is_identical(&self, other: &Self) -> bool {
+        let marks = |text: &Self| (text.kind, text.is_trusted, text.class);
+        marks(self) == marks(other)
+            && (Arc::ptr_eq(&self.content, &other.content) || self.content == other.content)
+    }
 }
 
 /// Whether Jinja would find anything to evaluate in `text`.

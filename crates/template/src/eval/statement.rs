@@ -3,8 +3,8 @@ use std::sync::Arc;
 use super::expression::CAPTURED;
 use super::{Evaluator, Output, Special};
 use crate::Result;
-use crate::object::Object;
-use crate::syntax::tree::{Expression, Located, Statement, Target};
+use crate::object::{Object, printed_sum};
+use crate::syntax::tree::{Expression, Located, Operator, Statement, Target};
 
 /// How a run of statements ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +77,13 @@ impl Evaluator<'_> {
     }
 
     fn print(&self, value: &Expression, output: &mut Output) -> Result<()> {
-        output.print(self.cx, self.evaluate(value)?)
+        let object = match value {
+            Expression::Arithmetic(Operator::Add, left, right) => {
+                printed_sum(self.cx, self.evaluate(left)?, self.evaluate(right)?)
+            }
+            other => self.evaluate(other),
+        };
+        output.print(self.cx, object?)
     }
 
     fn with(

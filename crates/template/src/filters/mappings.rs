@@ -1,5 +1,6 @@
 //! Filters that take dicts apart, build them and merge them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use refit_value::{Map, Value};
@@ -123,6 +124,7 @@ impl Merge {
 }
 
 fn not_in(old: &[Value], new: &[Value]) -> Vec<Value> {
+    let new: HashSet<_> = new.iter().collect();
     old.iter().filter(|item| !new.contains(item)).cloned().collect()
 }
 

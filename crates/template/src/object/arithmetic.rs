@@ -63,6 +63,18 @@ pub fn arithmetic(
     cx.account(result.trusted_if(left.is_trusted() && right.is_trusted()))
 }
 
+/// `left + right` for a template that only prints the sum. That is how a playbook builds up a list,
+/// so it has to be cheap for a long one.
+pub fn printed_sum(cx: Context<'_>, left: Object, right: Object) -> Result<Object> {
+    if let (Object::List(first), Object::List(second)) = (&left, &right)
+        && (first.shape, second.shape) == (Shape::List, Shape::List)
+        && let Some(sum) = List::joined_in_place(cx, first, second)
+    {
+        return cx.account(sum);
+    }
+    arithmetic(cx, Operator::Add, left, right)
+}
+
 fn unsupported(operator: Operator, left: &Object, right: &Object) -> TemplateError {
     let symbol = match operator {
         Operator::Add => "+",

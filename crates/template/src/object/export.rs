@@ -3,7 +3,7 @@
 use refit_value::{Map, Text, Value};
 
 use super::extent::{Extent, check_nesting};
-use super::{Dict, Object, Shape};
+use super::{Dict, List, Object, Shape};
 use crate::context::{Context, ScopeId, check_text_size};
 use crate::python::time::duration_text;
 use crate::{Result, Variable};
@@ -24,8 +24,7 @@ impl Object {
                 Some(stored) if extent.add_if_plain(&stored, depth)? => stored,
                 _ => {
                     cx.descend().and(cx.spend(1 + list.len() / 4)).and(extent.add_container())?;
-                    let items = list.iter(cx).map(|item| item.export(cx, depth + 1, extent));
-                    items.collect::<Result<_>>()?
+                    export_items(cx, list, depth + 1, extent)?.into()
                 }
             },
             Self::Dict(dict) => match dict.source() {
@@ -119,6 +118,25 @@ impl Object {
             _ => format!("{{{inside}}}"),
         })
     }
+}
+
+fn export_items(
+    cx: Context<'_>,
+    list: &List,
+    depth: usize,
+    extent: &mut Extent,
+) -> Result<Vec<Value>> {
+    let mut items = Vec::with_capacity(list.len());
+    for index in 0..list.len() {
+        items.push(match list.untouched_item(index) {
+            Some(stored) if extent.add_if_plain(&stored, depth)? => stored,
+            _ => match list.get(cx, index) {
+                Some(item) => item.export(cx, depth, extent)?,
+                None => break,
+            },
+        });
+    }
+    Ok(items)
 }
 
 fn export_entries(cx: Context<'_>, dict: &Dict, depth: usize, extent: &mut Extent) -> Result<Map> {

@@ -145,6 +145,36 @@ impl List {
         Ok(Self::wrap(self.shape, content))
     }
 
+    /// `first + second`, if the longer of them is stored. Its items do not become objects, so a change
+    /// to one of those through the sum does not reach the operand.
+    pub(super) fn joined_in_place(cx: Context<'_>, first: &Self, second: &Self) -> Option<Object> {
+        let is_appended = first.len() >= second.len();
+        let (long, short) = if is_appended { (first, second) } else { (second, first) };
+        let (long_start, short_start) =
+            if is_appended { (0, first.len()) } else { (first.len(), 0) };
+        let Content::Stored(..) = *long.content.borrow() else { return None };
+        let added = short.items(cx);
+        let Content::Stored(stored, read) = &*long.content.borrow() else { return None };
+        // The added items count as read, so these places are never looked at.
+        let places = vec![Value::Null; added.len()];
+        let items =
+            if is_appended { [&stored.items[..], &places] } else { [&places, &stored.items[..]] };
+        let stored = Stored { items: Arc::new(items.concat().into()), ..stored.clone() };
+        let read = read.iter().map(|(index, item)| (long_start + index, item.clone()));
+        let read = read.chain((short_start..).zip(added)).collect();
+        Some(Self::wrap(Shape::List, Content::Stored(stored, read)))
+    }
+
+    /// The stored item, if nothing that could differ from it has been handed out.
+    pub(super) fn untouched_item(&self, index: usize) -> Option<Value> {
+        match &*self.content.borrow() {
+            Content::Stored(stored, read) if !read.contains_key(&index) => {
+                stored.items.get(index).cloned()
+            }
+            _ => None,
+        }
+    }
+
     /// The items as values, with nothing more rendered.
     pub(super) fn snapshot(&self, cx: Context<'_>) -> Value {
         match &*self.content.borrow() {

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use access::{position_in, slice};
-pub use arithmetic::{arithmetic, float_to_int, int_to_float};
+pub use arithmetic::{arithmetic, float_to_int, int_to_float, printed_sum};
 use chrono::TimeDelta;
 pub use compare::sort_by_key;
 pub use dict::Dict;
