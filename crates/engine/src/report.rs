@@ -1,5 +1,6 @@
 //! The result of a task on one host. `step` makes it, the journal saves it, and `flow` acts on it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use refit_event::{Diff, Finished, Status, Step};
@@ -7,7 +8,10 @@ use refit_module::{Cause, Effect, Failure, ModuleResult, TaskFailure};
 use refit_playbook::RoleRequest;
 use refit_value::map;
 use refit_value::source::Diagnostic;
-use refit_value::{Map, Value};
+use refit_value::{Map, Text, Value};
+
+/// The loop variable that `loop_control.extended` adds.
+pub const LOOP_DETAILS: &str = "ansible_loop";
 
 pub struct Report {
     /// The result of the whole task.
@@ -108,6 +112,29 @@ impl StepReport {
         }
         let effect = failure.effect.map(|effect| *effect);
         Self { diagnostic, effect, is_in_doubt, ..Self::new(step, result.with("failed", true)) }
+    }
+
+    /// The host that gets the step's facts and variables in place of its own.
+    pub fn delegate_with_facts(&self) -> Option<&Text> {
+        self.step.delegate.as_ref().filter(|_| self.facts_go_to_delegate)
+    }
+
+    /// The large ones among the variables that the step sets.
+    pub fn large_variables(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let variables = match &self.effect {
+            Some(Effect::SetVariables { variables, .. }) => Some(variables),
+            _ => None,
+        };
+        variables.into_iter().flat_map(|it| it.named()).filter(|(_, value)| value.is_large())
+    }
+
+    /// Gives a variable that the step sets another value, in its result too. Returns the old one.
+    pub fn replace_variable(&mut self, name: &str, value: Value) -> Option<Value> {
+        let effect = self.effect.as_mut()?;
+        let Effect::SetVariables { variables, .. } = effect else { return None };
+        let old = std::mem::replace(Arc::make_mut(variables).get_mut(name)?, value);
+        self.result.update(&effect.result_values());
+        Some(old)
     }
 
     /// Whether a key of the result, such as `changed`, is true.

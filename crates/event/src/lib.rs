@@ -50,6 +50,11 @@ pub trait Sink: Send + Sync {
     }
 
     fn cue(&self, _: cue::Cue<'_>) {}
+
+    /// Whether anyone gets the whole result of a step that has succeeded.
+    fn shows_results(&self) -> bool {
+        true
+    }
 }
 
 /// A task as the user sees it.
@@ -70,6 +75,8 @@ pub struct TaskInfo {
     pub prints_secret: bool,
     /// Later tasks can read its result, so values that cost something to find are worth finding.
     pub is_registered: bool,
+    /// A `rescue` can read its result if it fails.
+    pub has_rescue: bool,
     pub position: Option<Position>,
     pub is_handler: bool,
     /// It is written in a playbook or role that refit ships, and not in a hook or a user's role.

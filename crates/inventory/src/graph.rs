@@ -24,6 +24,8 @@ pub struct Graph {
     group_names: GroupNames,
     /// The names of groups, as they were written, that could not be those of variables.
     odd_names: IndexSet<Text>,
+    /// The groups before this one have a parent, or are `all`.
+    first_unsettled: usize,
 }
 
 #[derive(Default)]
@@ -64,6 +66,7 @@ impl Graph {
             hash_behaviour: config.hash_behaviour,
             group_names: config.force_valid_group_names,
             odd_names: IndexSet::new(),
+            first_unsettled: UNGROUPED,
         };
         graph.add_group("all");
         graph.add_group("ungrouped");
@@ -203,7 +206,9 @@ impl Graph {
 
     /// Puts each group that has no parent under `all`.
     pub fn settle_groups(&mut self) {
-        for group in UNGROUPED..self.groups.len() {
+        for group in
+            std::mem::replace(&mut self.first_unsettled, self.groups.len())..self.groups.len()
+        {
             if self.groups[group].parents.is_empty() {
                 self.link(ALL, group);
             }

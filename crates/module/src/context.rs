@@ -14,6 +14,7 @@ use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
 use super::job::Jobs;
+use super::printed::OutputUse;
 use super::{
     Cause, Definition, Failure, Invocation, Journal, ModuleResult, Modules, RunScoped, RunState,
 };
@@ -31,6 +32,8 @@ pub trait Engine {
 
     /// The task as it is written.
     fn task(&self) -> Option<&Task>;
+
+    fn output_use(&self) -> OutputUse;
 
     fn modules(&self) -> &Modules;
 

@@ -76,7 +76,7 @@ impl Effect {
     }
 
     /// The keys by which a registered result shows this effect.
-    pub(crate) fn result_values(&self) -> Map {
+    pub fn result_values(&self) -> Map {
         let shared = |map: &Arc<Map>| Value::Map(Arc::clone(map));
         match self {
             Self::SetVariables { variables, cacheable: true } => {

@@ -61,6 +61,7 @@ pub use job::Detaching;
 pub use journal::{EditedFile, GeneratedName, Journal, Purpose, Ticket};
 pub use outcome::{Cause, Failure, HIDES_RESULT, ModuleResult, Outcome};
 pub use params::{Param, ParamError, Params, Signature, take_param};
+pub use printed::OutputUse;
 pub use process::Ran;
 pub use python::connection::{ConnectionPlugin, ConnectionPlugins, ConnectionSettings};
 pub use refit_derive::{Choice, Params};

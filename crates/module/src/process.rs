@@ -8,7 +8,7 @@ use refit_host::{Command, Exit, Host, HostError, OnOutput, Shortfall, quote};
 use refit_value::Map;
 use refit_value::map;
 
-use super::printed::{self, Partial, Printed, into_text};
+use super::printed::{self, OutputUse, Partial, Printed, into_text};
 use super::{Cause, Context, Failure, Purpose};
 
 /// A command that ran to its end, with any exit code.
@@ -129,9 +129,28 @@ impl Context<'_> {
         line: &str,
         run: impl FnOnce(OnOutput<'_>) -> Result<Exit, HostError>,
     ) -> Result<Ran, Failure> {
+        self.logged_for(OutputUse::Read, line, run)
+    }
+
+    /// As [`Self::logged`], for a module that only passes the output on in its result. Long output
+    /// that nothing will read is then in the log alone.
+    pub fn logged_for_result(
+        &self,
+        line: &str,
+        run: impl FnOnce(OnOutput<'_>) -> Result<Exit, HostError>,
+    ) -> Result<Ran, Failure> {
+        self.logged_for(self.engine.output_use(), line, run)
+    }
+
+    fn logged_for(
+        &self,
+        output_use: OutputUse,
+        line: &str,
+        run: impl FnOnce(OnOutput<'_>) -> Result<Exit, HostError>,
+    ) -> Result<Ran, Failure> {
         let (step, sink) = (self.step, self.sink());
         sink.emit(Event::Command { step, line });
-        let (mut stdout, mut stderr) = (Printed::new(), Printed::new());
+        let (mut stdout, mut stderr) = (Printed::new(output_use), Printed::new(output_use));
         let ending = run(&mut |stream, bytes| {
             sink.emit(Event::Output { step, stream, bytes });
             (if stream == Stream::Stdout { &mut stdout } else { &mut stderr }).push(bytes);
@@ -141,7 +160,7 @@ impl Context<'_> {
             self.warn(format!("the command's output is not whole: {shortfall}"));
         }
         let [(stdout, of_stdout), (stderr, of_stderr)] =
-            [stdout, stderr].map(|it| it.finish(shortfall));
+            [stdout, stderr].map(|it| it.finish(ending.as_ref().ok()));
         let partial = [of_stdout, of_stderr];
         match ending {
             Ok(exit) if exit.timed_out => {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use chrono::Utc;
 use parking_lot::RwLockReadGuard;
-use refit_event::{Event, Finished, Step, Tally, TaskInfo};
+use refit_event::{Event, Finished, Status, Step, Tally, TaskInfo};
 use refit_value::source::Problem;
 use refit_value::{Map, Text};
 
@@ -15,7 +15,7 @@ use super::faults::Faults;
 use super::folder::Folder;
 use super::folder::files::Kind;
 use super::mask::{MASK, Masker};
-use super::options::Options;
+use super::options::{Format, Options};
 use super::recorder::Recorder;
 use super::translate::{self, Detail, millis, origin, strings};
 
@@ -71,11 +71,21 @@ impl<'a> Gate<'a> {
         let gathers_facts = step.task.gathers_facts;
         if step.no_log {
             Detail::Hidden
+        } else if matches!(event, Event::HostFinished(it) if self.is_shown_by_items(it)) {
+            Detail::Outcome
         } else if went_wrong || ad_hoc.is_some() || (*verbosity > 0 && !gathers_facts) {
             Detail::Whole
         } else {
             Detail::Outcome
         }
+    }
+
+    /// The text console does not print a loop's `results` again, so they need no masking.
+    fn is_shown_by_items(&self, finished: &Finished<'_>) -> bool {
+        self.recorder.options.format == Format::Text
+            && finished.diagnostic.is_none()
+            && !matches!(finished.status, Status::Skipped | Status::Unreachable)
+            && self.with(finished.step, |activity| activity.items > 0)
     }
 
     fn record(&self, event: Event<'_>, detail: Detail) {

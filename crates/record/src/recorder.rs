@@ -248,6 +248,10 @@ impl Sink for Recorder {
         self.callbacks().is_some()
     }
 
+    fn shows_results(&self) -> bool {
+        self.options.verbosity > 0 || self.options.ad_hoc.is_some() || self.has_callbacks()
+    }
+
     fn cue(&self, cue: Cue<'_>) {
         if let Some(callbacks) = self.callbacks() {
             callbacks.cue(self, cue);

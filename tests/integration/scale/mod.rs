@@ -1,5 +1,7 @@
 //! Many hosts, and much output: what `benches/` relies on, as far as it can be counted.
 
+mod growth;
+
 use std::fs;
 use std::iter::from_fn;
 

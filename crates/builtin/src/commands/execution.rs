@@ -91,7 +91,7 @@ pub fn launch(cx: &Context<'_>, line: &str, command: Command) -> Result<Ran, Fai
     let command = cx.once(&host, Purpose::Task, command)?;
     let mut refusal = None;
     let ran = cx.change(|| {
-        cx.logged(line, |output| {
+        cx.logged_for_result(line, |output| {
             host.run(&command, output).inspect_err(|error| {
                 if let HostError::File(error) = error {
                     refusal = Some(error.clone());

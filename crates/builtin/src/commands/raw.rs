@@ -42,7 +42,9 @@ impl Module for Raw {
             cx.journal.ticket(&host, if is_kept { Purpose::Task } else { Purpose::Request })?;
         let sent = if ticket.is_assumed_done { "" } else { &line };
         let ran = cx.change(|| {
-            cx.logged(&line, |output| host.run_raw(&ticket.id, sent, cx.time_left(None), output))
+            cx.logged_for_result(&line, |output| {
+                host.run_raw(&ticket.id, sent, cx.time_left(None), output)
+            })
         })?;
         ran.map_or_else(|| Ok(Outcome::new(true)), |ran| conclude(&ran, ran.untrimmed_values()))
     }

@@ -29,7 +29,7 @@ impl<'a> Batch<'a> {
     pub fn new(
         context: &'a FlowContext,
         state: &'a Arc<PlayState>,
-        play_hosts: &'a [Arc<HostState>],
+
         hosts: &'a [Arc<HostState>],
         resolver: &Resolver<'_>,
         banner: LateBanner,
@@ -49,7 +49,7 @@ impl<'a> Batch<'a> {
             context,
             play: state,
             strategy,
-            hosts: BatchHosts::new(state, play_hosts, hosts, most, &context.journal),
+            hosts: BatchHosts::new(state, hosts, most, &context.journal),
             handlers: Handlers::default(),
             throttles: Throttles::default(),
             banner,

@@ -3,25 +3,54 @@
 use std::sync::Arc;
 
 use refit_module::Effect;
-use refit_value::Map;
 use refit_value::source::Diagnostic;
+use refit_value::{Map, Text};
 
 use super::context::FlowContext;
 use super::member::Member;
 use crate::report::StepReport;
 use crate::run::{Addition, HostState, Run};
 
-/// `runner` ran the step, and `recipients` get its variables. If the effect is on the inventory,
-/// returns whether that changed.
+/// `runner` ran the steps, and `recipients` get their variables. Returns the index of each step whose
+/// effect is on the inventory, and whether that changed.
 pub fn apply(
     context: &FlowContext,
-    report: &StepReport,
+    steps: &[StepReport],
     runner: &Member,
     recipients: &[&Member],
-) -> Result<Option<bool>, Diagnostic> {
-    let (Some(effect), run) = (&report.effect, &context.run) else { return Ok(None) };
+) -> Vec<(usize, bool)> {
+    let ran = steps.iter().enumerate().filter(|(_, step)| !step.says("skipped"));
+    let mut pending =
+        ran.filter_map(|(index, step)| Some((index, step, step.effect.as_ref()?))).peekable();
+    let mut on_inventory = Vec::new();
+    while let Some((index, step, effect)) = pending.next() {
+        let mut effect = effect.clone();
+        // The items of a loop set their variables together: there may be as many items as hosts,
+        // and each `cacheable` one would write the fact cache.
+        while let Effect::SetVariables { variables, cacheable } = &mut effect
+            && let Some((_, next, Effect::SetVariables { variables: more, cacheable: alike })) =
+                pending.peek()
+            && (alike, next.delegate_with_facts()) == (&*cacheable, step.delegate_with_facts())
+        {
+            Arc::make_mut(variables).update(more);
+            pending.next();
+        }
+        let changed = apply_one(context, &effect, step.delegate_with_facts(), runner, recipients);
+        on_inventory.extend(changed.map(|changed| (index, changed)));
+    }
+    on_inventory
+}
+
+fn apply_one(
+    context: &FlowContext,
+    effect: &Effect,
+    delegate: Option<&Text>,
+    runner: &Member,
+    recipients: &[&Member],
+) -> Option<bool> {
+    let run = &context.run;
     let hosts = || -> Vec<Arc<HostState>> {
-        match report.step.delegate.as_ref().filter(|_| report.facts_go_to_delegate) {
+        match delegate {
             Some(delegate) => vec![run.host(delegate)],
             None => recipients.iter().map(|member| Arc::clone(&member.host)).collect(),
         }
@@ -43,14 +72,14 @@ pub fn apply(
             context.stats.add(stats, recipients.iter().map(|member| member.host.name.as_str()));
         }
         Effect::AddHost(host) => {
-            return run.inventory.add(Addition::Host(Arc::clone(host))).map(Some);
+            return Some(run.inventory.add(Addition::Host(Arc::clone(host))));
         }
         Effect::JoinGroup { group, parents } => {
             let (host, group, parents) = (runner.host.name.clone(), group.clone(), parents.clone());
-            return run.inventory.add(Addition::Membership { host, group, parents }).map(Some);
+            return Some(run.inventory.add(Addition::Membership { host, group, parents }));
         }
     }
-    Ok(None)
+    None
 }
 
 fn store_facts(run: &Run, host: &HostState, facts: &Map) {

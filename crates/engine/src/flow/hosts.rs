@@ -14,7 +14,6 @@ use crate::variables::PlayState;
 
 pub struct BatchHosts<'a> {
     play: &'a PlayState,
-    play_hosts: &'a [Arc<HostState>],
     /// Every host of the batch, including those that failed in an earlier play.
     pub all: &'a [Arc<HostState>],
     pub members: Vec<Member>,
@@ -26,22 +25,19 @@ pub struct BatchHosts<'a> {
 impl<'a> BatchHosts<'a> {
     pub fn new(
         play: &'a PlayState,
-        play_hosts: &'a [Arc<HostState>],
         all: &'a [Arc<HostState>],
         max_fail_percentage: Option<f64>,
         journal: &Arc<Journal>,
     ) -> Self {
         let members = all.iter().filter(|host| !host.is_lost());
-        let hosts = Self {
+        play.shared.write().hosts.start_batch(all);
+        Self {
             play,
-            play_hosts,
             all,
             members: members.map(|host| Member::new(host, journal)).collect(),
             max_fail_percentage,
             had_fatal_failure: AtomicBool::new(false),
-        };
-        hosts.update_lists();
-        hosts
+        }
     }
 
     /// Takes the failed members out of the play, unless a `rescue` or an `always` is still to come.
@@ -71,30 +67,33 @@ impl<'a> BatchHosts<'a> {
         is_fatal: bool,
         is_new: bool,
     ) -> Flow {
-        let everyone: Vec<_> = self.members.iter().collect();
+        let everyone = || self.members.iter().collect::<Vec<_>>();
         let fail_all = |members: &[&Member], enclosing| {
             let active = with_status(members, MemberStatus::Active).into_iter();
             active
                 .filter(|member| !(is_new && member.journal.is_replaying()))
                 .try_for_each(|member| member.fail(task, FailedBy::OtherHost, enclosing))
         };
+        // Hosts that are elsewhere in the play cannot join this task's `rescue`.
+        let affected = if is_fatal && !enclosing.rescue { everyone() } else { members.to_vec() };
         if is_fatal {
             self.had_fatal_failure.store(true, Ordering::Relaxed);
-            // Hosts that are elsewhere in the play cannot join this task's `rescue`.
-            fail_all(if enclosing.rescue { members } else { &everyone }, enclosing)?;
+            fail_all(&affected, enclosing)?;
         }
         if !enclosing.rescue {
             // They leave `ansible_play_hosts` now, even if they still have an `always` to run.
-            self.unlist(&with_status(&everyone, MemberStatus::Failed));
+            self.unlist(&with_status(&affected, MemberStatus::Failed));
         }
         self.drop_failed(members, enclosing);
         self.update_lists();
 
-        let failed = everyone.iter().filter(|member| member.host.progress.lock().failed).count();
+        let Some(most) = self.max_fail_percentage else { return Ok(()) };
+        let failed =
+            self.members.iter().filter(|member| member.host.progress.lock().failed).count();
         #[expect(clippy::cast_precision_loss, reason = "host counts are small")]
         let share = 100.0 * failed as f64 / self.all.len() as f64;
-        if self.max_fail_percentage.is_some_and(|most| share > most) {
-            fail_all(&everyone, Enclosing::default())?;
+        if share > most {
+            fail_all(&everyone(), Enclosing::default())?;
             return Err(Halt::TooManyFailed);
         }
         Ok(())
@@ -104,7 +103,6 @@ impl<'a> BatchHosts<'a> {
     pub fn end(&self, members: &[&Member]) {
         members.iter().for_each(|member| member.set_status(MemberStatus::Gone));
         self.unlist(members);
-        self.update_lists();
     }
 
     /// `meta: clear_host_errors`. A host that is in an `always` goes on after it. The others take
@@ -123,8 +121,7 @@ impl<'a> BatchHosts<'a> {
             (progress.failed, progress.unreachable) = (false, false);
             progress.failures.clear();
         }
-        self.play.shared.write().ended.clear();
-        self.update_lists();
+        self.play.shared.write().hosts.bring_back_ended();
         Ok(())
     }
 
@@ -138,14 +135,10 @@ impl<'a> BatchHosts<'a> {
     }
 
     fn unlist(&self, members: &[&Member]) {
-        self.play
-            .shared
-            .write()
-            .ended
-            .extend(members.iter().map(|member| member.host.name.clone()));
+        self.play.shared.write().hosts.end(members.iter().map(|member| member.host.name.clone()));
     }
 
     fn update_lists(&self) {
-        self.play.update_host_lists(self.play_hosts, self.all);
+        self.play.shared.write().hosts.refresh();
     }
 }

@@ -1,9 +1,9 @@
 //! `include_tasks` and `include_role`. Hosts that ask for the same thing run it together.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use refit_event::Event;
 use refit_event::cue::Cue;
 use refit_playbook::{Action, Included, Library, Loaded, Task};
@@ -115,7 +115,8 @@ type Askers<'m, 'r> = Vec<(&'m Member, &'r StepReport)>;
 fn group<'m, 'r>(
     finished: &'r [(&'m Member, Report)],
 ) -> Vec<(&'r IncludeRequest, Askers<'m, 'r>)> {
-    let mut groups = IndexMap::<_, (_, Askers<'m, 'r>)>::new();
+    let mut groups: Vec<(_, Askers<'m, 'r>)> = Vec::new();
+    let mut by_result = HashMap::<Value, Vec<usize>>::new();
     for (member, report) in
         finished.iter().filter(|(member, _)| member.status() == MemberStatus::Active)
     {
@@ -123,16 +124,16 @@ fn group<'m, 'r>(
         for step in report.steps() {
             let Some(request) = &step.include else { continue };
             // A host may join a group only if that comes after the last one that it joined.
-            // Otherwise the same request gets a second group, with the next `copy` number.
-            let is_free = |copy: &usize| {
-                let key = (Value::from(step.result.clone()), *copy);
-                groups.get_index_of(&key).is_none_or(|index| index >= earliest)
-            };
-            let copy = (0..=groups.len()).find(is_free).unwrap_or_default();
-            let entry = groups.entry((Value::from(step.result.clone()), copy));
-            earliest = entry.index() + 1;
-            entry.or_insert_with(|| (request, Vec::new())).1.push((member, step));
+            // Otherwise the same request gets another group.
+            let alike = by_result.entry(step.result.clone().into()).or_default();
+            let later = alike.partition_point(|index| *index < earliest);
+            if later == alike.len() {
+                alike.push(groups.len());
+                groups.push((request, Vec::new()));
+            }
+            groups[alike[later]].1.push((member, step));
+            earliest = alike[later] + 1;
         }
     }
-    groups.into_values().collect()
+    groups
 }

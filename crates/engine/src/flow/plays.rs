@@ -17,7 +17,7 @@ use super::halt::{Flow, Halt};
 use super::walk::Walk;
 use crate::resume::{HostJournal, PlayJournal};
 use crate::run::{HostState, Run};
-use crate::variables::{PlayState, Resolver, Scope};
+use crate::variables::{PlayHosts, PlayState, Resolver, Scope};
 
 pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     let _span =
@@ -44,7 +44,7 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
     run.inventory.preload(names.iter(), &run.config)?;
     run.hosts.fact_cache.open()?;
     let hosts: Vec<_> = names.iter().map(|name| run.host(name)).collect();
-    state.update_host_lists(&hosts, &hosts);
+    state.shared.write().hosts = PlayHosts::new(&hosts);
     if hosts.is_empty() {
         banner::announce(context, &state, &[]);
     }
@@ -69,7 +69,7 @@ pub fn run(context: &FlowContext, play: &Arc<Play>) -> Flow {
         waiting = rest;
         tracing::info!(target: "refit::engine::flow::plays", "play {name}: a batch of {}, {} to go", members.len(), waiting.len());
         let banner = LateBanner(had_begun.then(|| remaining(members)).into());
-        let batch = Batch::new(context, &state, &hosts, members, &resolver, banner)?;
+        let batch = Batch::new(context, &state, members, &resolver, banner)?;
         let walked = Walk::new(&batch, &resolver)?.run();
         if walked.is_ok() {
             announce_turn(context, play, members, Turn::Done);

@@ -30,14 +30,9 @@ pub fn apply(
     // Only now is it known which steps changed the inventory.
     let mut corrected = Vec::new();
     if succeeded {
-        for (index, step) in report.steps().iter().enumerate().filter(|(_, it)| !it.says("skipped"))
-        {
-            let changed_inventory = effects::apply(batch.context, step, member, recipients)?;
-            if let Some(did_change) = changed_inventory.filter(|_| task.changed_when.is_empty()) {
-                changed |= did_change;
-                corrected.push((index, did_change));
-            }
-        }
+        corrected = effects::apply(batch.context, report.steps(), member, recipients);
+        corrected.retain(|_| task.changed_when.is_empty());
+        changed |= corrected.iter().any(|(_, did_change)| *did_change);
     }
     if succeeded && changed {
         for name in report.steps().iter().flat_map(|step| &step.notify) {

@@ -78,6 +78,7 @@ pub fn run<'m>(
         module: task.action_name.to_string(),
         gathers_facts: traits.gathers_facts,
         is_registered: task.register.is_some(),
+        has_rescue: enclosing.rescue,
         prints_secret: task.register.as_deref().is_some_and(is_secret_name),
         position: Some(task.position.clone()),
         is_handler: task.is_handler,

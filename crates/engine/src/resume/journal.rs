@@ -12,7 +12,7 @@ use refit_value::Text;
 use refit_value::source::Diagnostic;
 
 use super::choices::Choices;
-use super::format::{JournalStore, Note};
+use super::format::{JournalStore, Note, RevisionWriter};
 use super::history::{EditLog, Past};
 use super::inputs::DigestCache;
 use super::markers::Markers;
@@ -30,6 +30,7 @@ pub struct Journal {
     pub(super) counters: Counters,
     pub(super) markers: Markers,
     pub(super) edits: EditLog,
+    pub(super) revisions: RevisionWriter,
     pub(super) digests: DigestCache,
     pub(super) stale: Mutex<StaleWork>,
 }
@@ -76,6 +77,7 @@ impl Journal {
             choices,
             counters: Counters { last_task: past.last_number.into(), ..Counters::default() },
             markers: Markers::default(),
+            revisions: RevisionWriter::default(),
             edits: EditLog::new(past.edits()),
             digests: DigestCache::new(std::mem::take(&mut past.rewrites)),
             stale: Mutex::default(),

@@ -17,9 +17,10 @@ pub struct LiveInventory {
     current: RwLock<Inventory>,
     /// What tasks have added. It is added again after `meta: refresh_inventory`.
     additions: Mutex<Vec<Addition>>,
+    hosts_with_additions: Mutex<HashSet<String>>,
     /// The folder of the play that is running.
     playbook_dir: RwLock<PathBuf>,
-    /// `--limit`, and the hosts that it matches now.
+    /// `--limit`, and the hosts that it matches, unless the inventory has changed since.
     limit: Option<String>,
     allowed: RwLock<Option<HashSet<Text>>>,
 }
@@ -54,6 +55,7 @@ impl LiveInventory {
         Self {
             current: RwLock::new(inventory),
             additions: Mutex::default(),
+            hosts_with_additions: Mutex::default(),
             playbook_dir: RwLock::default(),
             limit,
             allowed: RwLock::default(),
@@ -83,10 +85,12 @@ impl LiveInventory {
     }
 
     /// Returns whether the inventory changed.
-    pub fn add(&self, addition: Addition) -> Result<bool, Diagnostic> {
+    pub fn add(&self, addition: Addition) -> bool {
         let changed = addition.apply(&mut self.current.write());
+        self.hosts_with_additions.lock().insert(addition.host().into());
         self.additions.lock().push(addition);
-        self.apply_limit().map(|()| changed)
+        *self.allowed.write() = None;
+        changed
     }
 
     pub fn has_additions(&self) -> bool {
@@ -95,7 +99,7 @@ impl LiveInventory {
 
     /// Whether a task has added the host, or has put it into a group.
     pub fn has_addition_for(&self, host: &str) -> bool {
-        self.additions.lock().iter().any(|addition| addition.host() == host)
+        self.hosts_with_additions.lock().contains(host)
     }
 
     /// Reads the sources again, and repeats what tasks have added.
@@ -112,7 +116,7 @@ impl LiveInventory {
         Ok(())
     }
 
-    /// Matches `--limit` against the inventory. This has to follow every change to the inventory.
+    /// Matches `--limit` against the inventory.
     pub fn apply_limit(&self) -> Result<(), Diagnostic> {
         let allowed = self.limit.as_deref().map(|limit| self.read().limit(limit));
         *self.allowed.write() = allowed.transpose()?;
@@ -121,6 +125,9 @@ impl LiveInventory {
 
     /// The hosts that the patterns name and `--limit` allows.
     pub fn select(&self, patterns: &[String], sink: &dyn Sink) -> Result<Vec<Text>, Diagnostic> {
+        if self.allowed.read().is_none() {
+            self.apply_limit()?;
+        }
         let mut selection = self.read().select_any(patterns)?;
         for pattern in &selection.unmatched {
             let message = format!("Could not match supplied host pattern, ignoring: {pattern}");

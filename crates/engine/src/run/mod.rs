@@ -33,7 +33,7 @@ pub use self::interrupt::Interrupt;
 pub use self::inventory::Addition;
 use self::inventory::LiveInventory;
 use self::module_state::ModuleState;
-use self::secrets::Secrets;
+use self::secrets::{Searched, Secrets};
 pub use self::settings::Settings;
 
 /// How many hosts work at once, unless `forks` says otherwise.
@@ -53,6 +53,7 @@ pub struct Run {
     pub(crate) hosts: HostStates,
     pub(crate) module_state: ModuleState,
     pub(crate) jobs: Jobs,
+    searched: Searched,
     /// Set when the first play starts. Commands that only load playbooks have no run id.
     pub(crate) id: OnceLock<String>,
 }
@@ -83,6 +84,7 @@ impl Run {
             hosts: HostStates::new(fact_cache),
             module_state: ModuleState::default(),
             jobs: Jobs::default(),
+            searched: Searched::default(),
             id: OnceLock::new(),
             settings,
             config,
@@ -142,7 +144,7 @@ impl Run {
     }
 
     pub(crate) fn secrets(&self) -> Secrets<'_> {
-        Secrets(self.sink())
+        Secrets { sink: self.sink(), searched: &self.searched }
     }
 
     pub(crate) fn warn(&self, warning: Diagnostic) {

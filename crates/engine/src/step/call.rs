@@ -15,6 +15,7 @@ use super::services::Services;
 use super::{arguments, invocation};
 use crate::report::StepReport;
 use crate::resume::{CallJournal, RunNotes, StepWriter};
+use crate::run::Run;
 use crate::variables::{Resolver, Scope};
 
 /// A module with its arguments and keywords. They are rendered once for all the attempts of
@@ -58,7 +59,10 @@ impl Call {
         let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
         let render = || arguments::render(task, module, scope, &resolver.templar);
         let arguments = refit_python::until(timeout.map(|it| Instant::now() + it), render).0?;
-        run.secrets().learn_variables(&arguments);
+        match scope.host.as_ref().filter(|_| module.traits.sets_variables) {
+            Some(host) => run.secrets().learn_variables_of(&host.name, &arguments),
+            None => run.secrets().learn_variables(&arguments),
+        }
         let environment = arguments::environment(task, module, &resolver.templar)?;
         run.secrets().learn_variables(&environment.iter().cloned().collect());
         Ok(Self {
@@ -166,17 +170,13 @@ impl Call {
     }
 }
 
-/// The secrets in those parts of a result that later tasks can read.
-pub fn secrets_in(task: &Task, report: &StepReport) -> Vec<String> {
+/// Learns the secrets in those parts of a result that later tasks can read.
+pub fn learn_secrets(run: &Run, task: &Task, report: &StepReport) {
     let StepReport { step, effect, .. } = report;
     let mut found = match effect {
         Some(Effect::SetVariables { variables, .. } | Effect::IncludeVariables(variables)) => {
-            let variables = Value::Map(variables.clone());
-            if step.no_log {
-                values::in_hidden_variables(&variables)
-            } else {
-                values::in_variable("", &variables)
-            }
+            run.secrets().learn_set(&step.host, variables, step.no_log);
+            Vec::new()
         }
         Some(Effect::Facts(facts)) if task.register.is_none() => {
             values::in_data(&Value::Map(facts.clone()))
@@ -190,5 +190,5 @@ pub fn secrets_in(task: &Task, report: &StepReport) -> Vec<String> {
             found.extend(values::in_hidden_result(result));
         }
     }
-    found
+    run.sink().learn_secrets(found);
 }

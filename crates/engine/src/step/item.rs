@@ -10,7 +10,7 @@ use refit_playbook::{Action, IncludeKind, Keyword, RoleRequest, Task};
 use refit_value::source::Diagnostic;
 use refit_value::{Map, Text, Value, map};
 
-use super::call::{Call, secrets_in};
+use super::call::{Call, learn_secrets};
 use crate::report::{IncludeRequest, StepReport};
 use crate::resume::{StepWriter, TaskWriter};
 use crate::variables::{Resolver, Scope};
@@ -124,7 +124,7 @@ impl Execution<'_> {
         } else if writer.had_changed() {
             report.result.set("changed", true);
         }
-        scope.run.sink().learn_secrets(secrets_in(self.task, &report));
+        learn_secrets(&scope.run, self.task, &report);
         report.step.no_log |= report.result.take(HIDES_RESULT).is_some_and(|it| it.is_truthy());
         report.note_exception();
         report

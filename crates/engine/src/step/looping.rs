@@ -10,8 +10,8 @@ use refit_value::source::Diagnostic;
 use refit_value::{Map, Value};
 
 use super::item::Execution;
-use crate::report::{Report, StepReport};
-use crate::resume::StepWriter;
+use crate::report::{LOOP_DETAILS, Report, StepReport};
+use crate::resume::{LoopReports, StepWriter};
 use crate::variables::{Resolver, Scope};
 
 /// `loop_control`, rendered.
@@ -33,14 +33,16 @@ pub fn run(execution: &Execution<'_>, repeat: &Loop, scope: &mut Scope) -> Repor
             return Report { summary: without_items(execution, scope, error), items: None };
         }
     };
-    let mut reports = Vec::new();
+    let mut reports =
+        LoopReports::new(execution.info.is_registered || scope.run.sink().shows_results());
     for (index, item) in items.one_or_many().iter().enumerate() {
         let writer = StepWriter::begin(execution.journal, index);
         if let Some(report) = writer.earlier_report() {
             Execution::expose_effect(scope, &report);
             execution.register(scope, &report);
+            let is_last = report.ends_loop;
             reports.push(report);
-            if reports.last().is_some_and(|report| report.ends_loop) {
+            if is_last {
                 break;
             }
             continue;
@@ -82,6 +84,7 @@ pub fn run(execution: &Execution<'_>, repeat: &Loop, scope: &mut Scope) -> Repor
             break;
         }
     }
+    let reports = reports.finish();
     Report { summary: summarise(execution, scope, &reports), items: Some(reports) }
 }
 
@@ -234,7 +237,7 @@ impl Control {
                     .into_iter()
                     .filter_map(|(name, value)| Some((name.into(), value?.clone()))),
             );
-            variables.set("ansible_loop", details);
+            variables.set(LOOP_DETAILS, details);
         }
         variables
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use refit_event::Step;
 use refit_host::{Host, Route, Target};
 use refit_module::job::Jobs;
-use refit_module::{Definition, Engine, Failure, Modules, RunState};
+use refit_module::{Definition, Engine, Failure, Modules, OutputUse, RunState};
 use refit_playbook::Task;
 use refit_template::Templar;
 use refit_value::{Map, Value};
@@ -27,6 +27,7 @@ pub struct Services<'a> {
     host: RefCell<Option<Arc<dyn Host>>>,
     /// What an action plugin has chosen for the module that it runs.
     variables: Map,
+    is_for_plugin: bool,
     /// A signal has cut the module's latest wait short.
     pub was_interrupted: Rc<Cell<bool>>,
     pub warnings: Rc<RefCell<Vec<String>>>,
@@ -46,6 +47,7 @@ impl<'a> Services<'a> {
             journal,
             host: RefCell::default(),
             variables: Map::new(),
+            is_for_plugin: false,
             was_interrupted: Rc::default(),
             warnings: Rc::default(),
         }
@@ -94,6 +96,20 @@ impl Engine for Services<'_> {
         self.scope.task.as_deref()
     }
 
+    fn output_use(&self) -> OutputUse {
+        let info = &self.step.task;
+        // Such a task can fail although its command has succeeded.
+        let has_conditions =
+            |task: &Task| !task.failed_when.is_empty() || !task.retry.until.is_empty();
+        match () {
+            () if info.is_registered || self.is_for_plugin => OutputUse::Read,
+            () if self.scope.run.sink().shows_results() => OutputUse::Read,
+            () if info.has_rescue && self.task().is_some_and(has_conditions) => OutputUse::Read,
+            () if info.has_rescue || info.is_bundled => OutputUse::ReadIfFailed,
+            () => OutputUse::Unread,
+        }
+    }
+
     fn modules(&self) -> &Modules {
         &self.scope.run.modules
     }
@@ -110,6 +126,7 @@ impl Engine for Services<'_> {
     ) -> Box<dyn Engine + 'a> {
         Box::new(Services {
             host: RefCell::new(Some(host)),
+            is_for_plugin: true,
             variables,
             was_interrupted: Rc::clone(&self.was_interrupted),
             warnings: Rc::clone(&self.warnings),

@@ -74,14 +74,14 @@ pub fn of_play(play: &PlayState, name: &str) -> Option<Value> {
     let shared = || play.shared.read();
     Some(match name {
         "ansible_play_name" => (&shared().name).into(),
-        "ansible_play_hosts_all" => shared().hosts_all.clone(),
-        "ansible_play_hosts" => shared().hosts.clone(),
-        "ansible_play_batch" | "play_hosts" => shared().batch.clone(),
+        "ansible_play_hosts_all" => shared().hosts.all(),
+        "ansible_play_hosts" => shared().hosts.remaining(),
+        "ansible_play_batch" | "play_hosts" => shared().hosts.remaining_of_batch(),
         "role_names" | "ansible_play_role_names" => shared().role_names.iter().collect(),
-        "ansible_dependent_role_names" => unique(shared().dependency_names.iter()),
+        "ansible_dependent_role_names" => shared().dependency_names.iter().collect(),
         "ansible_role_names" => {
             let shared = shared();
-            unique(shared.dependency_names.iter().chain(&shared.role_names))
+            shared.dependency_names.union(&shared.role_names).collect()
         }
         _ => return None,
     })
@@ -100,8 +100,4 @@ pub fn of_task(task: &Task, play: Option<&PlayState>, name: &str) -> Option<Valu
         "ansible_search_path" => task.search_path(&play?.play.dir).into(),
         _ => return None,
     })
-}
-
-fn unique<'a>(names: impl Iterator<Item = &'a String>) -> Value {
-    names.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

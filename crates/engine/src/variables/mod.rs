@@ -5,6 +5,7 @@ mod keywords;
 mod magic;
 mod other_slice;
 mod play;
+mod play_hosts;
 pub mod prompt;
 mod reads;
 mod scope;
@@ -12,5 +13,6 @@ mod unloadable;
 
 pub use keywords::Resolver;
 pub use play::PlayState;
+pub use play_hosts::PlayHosts;
 pub use reads::{Dependency, KIND, MODES, OF_ANY_HOST, PATTERN};
 pub use scope::Scope;

@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use parking_lot::{Mutex, RwLock};
 use refit_playbook::{Play, Role, VarsFile};
 use refit_template::Templar;
+use refit_value::Map;
 use refit_value::source::Diagnostic;
-use refit_value::{Map, Text, Value};
 
-use crate::run::{HostState, Run};
+use super::play_hosts::PlayHosts;
+use crate::run::Run;
 
 pub struct PlayState {
     pub play: Arc<Play>,
@@ -29,16 +31,9 @@ pub struct Shared {
     /// The defaults and variables of public roles, which every task of the play sees.
     pub role_defaults: Arc<Map>,
     pub role_vars: Arc<Map>,
-    pub role_names: Vec<String>,
-    pub dependency_names: Vec<String>,
-    /// The hosts that have run `end_host`, or have failed with no `rescue` to come.
-    pub ended: HashSet<Text>,
-    /// `ansible_play_hosts_all`.
-    pub hosts_all: Value,
-    /// `ansible_play_hosts` and `ansible_play_batch`, which list only the hosts that are still in
-    /// the play.
-    pub hosts: Value,
-    pub batch: Value,
+    pub role_names: IndexSet<String>,
+    pub dependency_names: IndexSet<String>,
+    pub hosts: PlayHosts,
 }
 
 impl PlayState {
@@ -63,24 +58,10 @@ impl PlayState {
                 Arc::make_mut(&mut shared.role_defaults).update(&role.exported_defaults);
                 Arc::make_mut(&mut shared.role_vars).update(&role.exported_vars);
             }
-            let name = role.full_name();
-            if !shared.role_names.contains(&name) {
-                shared.role_names.push(name);
+            if shared.role_names.insert(role.full_name()) {
                 shared.dependency_names.extend(role.dependencies.iter().cloned());
             }
         }
-    }
-
-    /// Updates `ansible_play_hosts` and its like.
-    pub fn update_host_lists(&self, all: &[Arc<HostState>], batch: &[Arc<HostState>]) {
-        let mut shared = self.shared.write();
-        let remains =
-            |host: &&Arc<HostState>| !host.is_lost() && !shared.ended.contains(&host.name);
-        let remaining = |hosts: &[Arc<HostState>]| {
-            hosts.iter().filter(remains).map(|host| &host.name).collect()
-        };
-        (shared.hosts, shared.batch) = (remaining(all), remaining(batch));
-        shared.hosts_all = all.iter().map(|host| &host.name).collect();
     }
 
     /// Reads an entry of `vars_files`, unless it is missing or its name is not defined yet.

@@ -5,4 +5,5 @@
 
 pub mod looks;
 pub mod shapes;
+pub mod unsearched;
 pub mod values;

@@ -16,6 +16,14 @@ const RESULT_DETAILS: [&str; 6] = ["start", "end", "delta", "checksum", "md5sum"
 
 const NAMES_OF_VALUES: [&str; 6] = ["name", "key", "option", "setting", "variable", "parameter"];
 
+/// The other keys of a dict that [`Search`] consults to judge the rest of its entries.
+const TELLING_KEYS: [&str; 6] = ["version", "source", "kind", "changed", "rc", "stdout"];
+
+/// The keys whose entries decide which of their neighbours are secret.
+pub(super) fn deciding_keys() -> impl Iterator<Item = &'static str> {
+    NAMES_OF_VALUES.into_iter().chain(TELLING_KEYS)
+}
+
 /// How much of a value is secret.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Secrecy {

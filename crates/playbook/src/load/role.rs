@@ -110,10 +110,15 @@ impl RoleTree {
     fn instantiate(&self, parent: Option<&Arc<Role>>) -> Role {
         let exported_defaults = self.exported(|files| &files.defaults);
         let exported_vars = self.exported(|files| &files.vars);
-        let over_parent = |inherited: fn(&Role) -> &Map, own: &[&Map]| {
-            let mut all = parent.map(|parent| inherited(parent).clone()).unwrap_or_default();
-            own.iter().for_each(|map| all.update(map));
-            Arc::new(all)
+        let over_parent = |inherited: fn(&Role) -> &Arc<Map>, own: &[&Map]| {
+            // A parent has the variables of all its dependencies, so most of those can share its map.
+            let mut all = parent.map(|parent| Arc::clone(inherited(parent))).unwrap_or_default();
+            for (name, value) in own.iter().flat_map(|map| map.iter()) {
+                if !all.get(name).is_some_and(|it| it.is_identical(value)) {
+                    Arc::make_mut(&mut all).set(name, value);
+                }
+            }
+            all
         };
         Role {
             name: self.files.folder.name.clone(),

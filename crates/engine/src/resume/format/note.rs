@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::exact::Exact;
 use super::identity::Identity;
 use super::report::SavedReport;
+use super::revision::Changes;
 use crate::resume::choices::Blocks;
 
 /// Where the notes are kept. They hold results unmasked, so a store has to encrypt them.
@@ -20,6 +21,7 @@ pub trait JournalStore: Send + Sync {
 }
 
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly every note is about a task")]
 pub enum Note {
     /// The run is resumed with `--blocks restart`.
     ResumedRestartingBlocks,
@@ -171,6 +173,13 @@ pub enum StepNote {
     PluginCommand,
     /// As `Edit`, by a module that an action plugin runs.
     PluginEdit(Edit),
+    /// As `Ended`, with a report that lacks the values which `changes` give.
+    EndedWithChanges {
+        report: SavedReport,
+        went_wrong: bool,
+        keeps_commands: bool,
+        changes: Changes,
+    },
 }
 
 /// A command, noted just before it starts.

@@ -7,7 +7,8 @@ use refit_value::{Map, Value};
 use serde::{Deserialize, Serialize};
 
 use super::exact::Exact;
-use crate::report::{IncludeRequest, StepReport};
+use super::revision::{Changes, Revision, RevisionReader, RevisionWriter, Slot};
+use crate::report::{IncludeRequest, LOOP_DETAILS, StepReport};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedReport {
@@ -24,6 +25,9 @@ pub struct SavedReport {
     /// Their names. The values are in the result.
     loop_variables: Vec<String>,
     ends_loop: bool,
+    /// The values that `result` has as null, because the note has them as changes.
+    #[serde(skip)]
+    revisions: Vec<(Slot, Revision)>,
 }
 
 /// The kind of the step's effect. Its data is not stored twice: the result shows it.
@@ -69,8 +73,30 @@ impl SavedEffect {
 }
 
 impl SavedReport {
-    pub fn of(report: &StepReport) -> Self {
-        Self::with_result(report, report.result.clone())
+    /// The report without its large values, and those as changes from the host's earlier ones.
+    pub fn of(report: &StepReport, revisions: &RevisionWriter) -> (Self, Changes) {
+        let details = report.loop_variables.get(LOOP_DETAILS).filter(|it| it.is_large());
+        let variables =
+            report.large_variables().map(|(name, it)| (Slot::Variable(name.into()), it));
+        let mut rest = StepReport {
+            effect: report.effect.clone(),
+            ..StepReport::new(report.step.clone(), report.result.clone())
+        };
+        let mut changes = Changes::new();
+        for (slot, value) in variables.chain(details.map(|it| (Slot::LoopDetails, it))) {
+            fill(&mut rest, &slot, Value::Null);
+            let change = revisions.change(&report.step.host, &slot, value);
+            changes.push((slot, change));
+        }
+        (Self::with_result(report, rest.result), changes)
+    }
+
+    /// Takes in the changes that were stored with it.
+    pub fn add_changes(&mut self, host: &str, changes: Changes, revisions: &mut RevisionReader) {
+        for (slot, change) in changes {
+            let revision = revisions.add(host, &slot, change);
+            self.revisions.push((slot, revision));
+        }
     }
 
     pub fn with_result(report: &StepReport, result: Map) -> Self {
@@ -87,6 +113,7 @@ impl SavedReport {
             includes: report.include.is_some(),
             loop_variables: report.loop_variables.named().map(|(name, _)| name.into()).collect(),
             ends_loop: report.ends_loop,
+            revisions: Vec::new(),
         }
     }
 
@@ -118,7 +145,7 @@ impl SavedReport {
             |name: &String| Some((Value::from(name), result.get(name.as_str())?.clone()));
         let item = self.item.clone().map(|(index, Exact(label))| Item { index, label });
         let delegate = self.delegate.as_deref().map(Into::into);
-        StepReport {
+        let mut report = StepReport {
             ignored: self.ignored,
             effect: self.effect.restore(&result),
             facts_go_to_delegate: self.facts_go_to_delegate,
@@ -127,6 +154,20 @@ impl SavedReport {
             loop_variables: self.loop_variables.iter().filter_map(variable).collect(),
             ends_loop: self.ends_loop,
             ..StepReport::new(Step { item, delegate, no_log: self.no_log, ..step }, result.clone())
+        };
+        for (slot, revision) in &self.revisions {
+            fill(&mut report, slot, revision.value());
+        }
+        report
+    }
+}
+
+fn fill(report: &mut StepReport, slot: &Slot, value: Value) {
+    match slot {
+        Slot::Variable(name) => _ = report.replace_variable(name, value),
+        Slot::LoopDetails => {
+            report.result.set(LOOP_DETAILS, &value);
+            report.loop_variables.set(LOOP_DETAILS, value);
         }
     }
 }

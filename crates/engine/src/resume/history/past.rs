@@ -9,7 +9,9 @@ use super::host::HostHistory;
 use super::rollbacks::Rollbacks;
 use super::task::TaskHistory;
 use crate::resume::choices::Blocks;
-use crate::resume::format::{Edit, Identity, Inputs, JobProgress, Note, Rewrite, TaskNote};
+use crate::resume::format::{
+    Edit, Identity, Inputs, JobProgress, Note, RevisionReader, Rewrite, StepNote, TaskNote,
+};
 
 /// All that a run did before it is resumed.
 #[derive(Default)]
@@ -30,6 +32,7 @@ pub struct Past {
     pub(crate) invocation: usize,
     /// How many notes have been read.
     position: u64,
+    revisions: RevisionReader,
     /// The hosts that have failed in any invocation.
     pub(crate) failed_once: HashSet<String>,
     /// The highest number that a task has had in the events.
@@ -98,7 +101,12 @@ impl Past {
                 self.killed_during_local_work.remove(&self.invocation);
                 self.rewrites.extend(rewrites);
             }
-            Note::Task { host, ordinal, note } => {
+            Note::Task { host, ordinal, mut note } => {
+                if let TaskNote::Step(_, StepNote::EndedWithChanges { report, changes, .. }) =
+                    &mut note
+                {
+                    report.add_changes(&host, std::mem::take(changes), &mut self.revisions);
+                }
                 if matches!(note, TaskNote::Failed | TaskNote::FailedWithOthers) {
                     self.failed_once.insert(host.clone());
                 }

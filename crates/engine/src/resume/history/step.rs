@@ -95,7 +95,8 @@ impl StepHistory {
             StepNote::Retried => {
                 *self = Self { retries: self.retries + 1, is_under_way: true, ..Self::default() };
             }
-            StepNote::Ended { report, went_wrong, keeps_commands } => {
+            StepNote::Ended { report, went_wrong, keeps_commands }
+            | StepNote::EndedWithChanges { report, went_wrong, keeps_commands, changes: _ } => {
                 (self.report, self.went_wrong, self.is_under_way) =
                     (Some(report), went_wrong, false);
                 if !keeps_commands {

@@ -9,6 +9,7 @@ use refit_value::Value;
 use super::step::StepHistory;
 use crate::report::{Report, StepReport};
 use crate::resume::format::{Identity, Inputs, SavedReport, TaskEnd, TaskNote, digest};
+use crate::resume::loop_reports::LoopReports;
 
 #[derive(Clone, Default)]
 pub struct TaskHistory {
@@ -173,7 +174,11 @@ impl TaskHistory {
                 Report { summary: summary.restore(step.clone()), items: None }
             }
             TaskEnd::Loop { summary, items: Some(count) } => {
-                let items = (0..*count).map(restore).collect::<Option<Vec<_>>>()?;
+                let mut items = LoopReports::new(step.task.is_registered);
+                for index in 0..*count {
+                    items.push(restore(index)?);
+                }
+                let items = items.finish();
                 let mut summary = summary.restore(step.clone());
                 let results: Value = items.iter().map(|item| item.result.clone()).collect();
                 summary.result.set("results", results);

@@ -12,7 +12,8 @@ use refit_value::source::Diagnostic;
 
 use super::dependencies;
 use super::sources::{self, Sources};
-use crate::resume::format::{Inputs, Rewrite, SourceDigests, digest, digest_bytes};
+use super::values::ValueDigests;
+use crate::resume::format::{Inputs, Rewrite, SourceDigests, digest_bytes};
 use crate::variables::{Dependency, OF_ANY_HOST, PATTERN, Scope};
 
 /// What is kept from one task to the next.
@@ -25,6 +26,7 @@ pub struct DigestCache {
     inventory: Mutex<HashMap<String, u64>>,
     /// The digests of groups, each with the value of `groups` for which it holds.
     groups: Mutex<HashMap<Dependency, (Value, u64)>>,
+    values: ValueDigests,
 }
 
 impl DigestCache {
@@ -36,8 +38,7 @@ impl DigestCache {
 /// The digests of one task. What its hosts have in common is digested once.
 pub struct InputDigests<'a> {
     cache: &'a DigestCache,
-    /// Lists and dicts by their address. Holding the value keeps the address from being reused.
-    containers: Mutex<HashMap<usize, (Value, u64)>>,
+
     sources: Mutex<HashMap<String, Option<u64>>>,
     dependencies: Mutex<HashMap<Dependency, u64>>,
     /// No host moves on while another is still at the task.
@@ -51,7 +52,7 @@ impl<'a> InputDigests<'a> {
     pub fn new(cache: &'a DigestCache, in_lockstep: bool) -> Self {
         Self {
             cache,
-            containers: Mutex::default(),
+
             sources: Mutex::default(),
             dependencies: Mutex::default(),
             in_lockstep,
@@ -227,16 +228,6 @@ impl<'a> InputDigests<'a> {
     }
 
     fn value(&self, value: Value) -> u64 {
-        let address = match &value {
-            Value::List(items) => Arc::as_ptr(items).addr(),
-            Value::Map(map) => Arc::as_ptr(map).addr(),
-            _ => return digest(&[value]),
-        };
-        if let Some((_, known)) = self.containers.lock().get(&address) {
-            return *known;
-        }
-        let found = digest(std::slice::from_ref(&value));
-        self.containers.lock().insert(address, (value, found));
-        found
+        self.cache.values.of(value)
     }
 }

@@ -3,6 +3,7 @@
 mod dependencies;
 mod digests;
 mod sources;
+mod values;
 
 pub use dependencies::has_lookup_answers;
 pub use digests::{DigestCache, InputDigests};

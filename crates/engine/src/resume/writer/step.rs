@@ -95,12 +95,20 @@ impl<'a> StepWriter<'a> {
         let went_wrong = task.went_wrong(report);
         let has_unseen = self.has_earlier_commands() && !self.has_waited.get();
         let keeps_commands = report.is_in_doubt || (went_wrong && has_unseen);
-        let ended = StepNote::Ended { report: SavedReport::of(report), went_wrong, keeps_commands };
+        let revisions = &self.journal().revisions;
+        let (saved, changes) = SavedReport::of(report, revisions);
+        let ended = if changes.is_empty() {
+            StepNote::Ended { report: saved, went_wrong, keeps_commands }
+        } else {
+            StepNote::EndedWithChanges { report: saved, went_wrong, keeps_commands, changes }
+        };
         let sources = end_of_task.is_none().then(|| task.task.digests.item_sources(&task.scope));
         let read = sources.filter(|sources| !sources.is_empty()).map(StepNote::Read);
         let notes = read.into_iter().chain([ended]).map(|note| TaskNote::Step(self.index, note));
         let notes = notes.chain(end_of_task).collect();
-        if !task.is_cut_short.get() && task.write_result(notes, report) && !keeps_commands {
+        if task.is_cut_short.get() || !task.write_result(notes, report) {
+            revisions.forget(&report.step.host);
+        } else if !keeps_commands {
             self.release_commands();
         }
         if !self.receipts.borrow().is_empty() {
