@@ -1,0 +1,1 @@
+account_shell: /bin/sh

@@ -1,0 +1,2 @@
+- name: Reload the accounts
+  debug: {msg: reloaded}
