@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use refit_event::secret::values;
 use refit_event::{Event, Stream};
-use refit_host::{Command, Exit, Host, HostError, OnOutput, Shortfall, quote};
+use refit_host::{Captured, Command, Exit, Host, HostError, OnOutput, Shortfall, parallel, quote};
 use refit_value::Map;
 use refit_value::map;
 
@@ -114,12 +114,14 @@ impl Context<'_> {
     }
 
     pub fn query_on(&self, host: &dyn Host, command: Command) -> Result<Ran, Failure> {
-        let captured = host.capture(&self.in_task(command))?;
-        if captured.exit.timed_out {
-            return Err(timed_out(&captured.exit));
-        }
-        let [stdout, stderr] = [captured.stdout, captured.stderr].map(into_text);
-        Ok(Ran { exit: captured.exit, stdout, stderr, partial: [None; 2] })
+        answer(host.capture(&self.in_task(command))?)
+    }
+
+    /// Runs two [`Self::query`] commands at the same time.
+    pub fn query_both(&self, first: Command, second: Command) -> Result<(Ran, Ran), Failure> {
+        let (host, commands) = (self.host()?, [first, second].map(|it| self.in_task(it)));
+        let mut answers = parallel::map(&commands, 2, |command| host.capture(command));
+        Ok((answer(answers.remove(0)?)?, answer(answers.remove(0)?)?))
     }
 
     /// Logs `line` and all that `run` prints. The output is also in the result, even after a
@@ -191,6 +193,14 @@ impl Context<'_> {
         let env = [self.environment, &command.env].concat();
         Command { env, timeout: self.time_left(command.timeout), ..command }
     }
+}
+
+fn answer(captured: Captured) -> Result<Ran, Failure> {
+    if captured.exit.timed_out {
+        return Err(timed_out(&captured.exit));
+    }
+    let [stdout, stderr] = [captured.stdout, captured.stderr].map(into_text);
+    Ok(Ran { exit: captured.exit, stdout, stderr, partial: [None; 2] })
 }
 
 fn timed_out(exit: &Exit) -> Failure {

@@ -157,8 +157,9 @@ impl Unarchive {
         dest: &str,
         values: &mut Map,
     ) -> Result<Vec<String>, Failure> {
-        let listed = cx.query(self.tar("--list", archive, dest))?.or_fail(&unreadable(archive))?;
-        let compared = cx.query(self.tar("--diff", archive, dest))?;
+        let [list, compare] = ["--list", "--diff"].map(|action| self.tar(action, archive, dest));
+        let (listed, compared) = cx.query_both(list, compare)?;
+        let listed = listed.or_fail(&unreadable(archive))?;
         let (wanted, is_root) = (&self.permissions, cx.host()?.session()?.uid == 0);
         let matters = |line: &str| match line.rsplit(": ").next().unwrap_or_default() {
             "Uid differs" => is_root && wanted.owner.is_none(),

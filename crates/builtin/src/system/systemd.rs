@@ -113,8 +113,16 @@ impl Systemd {
         Ok(command)
     }
 
-    fn ask(&self, cx: &Context<'_>, verb: &str, unit: &str) -> Result<Ran, Failure> {
-        cx.query(self.systemctl(cx, &[verb, "--", unit])?)
+    /// The answers to `show`, and to `is-enabled` if that is needed.
+    fn ask(&self, cx: &Context<'_>, unit: &str) -> Result<(Ran, Option<Ran>), Failure> {
+        let question = |verb| self.systemctl(cx, &[verb, "--", unit]);
+        if self.enabled.is_some() || self.masked.is_some() {
+            let (shown, installed) = cx.query_both(question("show")?, question("is-enabled")?)?;
+            return Ok((shown, Some(installed)));
+        }
+        let shown = cx.query(question("show")?)?;
+        let installed = (!shown.stdout.contains('=')).then(|| cx.query(question("is-enabled")?));
+        Ok((shown, installed.transpose()?))
     }
 
     fn act(&self, cx: &Context<'_>, verb: &str, unit: &str) -> Result<(), Failure> {
@@ -129,11 +137,9 @@ impl Systemd {
         if unit.contains(['*', '?', '[']) {
             return Err(Failure::new(format!("a unit's name cannot be a pattern: {unit}")));
         }
-        let shown = self.ask(cx, "show", unit)?;
+        let (shown, installed) = self.ask(cx, unit)?;
         let status: Map = shown.stdout.lines().filter_map(|line| line.split_once('=')).collect();
         let property = |name| status.get(name).and_then(Value::as_str);
-        let is_needed = self.enabled.is_some() || self.masked.is_some() || status.is_empty();
-        let installed = is_needed.then(|| self.ask(cx, "is-enabled", unit)).transpose()?;
         let installed_as = installed.as_ref().map_or("", |ran| ran.stdout.trim());
         let exists = match property("LoadState") {
             Some(state) => state != "not-found",

@@ -40,6 +40,9 @@ pub fn is_fresh(
     updated: Timestamp,
     valid_for: Duration,
 ) -> Result<bool, Failure> {
+    if valid_for.is_zero() {
+        return Ok(false);
+    }
     let now = cx.probe(["true"])?.exit.ended.duration_since(UNIX_EPOCH).unwrap_or_default();
-    Ok(!valid_for.is_zero() && now.as_secs_f64() - updated.as_f64() <= valid_for.as_secs_f64())
+    Ok(now.as_secs_f64() - updated.as_f64() <= valid_for.as_secs_f64())
 }

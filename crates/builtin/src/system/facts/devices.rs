@@ -30,10 +30,10 @@ pub const DEVICES: Needs = Needs {
         "/sys/block/*/*/size",
     ],
     script: r#"section disks; ls -ld /sys/block/* /dev/disk/by-id/* /dev/disk/by-uuid/* /dev/disk/by-label/*
-section pci; lspci -D
 command -v sg_inq >/dev/null && for d in /sys/block/*/device; do
   d=${d%/device}; section "inquiry ${d##*/}"; sg_inq "/dev/${d##*/}"
 done"#,
+    slow_script: "section pci; lspci -D",
 };
 
 /// For each kind of name, those of each device.

@@ -1,10 +1,12 @@
-//! All that the collectors want to know about a node, fetched in one round trip.
+//! All that the collectors want to know about a node, fetched in the time of one round trip.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use refit_host::{Account, Command, Host, HostError, Inspect, Metadata, Request, Session};
+use refit_host::{
+    Account, Command, Host, HostError, Inspect, Metadata, Request, Session, parallel,
+};
 use refit_module::{Context, Failure};
 
 /// Starts a section of the script's output.
@@ -22,11 +24,13 @@ pub struct Needs {
     pub contents: &'static [&'static str],
     /// Shell, for what no file tells.
     pub script: &'static str,
+    /// Shell that takes long enough to be worth running beside the other scripts.
+    pub slow_script: &'static str,
 }
 
 impl Needs {
     pub const NOTHING: Self =
-        Self { files: &[], paths: &[], globs: &[], contents: &[], script: "" };
+        Self { files: &[], paths: &[], globs: &[], contents: &[], script: "", slow_script: "" };
 
     pub const fn files(files: &'static [&'static str]) -> Self {
         Self { files, ..Self::NOTHING }
@@ -70,14 +74,17 @@ impl Snapshot {
             Arc::make_mut(&mut session).env.extend(cx.environment.iter().cloned());
         }
         let mut snapshot = Self { session, ..Self::default() };
-        let script: Vec<_> = needs.iter().map(|n| n.script).filter(|s| !s.is_empty()).collect();
-        let script = (!script.is_empty()).then(|| {
-            let mut command = Command::shell(format!("{PRELUDE}{}", script.join("\n")));
-            command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
-            command.argv.extend(wishes.interpreter.map(str::to_owned));
-            cx.in_task(Command { timeout: Some(wishes.timeout), ..command })
-        });
-        snapshot.fetch(&*host, needs, wishes.extra_glob, script)?;
+        let joined = |script: fn(&Needs) -> &'static str| {
+            let pieces: Vec<_> = needs.iter().map(script).filter(|it| !it.is_empty()).collect();
+            (!pieces.is_empty()).then(|| {
+                let mut command = Command::shell(format!("{PRELUDE}{}", pieces.join("\n")));
+                command.argv.extend(["sh".to_owned(), snapshot.session.uname.node.clone()]);
+                command.argv.extend(wishes.interpreter.map(str::to_owned));
+                cx.in_task(Command { timeout: Some(wishes.timeout), ..command })
+            })
+        };
+        let scripts = [joined(|needs| needs.slow_script), joined(|needs| needs.script)];
+        snapshot.fetch(&*host, needs, wishes.extra_glob, scripts.into_iter().flatten())?;
         Ok(snapshot)
     }
 
@@ -86,7 +93,7 @@ impl Snapshot {
         host: &dyn Host,
         needs: &[Needs],
         extra_glob: Option<&str>,
-        script: Option<Command>,
+        scripts: impl Iterator<Item = Command>,
     ) -> Result<(), HostError> {
         let all = |list: fn(&Needs) -> &'static [&'static str]| -> BTreeSet<&'static str> {
             needs.iter().flat_map(list).copied().collect()
@@ -101,10 +108,13 @@ impl Snapshot {
         let contents = all(|needs| needs.contents);
         requests
             .extend(contents.iter().map(|&pattern| Request::ReadGlob { pattern: pattern.into() }));
-        requests.extend(script.map(|command| Request::Probe { command }));
+        let mut probes = scripts.map(|command| Request::Probe { command });
+        requests.extend(probes.next());
+        let batches: Vec<_> = [requests].into_iter().chain(probes.map(|it| vec![it])).collect();
+        let answers = parallel::map(&batches, batches.len(), |batch| host.batch(batch.clone()));
 
         // What cannot be read is a fact that this node does not have.
-        let mut answers = host.batch(requests)?.into_iter();
+        let mut answers = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
         self.account = answers.next().and_then(|answer| answer.account().ok()?);
         self.files.extend(files.into_iter().zip(&mut answers).filter_map(|(path, answer)| {
             Some((path.to_owned(), String::from_utf8_lossy(&answer.bytes().ok()?.0).into_owned()))
@@ -117,9 +127,10 @@ impl Snapshot {
             answers.by_ref().take(contents.len()).filter_map(|a| a.files().ok()).flatten();
         self.files
             .extend(contents.map(|file| (file.path, String::from_utf8_lossy(&file.data).into())));
-        if let Some(answer) = answers.next() {
+        for answer in answers {
             let ran = answer.captured()?;
-            (self.now, self.timed_out) = (Some(ran.exit.started), ran.exit.timed_out);
+            self.now = Some(ran.exit.started);
+            self.timed_out |= ran.exit.timed_out;
             self.add_output(&String::from_utf8_lossy(&ran.stdout));
         }
         Ok(())
