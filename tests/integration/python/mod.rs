@@ -1,6 +1,7 @@
 //! Modules and plugins that run through the ansible-core on `PATH`.
 
 mod actions;
+mod cache;
 mod callbacks;
 mod connections;
 mod doc;
