@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::harness::Lab;
-use super::run::{Run, assert_mentions};
+use super::run::{Run, assert_mentions, conclusion_of, first_lines};
 
 const HOOK: &str = "
 - name: Ask the load balancer
@@ -38,12 +38,10 @@ impl<'lab> Chain<'lab> {
 
     #[track_caller]
     fn has_failed(&mut self, printed: &str, cause: &[&str]) {
-        let (_, end) = printed.rsplit_once("\nRun folder: ").expect(printed);
-        let (_, conclusion) = end.split_once('\n').expect(printed);
+        let conclusion = conclusion_of(printed);
         let logs = self.lab.shell(&format!("{} logs last --failed", self.lab.binary.display()));
         for text in [conclusion, &logs] {
-            let words = text.trim_start().lines().take(5).flat_map(str::split_whitespace);
-            assert_mentions(&words.collect::<Vec<_>>().join(" "), cause);
+            assert_mentions(&first_lines(text), cause);
         }
         for noise in ["round_trippers.go", "runtime.goexit"] {
             assert!(!conclusion.contains(noise), "{conclusion}");

@@ -4,7 +4,6 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::cluster::FIRST_WORKER;
 use super::harness::Lab;
 use super::run::assert_mentions;
 
@@ -167,10 +166,11 @@ impl Lab {
             &pod("kube-scheduler"),
             &["--bind-address=0.0.0.0", r#""failureThreshold":11"#, r#""cpu":"50m""#],
         );
-        self.shell("kubectl create configmap audited");
         self.ssh(
             "cp1",
-            "timeout 20 sh -c 'until grep -q audited /var/log/audit/api.log; do sleep 1; done'",
+            r#"name=audited-$(date +%s)
+               kubectl --server https://10.77.0.11:6443 create configmap $name &&
+               timeout 20 sh -c "until grep -q $name /var/log/audit/api.log; do sleep 1; done""#,
         );
 
         assert_eq!(self.ssh("w2", &format!("stat -c %a {UNIT_FILES}")), "600\n600");
@@ -180,7 +180,8 @@ impl Lab {
         assert_eq!(readers, ["joiners", "bootstrap-signer"]);
 
         let capacities = self.list("nodes", "{.metadata.name}={.status.capacity.pods}");
-        assert_eq!(capacities, ["cp1=110", &format!("{FIRST_WORKER}=110"), "w2=77"]);
+        let edited: Vec<_> = capacities.iter().filter(|it| !it.ends_with("=110")).collect();
+        assert_eq!(edited, ["w2=77"]);
         assert_mentions(&self.ssh("w1", "ps -ww -C kubelet -o args"), &["--v=1"]);
 
         let fields = "{.status.phase} {.spec.containers[0].resources.limits.memory}";
@@ -193,7 +194,7 @@ impl Lab {
         };
         self.eventually("! kubectl -n kube-system get pods | grep -q Terminating");
         assert_eq!(live("kube-dns"), ["Running 1Giyes"; 3]);
-        assert_eq!(live("kube-proxy"), ["Running 2Gi"; 3]);
+        assert_eq!(live("kube-proxy"), vec!["Running 2Gi"; self.hosts().len()]);
         let images =
             self.list("pods -n kube-system -l k8s-app=kube-dns", "{.spec.containers[0].image}");
         assert_eq!(

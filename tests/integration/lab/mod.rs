@@ -1,7 +1,7 @@
 //! Upgrades of a real kubeadm cluster, in the lab that `docs/lab.md` describes.
 //!
 //! Each takes minutes and the whole machine, so all are ignored by default:
-//! `scripts/test` runs `lab::quick::`, and `scripts/test --full` runs `lab::`.
+//! `scripts/test` runs `lab::quick::`, and `scripts/test --full` runs all but the soak.
 
 mod backup;
 mod budgets;
@@ -32,3 +32,4 @@ mod run;
 mod runtime;
 mod secrets;
 mod shapes;
+mod soak;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -77,23 +77,46 @@ impl Run<'_> {
         self.printed()
     }
 
-    fn ends(mut self, success: bool) -> String {
+    /// Returns as soon as the run has printed one of these, or has ended.
+    pub fn prints_any(&mut self, phrases: &[&String]) {
+        self.poll(Duration::from_millis(50), |run| {
+            let printed = run.printed();
+            run.has_ended() || phrases.iter().any(|phrase| printed.contains(*phrase))
+        });
+    }
+
+    /// Sends refit the signal with this name, such as `INT`, unless it has ended.
+    pub fn signal(&mut self, name: &str) {
+        if !self.has_ended() {
+            self.lab.shell(&format!("kill -{name} {}", self.process.id()));
+        }
+    }
+
+    /// Waits for the run to end in any way, and gives what it printed.
+    pub fn finish(mut self) -> (ExitStatus, String) {
         self.wait_until(Self::has_ended);
-        let status = self.process.wait().expect("wait for refit");
-        let printed = self.printed();
+        (self.process.wait().expect("wait for refit"), self.printed())
+    }
+
+    fn ends(self, success: bool) -> String {
+        let (status, printed) = self.finish();
         assert_eq!(status.success(), success, "refit ended with {status}:\n{printed}");
         printed
     }
 
-    fn wait_until(&mut self, mut condition: impl FnMut(&mut Self) -> bool) {
+    pub fn wait_until(&mut self, condition: impl FnMut(&mut Self) -> bool) {
+        self.poll(Duration::from_secs(1), condition);
+    }
+
+    fn poll(&mut self, pause: Duration, mut condition: impl FnMut(&mut Self) -> bool) {
         let began = Instant::now();
         while !condition(self) {
             assert!(began.elapsed() < LONGEST_RUN, "refit seems stuck:\n{}", self.printed());
-            sleep(Duration::from_secs(1));
+            sleep(pause);
         }
     }
 
-    fn has_ended(&mut self) -> bool {
+    pub fn has_ended(&mut self) -> bool {
         self.process.try_wait().expect("poll refit").is_some()
     }
 
@@ -108,6 +131,19 @@ impl Drop for Run<'_> {
             eprintln!("could not end refit: {error}");
         }
     }
+}
+
+/// What a run printed after its recap.
+#[track_caller]
+pub fn conclusion_of(printed: &str) -> &str {
+    let (_, end) = printed.rsplit_once("\nRun folder: ").expect(printed);
+    end.split_once('\n').expect(printed).1
+}
+
+/// The five lines in which an operator must find the cause, unwrapped.
+pub fn first_lines(text: &str) -> String {
+    let words = text.trim_start().lines().take(5).flat_map(str::split_whitespace);
+    words.collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

@@ -19,8 +19,11 @@ make_network() {
 
 # serve NAME COMMAND...
 serve() {
-    "${@:2}" >"$STATE/logs/$1.log" 2>&1 &
-    echo $! >"$STATE/memory/$1.pid"
+    local command=("${@:2}")
+    # Kept, so that a service that was stopped can start again.
+    echo "${command[*]@Q} >>$STATE/logs/$1.log 2>&1 & echo \$! >$STATE/memory/$1.pid" >"$STATE/memory/$1.start"
+    # shellcheck source=/dev/null
+    source "$STATE/memory/$1.start"
 }
 
 # serve_registry NAME ADDRESS STORAGE...: a writable registry that starts with those images.

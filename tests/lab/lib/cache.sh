@@ -6,7 +6,7 @@ COREDNS_VERSION=1.8.4
 
 install_tools() {
     local pair package missing=()
-    for pair in debootstrap:debootstrap docker-registry:docker-registry gpg:gnupg haproxy:haproxy \
+    for pair in curl:curl debootstrap:debootstrap docker-registry:docker-registry gpg:gnupg haproxy:haproxy \
         ip:iproute2 python3:python3 ssh:openssh-client sysctl:procps; do
         command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
     done

@@ -58,6 +58,15 @@ stop_services() {
     done
 }
 
+# restart_services NAME...: starts those of the hub's services that were stopped.
+restart_services() {
+    local name
+    for name; do
+        # shellcheck disable=SC2016 # The hub's shell expands these.
+        in_hub bash -ec '[[ -e $1.pid ]] || source "$1.start"' - "$STATE/memory/$name" </dev/null
+    done
+}
+
 # on_node NODE COMMAND...: runs a shell command as root, over SSH and sudo, with the whole PATH.
 on_node() {
     local node=$1 command="export PATH=$SYSTEM_PATH KUBECONFIG=/etc/kubernetes/admin.conf; ${*:2}"
