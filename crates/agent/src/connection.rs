@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -46,13 +47,14 @@ impl Connection {
         self.output.lock().as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&frame)
     }
 
-    pub fn serve(self: Arc<Self>, input: impl Read) {
+    pub fn serve(self: Arc<Self>, input: impl Read + AsFd) {
         let beating = Arc::clone(&self);
         let _ = thread::Builder::new().spawn(move || beating.beat());
         let mut input = BufReader::new(input);
         let (changing, changes_ended) = mpsc::channel();
         let mut parts = KnownParts::default();
-        while let Ok(Frame { channel, mut message, .. }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+        while let Ok(Frame { channel, mut message, size }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+            frame::widen_for(size, input.get_ref());
             if let ToAgent::Run(Attach { command: Some(command), .. }) = &mut message {
                 parts.complete(&mut command.preamble);
             }

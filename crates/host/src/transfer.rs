@@ -8,7 +8,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use super::{Answer, Host, HostError, Request};
 
 const PIECE: usize = 1 << 20;
-const UNDER_WAY: usize = 3;
+const UNDER_WAY: usize = 6;
 
 type Pending<'scope> = ScopedJoinHandle<'scope, Result<[Answer; 1], HostError>>;
 

@@ -1,7 +1,10 @@
 //! A frame is a little-endian 32-bit length, then a channel number and a message in postcard's encoding.
 
 use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rustix::pipe::{fcntl_getpipe_size, fcntl_setpipe_size};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -40,6 +43,20 @@ pub fn read<T: DeserializeOwned>(reader: &mut impl Read, limit: u32) -> io::Resu
     match postcard::take_from_bytes(&body) {
         Ok(((channel, message), [])) => Ok(Frame { channel, message, size }),
         _ => Err(io::Error::new(io::ErrorKind::InvalidData, "a malformed message")),
+    }
+}
+
+/// Lets a pipe hold a whole piece of a large file, so that its two ends need not take turns.
+pub fn widen_for(size: usize, pipe: impl AsFd) {
+    const WIDE: usize = 1 << 20;
+    // An account that has over 64 MiB of pipes gets only tiny ones from then on.
+    const MOST_WIDENED: usize = 8;
+    static WIDENED: AtomicUsize = AtomicUsize::new(0);
+    if size >= WIDE
+        && fcntl_getpipe_size(&pipe).is_ok_and(|capacity| capacity < WIDE)
+        && WIDENED.fetch_add(1, Ordering::Relaxed) < MOST_WIDENED
+    {
+        _ = fcntl_setpipe_size(pipe, WIDE);
     }
 }
 

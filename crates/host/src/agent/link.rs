@@ -141,6 +141,7 @@ impl Link {
 
     /// A broken pipe is left to the reading thread, which learns the reason.
     fn write(&self, input: &mut ChildStdin, frame: &[u8]) {
+        frame::widen_for(frame.len(), &*input);
         let ids = mem::take(&mut *self.acknowledged.lock());
         let first =
             (!ids.is_empty()).then(|| frame::encode(0, &ToAgent::Acknowledge(ids), TO_AGENT_LIMIT));

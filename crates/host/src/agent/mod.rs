@@ -124,7 +124,8 @@ impl Backend for Agent {
     }
 
     fn batch(&self, requests: &[Request], patience: Duration) -> Result<Vec<Answer>, Fault> {
-        match self.link.open(&ToAgent::Batch(requests.to_vec()))?.receive(patience)? {
+        let channel = self.link.open(&ToAgent::Batch(requests.to_vec()))?;
+        match channel.receive(patience)? {
             None => Err(HostError::TimedOut.into()),
             Some(FromAgent::Replies(replies)) => Ok(replies.into_iter().map(Answer).collect()),
             _ => Err(unexpected().into()),

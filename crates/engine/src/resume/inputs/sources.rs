@@ -58,7 +58,11 @@ impl Sources {
         let (hashing, path) = (self.hashing(&metadata), PathBuf::from(name));
         if hashing.get().is_none() && Arc::strong_count(&hashing) == 2 {
             // Without a thread, the file is hashed when its digest is needed.
-            _ = thread::Builder::new().spawn(move || *hashing.get_or_init(|| hash(&path).ok()));
+            _ = thread::Builder::new().spawn(move || {
+                // The task's transfer leaves gaps enough. On Linux this concerns the one thread.
+                _ = rustix::process::nice(10);
+                *hashing.get_or_init(|| hash(&path).ok())
+            });
         }
         Some(metadata.len())
     }
