@@ -11,7 +11,7 @@ from pathlib import Path
 import network
 from measure import PLAYS, Bench, Cost, Finding, Words, require
 from nodes import Nodes, serve
-from tools import PEERS
+from tools import PEERS, VOLANT
 
 PLAY = PLAYS / "converge.yml"
 HOSTS = 10
@@ -19,7 +19,9 @@ HOSTS = 10
 STEPS = 32
 ROUND_TRIP = 0.05
 # How many times refit's speed is to be each tool's.
-TARGETS = {"Ansible": 100, "Mitogen": 25, "pyinfra": 7}
+TARGETS = {"Ansible": 100, "Mitogen": 25, "pyinfra": 7, "Volant": 5}
+# All tools use the same ansible-core.
+WITH_ANSIBLE = {"PATH": f"{PEERS}/bin:/usr/bin:/bin"}
 
 
 def refit(nodes: Nodes, base: Path, count: int | None = None) -> Cost:
@@ -38,6 +40,11 @@ def mitogen(nodes: Nodes, base: Path, play: Path = PLAY) -> Cost:
     plugins = next(PEERS.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy"))
     settings = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
     return ansible(nodes, base, play, **settings)
+
+
+def volant(nodes: Nodes, base: Path, play: Path = PLAY) -> Cost:
+    command: Words = [VOLANT / "bin/volant", "playbook", "-i", nodes.inventory(), play]
+    return nodes.bench.time([*command, f"-f{HOSTS}", "-e", f"base={base}"], settings=WITH_ANSIBLE)
 
 
 def pyinfra(nodes: Nodes, base: Path) -> Cost:
@@ -80,7 +87,8 @@ def second_run(nodes: Nodes, count: int | None = None) -> Callable[[], Cost]:
 
 def peers(bench: Bench) -> Iterator[Finding]:
     runners: dict[str, Callable[[Nodes, Path], Cost]]
-    runners = {"refit": refit, "pyinfra": pyinfra, "Mitogen": mitogen, "Ansible": ansible}
+    runners = {"refit": refit, "Volant": volant, "pyinfra": pyinfra}
+    runners |= {"Mitogen": mitogen, "Ansible": ansible}
     with serve(bench, HOSTS) as nodes:
         bases = {name: nodes.shared_folder(name) for name in runners}
         contenders = {name: partial(run, nodes, bases[name]) for name, run in runners.items()}
@@ -103,7 +111,7 @@ def peers(bench: Bench) -> Iterator[Finding]:
             )
 
 
-def above_floor(nodes: Nodes, work: str, run: Callable[[], Cost], target: int) -> Finding:
+def above_floor(nodes: Nodes, work: str, run: Callable[[], Cost], target: float) -> Finding:
     costs = nodes.bench.compare({"floor": nodes.log_in, "refit": run}, repeats=5)
     ratio = costs["refit"].seconds / costs["floor"].seconds
     measured = f"{ratio:.2f} times the floor: {costs['refit']} against {costs['floor']}"
@@ -112,7 +120,7 @@ def above_floor(nodes: Nodes, work: str, run: Callable[[], Cost], target: int) -
 
 def floor(bench: Bench) -> Iterator[Finding]:
     with serve(bench, HOSTS) as nodes:
-        yield above_floor(nodes, "Second run", second_run(nodes), 2)
+        yield above_floor(nodes, "Second run", second_run(nodes), 1.5)
 
 
 def first(bench: Bench) -> Iterator[Finding]:

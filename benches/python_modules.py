@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from converge import HOSTS, ansible, mitogen, tree
+from converge import HOSTS, WITH_ANSIBLE, ansible, mitogen, tree, volant
 from measure import PLAYS, Bench, Cost, Finding, Words, require
 from nodes import Nodes, serve
-from tools import PEERS, VOLANT
 
 PLAY = PLAYS / "python.yml"
 TASKS = 10
-# All four tools use the same ansible-core.
-WITH_ANSIBLE = {"PATH": f"{PEERS}/bin:/usr/bin:/bin"}
 
 
 def refit(nodes: Nodes, base: Path) -> Cost:
@@ -20,15 +17,10 @@ def refit(nodes: Nodes, base: Path) -> Cost:
     return nodes.bench.refit(*arguments, settings=WITH_ANSIBLE)
 
 
-def volant(nodes: Nodes, base: Path) -> Cost:
-    command: Words = [VOLANT / "bin/volant", "playbook", "-i", nodes.inventory(), PLAY]
-    return nodes.bench.time([*command, f"-f{HOSTS}", "-e", f"base={base}"], settings=WITH_ANSIBLE)
-
-
 def peers(bench: Bench) -> Iterator[Finding]:
     runners: dict[str, Callable[[Nodes, Path], Cost]] = {
         "refit": refit,
-        "Volant": volant,
+        "Volant": partial(volant, play=PLAY),
         "Mitogen": partial(mitogen, play=PLAY),
         "Ansible": partial(ansible, play=PLAY),
     }

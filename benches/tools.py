@@ -56,17 +56,16 @@ def install(rows: Sequence[str]) -> None:
     install_packages([package for name, package in programs.items() if not shutil.which(name)])
     if "peers" in rows or "python" in rows:
         install_python(PEERS, PEER_VERSIONS)
-    if "health" in rows and not (KUBERNETES / "bin/kube-apiserver").exists():
-        require(bool(shutil.which("micromamba")), "install micromamba, to fetch an API server")
-        create = ["micromamba", "create", "-qy", "--no-deps", "-c", "conda-forge", "-p"]
-        subprocess.run([*create, KUBERNETES, *KUBERNETES_VERSIONS], check=True, stdout=sys.stderr)
-    if "python" in rows:
         require(bool(shutil.which("cargo")), "cargo is not on the PATH, and Volant needs it")
         install = ["cargo", "install", "--quiet", f"--root={VOLANT}", *VOLANT_VERSIONS]
         subprocess.run(install, check=True)
         # It looks for the agent under the name that its own releases give it.
         agent = VOLANT / f"bin/volant-agent-{os.uname().machine}-unknown-linux-musl"
         shutil.copy(VOLANT / "bin/volant-agent", agent)
+    if "health" in rows and not (KUBERNETES / "bin/kube-apiserver").exists():
+        require(bool(shutil.which("micromamba")), "install micromamba, to fetch an API server")
+        create = ["micromamba", "create", "-qy", "--no-deps", "-c", "conda-forge", "-p"]
+        subprocess.run([*create, KUBERNETES, *KUBERNETES_VERSIONS], check=True, stdout=sys.stderr)
 
 
 def install_packages(packages: Sequence[str]) -> None:
