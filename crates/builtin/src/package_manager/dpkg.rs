@@ -79,8 +79,9 @@ pub(super) fn repairing(
         Err(PackageError::Exited { fault: Some(Fault::DpkgInterrupted), .. }) => {
             let repair =
                 Arguments::of("dpkg").words(KEEP_EDITED_FILES).words(["--configure", "--pending"]);
-            succeeded("dpkg --configure", runner.run(Command::new(repair))?)?;
-            install()
+            let repaired = succeeded("dpkg --configure", runner.run(Command::new(repair))?);
+            // It refuses a package that was cut off while unpacking, which only the install mends.
+            install().map_err(|error| repaired.err().unwrap_or(error))
         }
         result => result,
     }

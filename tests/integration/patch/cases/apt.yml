@@ -36,6 +36,17 @@
     - assert:
         that: repair.results[0].packages == ['linux-firmware'] and audit.stdout == ''
 
+    - name: Cut dpkg off a moment earlier, when the package must be installed anew
+      shell: |
+        set -e
+        dpkg --unpack /srv/repo/linux-firmware_1.deb && touch /var/lib/dpkg/updates/0000
+        sed -i 's/^Status: install ok unpacked/Status: install reinstreq unpacked/' /var/lib/dpkg/status
+    - refit.k8s.os_updates: {state: installed}
+    - shell: dpkg --audit; dpkg-query -W -f '${Version} ${Status}' linux-firmware
+      register: audit
+    - assert:
+        that: audit.stdout == '2 install ok installed'
+
     - name: Hold dpkg's lock, as unattended-upgrades does
       shell: |
         systemd-run python3 -c 'import fcntl, time; lock = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(lock, fcntl.LOCK_EX); open("/run/held", "w"); time.sleep(600)'
