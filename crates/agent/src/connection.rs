@@ -53,7 +53,8 @@ impl Connection {
         let mut input = BufReader::new(input);
         let (changing, changes_ended) = mpsc::channel();
         let mut parts = KnownParts::default();
-        while let Ok(Frame { channel, mut message, size }) = frame::read(&mut input, TO_AGENT_LIMIT) {
+        while let Ok(Frame { channel, mut message, size }) = frame::read(&mut input, TO_AGENT_LIMIT)
+        {
             frame::widen_for(size, input.get_ref());
             if let ToAgent::Run(Attach { command: Some(command), .. }) = &mut message {
                 parts.complete(&mut command.preamble);

@@ -15,6 +15,7 @@ const USUAL_RETRY: Duration = Duration::from_secs(2);
 const MISSED_RENEWALS: u32 = 4;
 
 /// Looks at one node's static pods again and again, and remembers enough to notice restarts.
+#[derive(Clone)]
 pub struct Watch<'a> {
     node: &'a str,
     version: Option<Version>,
@@ -42,10 +43,24 @@ impl<'a> Watch<'a> {
         let all = api.control_plane_pods()?;
         let pods: Vec<_> =
             all.iter().filter(|pod| pod.spec.node_name == self.node).cloned().collect();
-        let mut missing = self.judge(&pods);
-        // Without a controller manager, an evicted pod stays in its Service while it shuts down.
-        for pod in pods.iter().filter(|pod| pod.flag("leader-elect") == Some("true")) {
-            if !self.has_leader(api, pod, &all)? {
+        let (mut missing, node) = (self.judge(&pods), self.node);
+        missing.extend(self.leaderless(api, &all, |pod| pod.spec.node_name == node)?);
+        Ok(missing)
+    }
+
+    /// Without a controller manager, an evicted pod stays in its Service while it shuts down.
+    pub fn leaderless(
+        &mut self,
+        api: Api<'_>,
+        all: &[Pod],
+        counts: impl Fn(&Pod) -> bool,
+    ) -> Result<Vec<String>, KubeError> {
+        let elected =
+            all.iter().filter(|pod| counts(pod) && pod.flag("leader-elect") == Some("true"));
+        let one_of_each: BTreeMap<_, _> = elected.map(|pod| (pod.component(), pod)).collect();
+        let mut missing = Vec::new();
+        for pod in one_of_each.into_values() {
+            if !self.has_leader(api, pod, all)? {
                 missing.push(format!("no {} has been seen to lead yet", pod.component()));
             }
         }

@@ -235,6 +235,15 @@ pub fn came_too_early(stderr: &str) -> bool {
             .all(|it| it.starts_with("CreateJob]") || it.starts_with("ControlPlaneNodesReady]"))
 }
 
+/// Whether kubeadm stopped because the API server was away, and not because of what it had started.
+pub fn lacked_the_api(stderr: &str) -> bool {
+    let said = verdict(stderr).join("\n");
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    // Go quotes the URL of a request that got no answer. A registry's has `/v2/`.
+    has(&["\"https://", "client rate limiter Wait", "etcdserver: "])
+        && !has(&["/v2/", "x509: ", "tried to recover", "rolled "])
+}
+
 /// The error that follows kubeadm's last log line, without Go's stack traces. The cause is first.
 pub fn verdict(stderr: &str) -> Vec<&str> {
     const MOST_LINES: usize = 12;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use refit_host::{Captured, Host, HostError};
 
 use super::direct::{Connection, Shortcuts};
+use super::outage::LastOutage;
 use super::program::{self, text};
 use super::seen::SeenNodes;
 use super::{KubeError, Machine, Refusal};
@@ -23,6 +24,7 @@ pub struct Kubectl {
     routes: Vec<Route>,
     kubeconfig: String,
     last_good: AtomicUsize,
+    pub outage: LastOutage,
     pub seen: SeenNodes,
     pub shortcuts: Shortcuts,
 }
@@ -63,8 +65,8 @@ impl Kubectl {
     }
 
     pub fn new(routes: Vec<Route>, kubeconfig: String) -> Self {
-        let (last_good, seen, shortcuts) = Default::default();
-        Self { routes, kubeconfig, last_good, seen, shortcuts }
+        let (last_good, outage, seen, shortcuts) = Default::default();
+        Self { routes, kubeconfig, last_good, outage, seen, shortcuts }
     }
 
     /// Prefers another control plane from now on, because this one is about to go down. A call

@@ -47,6 +47,7 @@ mod membership;
 mod modules;
 mod narrator;
 mod objects;
+mod outage;
 pub mod plan;
 pub mod preflight;
 mod program;

@@ -126,11 +126,14 @@ impl Machine {
     }
 
     pub fn kubeadm_version(&self) -> Option<Version> {
-        self.version_of_kubeadm("kubeadm")
+        self.version_of_kubeadm("kubeadm").ok()?
     }
 
-    pub fn version_of_kubeadm(&self, program: &str) -> Option<Version> {
-        Version::reported(&output(&*self.host, &[program, "version", "-o", "short"]).ok()?)
+    pub fn version_of_kubeadm(&self, program: &str) -> Result<Option<Version>, HostError> {
+        match output(&*self.host, &[program, "version", "-o", "short"]) {
+            Err(KubeError::Host(error)) if error.is_unreachable() => Err(error),
+            printed => Ok(printed.ok().and_then(|text| Version::reported(&text))),
+        }
     }
 
     pub fn kubelet_version(&self) -> Option<Version> {

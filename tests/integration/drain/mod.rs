@@ -7,6 +7,7 @@ mod conclusion;
 mod dns;
 mod forecast;
 mod large;
+mod outage;
 mod unmanaged;
 mod upgrade_plan;
 

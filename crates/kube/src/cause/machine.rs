@@ -18,6 +18,18 @@ pub fn of_machine(machine: &Machine) -> Vec<Clue> {
     }
 }
 
+/// A machine that is going down, or has come up again since it had that boot id.
+pub fn of_reboot(machine: &Machine, boot_id: Option<&str>) -> Option<Clue> {
+    let what = if printed(machine, &["systemctl", "is-system-running"]) == "stopping" {
+        "is shutting down"
+    } else if boot_id? != machine.host.session().ok()?.boot_id {
+        "has rebooted during the upgrade"
+    } else {
+        return None;
+    };
+    Some(Clue::new(Kind::Reboot, format!("{} {what}", machine.name)))
+}
+
 /// Of the machine that is this Node, if the inventory has it.
 pub(super) fn of_node(cluster: &Cluster, node: &str) -> Vec<Clue> {
     let Some(member) = cluster.members.iter().find(|it| it.node == node) else { return Vec::new() };

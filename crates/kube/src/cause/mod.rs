@@ -14,8 +14,9 @@ pub mod static_pods;
 mod words;
 
 pub use inquiry::Inquiry;
-pub use machine::{behind_etcd_member, of_etcd_member, of_machine};
+pub use machine::{behind_etcd_member, of_etcd_member, of_machine, of_reboot};
 pub use pacing::Paced;
+pub use pod::registrys_answer;
 pub use words::{last_words, quote};
 
 /// How many nodes, workloads or pods are looked into at a time. More seldom add a new reason.
@@ -24,6 +25,7 @@ pub const MOST_EXAMINED: usize = 3;
 /// Each kind can bring about those after it, so the first that is found leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
+    Reboot,
     LostLink,
     FullDisk,
     Runtime,
@@ -88,10 +90,11 @@ pub fn account(failed: &str, clues: &[Clue]) -> String {
 }
 
 /// The failure of a task that knows nothing of clusters, with what its machine shows afterwards.
-/// That may have nothing to do with it, so it leads only if the failure itself speaks of it.
+/// That may have nothing to do with it, so it leads only if the failure itself speaks of it, or
+/// if the machine went down.
 pub fn in_hindsight(failed: &str, mut clues: Vec<Clue>) -> String {
     clues.retain(|clue| !failed.contains(&clue.text));
-    for clue in &mut clues {
+    for clue in clues.iter_mut().filter(|clue| clue.kind != Kind::Reboot) {
         if clue.kind != Kind::FullDisk || !disk::is_blamed_in(failed) {
             clue.kind = Kind::Circumstance;
         }

@@ -137,5 +137,6 @@ pub fn registrys_answer<'a>(message: &'a str, image: &str) -> Option<&'a str> {
     };
     let message = after(message, " desc = ").unwrap_or(message);
     let message = after(message, &format!("{image}\": ")).unwrap_or(message);
+    let message = after(message, "\": dial tcp ").unwrap_or(message);
     Some(after(message, &format!("{image}: ")).unwrap_or(message)).filter(|it| !it.is_empty())
 }

@@ -148,7 +148,14 @@ impl<'a> Runtime<'a> {
         let words = words.map(|words| format!(": {words}")).unwrap_or_default();
         let (name, host) = (&container.name, &self.machine.name);
         let version = Version::of_image(&end.image).map(|it| format!(" {it}")).unwrap_or_default();
-        let kind = if name == ETCD { Kind::Etcd } else { Kind::ControlPlane };
+        let kind = match name.as_str() {
+            ETCD => Kind::Etcd,
+            // A leader exits on purpose when the API server is away.
+            _ if words.to_lowercase().replace(' ', "").contains("leaderelectionlost") => {
+                Kind::Circumstance
+            }
+            _ => Kind::ControlPlane,
+        };
         Some(Clue::new(kind, format!("{name}{version} on {host} {how}{words}")))
     }
 }

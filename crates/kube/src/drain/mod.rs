@@ -18,7 +18,7 @@ use shortfall::Shortfalls;
 
 use super::cause::{self, Inquiry};
 use super::objects::Pod;
-use super::{Api, KubeError};
+use super::{Api, KubeError, outage};
 
 /// What would keep the pods of these nodes from being evicted now. Where they would go is for
 /// a [`Forecast`] to say.
@@ -117,7 +117,10 @@ pub fn drain(
         if !leaving.is_empty() && !api.node(node)?.is_ready() {
             leaving.clear();
         }
-        let mut waiting = evictions.ask(api, &staying)?;
+        let mut waiting = if staying.is_empty() { Vec::new() } else { outage::aftermath(api)? };
+        if waiting.is_empty() {
+            waiting = evictions.ask(api, &staying)?;
+        }
         waiting.extend(leaving.iter().map(describe_leaving));
         if waiting.is_empty() { evictions.settle(api) } else { Ok(waiting) }
     })

@@ -77,7 +77,9 @@ impl Held {
         let thread = std::thread::spawn(move || {
             while stopped.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
                 // An API that is away costs nothing yet: `confirm` decides before the next step.
-                drop(renewed.renew(renewed.api(Duration::ZERO)));
+                if let Err(KubeError::Unavailable(_)) = renewed.renew(renewed.api(Duration::ZERO)) {
+                    renewed.kubectl.outage.note(RENEWAL);
+                }
             }
         });
         Ok(Self { claim, renewer: Some((stop, thread)) })

@@ -8,7 +8,7 @@ use crate::control_plane::oldest_api_server;
 use crate::edits::addons::Addon;
 use crate::edits::{Kubeadm, NOTE, Note, Site, Stored};
 use crate::kubelet::{self, Kubelet};
-use crate::{KubeError, Version};
+use crate::{KubeError, Version, outage};
 
 /// Notes on the node what the installed kubeadm would write, so that hand edits can be told from it
 /// once it is replaced. A packaged unit file of the kubelet that was edited is copied to /etc.
@@ -120,6 +120,8 @@ impl Module for AddonUpgrade {
         let mut is_changed = false;
         for addon in Addon::enabled(&stored.cluster).filter(|addon| !settings.skips(*addon)) {
             if addon.is_installed(api)? {
+                api.wait("pods to be safe to replace", self.timeout)
+                    .until(|| outage::aftermath(api))?;
                 let written = session.change(|| addon.upgrade(api, &note, hop, self.timeout))?;
                 is_changed |= written == Some(true);
             }

@@ -9,7 +9,7 @@ use refit_module::{Context, Failure, Module, ModuleResult, Outcome, Params, Ran}
 use super::params::KubeadmFiles;
 use super::session::Session;
 use crate::cause::static_pods::Vigil;
-use crate::cause::{self, Clue};
+use crate::cause::{self, Clue, Kind};
 use crate::edits::{Bindings, Kubeadm, Note, Patches, Site, Stored, title_of};
 use crate::kubeadm::{self, Action, Settings};
 use crate::narrator::Narrator;
@@ -19,6 +19,7 @@ use crate::{Machine, Member, Version, kubelet_server};
 const RECONNECTING: Duration = Duration::from_mins(4);
 /// Far less than the ten seconds that the kubelet leaves a dead container before it tries again.
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+const UNANSWERED: &str = "the API server did not answer kubeadm";
 
 /// Runs `kubeadm upgrade apply` on a hop's first control plane and `kubeadm upgrade node` on any
 /// other node, at `-v6` and under the node's lock. Hand edits are given to it as patches; they are
@@ -57,7 +58,7 @@ impl Module for KubeadmUpgrade {
         settings.ignored_checks = self.ignore_preflight_errors;
         settings.skips_addons = !self.addons;
 
-        let found = machine.version_of_kubeadm(&self.program);
+        let found = machine.version_of_kubeadm(&self.program)?;
         if !found.is_some_and(|found| found >= hop && found.minor == hop.minor) {
             let found = found.map_or_else(|| "none".to_owned(), |version| version.to_string());
             return Err(Failure::new(format!(
@@ -96,7 +97,7 @@ impl Module for KubeadmUpgrade {
         let Some(command) = session.change(prepare)? else { return Ok(Outcome::new(true)) };
         let timeout = self.timeout.filter(|timeout| !timeout.is_zero()).or(command.timeout);
 
-        let began = Instant::now();
+        let mut first_failure = None;
         loop {
             let mut vigil = member.is_control_plane.then(|| Vigil::begin(machine)).flatten();
             let ran = run_watched(cx, Command { timeout, ..command.clone() }, vigil.as_mut())?;
@@ -106,14 +107,24 @@ impl Module for KubeadmUpgrade {
                     .with("rc", 0)
                     .with("applied", action == Action::Apply));
             }
-            if !kubeadm::came_too_early(&ran.stderr) || began.elapsed() > RECONNECTING {
+            let has_time = first_failure.get_or_insert_with(Instant::now).elapsed() < RECONNECTING;
+            let Some(reason) = passing_fault(&ran, vigil.as_ref()).filter(|_| has_time) else {
                 return Err(explain(&ran, machine, vigil.as_ref()));
-            }
-            cx.progress("kubeadm's health check failed before any change; trying again");
+            };
+            cx.progress(&format!("{reason}; trying again"));
             cx.sleep(Duration::from_secs(5))?;
             session.confirm_lease()?;
         }
     }
+}
+
+/// Why kubeadm failed, if that says nothing against the upgrade.
+fn passing_fault(ran: &Ran, vigil: Option<&Vigil<'_>>) -> Option<&'static str> {
+    if kubeadm::came_too_early(&ran.stderr) {
+        return Some("kubeadm's health check failed before any change");
+    }
+    let has_new_pod_died = || vigil.is_some_and(|vigil| cause::best(&vigil.clues()).is_some());
+    (kubeadm::lacked_the_api(&ran.stderr) && !has_new_pod_died()).then_some(UNANSWERED)
 }
 
 /// Runs kubeadm, and keeps the step's status at what it is waiting for.
@@ -168,13 +179,15 @@ fn explain(ran: &Ran, machine: &Machine, vigil: Option<&Vigil<'_>>) -> Failure {
     // kubeadm sees only that a pod does not come up, and the node knows why. Its other errors,
     // and all on a worker, are their own explanation.
     let is_of_a_check = said.first().is_some_and(|line| line.starts_with(kubeadm::FAILED_CHECK));
-    let clues: Vec<Clue> = match vigil {
+    let mut clues: Vec<Clue> = match vigil {
         Some(vigil) if !is_of_a_check => [vigil.clues(), cause::of_machine(machine)].concat(),
         _ => Vec::new(),
     };
     if cause::best(&clues).is_some() {
         // These are its polls of an API server that was not there.
         said.retain(|line| !line.contains("dial tcp") && *line != "context deadline exceeded");
+    } else if kubeadm::lacked_the_api(&ran.stderr) {
+        clues.push(Clue::new(Kind::ControlPlane, format!("{UNANSWERED} on {}", machine.name)));
     }
     let said = if said.is_empty() {
         format!("it exited with {}", ran.exit.rc())

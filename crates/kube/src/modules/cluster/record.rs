@@ -3,6 +3,7 @@ use refit_value::Value;
 
 use super::session::Session;
 use super::{board, upgrade_plan};
+use crate::Member;
 use crate::last_run::LastRun;
 use crate::upgrade::Step;
 
@@ -48,7 +49,12 @@ impl Module for RecordProgress {
                 let hops_left = upgrade.hops_left().len();
                 return Ok(Outcome::unchanged().with("hop", hop).with("hops_left", hops_left));
             }
-            Milestone::NodeStarted => upgrade.begin_node(api, &session.member()?.node)?,
+            Milestone::NodeStarted => {
+                let Member { machine, node, .. } = session.member()?;
+                let boot_id = machine.host.session()?.boot_id.clone();
+                session.shared.boot_ids.lock().insert(machine.name.clone(), boot_id);
+                upgrade.begin_node(api, node)?;
+            }
             Milestone::NodeFinished => {
                 let member = session.member()?;
                 upgrade.finish_node(api, &member.node)?;

@@ -1,6 +1,6 @@
 //! What the cluster modules share during a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -29,6 +29,8 @@ pub struct ClusterState {
     pub upgrade: Mutex<Option<Upgrade>>,
     /// What is unhealthy and tolerated.
     pub baseline: Mutex<Baseline>,
+    /// By host, as it was when an upgrade began the node.
+    pub boot_ids: Mutex<BTreeMap<String, String>>,
     pub has_cluster_diagnostics: AtomicBool,
     /// Lets one drain at a time move a pod of cluster DNS.
     pub dns_turn: Mutex<()>,

@@ -10,7 +10,7 @@ use crate::cause::{self, last_words, quote};
 pub struct Stop {
     /// What the failed task is a part of, such as a hook. The message then names it and the task.
     during: Option<String>,
-    /// Add what is wrong with the node: a full disk, or a dead kubelet, runtime or static pod.
+    /// Add what is wrong with the node: a reboot, a full disk, or a dead kubelet, runtime or static pod.
     examine: bool,
 }
 
@@ -37,7 +37,11 @@ impl Module for Stop {
             && let Ok(session) = Session::of(cx)
             && let Ok(member) = session.member()
         {
-            message = cause::in_hindsight(&message, cause::of_machine(&member.machine));
+            let machine = &member.machine;
+            let boot_id = session.shared.boot_ids.lock().get(&machine.name).cloned();
+            let clues = cause::of_reboot(machine, boot_id.as_deref())
+                .map_or_else(|| cause::of_machine(machine), |reboot| vec![reboot]);
+            message = cause::in_hindsight(&message, clues);
         }
         Err(Failure::new(message))
     }

@@ -35,6 +35,7 @@ impl Module for EndpointWatchers {
             });
         match outcome {
             Err(late @ KubeError::GaveUp(_)) => cx.warn(late.to_string()),
+            Ok(()) if wanted > 0 => api.kubectl.outage.forget(),
             other => other?,
         }
         if wanted == 0

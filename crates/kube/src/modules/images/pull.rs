@@ -8,6 +8,7 @@ use refit_value::map;
 
 use super::planned::{Planned, Purpose};
 use super::runtime_info::{ANSWER_TIME, connect};
+use crate::cause;
 use crate::cri::{Connection, CriError};
 use crate::modules::settings::given;
 
@@ -61,7 +62,9 @@ impl Module for ImagePull {
         for (name, is_required) in lacking {
             match results.next() {
                 Some(Err(error)) if is_required => {
-                    failed.push(format!("{name}: {error}"));
+                    let error = error.to_string();
+                    let answer = cause::registrys_answer(&error, &name).unwrap_or(&error);
+                    failed.push(format!("{name}: {answer}"));
                     missing.push(name);
                 }
                 Some(Err(error)) => cx.warn(format!(

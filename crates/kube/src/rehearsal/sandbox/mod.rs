@@ -16,6 +16,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use refit_host::{Attributes, Host, HostError, Socket, quote};
 
 pub use program::{Mount, Program, Root, Running};
@@ -28,7 +29,7 @@ use crate::{KubeError, Machine, Observer};
 pub const WRITE_RATE: u64 = 50_000_000;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long the sandbox outlives its last heartbeat.
-const PATIENCE_SECONDS: u32 = 30;
+const PATIENCE: Duration = Duration::from_secs(30);
 const OPENING: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(150);
 /// Those of a container, and what it takes to make one. A program loses the latter.
@@ -55,6 +56,8 @@ pub struct Sandbox<'a> {
     scratch: String,
     memory_limit: u64,
     started: Cell<u32>,
+    /// The last heartbeat that came in time.
+    last_beat: Arc<Mutex<Instant>>,
     /// The heartbeat stops when this is dropped.
     _alive: mpsc::Sender<()>,
 }
@@ -87,15 +90,30 @@ impl<'a> Sandbox<'a> {
 
         let (alive, dropped) = mpsc::channel();
         let (host, folder) = (Arc::clone(&machine.host), scratch.clone());
+        let last_beat = Arc::new(Mutex::new(Instant::now()));
+        let beaten = Arc::clone(&last_beat);
         thread::spawn(move || {
             while dropped.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
                 // Whoever waits for a program notices if the sandbox has ended.
-                drop(request(&*host, &folder, ""));
+                if request(&*host, &folder, "").is_ok() {
+                    let mut last = beaten.lock();
+                    if last.elapsed() < PATIENCE {
+                        *last = Instant::now();
+                    }
+                }
             }
         });
         let (memory_limit, started) = (limits.memory, Cell::new(0));
-        let sandbox =
-            Self { machine, observer, unit, scratch, memory_limit, started, _alive: alive };
+        let sandbox = Self {
+            machine,
+            observer,
+            unit,
+            scratch,
+            memory_limit,
+            started,
+            last_beat,
+            _alive: alive,
+        };
         sandbox.start_keeper(limits.cores, needs)?;
         Ok(sandbox)
     }
@@ -122,7 +140,7 @@ impl<'a> Sandbox<'a> {
         argv.extend(properties.map(|property| format!("--property={property}")));
         argv.push(format!("--setenv=KEEPER={}", include_str!("keeper.sh")));
         argv.extend(["unshare", "--net", "sh", "-c", "eval \"$$KEEPER\"", "sh"].map(String::from));
-        argv.extend([scratch.clone(), tmpfiles, PATIENCE_SECONDS.to_string()]);
+        argv.extend([scratch.clone(), tmpfiles, PATIENCE.as_secs().to_string()]);
         argv.extend(needs.addresses.iter().map(IpAddr::to_string));
         match output(host, &argv.iter().map(String::as_str).collect::<Vec<_>>()) {
             Err(KubeError::Command { output, .. }) => {
@@ -151,9 +169,14 @@ impl<'a> Sandbox<'a> {
         if self.is_open()? {
             return Ok(());
         }
+        if self.last_beat.lock().elapsed() >= PATIENCE {
+            let (host, seconds) = (&self.machine.name, PATIENCE.as_secs());
+            return Err(Halt::Impossible(format!(
+                "no connection to {host} for over {seconds} s, after which a rehearsal ends itself"
+            )));
+        }
         Err(Halt::Impossible(format!(
-            "the unit {} ended early. It ran out of its {} MiB of memory, or heard nothing from \
-             refit for {PATIENCE_SECONDS} s",
+            "the unit {} ended early. It may have run out of its {} MiB of memory",
             self.unit,
             self.memory_limit >> 20
         )))
