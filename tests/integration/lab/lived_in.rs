@@ -83,7 +83,15 @@ impl Lab {
         // One of the two flags is declared too, without its volume.
         let declared =
             "  extraArgs:\n  - {name: audit-policy-file, value: /etc/kubernetes/audit.yaml}\n";
-        self.edit_config_map("kubeadm-config", "ClusterConfiguration", "  extraArgs:\n", declared);
+        // Other control planes would lack a flag that is declared for all.
+        if self.control_planes == 1 {
+            self.edit_config_map(
+                "kubeadm-config",
+                "ClusterConfiguration",
+                "  extraArgs:\n",
+                declared,
+            );
+        }
         self.edit_static_pods();
 
         self.eventually(
@@ -95,11 +103,16 @@ impl Lab {
         );
     }
 
+    /// What `api.lab` resolves to: the only control plane, or the load balancer.
+    fn endpoint_address(&self) -> &'static str {
+        if self.control_planes == 1 { "10.77.0.11" } else { "10.77.0.1" }
+    }
+
     fn edit_addons(&self) {
         let hosts =
             "hosts {\n       10.1.2.3 db.site.example\n       fallthrough\n    }\n    ready\n";
         self.edit_config_map("coredns", "Corefile", "ready\n", hosts);
-        self.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab", "10.77.0.11");
+        self.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab", self.endpoint_address());
         self.shell("kubectl label nodes --all dns=yes");
         let resources =
             |name, limit| json!([{"name": name, "resources": {"limits": {"memory": limit}}}]);
@@ -204,6 +217,9 @@ impl Lab {
         let data =
             |name: &str| self.system_object(&format!("configmap/{name}"))["data"].to_string();
         assert_mentions(&data("coredns"), &["db.site.example"]);
-        assert_mentions(&data("kube-proxy"), &["server: https://10.77.0.11:6443"]);
+        assert_mentions(
+            &data("kube-proxy"),
+            &[&format!("server: https://{}:6443", self.endpoint_address())],
+        );
     }
 }

@@ -120,7 +120,7 @@ impl Run<'_> {
         self.process.try_wait().expect("poll refit").is_some()
     }
 
-    fn printed(&self) -> String {
+    pub fn printed(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.console).expect("read the console log")).into()
     }
 }

@@ -67,6 +67,13 @@ restart_services() {
     done
 }
 
+# reset_node NODE: the kernel ends a node's processes with its first, the grandchild of power.sh.
+reset_node() {
+    # shellcheck disable=SC2016 # The hub's shell expands these.
+    in_hub bash -ec 'unshare=$(ps -o pid= --ppid "$(<"$1")")
+        kill -KILL $(ps -o pid= --ppid $unshare)' - "$STATE/memory/$1.pid"
+}
+
 # on_node NODE COMMAND...: runs a shell command as root, over SSH and sudo, with the whole PATH.
 on_node() {
     local node=$1 command="export PATH=$SYSTEM_PATH KUBECONFIG=/etc/kubernetes/admin.conf; ${*:2}"

@@ -27,7 +27,7 @@ pub enum Fault {
         host: String,
         length: Duration,
     },
-    /// An abrupt one is a loss of power: nothing is stopped first.
+    /// In an abrupt one, every process is killed at once.
     Reboot {
         host: String,
         is_abrupt: bool,
@@ -35,8 +35,8 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Returns when the fault is over.
-    pub fn strike(&self, lab: &Lab, run: &mut Run<'_>) {
+    /// Returns when the fault is over, and tells whether it came in time for the run.
+    pub fn strike(&self, lab: &Lab, run: &mut Run<'_>) -> bool {
         match self {
             Self::Kill => run.signal("KILL"),
             Self::Signals(names) => {
@@ -45,13 +45,16 @@ impl Fault {
                     sleep(Duration::from_secs(1));
                 }
             }
-            // Once it is there and the API answers, unless the run ends first.
+            // It may not be there yet, or the API may be away.
             Self::LeaseDeleted => {
                 let delete =
                     "kubectl --request-timeout 5s -n kube-system delete lease refit-upgrade";
+                let mut is_deleted = false;
                 run.wait_until(|run| {
-                    run.has_ended() || lab.try_call(&["exec", "sh", "-c", delete]).is_ok()
+                    is_deleted = lab.try_call(&["exec", "sh", "-c", delete]).is_ok();
+                    is_deleted || run.has_ended()
                 });
+                return is_deleted;
             }
             Self::RegistriesAway { length } => {
                 lab.call(&["airgap", "--all"]);
@@ -72,14 +75,22 @@ impl Fault {
             }
             Self::Reboot { host, is_abrupt } => {
                 let before = lab.shutdowns_of(host);
-                let force = if *is_abrupt { "--force --force" } else { "" };
-                lab.ssh(host, &format!("systemd-run --no-block systemctl reboot {force}"));
-                lab.eventually(&format!(
-                    "test $(grep -c ' shut down with status ' /var/lib/refit-lab/logs/{host}.log) -gt {before}"
-                ));
+                if *is_abrupt {
+                    lab.call(&["reset", host]);
+                } else {
+                    lab.ssh(host, "systemd-run --no-block systemctl reboot");
+                }
+                let console = format!("/var/lib/refit-lab/logs/{host}.log");
+                lab.eventually(&format!("(($(grep -c ' shut down with ' {console}) > {before}))"));
                 lab.eventually(&format!("ssh {host} true"));
             }
         }
+        true
+    }
+
+    /// Whether refit must give up, and not ride it out.
+    pub fn ends_the_run(&self) -> bool {
+        matches!(self, Self::Kill | Self::Signals(_) | Self::LeaseDeleted)
     }
 
     /// A run that the fault ended must lead with one phrase of each of these lists.
@@ -87,29 +98,31 @@ impl Fault {
         match self {
             // `refit cluster status` speaks for a run that could say nothing.
             Self::Kill => vec![],
-            Self::Signals(_) => vec![vec!["signal", "Ctrl-C", "nterrupted"]],
-            Self::LeaseDeleted => vec![vec!["Lease"]],
+            Self::Signals(_) => vec![vec!["the run was interrupted"]],
+            Self::LeaseDeleted => vec![vec!["Lease"], vec!["somebody deleted it"]],
             Self::RegistriesAway { .. } => {
                 vec![vec!["upstream.lab", "registry.lab"], vec!["refused", "Failed to fetch"]]
             }
-            Self::CutLink { host, .. } | Self::Reboot { host, .. } => {
-                vec![vec![host], vec!["Lost the connection", "cannot be reached", "reboot"]]
+            Self::CutLink { host, .. } => {
+                vec![vec![host], vec!["connection to", "cannot be reached", "session was lost"]]
             }
-            Self::ApiAway { .. } => vec![vec!["API", "kube-apiserver"]],
+            Self::Reboot { host, .. } => {
+                let signs = ["shutting down", "rebooted", "node restarted", "connection to"];
+                vec![vec![host], signs.into()]
+            }
+            Self::ApiAway { .. } => vec![vec!["API server", "the API does not answer"]],
             Self::EtcdMemberDown { host, .. } => vec![vec!["etcd"], vec![host]],
         }
     }
 
-    /// Whether it would fail requests with no upgrade under way, by taking pods away or by hiding
-    /// their moves from kube-proxy.
-    pub fn can_fail_requests(&self) -> bool {
-        matches!(
-            self,
-            Self::CutLink { .. }
-                | Self::Reboot { .. }
-                | Self::ApiAway { .. }
-                | Self::EtcdMemberDown { .. }
-        )
+    /// Whether it would fail requests with no upgrade under way, by taking a node's pods away.
+    pub fn takes_a_node(&self) -> bool {
+        matches!(self, Self::CutLink { .. } | Self::Reboot { .. })
+    }
+
+    /// Whether kube-proxy may miss that a pod is leaving.
+    pub fn hides_evictions(&self) -> bool {
+        matches!(self, Self::ApiAway { .. } | Self::EtcdMemberDown { .. })
     }
 }
 

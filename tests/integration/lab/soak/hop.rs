@@ -33,6 +33,11 @@ pub struct Seen {
 struct Spell {
     began: NaiveTime,
     length: Duration,
+    ended: Instant,
+    /// Whether the fault alone can fail requests.
+    is_excuse: bool,
+    /// What refit had printed by its start.
+    printed: String,
 }
 
 pub fn run(lab: &Lab, hop: &Hop) -> Seen {
@@ -46,15 +51,23 @@ pub fn run(lab: &Lab, hop: &Hop) -> Seen {
     let cause = (!status.success()).then(|| {
         assert!(spell.is_some(), "refit failed before the fault:\n{printed}");
         let cause = named_cause(lab, hop, &printed);
+        // To refuse an ailing cluster is right, as long as nothing has been changed.
+        if !printed.contains("PLAY [Begin the hop]") {
+            await_recovery(lab, hop, spell.as_ref());
+        }
         upgrade().succeeds();
         cause
     });
+    if let Some(spell) = spell.as_ref().filter(|_| hop.fault.ends_the_run() && status.success()) {
+        assert!(spell.printed.contains("[w2] Cordon"), "refit ignored the fault:\n{printed}");
+    }
+    await_recovery(lab, hop, spell.as_ref());
 
     // It fails if any request did, and prints the totals all the same.
     let totals = lab.command(&["traffic", "stop"]).output().expect("stop the traffic").stdout;
     fs::write(lab.folder.join(format!("traffic-{}.json", hop.number)), &totals).expect("keep them");
     let totals: Value = serde_json::from_slice(&totals).expect("totals in JSON");
-    let excuse = spell.as_ref().filter(|_| hop.fault.can_fail_requests());
+    let excuse = spell.as_ref().filter(|spell| spell.is_excuse);
     let failed_by_the_fault = assert_failures_are_within(&totals, excuse);
 
     lab.assert_upgraded_to(hop.to);
@@ -80,9 +93,27 @@ fn strike(lab: &Lab, hop: &Hop, run: &mut Run<'_>) -> Option<Spell> {
     if run.has_ended() {
         return None;
     }
-    let (began, clock) = (Local::now().time(), Instant::now());
-    hop.fault.strike(lab, run);
-    Some(Spell { began, length: clock.elapsed() })
+    let (began, clock, printed) = (Local::now().time(), Instant::now(), run.printed());
+    let is_excuse =
+        hop.fault.takes_a_node() || hop.fault.hides_evictions() && hop.moment.moves_pods;
+    (hop.fault.strike(lab, run)).then(|| Spell {
+        began,
+        length: clock.elapsed(),
+        ended: Instant::now(),
+        is_excuse,
+        printed,
+    })
+}
+
+/// Statuses are stale for a while after a fault, so they are believed only then.
+fn await_recovery(lab: &Lab, hop: &Hop, spell: Option<&Spell>) {
+    let Some(spell) = spell else { return };
+    if hop.fault.takes_a_node() || hop.fault.hides_evictions() {
+        sleep(AFTERMATH.saturating_sub(spell.ended.elapsed()));
+        lab.eventually(
+            "kubectl wait nodes,pods --all --all-namespaces --for condition=Ready --timeout 2s",
+        );
+    }
 }
 
 fn named_cause(lab: &Lab, hop: &Hop, printed: &str) -> String {
@@ -93,7 +124,8 @@ fn named_cause(lab: &Lab, hop: &Hop, printed: &str) -> String {
         }
         return "killed".to_owned();
     }
-    let cause = first_lines(conclusion_of(printed));
+    let lines = first_lines(conclusion_of(printed));
+    let cause = lines.split_once(" Step: ").map_or(&*lines, |(cause, _)| cause).to_owned();
     for phrases in hop.fault.names() {
         let is_named = phrases.iter().any(|phrase| cause.contains(phrase));
         assert!(is_named, "the conclusion leads with none of {phrases:?}:\n{printed}");
@@ -108,7 +140,7 @@ fn assert_failures_are_within(totals: &Value, spell: Option<&Spell>) -> usize {
     for failure in lists.into_iter().flatten() {
         let (time, _) = failure.as_str().and_then(|text| text.split_once(' ')).expect("a time");
         let time: NaiveTime = time.parse().expect("a time of day");
-        let is_excused = spell.is_some_and(|Spell { began, length }| {
+        let is_excused = spell.is_some_and(|Spell { began, length, .. }| {
             let [time, began] = [time, *began].map(|it| u64::from(it.num_seconds_from_midnight()));
             (time + DAY - began) % DAY <= (*length + AFTERMATH).as_secs()
         });

@@ -29,6 +29,7 @@ pub struct Moment {
     pub host: Option<String>,
     pub line: String,
     pub delay: Duration,
+    pub moves_pods: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +85,8 @@ fn draw_fault(dice: &mut Rng, kind: Kind, control_planes: &[String], busy: Optio
     let length = Duration::from_secs(dice.u64(5..=90));
     let workers = WORKERS.map(String::from);
     let mut one_of = |hosts: &[String]| {
-        let busy = hosts.iter().find(|host| Some(host.as_str()) == busy).filter(|_| dice.bool());
+        let busy =
+            hosts.iter().find(|host| Some(host.as_str()) == busy).filter(|_| dice.u8(..3) > 0);
         busy.or_else(|| dice.choice(hosts)).expect("a host").clone()
     };
     match kind {
@@ -102,31 +104,40 @@ fn draw_fault(dice: &mut Rng, kind: Kind, control_planes: &[String], busy: Optio
     }
 }
 
+/// A line of a node's turn, the milliseconds that the lab needs for what follows, and whether pods
+/// are replaced meanwhile.
+type Step = (&'static str, u64, bool);
+
+const CONTROL_PLANE_STEPS: [Step; 6] = [
+    ("begun", 10_000, false),
+    ("Install kubeadm", 100_000, false),
+    ("Confirm the version from the running pods: ok", 8_000, true),
+    ("Cordon", 10_000, true),
+    ("Drain: ", 1_500, false),
+    ("Start the new kubelet", 20_000, false),
+];
+const WORKER_STEPS: [Step; 3] =
+    [("begun", 2_000, false), ("Cordon", 6_000, true), ("Drain: ", 1_000, false)];
+
 impl Moment {
     fn draw(dice: &mut Rng, kind: Kind, control_planes: &[String]) -> Self {
         // After the preparation, refit is meant to need no registry.
         let one_in = if matches!(kind, Kind::Registries) { 2 } else { 6 };
         if dice.u8(..one_in) == 0 {
+            let line = "PLAY [Prepare the upgrade]".to_owned();
             let delay = Duration::from_millis(dice.u64(..20_000));
-            return Self { host: None, line: "PLAY [Prepare the upgrade]".to_owned(), delay };
+            return Self { host: None, line, delay, moves_pods: false };
         }
-        // Each line comes with the milliseconds that the lab needs for what follows it.
-        let (host, steps) = if dice.bool() {
-            let steps = [
-                ("begun", 120_000),
-                ("begun", 120_000),
-                ("Cordon", 10_000),
-                ("Drain: ", 1_500),
-                ("Start the new kubelet", 25_000),
-            ];
-            (dice.choice(control_planes).expect("a control plane").as_str(), steps.to_vec())
+        // A reboot is of most interest in the worker's own turn.
+        let (host, steps) = if dice.bool() && !matches!(kind, Kind::Reboot) {
+            (dice.choice(control_planes).expect("a host").as_str(), &CONTROL_PLANE_STEPS[..])
         } else {
-            let steps = [("begun", 2_500), ("Cordon", 6_000), ("Drain: ", 1_500)];
-            (dice.choice(WORKERS).expect("a worker"), steps.to_vec())
+            (dice.choice(WORKERS).expect("a host"), &WORKER_STEPS[..])
         };
-        let (step, longest) = dice.choice(steps).expect("a step");
-        let delay = Duration::from_millis(dice.u64(..longest));
-        Self { host: Some(host.to_owned()), line: format!("[{host}] {step}"), delay }
+        let &(step, longest, moves_pods) = dice.choice(steps).expect("a step");
+        let (line, delay) =
+            (format!("[{host}] {step}"), Duration::from_millis(dice.u64(..longest)));
+        Self { host: Some(host.to_owned()), line, delay, moves_pods }
     }
 }
 
