@@ -26,7 +26,7 @@ pub enum OutputUse {
 pub enum Partial {
     #[error("it is over 32 MiB, so only the log has it; send it to a file on the node")]
     TooLong,
-    #[error("it is long and its task had no `register`, so only the log has it")]
+    #[error("it is long and its task had no `register`, so it was not kept")]
     Unread,
     #[error("{0}")]
     OnNode(Shortfall),

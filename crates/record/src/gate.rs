@@ -81,10 +81,12 @@ impl<'a> Gate<'a> {
     }
 
     /// The text console does not print a loop's `results` again, so they need no masking.
+    /// After a failure, a `rescue` may print those of items that were not shown.
     fn is_shown_by_items(&self, finished: &Finished<'_>) -> bool {
         self.recorder.options.format == Format::Text
             && finished.diagnostic.is_none()
-            && !matches!(finished.status, Status::Skipped | Status::Unreachable)
+            && !finished.status.went_wrong()
+            && finished.status != Status::Skipped
             && self.with(finished.step, |activity| activity.items > 0)
     }
 

@@ -4,6 +4,7 @@ use std::fs;
 
 use super::bench_play;
 use crate::support::Project;
+use crate::support::ansible::with_ansible;
 
 fn journal_size(project: &Project) -> u64 {
     fs::metadata(project.last_run().join("journal")).unwrap().len()
@@ -164,9 +165,36 @@ fn a_failure_shows_long_output_and_a_rescue_reads_it() {
                 - shell: 'seq -f %0999g 1100; false'
               rescue:
                 - assert: {that: ansible_failed_result.stdout_lines | length == 1100}
+            - {shell: 'seq -f b%0999g 100 | sed 50s/$/judged/', failed_when: true, ignore_errors: true}
+            - block:
+                - {shell: '{{ item }}', loop: [seq -f %0999g 100, 'false']}
+              rescue:
+                - assert: {that: 'ansible_failed_result.results[0].stdout_lines | length == 100'}
         ",
     );
-    project.play(&[]).succeeds().says("50middle").recap("node", "rescued=1");
+    project.play(&[]).succeeds().says("50middle").says("50judged").recap("node", "rescued=2");
+}
+
+#[test]
+fn a_secret_in_an_earlier_item_is_masked_when_a_rescue_prints_it() {
+    let module = r#"#!/bin/sh
+# WANT_JSON
+grep -q refuse "$1" && echo '{"failed": true}' || printf '{"password": "Zq8%s"}' vLm3Xt9Kw2
+"#;
+    let project = Project::local(
+        "
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - block: [{issue: {answer: '{{ item }}'}, loop: [grant, refuse]}]
+              rescue: [debug: {msg: 'undo {{ ansible_failed_result.results[0].password }}'}]
+        ",
+    )
+    .file("library/issue", module);
+    let project = with_ansible(project);
+    project.play(&[]).succeeds().says("undo ********");
+    let holds_it = |bytes: &[u8]| memchr::memmem::find(bytes, b"vLm3Xt9Kw2").is_some();
+    assert!(project.run_files().into_iter().all(|(_, bytes)| !holds_it(&bytes)));
 }
 
 #[test]
@@ -183,5 +211,5 @@ fn output_that_was_not_kept_cannot_be_read_after_a_resume() {
     project
         .refit(["resume", "last"])
         .exits(2)
-        .says("its task had no `register`, so only the log has it");
+        .says("its task had no `register`, so it was not kept");
 }

@@ -99,12 +99,15 @@ impl Engine for Services<'_> {
     fn output_use(&self) -> OutputUse {
         let info = &self.step.task;
         // Such a task can fail although its command has succeeded.
-        let has_conditions =
-            |task: &Task| !task.failed_when.is_empty() || !task.retry.until.is_empty();
+        let may_fail_later = |task: &Task| {
+            !task.failed_when.is_empty()
+                || !task.retry.until.is_empty()
+                || (task.repeat.is_some() && info.has_rescue)
+        };
         match () {
             () if info.is_registered || self.is_for_plugin => OutputUse::Read,
             () if self.scope.run.sink().shows_results() => OutputUse::Read,
-            () if info.has_rescue && self.task().is_some_and(has_conditions) => OutputUse::Read,
+            () if self.task().is_some_and(may_fail_later) => OutputUse::Read,
             () if info.has_rescue || info.is_bundled => OutputUse::ReadIfFailed,
             () => OutputUse::Unread,
         }
