@@ -1,5 +1,6 @@
 //! `refit roles`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -138,7 +139,9 @@ fn line(Installed { kind, name, version, commit, path, is_modified }: &Installed
 }
 
 fn cache() -> Result<PathBuf, Diagnostic> {
+    let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = xdg.or_else(|| Some(env::home_dir()?.join(".cache")));
     let homeless =
         || Diagnostic::invalid("there is no home folder for the cache").help("set XDG_CACHE_HOME");
-    Ok(refit_config::cache_folder().ok_or_else(homeless)?.join("roles"))
+    Ok(folder.ok_or_else(homeless)?.join("refit/roles"))
 }

@@ -10,12 +10,6 @@ pub fn expand_path(text: &str, base: &Path) -> PathBuf {
     normalise(&base.join(expand_user(&expand_variables(text, |name| std::env::var(name).ok()))))
 }
 
-/// Where refit keeps what it can make or fetch again.
-pub fn cache_folder() -> Option<PathBuf> {
-    let xdg = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    Some(xdg.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("refit"))
-}
-
 /// Resolves `.` and `..` without looking at any file, as Python's `os.path.normpath` does.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut parts = Vec::new();

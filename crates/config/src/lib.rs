@@ -23,9 +23,7 @@ pub mod vault;
 
 pub use ansible_version::AnsibleVersion;
 pub use atomic_file::AtomicFile;
-pub use expand::{
-    account_name, cache_folder, expand_path, expand_user, expand_variables, normalise,
-};
+pub use expand::{account_name, expand_path, expand_user, expand_variables, normalise};
 use file::ConfigFile;
 pub use galaxy::{GalaxyServer, Login};
 use origin::Origins;

@@ -7,7 +7,6 @@
 //! While a plugin runs, it may ask refit questions, such as the value of a variable. Whatever a
 //! worker sends back is data, and never evaluated as a template, unless it is marked as the user's.
 
-mod cache;
 mod deadline;
 mod dedicated;
 mod folders;
@@ -23,14 +22,9 @@ mod wire;
 mod worker;
 
 use std::collections::HashMap;
-use std::env;
-use std::ffi::OsString;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cache::Cache;
 pub use deadline::until;
 pub use dedicated::Dedicated;
 use folders::Folders;
@@ -43,7 +37,7 @@ use pool::Pool;
 use refit_config::Config;
 use refit_event::Sink;
 use refit_value::map;
-use refit_value::{Map, Value, bytes};
+use refit_value::{Map, Value};
 use relay::Relay;
 pub use relay::take_warnings;
 pub use release::Release;
@@ -99,7 +93,6 @@ pub struct Ansible {
     /// A failure to start is kept, so that each host does not wait for the same one.
     parent: Arc<Mutex<Option<Result<Parent, Error>>>>,
     pool: Pool,
-    cache: Option<Cache>,
     plugins: Mutex<HashMap<PluginKey, Result<bool, Error>>>,
     action_groups: Mutex<HashMap<String, Result<Vec<String>, Error>>>,
 }
@@ -119,7 +112,6 @@ impl Ansible {
             },
             parent: Arc::default(),
             pool: Pool::default(),
-            cache: Cache::open(),
             plugins: Mutex::default(),
             action_groups: Mutex::default(),
         }
@@ -216,59 +208,6 @@ impl Ansible {
         serde_json::to_vec(&self.converse(operation, request, answer_nothing)?)
             .and_then(|json| refit_value::json::read(&json))
             .map_err(|error| Error::Broken(error.to_string()))
-    }
-
-    /// Like [`Self::request`], for an operation that gives its `answer` with the paths that are its
-    /// `sources`. While those stay as they are, later runs get the answer without starting Ansible.
-    pub fn request_cached<T: DeserializeOwned>(
-        &self,
-        operation: &str,
-        request: &Map,
-    ) -> Result<T, Error> {
-        let key = self.cache_key(operation, request)?;
-        let kept = self.cache.as_ref().and_then(|cache| cache.get(key));
-        if let Some(answer) = kept.and_then(|json| refit_value::json::read(&json).ok()) {
-            return Ok(answer);
-        }
-        let mut has_warned = false;
-        let reply = self.overhear(operation, request.clone(), answer_nothing, |message| {
-            has_warned |= relay::says_anything(message);
-            self.relay.pass_on(message);
-        })?;
-        let broken = |error: serde_json::Error| Error::Broken(error.to_string());
-        let answer = serde_json::to_vec(&reply.get("answer")).map_err(broken)?;
-        // Every run is to show a warning. And another host may have entered a role meanwhile.
-        if let (Some(cache), Some(sources)) = (&self.cache, reply.get("sources"))
-            && !has_warned
-            && key == self.cache_key(operation, request)?
-        {
-            let path =
-                |text: &Value| OsString::from_vec(bytes::from_text(&text.to_string())).into();
-            let sources = sources.one_or_many().iter().map(path);
-            if let Err(error) = cache.put(key, sources.collect(), &answer) {
-                tracing::debug!("cannot keep the answer to {operation}: {error}");
-            }
-        }
-        refit_value::json::read(&answer).map_err(broken)
-    }
-
-    /// All that decides which files Ansible reads for a request, and what it makes of them.
-    fn cache_key(&self, operation: &str, request: &Map) -> Result<u64, Error> {
-        let is_setting = |name: &[u8]| {
-            name == b"HOME" || name.starts_with(b"ANSIBLE_") || name.starts_with(b"PYTHON")
-        };
-        let mut settings: Vec<_> =
-            env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes())).collect();
-        settings.sort();
-        let folders = self.folders.read();
-        let with_code = folders.entered.iter().flat_map(|it| {
-            [it.join("module_utils"), it.join("collections")].into_iter().filter(|it| it.is_dir())
-        });
-        let texts = [request, &self.environment].map(|map| Value::from(map.clone()).to_string());
-        let mut hasher = DefaultHasher::new();
-        (operation, texts, settings, with_code.collect::<Vec<_>>()).hash(&mut hasher);
-        (self.interpreter()?, env::current_dir().ok(), parent::BRIDGE).hash(&mut hasher);
-        Ok(hasher.finish())
     }
 
     /// Runs the operation `FILE.function` of `bridge/refit_FILE.py`. `answers` gets the name and the

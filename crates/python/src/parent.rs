@@ -20,7 +20,7 @@ macro_rules! bridge {
 }
 
 /// The files `bridge/refit_NAME.py`. Each is imported when it is first needed.
-pub const BRIDGE: &[(&str, &str)] = bridge! {
+const BRIDGE: &[(&str, &str)] = bridge! {
     "actions",
     "cache",
     "callback_objects",
@@ -39,7 +39,6 @@ pub const BRIDGE: &[(&str, &str)] = bridge! {
     "parent",
     "plugins",
     "relay",
-    "sources",
     "task",
     "variables",
     "vars",

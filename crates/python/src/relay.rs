@@ -24,12 +24,6 @@ pub fn keep_for_result(message: &Map) {
     FOR_RESULT.with_borrow_mut(|kept| kept.extend(warnings.map(Value::to_string)));
 }
 
-/// Whether [`Relay::pass_on`] would find anything in it.
-pub fn says_anything(message: &Map) -> bool {
-    let keys = ["secrets", "notes", "warnings", "notices", "printed"];
-    keys.into_iter().filter_map(|key| message.get(key)).any(Value::is_truthy)
-}
-
 pub struct Relay {
     sink: Arc<dyn Sink>,
     /// As in Ansible, a warning is shown once, however many hosts and workers meet it.

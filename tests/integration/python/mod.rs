@@ -1,7 +1,6 @@
 //! Modules and plugins that run through the ansible-core on `PATH`.
 
 mod actions;
-mod cache;
 mod callbacks;
 mod connections;
 mod doc;

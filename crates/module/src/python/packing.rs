@@ -26,10 +26,8 @@ pub struct Packer {
     turn: Mutex<()>,
 }
 
-#[derive(Deserialize)]
 struct Packed {
     source: Source,
-    /// A script or a binary has none.
     payload: Option<Payload>,
 }
 
@@ -95,11 +93,9 @@ impl Packer {
         if let Some(packed) = self.packed.get() {
             return Ok(packed);
         }
-        let mut packed: Packed = self.ansible.request_cached("packing.module", &self.module)?;
-        if let Some(payload) = &mut packed.payload {
-            payload.share_files();
-        }
-        Ok(self.packed.get_or_init(|| packed))
+        let source = self.ansible.request("modules.inspect", self.module.clone())?;
+        let payload = Payload::pack(&self.ansible, self.module.clone())?;
+        Ok(self.packed.get_or_init(|| Packed { source, payload }))
     }
 
     fn stage(

@@ -1,4 +1,4 @@
-//! The files of a module that uses Ansible's shared code. They are packed once, and serve
+//! The files of a module that uses Ansible's shared code. They are packed once a run, and serve
 //! every task and host. `node/` is the program that runs them.
 
 use std::collections::HashMap;
@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use refit_host::{Command, Part};
-use refit_value::{Map, map};
+use refit_python::Ansible;
+use refit_value::{Map, Value, map};
 use serde::Deserialize;
 
 /// The first part of every preamble. Each file may import those before it.
@@ -21,7 +22,7 @@ static PROGRAM: LazyLock<Part> = LazyLock::new(|| {
     Part { id: u64::MAX, text: format!("{files}\n").into() }
 });
 
-/// Modules share most of their files, so each is held only once.
+/// Modules share most of their files, so each is packed and held only once.
 static FILES: LazyLock<Mutex<HashMap<u64, Arc<str>>>> = LazyLock::new(Mutex::default);
 
 #[derive(Deserialize)]
@@ -34,11 +35,16 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn share_files(&mut self) {
+    /// Gives nothing for a script or a binary.
+    pub fn pack(ansible: &Ansible, module: Map) -> Result<Option<Self>, refit_python::Error> {
+        let known: Value = FILES.lock().keys().map(|id| Value::from(id.cast_signed())).collect();
+        let mut payload: Option<Self> =
+            ansible.request("packing.payload", module.with("known", known))?;
         let mut files = FILES.lock();
-        for part in &mut self.parts {
+        for part in payload.iter_mut().flat_map(|payload| &mut payload.parts) {
             part.text = Arc::clone(files.entry(part.id).or_insert_with(|| Arc::clone(&part.text)));
         }
+        Ok(payload)
     }
 
     pub fn command(&self, mut argv: Vec<String>, arguments: Map) -> serde_json::Result<Command> {

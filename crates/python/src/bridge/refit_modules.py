@@ -57,7 +57,7 @@ def network_facts(_: Channel, request: dict[str, Any]) -> Any:
     return constants.config.get_config_value("CONNECTION_FACTS_MODULES").get(request["os"])
 
 
-def inspect(request: dict[str, Any]) -> dict[str, Any]:
+def inspect(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
     path = request["path"]
     specs = declared_parameters(Path(path).read_bytes())
     return {

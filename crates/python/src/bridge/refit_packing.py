@@ -24,8 +24,6 @@ from ansible.executor.module_common import modify_module
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 from refit_channel import Channel
-from refit_modules import inspect
-from refit_sources import sources
 
 INSTALLED = os.path.dirname(os.path.dirname(ansible.__file__))
 
@@ -44,15 +42,7 @@ CHANGES_IMPORT_PATH = re.compile(rb"sys\.path(\.insert|\.append|\.extend|\[.*\] 
 UNCHECKED = (1).to_bytes(4, "little") + bytes(8)
 
 
-def module(_: Channel, request: dict[str, Any]) -> dict[str, Any]:
-    """All that refit needs to run a module, and the paths that it came from."""
-    return {
-        "answer": {"source": inspect(request), "payload": payload(request)},
-        "sources": sources(request["path"], unpacked(request["name"], request["path"])[1]),
-    }
-
-
-def payload(request: dict[str, Any]) -> dict[str, Any] | None:
+def payload(_: Channel, request: dict[str, Any]) -> dict[str, Any] | None:
     """The files of a module that uses Ansible's shared code, which serve for any arguments."""
     wrapper, files = unpacked(request["name"], request["path"])
     name = re.search(r"(?:\(mod_name|^module_fqn)='([^']+)'", wrapper, re.MULTILINE)
@@ -65,8 +55,9 @@ def payload(request: dict[str, Any]) -> dict[str, Any] | None:
     own = name[1].replace(".", "/") + ".py"
     paths = sorted(files, key=lambda path: path == own)
     core = {path for path in paths if is_core(path, files[path])}
+    known = set(request["known"])
     return {
-        "parts": [part(path, files[path], path in core) for path in paths],
+        "parts": [part(path, files[path], path in core, known) for path in paths],
         "call": json.dumps([name[1], loader_options(keywords)]),
         "needs_new_python": any(
             CHANGES_IMPORT_PATH.search(files[it]) for it in files.keys() - core
@@ -108,11 +99,12 @@ def is_core(path: str, content: bytes) -> bool:
         return file.read() == content
 
 
-@functools.cache
-def part(path: str, content: bytes, core: bool) -> dict[str, Any]:
+def part(path: str, content: bytes, core: bool, known: set[int]) -> dict[str, Any]:
     """A file, with its bytecode for a node that has this version of Python."""
     digest = hashlib.sha256(path.encode() + b"\0" + content).digest()
     number = int.from_bytes(digest[:8], "little") >> 1
+    if number in known:
+        return {"id": number, "text": ""}
     compiled = bytecode(path, content, is_installed=core and path not in PACKAGES)
     tag = sys.implementation.cache_tag
     # An empty package does nothing when it is imported, whoever wrote it.
