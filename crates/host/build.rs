@@ -31,6 +31,7 @@ fn main() -> io::Result<()> {
         let machine = variable("CARGO_CFG_TARGET_ARCH")?;
         match build_agent(&out) {
             Ok(agent) => drop(agents.insert(machine, agent)),
+            Err(_) if agents.contains_key(&machine) => {}
             Err(error) => {
                 // A build that was asked for every agent must not lack its own.
                 let level = if agents.is_empty() { "warning" } else { "error" };

@@ -106,6 +106,7 @@ struct Known {
     unseen_failures: BTreeMap<String, String>,
     /// The `cmd` of a command's result. No node keeps arguments, since they may be secrets.
     commands: HashMap<String, Value>,
+    have_plays_ended: bool,
 }
 
 impl Jobs {
@@ -133,6 +134,15 @@ impl Jobs {
         let mut known = self.known.lock();
         known.unseen_failures.remove(jid);
         known.running.contains_key(jid)
+    }
+
+    pub fn note_end_of_plays(&self) {
+        self.known.lock().have_plays_ended = true;
+    }
+
+    /// Then no task will use a job's work.
+    pub fn have_plays_ended(&self) -> bool {
+        self.known.lock().have_plays_ended
     }
 
     /// The names of the jobs that run in the background.

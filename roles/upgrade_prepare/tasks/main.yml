@@ -101,7 +101,7 @@
         - name: Prove that they have every hop's images
           ansible.builtin.include_role:
             name: kubernetes_image_prepull
-          when: kubernetes_image_head_start.ansible_job_id is defined
+          when: kubernetes_image_head_start.ansible_job_id is defined and prepull_images | default(true) | bool
       rescue: *stop_unless_checking
 
     # Only now, so that a patch which the rehearsal refuses does not stay on the nodes.

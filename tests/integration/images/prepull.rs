@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::site::{Ending, Site};
+use crate::support::Project;
 use crate::support::registry::{PASSWORD, Registry, USER};
 use crate::support::sshd::wait_until;
 
@@ -102,4 +103,29 @@ fn pulls_that_fail_in_the_background_fail_the_run_with_their_reason() {
     site.set("prepull_retries", 0);
     let ran = site.tasks(IN_BACKGROUND, &[]);
     ran.fails().says("meanwhile").says("could not pull 8 of the images").says("401 Unauthorized");
+}
+
+#[test]
+fn a_failed_run_begins_no_download_that_was_still_queued() {
+    let project = Project::local(
+        r#"
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - refit.k8s.head_start:
+                module: ansible.builtin.command
+                arguments:
+                  argv: [sh, -c, 'echo begun >>begun; until grep -rqs "would en[d]" "$0"; do sleep 0.05; done', '{{ state }}']
+                  chdir: '{{ playbook_dir }}'
+                forks: 1
+              async: 600
+              poll: 0
+              loop: [1, 2, 3]
+            - wait_for: {path: '{{ playbook_dir }}/begun', sleep: 0}
+            - fail:
+        "#,
+    );
+    let state = format!("state={}", project.state().display());
+    project.play(&["-e", &state]).exits(2);
+    assert_eq!(fs::read_to_string(project.path("begun")).unwrap(), "begun\n");
 }

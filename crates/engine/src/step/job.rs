@@ -82,6 +82,7 @@ fn unsupported(module: &Definition) -> Failure {
 
 /// Call this after the last play, while the hosts are still connected.
 pub fn await_all(run: &Run) {
+    run.jobs.note_end_of_plays();
     if let [first, others @ ..] = &run.jobs.running()[..] {
         let more =
             if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };

@@ -42,9 +42,12 @@ impl Module for HeadStart {
     fn run(self, cx: &Context<'_>) -> ModuleResult {
         let under_way = cx.run_state::<UnderWay>();
         let one_more = |count: usize| (count < self.forks.max(1)).then_some(count + 1);
-        while under_way.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more).is_err() {
-            if cx.engine.is_interrupted() {
+        loop {
+            if cx.engine.is_interrupted() || cx.engine.jobs().have_plays_ended() {
                 return Ok(Outcome::unchanged());
+            }
+            if under_way.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more).is_ok() {
+                break;
             }
             cx.sleep(QUEUE_POLL)?;
         }

@@ -1,5 +1,5 @@
 use std::cell::Cell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 use refit_host::parallel;
@@ -117,9 +117,11 @@ impl ImagePull {
     /// The first tries are made together, and any further ones in turn.
     fn pull(&self, cx: &Context<'_>, names: &[&str]) -> Result<Vec<Result<(), CriError>>, Failure> {
         let (host, reporter) = (cx.host()?, cx.reporter());
-        let patience = cx.time_left(Some(self.timeout)).unwrap_or(self.timeout);
+        let deadline = cx.deadline;
         let first_tries = parallel::map(names, PULLS_AT_ONCE, |name| {
             reporter.status(&format!("pulling {name}"));
+            let left = deadline.map(|end| end.saturating_duration_since(Instant::now()));
+            let patience = left.map_or(self.timeout, |left| left.min(self.timeout));
             Connection::open(&*host, &self.socket, patience).ok().map(|it| it.pull(name))
         });
         let finish = |(name, first_try): (&&str, Option<Result<(), CriError>>)| {
