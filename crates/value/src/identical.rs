@@ -17,7 +17,8 @@ impl Value {
             (Self::Map(left), Self::Map(right)) if Arc::ptr_eq(left, right) => true,
             _ if self.spelling() != other.spelling() => false,
             (Self::List(left), Self::List(right)) => {
-                left.len() == right.len() && identical_ends(left, right).0 == left.len()
+                let mut pairs = left.iter().zip(right.iter());
+                left.len() == right.len() && pairs.all(|(left, right)| left.is_identical(right))
             }
             (Self::Map(left), Self::Map(right)) => {
                 let mut pairs =

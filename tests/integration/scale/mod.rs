@@ -46,8 +46,9 @@ fn a_step_that_changes_nothing_costs_one_round_trip_at_most() {
     let requests = from_fn(|| frame::read(&mut sent, TO_AGENT_LIMIT).ok())
         .filter(|frame| matches!(frame.message, ToAgent::Batch(_) | ToAgent::Run(_)));
     // Of the 32 steps, `assert` and `set_fact` ask nothing of the node. A session's first command
-    // costs one more request, which leaves the evidence that resuming needs.
-    assert_eq!((requests.count(), sshd.logins()), (30 + 1, 2));
+    // costs one more request, which leaves the evidence that resuming needs. The facts are two
+    // requests that travel together.
+    assert_eq!((requests.count(), sshd.logins()), (30 + 1 + 1, 2));
 }
 
 #[test]
