@@ -53,11 +53,8 @@ fn no_pod_is_evicted_until_the_watchers_have_had_time_to_reconnect() {
 #[ignore = "slow: scripts/test --full runs it"]
 fn kubeadm_runs_again_if_it_only_lacked_the_api() {
     let cluster = Cluster::start();
-    let project = &cluster.project;
-    project.write("kubeadm", KUBEADM);
-    project.write("play.yml", PLAY);
-    let install = format!("install {} /usr/local/sbin", project.path("kubeadm").display());
-    cluster.on("w1", &format!("mount -t tmpfs tmpfs /usr/local/sbin && {install}"));
+    cluster.stand_in_for_kubeadm("w1", KUBEADM);
+    cluster.project.write("play.yml", PLAY);
     let run = |verdict: &str| {
         cluster.on("w1", &format!("cat >/run/verdict <<'END'\n{verdict}\nEND"));
         cluster.run("play.yml", &[])

@@ -78,10 +78,10 @@ impl Run<'_> {
     }
 
     /// Returns as soon as the run has printed one of these, or has ended.
-    pub fn prints_any(&mut self, phrases: &[&String]) {
+    pub fn prints_any(&mut self, phrases: &[String]) {
         self.poll(Duration::from_millis(50), |run| {
             let printed = run.printed();
-            run.has_ended() || phrases.iter().any(|phrase| printed.contains(*phrase))
+            run.has_ended() || phrases.iter().any(|phrase| printed.contains(phrase))
         });
     }
 

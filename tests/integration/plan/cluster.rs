@@ -77,6 +77,13 @@ impl Cluster {
         self.nodes[index].exec(script).trim().to_owned()
     }
 
+    /// Makes a script the host's kubeadm.
+    pub fn stand_in_for_kubeadm(&self, host: &str, script: &str) {
+        self.project.write("kubeadm", script);
+        let install = format!("install {} /usr/local/sbin", self.project.path("kubeadm").display());
+        self.on(host, &format!("mount -t tmpfs tmpfs /usr/local/sbin && {install}"));
+    }
+
     /// `refit plan apply` on `plan.yaml`.
     pub fn command(&self) -> Command {
         self.project.command(["plan", "apply", "plan.yaml", "-i", "hosts"])

@@ -21,10 +21,7 @@ const WAITING: &str = "waiting for kubeadm on w1";
 #[test]
 fn signals_end_a_drain_but_never_kubeadm() {
     let cluster = Cluster::start();
-    cluster.project.write("kubeadm", KUBEADM);
-    let kubeadm = cluster.project.path("kubeadm");
-    let install = format!("install {} /usr/local/sbin", kubeadm.display());
-    cluster.on("w1", &format!("mount -t tmpfs tmpfs /usr/local/sbin && {install}"));
+    cluster.stand_in_for_kubeadm("w1", KUBEADM);
 
     write_play(&cluster, UPGRADE);
     two_signals_wait_for_kubeadm(&cluster);

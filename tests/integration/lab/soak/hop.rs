@@ -86,9 +86,9 @@ pub fn run(lab: &Lab, hop: &Hop) -> Seen {
 fn strike(lab: &Lab, hop: &Hop, run: &mut Run<'_>) -> Option<Spell> {
     // A step that changes nothing prints no line.
     let turn_is_over = hop.moment.host.as_ref().map(|host| format!("[{host}] done in"));
-    run.prints_any(
-        &[Some(&hop.moment.line), turn_is_over.as_ref()].into_iter().flatten().collect::<Vec<_>>(),
-    );
+    let mut lines = vec![hop.moment.line.clone()];
+    lines.extend(turn_is_over);
+    run.prints_any(&lines);
     sleep(hop.moment.delay);
     if run.has_ended() {
         return None;
