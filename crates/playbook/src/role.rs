@@ -21,14 +21,23 @@ pub struct Role {
     /// `defaults/` and `vars/`, over those of the role's dependencies.
     pub exported_defaults: Map,
     pub exported_vars: Map,
-    /// What the role's own tasks see: the two maps above merged over the parent role's, and the
-    /// `vars` that were given with the role.
+    pub(crate) handed_down: HandedDown,
+    /// What the role's own tasks see. A parent's defaults beat a dependency's, but with `vars/` it
+    /// is the other way round. The `vars` that were given with the role come last.
     pub defaults: Arc<Map>,
     pub vars: Arc<Map>,
     /// The parameters that were given with the role, merged over the parent role's.
     pub params: Arc<Map>,
     /// The full names of all its dependencies.
     pub dependencies: Vec<String>,
+}
+
+/// What a role's dependencies, and the roles that it includes, get from it and its parents. They
+/// get nothing of its other dependencies.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HandedDown {
+    pub defaults: Arc<Map>,
+    pub vars: Arc<Map>,
 }
 
 impl Role {

@@ -10,6 +10,7 @@ use super::Loader;
 use super::fields::Fields;
 use super::locate::owning_collection;
 use super::role_files::RoleFiles;
+use crate::role::HandedDown;
 use crate::{Item, Keywords, Role, Task};
 
 /// A role as `roles`, `dependencies`, `import_role` or `include_role` asks for it.
@@ -93,11 +94,16 @@ struct RoleTree {
 impl RoleTree {
     /// One kind of variables of this role, over those of its dependencies.
     fn exported(&self, own: fn(&RoleFiles) -> &Map) -> Map {
+        let mut all = self.of_dependencies(own);
+        all.update(own(&self.files));
+        all
+    }
+
+    fn of_dependencies(&self, own: fn(&RoleFiles) -> &Map) -> Map {
         let mut all = Map::new();
         for dependency in &self.dependencies {
             all.update(&dependency.exported(own));
         }
-        all.update(own(&self.files));
         all
     }
 
@@ -108,18 +114,19 @@ impl RoleTree {
     }
 
     fn instantiate(&self, parent: Option<&Arc<Role>>) -> Role {
-        let exported_defaults = self.exported(|files| &files.defaults);
-        let exported_vars = self.exported(|files| &files.vars);
-        let over_parent = |inherited: fn(&Role) -> &Arc<Map>, own: &[&Map]| {
-            // A parent has the variables of all its dependencies, so most of those can share its map.
-            let mut all = parent.map(|parent| Arc::clone(inherited(parent))).unwrap_or_default();
-            for (name, value) in own.iter().flat_map(|map| map.iter()) {
-                if !all.get(name).is_some_and(|it| it.is_identical(value)) {
-                    Arc::make_mut(&mut all).set(name, value);
-                }
-            }
-            all
+        let RoleFiles { defaults, vars, .. } = &self.files;
+        let RoleRequest { vars: given_vars, params, .. } = &self.request;
+        let inherited = parent.map(|parent| parent.handed_down.clone()).unwrap_or_default();
+        let handed_down = HandedDown {
+            defaults: overlay(&inherited.defaults, &[defaults]),
+            vars: overlay(&inherited.vars, &[given_vars, vars]),
         };
+        let seen_defaults = if self.dependencies.is_empty() {
+            Arc::clone(&handed_down.defaults)
+        } else {
+            overlay(&self.of_dependencies(|files| &files.defaults).into(), &[&handed_down.defaults])
+        };
+        let exported_vars = self.exported(|files| &files.vars);
         Role {
             name: self.files.folder.name.clone(),
             collection: self.files.folder.collection.clone(),
@@ -129,14 +136,29 @@ impl RoleTree {
             identity: self.request.identity(&self.files),
             allow_duplicates: self.request.allow_duplicates.unwrap_or(self.files.allow_duplicates),
             is_public: self.request.is_public,
-            defaults: over_parent(|role| &role.defaults, &[&exported_defaults]),
-            vars: over_parent(|role| &role.vars, &[&exported_vars, &self.request.vars]),
-            params: over_parent(|role| &role.params, &[&self.request.params]),
-            exported_defaults,
+            defaults: seen_defaults,
+            vars: overlay(&inherited.vars, &[&exported_vars, given_vars]),
+            params: overlay(
+                &parent.map(|it| Arc::clone(&it.params)).unwrap_or_default(),
+                &[params],
+            ),
+            exported_defaults: self.exported(|files| &files.defaults),
             exported_vars,
+            handed_down,
             dependencies: self.dependency_names(),
         }
     }
+}
+
+/// Copies `base` only if a layer changes it.
+fn overlay(base: &Arc<Map>, layers: &[&Map]) -> Arc<Map> {
+    let mut all = Arc::clone(base);
+    for (name, value) in layers.iter().flat_map(|map| map.iter()) {
+        if !all.get(name).is_some_and(|it| it.is_identical(value)) {
+            Arc::make_mut(&mut all).set(name, value);
+        }
+    }
+    all
 }
 
 impl Loader<'_> {

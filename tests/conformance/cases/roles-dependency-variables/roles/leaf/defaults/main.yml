@@ -1,0 +1,2 @@
+depth: leaf
+below: leaf

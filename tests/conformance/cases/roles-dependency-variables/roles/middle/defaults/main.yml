@@ -1,0 +1,1 @@
+port: default of middle

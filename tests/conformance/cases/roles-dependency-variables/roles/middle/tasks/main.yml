@@ -1,0 +1,2 @@
+- template: {src: seen.j2, dest: "{{ out }}/{{ way }}-{{ role_name }}", mode: "0644"}
+- include_role: {name: included}

@@ -1,0 +1,1 @@
+- template: {src: seen.j2, dest: "{{ out }}/{{ way }}-{{ role_name }}", mode: "0644"}

@@ -1,0 +1,2 @@
+of_top: top
+depth: top
