@@ -1,32 +1,24 @@
 //! Confirming that a node's control plane runs, at the right version.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
-use super::objects::{Lease, Pod};
+use super::leaders::Leaders;
+use super::objects::Pod;
 use super::{Api, KubeError, Version};
 
 pub const COMPONENTS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
-/// Unless they are tuned, a leader renews its Lease of fifteen seconds every two.
-const USUAL_LEASE: Duration = Duration::from_secs(15);
-const USUAL_RETRY: Duration = Duration::from_secs(2);
-/// How many renewals in a row a leader may miss.
-const MISSED_RENEWALS: u32 = 4;
-
 /// Looks at one node's static pods again and again, and remembers enough to notice restarts.
-#[derive(Clone)]
 pub struct Watch<'a> {
     node: &'a str,
     version: Option<Version>,
     containers: BTreeMap<String, String>,
-    /// For each elected component, the Lease's last revision and when it was seen to change.
-    leaders: BTreeMap<String, (String, Option<Instant>)>,
+    leaders: Leaders,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(node: &'a str, version: Option<Version>) -> Self {
-        Self { node, version, containers: BTreeMap::new(), leaders: BTreeMap::new() }
+        Self { node, version, containers: BTreeMap::new(), leaders: Leaders::default() }
     }
 
     /// What is still missing. An API that is away counts as that, since it is what is watched.
@@ -43,27 +35,8 @@ impl<'a> Watch<'a> {
         let all = api.control_plane_pods()?;
         let pods: Vec<_> =
             all.iter().filter(|pod| pod.spec.node_name == self.node).cloned().collect();
-        let (mut missing, node) = (self.judge(&pods), self.node);
-        missing.extend(self.leaderless(api, &all, |pod| pod.spec.node_name == node)?);
-        Ok(missing)
-    }
-
-    /// Without a controller manager, an evicted pod stays in its Service while it shuts down.
-    pub fn leaderless(
-        &mut self,
-        api: Api<'_>,
-        all: &[Pod],
-        counts: impl Fn(&Pod) -> bool,
-    ) -> Result<Vec<String>, KubeError> {
-        let elected =
-            all.iter().filter(|pod| counts(pod) && pod.flag("leader-elect") == Some("true"));
-        let one_of_each: BTreeMap<_, _> = elected.map(|pod| (pod.component(), pod)).collect();
-        let mut missing = Vec::new();
-        for pod in one_of_each.into_values() {
-            if !self.has_leader(api, pod, all)? {
-                missing.push(format!("no {} has been seen to lead yet", pod.component()));
-            }
-        }
+        let mut missing = self.judge(&pods);
+        missing.extend(self.leaders.missing(api, &pods, &all)?);
         Ok(missing)
     }
 
@@ -90,35 +63,6 @@ impl<'a> Watch<'a> {
         }
         missing
     }
-
-    /// Goes by change alone, so that no two clocks are compared.
-    fn has_leader(&mut self, api: Api<'_>, pod: &Pod, all: &[Pod]) -> Result<bool, KubeError> {
-        let component = pod.component();
-        let namespace = pod.flag("leader-elect-resource-namespace").unwrap_or("kube-system");
-        let name = pod.flag("leader-elect-resource-name").unwrap_or(component);
-        let path = format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}");
-        let Some(lease) = api.get::<Lease>(&path)? else { return Ok(true) };
-        let duration = Duration::from_secs(lease.spec.lease_duration_seconds.into());
-        let rivals = all.iter().filter(|other| other.component() == component);
-        let silence = rivals.map(|pod| longest_silence(pod, duration)).max().unwrap_or(duration);
-        let revision = lease.metadata.resource_version;
-        let seen = self.leaders.entry(component.to_owned()).or_insert((revision.clone(), None));
-        if seen.0 != revision {
-            *seen = (revision, Some(Instant::now()));
-        }
-        Ok(seen.1.is_some_and(|changed| changed.elapsed() < silence))
-    }
-}
-
-/// How long a Lease of this duration may go unrenewed, if the pod holds it. Whatever the retry
-/// period is, as when a config file sets it, it is shorter than the Lease.
-fn longest_silence(pod: &Pod, lease: Duration) -> Duration {
-    let retry = match pod.flag("leader-elect-retry-period") {
-        Some(period) => humantime::parse_duration(period).ok(),
-        None => (lease <= USUAL_LEASE).then_some(USUAL_RETRY),
-    };
-    let missed = retry.map_or(lease, |retry| retry.saturating_mul(MISSED_RENEWALS).min(lease));
-    missed.max(USUAL_RETRY * MISSED_RENEWALS)
 }
 
 /// The version of the newest API server on any other node.

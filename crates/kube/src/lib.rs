@@ -38,6 +38,7 @@ mod kubectl;
 mod kubelet;
 mod kubelet_server;
 mod last_run;
+mod leaders;
 mod lease;
 mod machine;
 mod maintenance;

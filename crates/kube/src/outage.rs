@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::control_plane::Watch;
+use super::leaders::Leaders;
 use super::{Api, KubeError};
 
 /// client-go doubles a watcher's pause at each failure, up to this.
@@ -20,7 +20,7 @@ struct Spell {
     began: Instant,
     /// The API was back by then at the latest.
     ended: Instant,
-    leaders: Watch<'static>,
+    leaders: Leaders,
 }
 
 impl Spell {
@@ -36,7 +36,7 @@ impl LastOutage {
         let (now, mut spell) = (Instant::now(), self.0.lock());
         let earlier = spell.take().filter(|spell| !spell.back_off_left().is_zero());
         let began = earlier.map_or(now, |spell| spell.began);
-        *spell = Some(Spell { began, ended: now + interval, leaders: Watch::new("", None) });
+        *spell = Some(Spell { began, ended: now + interval, leaders: Leaders::default() });
     }
 
     /// The watchers have been counted, and are all back.
@@ -52,7 +52,8 @@ pub fn aftermath(api: Api<'_>) -> Result<Vec<String>, KubeError> {
     let Some(mut leaders) = outage.lock().as_ref().map(|spell| spell.leaders.clone()) else {
         return Ok(Vec::new());
     };
-    let mut missing = leaders.leaderless(api, &api.control_plane_pods()?, |_| true)?;
+    let pods = api.control_plane_pods()?;
+    let mut missing = leaders.missing(api, &pods, &pods)?;
     let mut spell = outage.lock();
     if let Some(spell) = spell.as_mut() {
         if !spell.back_off_left().is_zero() {

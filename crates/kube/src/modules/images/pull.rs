@@ -1,4 +1,3 @@
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -124,11 +123,10 @@ impl ImagePull {
             let patience = left.map_or(self.timeout, |left| left.min(self.timeout));
             Connection::open(&*host, &self.socket, patience).ok().map(|it| it.pull(name))
         });
-        let finish = |(name, first_try): (&&str, Option<Result<(), CriError>>)| {
+        let finish = |(name, mut first_try): (&&str, Option<Result<(), CriError>>)| {
             if matches!(first_try, Some(Ok(()))) {
                 return Ok(Ok(()));
             }
-            let first_try = Cell::new(first_try);
             pull_with_retries(cx, name, self.retries, || match first_try.take() {
                 Some(failed) => Ok(failed),
                 None => Ok(connect(cx, &self.socket, self.timeout)?.pull(name)),
@@ -143,7 +141,7 @@ pub fn pull_with_retries(
     cx: &Context<'_>,
     name: &str,
     retries: u32,
-    pull: impl Fn() -> Result<Result<(), CriError>, Failure>,
+    mut pull: impl FnMut() -> Result<Result<(), CriError>, Failure>,
 ) -> Result<Result<(), CriError>, Failure> {
     cx.status(&format!("pulling {name}"));
     for attempt in 0..retries {
