@@ -1,6 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
-use super::Value;
+use super::{Memo, Value};
 
 /// The items of a list.
 #[derive(Clone, Debug, Default)]
@@ -8,11 +8,18 @@ pub struct List {
     items: Vec<Value>,
     /// See [`Value::spelling`]. Any change drops it.
     pub(super) spelling: Option<std::sync::Arc<str>>,
+    memo: Memo,
+}
+
+impl List {
+    pub fn memo(&self) -> &Memo {
+        &self.memo
+    }
 }
 
 impl From<Vec<Value>> for List {
     fn from(items: Vec<Value>) -> Self {
-        Self { items, spelling: None }
+        Self { items, ..Self::default() }
     }
 }
 
@@ -27,6 +34,7 @@ impl Deref for List {
 impl DerefMut for List {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.spelling = None;
+        self.memo = Memo::default();
         &mut self.items
     }
 }

@@ -2,7 +2,7 @@ use std::ops::{Deref, DerefMut};
 
 use indexmap::IndexMap;
 
-use super::Value;
+use super::{Memo, Value};
 
 /// A dict in insertion order. Keys are any value, as in YAML; `get("name")` takes plain text.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +10,7 @@ pub struct Map {
     entries: IndexMap<Value, Value>,
     /// See [`Value::spelling`]. Any change drops it.
     pub(super) spelling: Option<std::sync::Arc<str>>,
+    memo: Memo,
 }
 
 impl PartialEq for Map {
@@ -64,6 +65,10 @@ impl Map {
         }
     }
 
+    pub fn memo(&self) -> &Memo {
+        &self.memo
+    }
+
     /// The entries whose key is text.
     pub fn named(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.iter().filter_map(|(key, value)| Some((key.as_str()?, value)))
@@ -81,6 +86,7 @@ impl Deref for Map {
 impl DerefMut for Map {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.spelling = None;
+        self.memo = Memo::default();
         &mut self.entries
     }
 }
@@ -88,7 +94,7 @@ impl DerefMut for Map {
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into()));
-        Self { entries: entries.collect(), spelling: None }
+        Self { entries: entries.collect(), ..Self::default() }
     }
 }
 

@@ -49,6 +49,37 @@ fn so_is_one_that_an_included_file_builds_up() {
 }
 
 #[test]
+fn so_is_one_that_many_hosts_build_up_on_a_delegate() {
+    const PLAY: &str = r#"
+- hosts: all
+  gather_facts: false
+  serial: "{{ batch }}"
+  tasks:
+    - set_fact: {done: "{{ hostvars.localhost.done | default([]) + [{'host': inventory_hostname}] }}"}
+      delegate_to: localhost
+      delegate_facts: true
+      register: own
+    - assert: {that: "not stop | bool or inventory_hostname != groups.all[-1]"}
+- hosts: all
+  gather_facts: false
+  tasks:
+    - assert: {that: "own.ansible_facts.done[-1].host == inventory_hostname"}
+    - assert: {that: "hostvars.localhost.done | length == (groups.all | length) // batch | int"}
+"#;
+    let resumed = |hosts: usize, batch: usize| {
+        let project = Project::new().file("play.yml", PLAY).file("hosts", &format!("h[1:{hosts}]"));
+        let batch = format!("batch={batch} stop=true");
+        project.refit(["run", "play.yml", "-c", "local", "-i", "hosts", "-e", &batch]).exits(2);
+        let size = journal_size(&project);
+        project.refit(["resume", "last", "-e", "stop=false"]).succeeds();
+        size
+    };
+    let [small, large] = [80, 320].map(|hosts| resumed(hosts, 1));
+    assert!(large < small * 5, "the journal has grown from {small} to {large} bytes");
+    resumed(320, 8);
+}
+
+#[test]
 fn so_are_dicts_text_and_the_items_of_an_extended_loop() {
     grows_in_proportion(
         r#"
@@ -63,6 +94,23 @@ fn so_are_dicts_text_and_the_items_of_an_extended_loop() {
          and backwards | reverse | list == all \
          and text == 'server é' ~ all | join(' with a long line;server é') ~ ' with a long line;'",
     );
+}
+
+#[test]
+fn an_edit_deep_in_a_large_variable_is_noticed() {
+    let play = |last| {
+        format!(
+            "- hosts: all\n  gather_facts: false\n  vars: {{ports: [{:?}, {{http: [{last}]}}]}}\n  tasks:\n\
+             \x20 - command: echo {{{{ ports[1].http }}}}\n  - fail:\n",
+            (0..50).collect::<Vec<_>>()
+        )
+    };
+    let project = Project::local("");
+    project.write("play.yml", play(80));
+    project.play(&[]).exits(2);
+    project.refit(["resume", "last"]).exits(2).never_says("`ports`");
+    project.write("play.yml", play(8080));
+    project.refit(["resume", "last"]).says("the variable `ports`");
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! How large a value is when written out. Values share their parts, so one that takes no room in a
 //! template can fill the memory of whatever prints or stores it.
 
-use refit_value::Value;
+use refit_value::{Memo, Value};
 
 use crate::Result;
 use crate::context::limit;
 
 const MAX_NESTING: usize = 200;
+/// A remembered extent is the bytes times this, plus the levels of nesting inside.
+const LEVELS: usize = MAX_NESTING + 1;
 const MAX_BYTES: usize = 512 << 20;
 const SCALAR_BYTES: usize = 16;
 const CONTAINER_BYTES: usize = 256;
@@ -37,34 +39,43 @@ impl Extent {
     /// Adds a stored value, unless something in it is still to be rendered. One walk finds both.
     pub fn add_if_plain(&mut self, value: &Value, depth: usize) -> Result<bool> {
         let mut grown = *self;
-        let is_plain = grown.walk(value, depth)?;
+        let is_plain = grown.walk(value, depth)?.is_some();
         if is_plain {
             *self = grown;
         }
         Ok(is_plain)
     }
 
-    fn walk(&mut self, value: &Value, depth: usize) -> Result<bool> {
+    /// Gives the levels of nesting of a plain value.
+    fn walk(&mut self, value: &Value, depth: usize) -> Result<Option<usize>> {
         match value {
-            Value::Template(_) | Value::Vault(_) => Ok(false),
-            Value::List(items) => self.walk_all(items.iter(), depth),
-            Value::Map(map) => self.walk_all(map.iter().flat_map(<[_; 2]>::from), depth),
-            scalar => self.add_scalar(scalar).map(|()| true),
+            Value::Template(_) | Value::Vault(_) => Ok(None),
+            Value::List(items) => self.walk_all(items.memo(), items.iter(), depth),
+            Value::Map(map) => {
+                self.walk_all(map.memo(), map.iter().flat_map(<[_; 2]>::from), depth)
+            }
+            scalar => self.add_scalar(scalar).map(|()| Some(0)),
         }
     }
 
     fn walk_all<'a>(
         &mut self,
+        memo: &Memo,
         parts: impl Iterator<Item = &'a Value>,
         depth: usize,
-    ) -> Result<bool> {
+    ) -> Result<Option<usize>> {
+        if let Some(known) = memo.extent.get().and_then(|it| usize::try_from(it).ok()) {
+            let (bytes, inner) = (known / LEVELS, known % LEVELS);
+            return check_nesting(depth + inner).and(self.add(bytes)).map(|()| Some(inner + 1));
+        }
+        let (before, mut inner) = (self.0, 0);
         check_nesting(depth).and(self.add_container())?;
         for part in parts {
-            if !self.walk(part, depth + 1)? {
-                return Ok(false);
-            }
+            let Some(levels) = self.walk(part, depth + 1)? else { return Ok(None) };
+            inner = inner.max(levels);
         }
-        Ok(true)
+        memo.extent.set((self.0 - before) as u64 * LEVELS as u64 + inner as u64);
+        Ok(Some(inner + 1))
     }
 
     fn add(&mut self, bytes: usize) -> Result<()> {

@@ -12,7 +12,7 @@ mod report;
 mod revision;
 
 pub use change::Change;
-pub use digest::{digest, digest_bytes, first_bytes};
+pub use digest::{digest, digest_by_parts, digest_bytes, first_bytes};
 pub use exact::Exact;
 pub use identity::Identity;
 pub use note::{

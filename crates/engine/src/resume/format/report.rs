@@ -76,16 +76,21 @@ impl SavedReport {
     /// The report without its large values, and those as changes from the host's earlier ones.
     pub fn of(report: &StepReport, revisions: &RevisionWriter) -> (Self, Changes) {
         let details = report.loop_variables.get(LOOP_DETAILS).filter(|it| it.is_large());
-        let variables =
-            report.large_variables().map(|(name, it)| (Slot::Variable(name.into()), it));
+        let (host, delegate) = (&report.step.host, report.delegate_with_facts());
+        let (owner, slot): (_, fn(String) -> Slot) = match delegate {
+            Some(delegate) => (delegate, Slot::DelegatesVariable),
+            None => (host, Slot::Variable),
+        };
+        let variables = report.large_variables().map(|(name, it)| (owner, slot(name.into()), it));
         let mut rest = StepReport {
             effect: report.effect.clone(),
             ..StepReport::new(report.step.clone(), report.result.clone())
         };
         let mut changes = Changes::new();
-        for (slot, value) in variables.chain(details.map(|it| (Slot::LoopDetails, it))) {
+        for (owner, slot, value) in variables.chain(details.map(|it| (host, Slot::LoopDetails, it)))
+        {
             fill(&mut rest, &slot, Value::Null);
-            let change = revisions.change(&report.step.host, &slot, value);
+            let change = revisions.change(owner, &slot, value);
             changes.push((slot, change));
         }
         (Self::with_result(report, rest.result), changes)
@@ -94,7 +99,8 @@ impl SavedReport {
     /// Takes in the changes that were stored with it.
     pub fn add_changes(&mut self, host: &str, changes: Changes, revisions: &mut RevisionReader) {
         for (slot, change) in changes {
-            let revision = revisions.add(host, &slot, change);
+            let delegate = self.delegate().filter(|_| matches!(slot, Slot::DelegatesVariable(_)));
+            let revision = revisions.add(delegate.unwrap_or(host), &slot, change);
             self.revisions.push((slot, revision));
         }
     }
@@ -164,7 +170,9 @@ impl SavedReport {
 
 fn fill(report: &mut StepReport, slot: &Slot, value: Value) {
     match slot {
-        Slot::Variable(name) => _ = report.replace_variable(name, value),
+        Slot::Variable(name) | Slot::DelegatesVariable(name) => {
+            _ = report.replace_variable(name, value)
+        }
         Slot::LoopDetails => {
             report.result.set(LOOP_DETAILS, &value);
             report.loop_variables.set(LOOP_DETAILS, value);

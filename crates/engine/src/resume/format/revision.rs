@@ -16,23 +16,29 @@ pub enum Slot {
     Variable(String),
     /// `ansible_loop`, which has all the items.
     LoopDetails,
+    /// A variable that the step sets on its delegate. All hosts that do so share the slot.
+    DelegatesVariable(String),
 }
 
 pub type Changes = Vec<(Slot, Change)>;
 
 /// The last value that this invocation has written to each slot of each host.
 #[derive(Default)]
-pub struct RevisionWriter(Mutex<HashMap<(Text, Slot), Value>>);
+pub struct RevisionWriter {
+    last: Mutex<HashMap<(Text, Slot), Value>>,
+    /// Held from the change of a shared slot until it is written.
+    pub turn: Mutex<()>,
+}
 
 impl RevisionWriter {
-    /// The change has to be written before the host's next one, or else [`Self::forget`] called.
+    /// The change has to be written before the slot's next one, or else [`Self::forget`] called.
     pub fn change(&self, host: &Text, slot: &Slot, value: &Value) -> Change {
-        let old = self.0.lock().insert((host.clone(), slot.clone()), value.clone());
+        let old = self.last.lock().insert((host.clone(), slot.clone()), value.clone());
         Change::between(&old.unwrap_or_default(), value)
     }
 
     pub fn forget(&self, host: &Text) {
-        self.0.lock().retain(|(owner, _), _| owner != host);
+        self.last.lock().retain(|(owner, _), _| owner != host);
     }
 }
 

@@ -13,8 +13,11 @@ use refit_value::source::Diagnostic;
 use super::dependencies;
 use super::sources::{self, Sources};
 use super::values::ValueDigests;
-use crate::resume::format::{Inputs, Rewrite, SourceDigests, digest_bytes};
+use crate::resume::format::{Inputs, Rewrite, SourceDigests, digest_by_parts, digest_bytes};
 use crate::variables::{Dependency, OF_ANY_HOST, PATTERN, Scope};
+
+/// Before the name of a variable that is digested by parts. No variable's name starts with it.
+const BY_PARTS: &str = "[parts] ";
 
 /// What is kept from one task to the next.
 #[derive(Default)]
@@ -63,7 +66,11 @@ impl<'a> InputDigests<'a> {
     /// What the task has read so far. Only a finished task waits for large files to be hashed.
     pub fn inputs(&self, scope: &Scope, is_finished: bool) -> Inputs {
         let Some(reads) = &scope.reads else { return Inputs::default() };
-        let variable = |name: &String| Some((name.clone(), self.variable(name, scope)?));
+        let variable = |name: &String| {
+            let is_large = scope.defined(name).is_some_and(|it| it.is_large());
+            let name = if is_large { [BY_PARTS, name].concat() } else { name.clone() };
+            self.variable(&name, scope).map(|digest| (name, digest))
+        };
         let source = |name: &String| {
             let size = if is_finished { None } else { self.cache.sources.provisional(name) };
             size.map(|size| (name.clone(), size)).or_else(|| self.relied_on(name))
@@ -92,7 +99,8 @@ impl<'a> InputDigests<'a> {
         let mut variables =
             inputs.variables.iter().filter(|(name, _)| !dependencies::is_name(name));
         let found = variables.find(|(name, then)| differs(name, *then));
-        let found = found.map(|(name, _)| format!("the variable `{name}`"));
+        let found =
+            found.map(|(name, _)| format!("the variable `{}`", name.trim_start_matches(BY_PARTS)));
         found.or_else(|| self.changed_dependency(inputs, scope, false))
     }
 
@@ -205,10 +213,14 @@ impl<'a> InputDigests<'a> {
         if let Some(name) = name.strip_prefix(OF_ANY_HOST) {
             return Some(self.in_inventory(name, scope));
         }
+        let by_parts = name.strip_prefix(BY_PARTS);
+        let name = by_parts.unwrap_or(name);
         if scope.host.as_ref().is_some_and(|host| host.variables().facts.contains_key(name)) {
             return None;
         }
-        Some(scope.defined(name).map_or(0, |value| self.value(value)))
+        let digest =
+            |value| if by_parts.is_some() { digest_by_parts(&value) } else { self.value(value) };
+        Some(scope.defined(name).map_or(0, digest))
     }
 
     /// One digest of a variable's values on all hosts, so that the journal does not grow with the

@@ -96,6 +96,9 @@ impl<'a> StepWriter<'a> {
         let has_unseen = self.has_earlier_commands() && !self.has_waited.get();
         let keeps_commands = report.is_in_doubt || (went_wrong && has_unseen);
         let revisions = &self.journal().revisions;
+        let delegate =
+            report.delegate_with_facts().filter(|_| report.large_variables().count() > 0);
+        let _turn = delegate.map(|_| revisions.turn.lock());
         let (saved, changes) = SavedReport::of(report, revisions);
         let ended = if changes.is_empty() {
             StepNote::Ended { report: saved, went_wrong, keeps_commands }
@@ -107,7 +110,7 @@ impl<'a> StepWriter<'a> {
         let notes = read.into_iter().chain([ended]).map(|note| TaskNote::Step(self.index, note));
         let notes = notes.chain(end_of_task).collect();
         if task.is_cut_short.get() || !task.write_result(notes, report) {
-            revisions.forget(&report.step.host);
+            delegate.into_iter().chain([&report.step.host]).for_each(|it| revisions.forget(it));
         } else if !keeps_commands {
             self.release_commands();
         }
