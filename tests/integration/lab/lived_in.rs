@@ -112,7 +112,9 @@ impl Lab {
         let hosts =
             "hosts {\n       10.1.2.3 db.site.example\n       fallthrough\n    }\n    ready\n";
         self.edit_config_map("coredns", "Corefile", "ready\n", hosts);
-        self.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab", self.endpoint_address());
+        // The API servers' certificates do not have the load balancer's address.
+        let server = format!("{}:6443\n    tls-server-name: api.lab", self.endpoint_address());
+        self.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab:6443", &server);
         self.shell("kubectl label nodes --all dns=yes");
         let resources =
             |name, limit| json!([{"name": name, "resources": {"limits": {"memory": limit}}}]);

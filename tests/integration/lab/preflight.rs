@@ -47,6 +47,7 @@ blocker free-disk:Node/cp1 /var/backups/refit
 warning certificate-expiry:Node/cp1 front-proxy-client.crt
 blocker kubeadm-inputs:Node/cp1 /absent
 warning kube-proxy-ipvs:ConfigMap/kube-system/kube-proxy nftables
+blocker kube-proxy-server:ConfigMap/kube-system/kube-proxy not 127.0.0.1
 warning not-checked:Secret/default/sh.helm.release.v1.torn.v1 not valid YAML
 blocker our-rule:Service/default/web spec.ports[0].port";
 
@@ -88,6 +89,7 @@ fn seed(lab: &Lab) {
         r#"kubectl -n kube-system get configmap kube-proxy -o yaml |
            sed 's/^    mode: ""/    mode: ipvs/' | kubectl replace -f -"#,
     );
+    lab.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab", "127.0.0.1");
 
     lab.ssh(
         "w1",
@@ -191,7 +193,7 @@ fn a_clean_cluster_passes_and_each_seeded_case_is_reported() {
     let refused = lab.upgrade("1.34.3", &["-e", "health_gate=relaxed"]).fails();
     assert_eq!(lab.fingerprint(), before);
     let waivers = "preflight_waive=removed-api,cert-manager-api,in-tree-volume:Deployment/default/*,\
-                   removed-flag,free-disk,unavailable-release discard_manifest_edits=true \
+                   removed-flag,free-disk,kube-proxy-server,unavailable-release discard_manifest_edits=true \
                    health_gate=relaxed drain_force=true drain_bypass_budgets=true \
                    kubeadm_ignore_preflight_errors=SystemVerification";
     preflight(&lab, "waived", true, &["-e", TARGET, "-e", waivers]);

@@ -60,6 +60,9 @@ checks! {
         "correct its name, or take it out of the kubelet's configuration";
     IMPOSSIBLE_BUDGET "impossible-budget"
         "loosen the budget or add a replica, or allow deletion with `drain_bypass_budgets`";
+    KUBE_PROXY "kube-proxy-server"
+        "correct `server` in kubeconfig.conf of the ConfigMap kube-system/kube-proxy, and run \
+         `kubectl -n kube-system rollout restart daemonset kube-proxy`";
     KUBEADM_INPUTS "kubeadm-inputs"
         "give every run the same `kubeadm_patches_src`, `kubeadm_patches_dir` and \
          `kubeadm_upgrade_config`; `discard_manifest_edits` goes on without what an earlier run had";

@@ -5,6 +5,7 @@ mod contents;
 mod drains;
 mod etcd;
 mod etcd_versions;
+mod kube_proxy;
 mod requests;
 
 use std::collections::BTreeSet;
@@ -59,6 +60,10 @@ pub fn examine(
     findings.extend(contents::others(brief, judge, &mut catalogue, &tenants, moves_apis)?);
     if PolicyGrants::matter_in(judge.span) {
         findings.extend(or_unchecked("RBAC", contents::policy_grants(brief))?);
+    }
+    // The API server that it uses may be the one that is to be repaired.
+    if !course.is_repair {
+        findings.extend(or_unchecked("kube-proxy", kube_proxy::examine(api).map(Vec::from_iter))?);
     }
     if course.is_cleared {
         // A node that is left half done is a greater risk than what turned up since.
