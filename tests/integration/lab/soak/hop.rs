@@ -111,7 +111,7 @@ fn await_recovery(lab: &Lab, hop: &Hop, spell: Option<&Spell>) {
     if hop.fault.takes_a_node() || hop.fault.hides_evictions() {
         sleep(AFTERMATH.saturating_sub(spell.ended.elapsed()));
         lab.eventually(
-            "kubectl wait nodes,pods --all --all-namespaces --for condition=Ready --timeout 2s",
+            "kubectl wait nodes,pods --all --all-namespaces --for condition=Ready --timeout 0",
         );
     }
 }
