@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use chrono::{Local, NaiveTime, Timelike};
+use chrono::{DateTime, Local, NaiveTime, Timelike};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -34,10 +34,16 @@ struct Spell {
     began: NaiveTime,
     length: Duration,
     ended: Instant,
-    /// Whether the fault alone can fail requests.
-    is_excuse: bool,
     /// What refit had printed by its start.
     printed: String,
+}
+
+impl Spell {
+    /// With its aftermath.
+    fn covers(&self, time: NaiveTime) -> bool {
+        let [time, began] = [time, self.began].map(|it| u64::from(it.num_seconds_from_midnight()));
+        (time + DAY - began) % DAY <= (self.length + AFTERMATH).as_secs()
+    }
 }
 
 pub fn run(lab: &Lab, hop: &Hop) -> Seen {
@@ -67,7 +73,7 @@ pub fn run(lab: &Lab, hop: &Hop) -> Seen {
     let totals = lab.command(&["traffic", "stop"]).output().expect("stop the traffic").stdout;
     fs::write(lab.folder.join(format!("traffic-{}.json", hop.number)), &totals).expect("keep them");
     let totals: Value = serde_json::from_slice(&totals).expect("totals in JSON");
-    let excuse = spell.as_ref().filter(|spell| spell.is_excuse);
+    let excuse = spell.as_ref().filter(|spell| can_fail_requests_alone(lab, hop, spell));
     let failed_by_the_fault = assert_failures_are_within(&totals, excuse);
 
     lab.assert_upgraded_to(hop.to);
@@ -94,13 +100,10 @@ fn strike(lab: &Lab, hop: &Hop, run: &mut Run<'_>) -> Option<Spell> {
         return None;
     }
     let (began, clock, printed) = (Local::now().time(), Instant::now(), run.printed());
-    let is_excuse =
-        hop.fault.takes_a_node() || hop.fault.hides_evictions() && hop.moment.moves_pods;
     (hop.fault.strike(lab, run)).then(|| Spell {
         began,
         length: clock.elapsed(),
         ended: Instant::now(),
-        is_excuse,
         printed,
     })
 }
@@ -133,6 +136,22 @@ fn named_cause(lab: &Lab, hop: &Hop, printed: &str) -> String {
     cause
 }
 
+fn can_fail_requests_alone(lab: &Lab, hop: &Hop, spell: &Spell) -> bool {
+    hop.fault.takes_a_node()
+        || hop.fault.hides_evictions() && hop.moment.moves_pods
+        || matches!(hop.fault, Fault::EtcdMemberDown { .. }) && has_silenced_a_kubelet(lab, spell)
+}
+
+/// A kubelet stays connected to an API server that has lost its etcd. If that lasts, Kubernetes
+/// takes the node's pods out of their Services.
+fn has_silenced_a_kubelet(lab: &Lab, spell: &Spell) -> bool {
+    let events = "events --field-selector reason=NodeNotReady,source=node-controller,involvedObject.kind=Node";
+    lab.list(events, "{.lastTimestamp}").iter().any(|time| {
+        let time: DateTime<Local> = time.parse().expect("a time");
+        spell.covers(time.time())
+    })
+}
+
 /// Gives their number.
 fn assert_failures_are_within(totals: &Value, spell: Option<&Spell>) -> usize {
     assert!(totals["requests"].as_u64() > Some(0), "{totals:#}");
@@ -140,10 +159,7 @@ fn assert_failures_are_within(totals: &Value, spell: Option<&Spell>) -> usize {
     for failure in lists.into_iter().flatten() {
         let (time, _) = failure.as_str().and_then(|text| text.split_once(' ')).expect("a time");
         let time: NaiveTime = time.parse().expect("a time of day");
-        let is_excused = spell.is_some_and(|Spell { began, length, .. }| {
-            let [time, began] = [time, *began].map(|it| u64::from(it.num_seconds_from_midnight()));
-            (time + DAY - began) % DAY <= (*length + AFTERMATH).as_secs()
-        });
+        let is_excused = spell.is_some_and(|spell| spell.covers(time));
         assert!(is_excused, "the fault does not explain {failure}:\n{totals:#}");
     }
     lists.iter().map(|list| list.len()).sum()
