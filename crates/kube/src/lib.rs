@@ -45,6 +45,7 @@ mod maintenance;
 mod marks;
 mod members;
 mod membership;
+mod metrics;
 mod modules;
 mod narrator;
 mod objects;

@@ -1,16 +1,21 @@
 //! Who follows the Services' endpoints: kube-proxy, CoreDNS, ingress controllers.
 //!
-//! While a lone API server is away their watches back off, for up to a minute. Until they are back,
-//! they keep sending requests to pods that have been evicted.
+//! While their API server is away, and no load balancer leads them to another, their watches back off
+//! for up to a minute. Until they are back, they keep sending requests to pods that have been evicted.
 
-use std::time::Duration;
+use super::{Api, KubeError, metrics};
 
-use super::program::text;
-use super::{Api, KubeError};
-
-/// The open watches on EndpointSlices, of the API server that answers.
+/// The open watches on EndpointSlices, of all API servers. One that does not answer has none.
 pub fn count(api: Api<'_>) -> Result<u64, KubeError> {
-    Ok(in_metrics(&text(&api.run(&["get", "--raw", "/metrics"], Duration::from_mins(1))?.stdout)))
+    let servers = metrics::api_servers(api)?;
+    if servers.len() < 2 {
+        return Ok(in_metrics(&metrics::of_any_server(api)?));
+    }
+    let of_server = |pod| match metrics::of_server(api, pod) {
+        Err(KubeError::Stopped) => Err(KubeError::Stopped),
+        answer => Ok(answer.map_or(0, |text| in_metrics(&text))),
+    };
+    servers.iter().filter(|pod| pod.is_ready()).map(of_server).sum()
 }
 
 fn in_metrics(metrics: &str) -> u64 {

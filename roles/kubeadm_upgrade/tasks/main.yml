@@ -19,7 +19,7 @@
 - name: Count who watches the Services' endpoints
   refit.k8s.endpoint_watchers:
   register: kubeadm_watchers
-  when: groups.kube_control_plane == [inventory_hostname]
+  when: "'kube_control_plane' in group_names"
 
 - name: Note the labels and taints
   refit.k8s.note_labels:
@@ -46,12 +46,12 @@
 - name: Restore lost labels and taints
   refit.k8s.restore_labels:
 
-# The only API server has restarted. Until kube-proxy has reconnected, it would keep sending queries
+# The API server has restarted. Until kube-proxy has reconnected, it would keep sending queries
 # to the DNS pods that the next task replaces.
 - name: Wait for the watchers to reconnect
   refit.k8s.endpoint_watchers:
     at_least: "{{ kubeadm_watchers['count'] }}"
-  when: groups.kube_control_plane == [inventory_hostname]
+  when: "'kube_control_plane' in group_names"
 
 - name: Upgrade CoreDNS and kube-proxy, after the last control plane
   become: true

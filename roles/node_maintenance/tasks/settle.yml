@@ -17,7 +17,7 @@
     steady: "{{ control_plane_settle if maintenance_boot.rebooted else 0 }}"
   when: maintenance_boot.control_plane
 
-# The only API server may have restarted. Until kube-proxy has reconnected, it would keep sending
+# An API server may have restarted. Until kube-proxy has reconnected, it would keep sending
 # traffic to the pods that the next drain evicts.
 - name: Wait for the watchers to reconnect
   refit.k8s.endpoint_watchers:

@@ -21,7 +21,7 @@
     - name: Count who watches the Services' endpoints
       refit.k8s.endpoint_watchers:
       register: upgrade_watchers
-      when: groups.kube_control_plane == [inventory_hostname]
+      when: "'kube_control_plane' in group_names"
 
     - name: Ask whether an earlier run finished kubeadm's part
       refit.k8s.checkpoint:
@@ -46,12 +46,12 @@
       ansible.builtin.import_role:
         name: kubelet_upgrade
 
-    # The new kubelet may restart the only API server. Until kube-proxy has reconnected, it would keep
+    # The new kubelet may restart the API server. Until kube-proxy has reconnected, it would keep
     # sending traffic to the pods that the next drain evicts.
     - name: Wait for the watchers to reconnect
       refit.k8s.endpoint_watchers:
         at_least: "{{ upgrade_watchers['count'] }}"
-      when: groups.kube_control_plane == [inventory_hostname]
+      when: "'kube_control_plane' in group_names"
 
     - name: Run the hook after the node
       ansible.builtin.include_role:

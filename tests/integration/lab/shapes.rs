@@ -45,10 +45,16 @@ fn two_hops_from_a_bundle_alone() {
 #[ignore = "needs root and minutes of the whole machine: scripts/test --full runs it"]
 fn three_control_planes() {
     let lab = Lab::up("three-control-planes", 3, 0);
+    lab.shell("kubectl -n kube-system scale deployment coredns --replicas 1");
+    // As where the endpoint was the first control plane's own address.
+    lab.edit_config_map("kube-proxy", "kubeconfig.conf", "api.lab", "10.77.0.11");
+    lab.shell(
+        "kubectl -n kube-system rollout restart daemonset kube-proxy
+         kubectl -n kube-system rollout status daemonset kube-proxy --timeout 3m",
+    );
     let (manifest, flag) =
         ("/etc/kubernetes/manifests/etcd.yaml", "--quota-backend-bytes=4294967296");
     lab.edit_file("cp3", manifest, &[("- etcd\n", &format!("- etcd\n    - {flag}\n"))]);
-    lab.shell("kubectl -n kube-system scale deployment coredns --replicas 1");
     lab.eventually(&format!("kubectl -n kube-system get pod etcd-cp3 -o yaml | grep -qe {flag}"));
     lab.eventually("kubectl -n kube-system wait pods --all --for condition=Ready --timeout 5s");
     let strategy = || lab.system_object("deployment/coredns")["spec"]["strategy"].clone();

@@ -23,7 +23,7 @@ pub struct Note {
     /// The boot in which the work began, or in which the reboot was ordered.
     pub boot_id: String,
     pub is_reboot_ordered: bool,
-    /// How many clients followed the endpoints, if this is the only API server.
+    /// How many clients followed the endpoints, if this is a control plane.
     pub watchers: u64,
     /// What the health gate tolerated before the node was touched.
     pub baseline: Baseline,

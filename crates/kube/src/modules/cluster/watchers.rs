@@ -5,8 +5,8 @@ use refit_module::{Context, Module, ModuleResult, Outcome, Params};
 use super::session::Session;
 use crate::{KubeError, watchers};
 
-/// Returns the `count` of clients that watch the Services' endpoints, such as kube-proxy. It means
-/// something only with one API server. In an upgrade it is the most since the node was begun.
+/// Returns the `count` of clients that watch the Services' endpoints, such as kube-proxy, through any
+/// API server. In an upgrade it is the most since the node was begun.
 #[derive(Params)]
 pub struct EndpointWatchers {
     /// Waits until there are this many. A client may be gone for good, so a timeout only warns.

@@ -61,8 +61,7 @@ impl Maintenance {
         }
         let mut note = Note::new(&self.purpose, &member.machine.name, &boot::id(&member.machine)?);
         note.baseline.clone_from(&session.shared.baseline.lock());
-        let control_planes = session.cluster.members.iter().filter(|it| it.is_control_plane);
-        if member.is_control_plane && control_planes.count() == 1 {
+        if member.is_control_plane {
             note.watchers = watchers::count(api)?;
         }
         session.change(|| note.save(api, &member.node))?;

@@ -1,22 +1,17 @@
 //! The APIs that clients have really asked for. Each API server counts only its own requests.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use super::catalogue::Catalogue;
 use super::or_unchecked;
-use crate::objects::Pod;
 use crate::preflight::judge::{Proof, removed_api};
 use crate::preflight::object::group_of;
 use crate::preflight::{Finding, Judge, Minor, Severity};
-use crate::program::text;
-use crate::{Api, KubeError};
+use crate::{Api, KubeError, metrics};
 
 const DEPRECATED: &str = "apiserver_requested_deprecated_apis";
 /// Shows the versions that go without a deprecation mark, as alpha ones and those of CRDs do.
 const TOTAL: &str = "apiserver_request_total";
-const ENDPOINT: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// By apiVersion and resource.
 type Requests = BTreeMap<(String, String), Usage>;
@@ -35,9 +30,9 @@ pub fn examine(
     catalogue: &mut Catalogue<'_>,
 ) -> Result<Vec<Finding>, KubeError> {
     let (mut requests, mut findings) = (Requests::new(), Vec::new());
-    for pod in api.control_plane_pods()?.iter().filter(|pod| pod.component() == "kube-apiserver") {
+    for pod in &metrics::api_servers(api)? {
         let node = &pod.spec.node_name;
-        let noted = metrics_of(api, pod).map(|metrics| note(&mut requests, node, &metrics));
+        let noted = metrics::of_server(api, pod).map(|metrics| note(&mut requests, node, &metrics));
         findings.extend(or_unchecked(&format!("Metrics {node}"), noted.map(|()| Vec::new()))?);
     }
     for ((version, resource), usage) in &requests {
@@ -63,18 +58,6 @@ pub fn examine(
         findings.push(finding.about(format!("API {version}/{resource}"), evidence));
     }
     Ok(findings)
-}
-
-/// From the server itself, and not through a load balancer.
-fn metrics_of(api: Api<'_>, api_server: &Pod) -> Result<String, KubeError> {
-    let endpoint = api_server.metadata.annotations.get(ENDPOINT).ok_or_else(|| {
-        KubeError::unreadable(
-            &api_server.metadata.name,
-            format!("it lacks the annotation {ENDPOINT}"),
-        )
-    })?;
-    let server = format!("--server=https://{endpoint}");
-    Ok(text(&api.impatient().run(&[&server, "get", "--raw", "/metrics"], TIMEOUT)?.stdout))
 }
 
 fn verdict(judge: &Judge<'_>, version: &str, resource: &str, usage: &Usage) -> Option<Finding> {
