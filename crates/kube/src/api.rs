@@ -288,6 +288,12 @@ impl<'a> Api<'a> {
         self.list("/api/v1/namespaces/kube-system/pods?labelSelector=tier%3Dcontrol-plane")
     }
 
+    pub fn api_servers(self) -> Result<Vec<Pod>, KubeError> {
+        let mut pods = self.control_plane_pods()?;
+        pods.retain(|pod| pod.component() == "kube-apiserver");
+        Ok(pods)
+    }
+
     pub fn budgets(self) -> Result<Vec<Budget>, KubeError> {
         self.list(BUDGETS)
     }

@@ -67,15 +67,14 @@ impl<'a> Watch<'a> {
 
 /// The version of the newest API server on any other node.
 pub fn newest_elsewhere(api: Api<'_>, node: &str) -> Result<Option<Version>, KubeError> {
-    Ok((api.control_plane_pods()?.iter())
-        .filter(|pod| pod.component() == "kube-apiserver" && pod.spec.node_name != node)
+    Ok((api.api_servers()?.iter())
+        .filter(|pod| pod.spec.node_name != node)
         .filter_map(Pod::version)
         .max())
 }
 
 pub fn oldest_api_server(api: Api<'_>) -> Result<Option<Version>, KubeError> {
-    let pods = api.control_plane_pods()?;
-    Ok(pods.iter().filter(|pod| pod.component() == "kube-apiserver").filter_map(Pod::version).min())
+    Ok(api.api_servers()?.iter().filter_map(Pod::version).min())
 }
 
 #[cfg(test)]

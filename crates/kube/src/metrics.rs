@@ -9,12 +9,6 @@ use super::{Api, KubeError};
 const ENDPOINT: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-pub fn api_servers(api: Api<'_>) -> Result<Vec<Pod>, KubeError> {
-    let mut pods = api.control_plane_pods()?;
-    pods.retain(|pod| pod.component() == "kube-apiserver");
-    Ok(pods)
-}
-
 /// From whichever server answers.
 pub fn of_any_server(api: Api<'_>) -> Result<String, KubeError> {
     Ok(text(&api.run(&["get", "--raw", "/metrics"], TIMEOUT * 2)?.stdout))

@@ -7,7 +7,7 @@ use super::{Api, KubeError, metrics};
 
 /// The open watches on EndpointSlices, of all API servers. One that does not answer has none.
 pub fn count(api: Api<'_>) -> Result<u64, KubeError> {
-    let servers = metrics::api_servers(api)?;
+    let servers = api.api_servers()?;
     if servers.len() < 2 {
         return Ok(in_metrics(&metrics::of_any_server(api)?));
     }

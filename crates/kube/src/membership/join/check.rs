@@ -159,10 +159,8 @@ impl Joiner<'_> {
 /// Why the cluster can take no node now.
 pub fn refusals(setting: &Setting<'_>, api: Api<'_>) -> Result<Vec<String>, KubeError> {
     let mut found = Vec::new();
-    for pod in api.control_plane_pods()? {
-        if let Some(version) =
-            pod.version().filter(|it| pod.component() == "kube-apiserver" && *it != setting.version)
-        {
+    for pod in api.api_servers()? {
+        if let Some(version) = pod.version().filter(|it| *it != setting.version) {
             found.push(format!(
                 "the API server of {} runs {version}, and the cluster is at {}; finish its upgrade first",
                 pod.spec.node_name, setting.version

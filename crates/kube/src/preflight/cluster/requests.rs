@@ -30,7 +30,7 @@ pub fn examine(
     catalogue: &mut Catalogue<'_>,
 ) -> Result<Vec<Finding>, KubeError> {
     let (mut requests, mut findings) = (Requests::new(), Vec::new());
-    for pod in &metrics::api_servers(api)? {
+    for pod in &api.api_servers()? {
         let node = &pod.spec.node_name;
         let noted = metrics::of_server(api, pod).map(|metrics| note(&mut requests, node, &metrics));
         findings.extend(or_unchecked(&format!("Metrics {node}"), noted.map(|()| Vec::new()))?);
